@@ -22,12 +22,16 @@ class Item(Record):
     """`search-007`: the split and the place in it after shuffling, so it says nothing about the target."""
     input: str
     target: str | None = None
+    accepted: tuple[str, ...] = ()
+    """Further answers that are as right as `target`."""
     row: dict[str, JsonValue] = Field(default_factory=dict)
     """Every column of the row. Only the scorer sees it."""
     source: str = ""
     """Where the user finds the row, such as `tickets.csv, row 12`. Never an absolute path."""
     must_pass: bool = False
     """A winner has to get this item right. Such items are always in `search`."""
+    group: str = ""
+    """Items of one task with the same group are one piece of evidence. Empty if the item stands alone."""
 
 
 class TaskSpec(Record):
