@@ -14,14 +14,7 @@ def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
     results = {event.result for event in events if isinstance(event, kinds.ToolAnswered)}
     for event in events:
         if isinstance(event, kinds.Asked):
-            where = f" (branch {event.branch})" if event.branch else ""
-            if event.request.system:
-                yield f"system{where}", event.request.system
-            for message in event.request.messages:
-                echo = said and (message.role, _text(message)) == (said.role, _text(said))
-                told = echo or (message.role == "tool" and message.content in results)
-                if not (event.continues and told):
-                    yield f"{message.role}{where}", _text(message)
+            yield from _request_passages(event, said, results)
         elif isinstance(event, kinds.Replied):
             said, reply = event.reply.message, event.reply
             facts = [
@@ -35,6 +28,22 @@ def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
                 yield "tool call", _call(event)
         elif passage := _passage(event):
             yield passage
+
+
+def _request_passages(
+    event: kinds.Asked, last_reply: Message | None, tool_results: set[str]
+) -> Iterator[tuple[str, str]]:
+    """The parts of a request that the narrative has not already shown as a reply or a tool's result."""
+    where = f" (branch {event.branch})" if event.branch else ""
+    if event.request.system:
+        yield f"system{where}", event.request.system
+    for message in event.request.messages:
+        is_echo = last_reply and (message.role, _text(message)) == (last_reply.role, _text(last_reply))
+        is_shown = is_echo or (message.role == "tool" and message.content in tool_results)
+        if not (event.continues and is_shown):
+            yield f"{message.role}{where}", _text(message)
+    if event.also_sent:
+        yield f"also sent{where}", "\n".join(event.also_sent)
 
 
 def _passage(event: Event) -> tuple[str, str] | None:

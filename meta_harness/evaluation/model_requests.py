@@ -5,7 +5,7 @@ from pydantic import ValidationError
 from meta_harness.evaluation.executor import GaveUp, Json
 from meta_harness.evaluation.lines import Frozen, Line
 from meta_harness.evaluation.scope import Scope
-from meta_harness.records.calls import Request
+from meta_harness.records.calls import HarnessRequest, Request
 from meta_harness.records.errors import Rejected
 
 
@@ -26,7 +26,7 @@ async def answer_harness(
 async def _ask_model(scope: Scope, line: Line, message: Json) -> Json:
     """What the harness did wrong comes back as an error for it to raise. The world's faults are raised here."""
     try:
-        request = Request.model_validate(message.get("request"))
+        request = Request(**dict(HarnessRequest.model_validate(message.get("request"))))
         reply = await scope.call(line, request, str(message.get("branch", "")))
     except ValidationError as error:
         first = error.errors()[0]

@@ -12,6 +12,7 @@ from typing import Protocol
 from meta_harness.archive.journal import Outcome, replays
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.evaluation.lines import Line
+from meta_harness.evaluation.unlisted_text import unlisted_text
 from meta_harness.records.base import digest, to_json
 from meta_harness.records.calls import Message, Reply, Request, Spend, ToolSpec, Usage
 from meta_harness.records.errors import Rejected
@@ -75,6 +76,7 @@ class Scope:
         self._trace = trace
         self._place = (place, item, trial)
         self._occurrences = Counter[str]()
+        self._also_sent: set[str] = set()
         self._latest: dict[object, _Earlier] = {}
 
     def seed(self, sweep_seed: int) -> int:
@@ -131,10 +133,13 @@ class Scope:
 
     def _asked(self, key: str, branch: str, request: Request) -> Asked:
         earlier, shared = self._shared(request, branch)
+        also_sent = tuple(text for text in unlisted_text(request) if text not in self._also_sent)
+        self._also_sent.update(also_sent)
+        asked = Asked(call=key, branch=branch, request=request, also_sent=also_sent)
         if not earlier or not shared:
-            return Asked(call=key, branch=branch, request=request)
+            return asked
         rest = request.model_copy(update={"messages": request.messages[shared:], "system": "", "tools": ()})
-        return Asked(call=key, branch=branch, continues=earlier.key, shared=shared, request=rest)
+        return asked.model_copy(update={"continues": earlier.key, "shared": shared, "request": rest})
 
     def known(self, request: Request, branch: str = "") -> tuple[int, int]:
         """When a request continues a conversation, the provider has counted its beginning already."""

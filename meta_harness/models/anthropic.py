@@ -8,7 +8,7 @@ from meta_harness.models.base import Transient, import_in_background
 from meta_harness.models.caching import PrefixCache, text_blocks
 from meta_harness.models.endpoint import endpoint
 from meta_harness.models.failures import as_json, blaming
-from meta_harness.records.calls import Message, Reply, Request, ToolCall, Usage, Wire
+from meta_harness.records.calls import THINKING, Message, Reply, Request, ToolCall, Usage, Wire
 from meta_harness.records.settings import ModelSettings
 
 if TYPE_CHECKING:
@@ -118,12 +118,20 @@ class Anthropic:
 def _content(message: Message) -> list[dict[str, Any]]:
     if message.role == "tool":
         return [{"type": "tool_result", "tool_use_id": message.tool_call_id, "content": message.content}]
-    if own := [block for block in message.blocks if str(block.get("type")) in SENT_BACK]:
-        return [{name: block.get(name) for name in ("type", *SENT_BACK[str(block["type"])])} for block in own]
+    blocks: list[dict[str, Any]] = [
+        {name: block.get(name) for name in ("type", *SENT_BACK[str(block["type"])])}
+        for block in message.blocks
+        if message.role == "assistant" and str(block.get("type")) in SENT_BACK
+    ]
     uses = [
         {"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in message.tool_calls
     ]
-    return text_blocks(message.content) + uses
+    # The provider's own blocks go back as they came, unless they say something else than the trace shows.
+    text = "".join(str(block["text"]) for block in blocks if block["type"] == "text")
+    if blocks and text == message.content and [b for b in blocks if b["type"] == "tool_use"] == uses:
+        return blocks
+    thinking = [block for block in blocks if block["type"] in THINKING]
+    return thinking + text_blocks(message.content) + uses
 
 
 def _simplest(blocks: list[dict[str, Any]]) -> Any:

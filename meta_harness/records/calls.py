@@ -44,14 +44,20 @@ class Wire(Record):
     body: dict[str, Any] = Field(default_factory=dict, exclude=True, repr=False)
 
 
-class Request(Record):
+class HarnessRequest(Record):
+    """All that `ctx.model` can ask for. It has no `wire`, so it cannot pass for a request of the gateway's."""
+
     messages: tuple[Message, ...]
     system: str = ""
     tools: tuple[ToolSpec, ...] = ()
     max_tokens: int | None = Field(default=None, gt=0)
     temperature: float | None = Field(default=None, ge=0)
     stop: tuple[str, ...] = ()
+
+
+class Request(HarnessRequest):
     wire: Wire | None = None
+    """Only the gateway sets this, from a body that it has screened."""
 
 
 class Usage(Record):

@@ -33,6 +33,8 @@ class Asked(Event):
     written again."""
     shared: int = 0
     request: Request
+    also_sent: tuple[str, ...] = ()
+    """Text in a gateway client's body for which `request` has no place. Each piece is written once an item."""
 
 
 class Sent(Event):
