@@ -32,6 +32,7 @@ OURS = {"model", "messages", "input", "system", "tools", "stream", "n"} | {
 
 def compose(overrides: Overrides, *, proposing: bool = True, judged: bool = False) -> Settings:
     """A judged sweep has a judge, and a second one if any override names it. Any other has neither."""
+    _check_unused_roles(overrides)
     second = any(_judge_of(key) == "heldout_judge" and value is not None for key, value in overrides.items())
     judges = groups.JUDGES[: 1 + second] if judged else ()
     overrides = {key: value for key, value in overrides.items() if _judge_of(key) in (None, *judges)}
@@ -63,6 +64,17 @@ def compose(overrides: Overrides, *, proposing: bool = True, judged: bool = Fals
             update={"proposer": settings.proposer.model_copy(update={"model": None})}
         )
     return settings
+
+
+def _check_unused_roles(overrides: Overrides) -> None:
+    """A slip is an error also in the settings of a judge or a proposer that this command has no use for."""
+    named = {group: str(overrides[group]) for group in groups.DEFAULTS if overrides.get(group) is not None}
+    groups.chosen(named)
+    of_judges = {key: value for key, value in overrides.items() if _judge_of(key) and key not in named}
+    if of_judges:
+        any_model = {"kind": "any", "name": "any"}
+        tree = {role: dict(any_model) for role in ("model", *groups.JUDGES)} | {"proposer": {"kind": "any"}}
+        _validated(tree, of_judges)
 
 
 def _judge_of(key: str) -> str | None:
@@ -165,8 +177,9 @@ def _check(key: str, model: ModelSettings) -> None:
 def require_caps_that_hold(settings: Settings) -> None:
     """A dollar cap means nothing for a paid model whose price is unknown."""
     for key, model in models_of(settings).items():
-        url = address(model)
-        if url and not is_loopback(url) and settings.budget.tokens is None and not Prices(model).known:
+        # A plug-in provider may have no address, and nothing says that it is free.
+        is_on_this_machine = is_loopback(address(model) or "")
+        if not is_on_this_machine and settings.budget.tokens is None and not Prices(model).known:
             raise InputError(
                 f"The price of {model.name} is unknown, so budget.usd cannot hold. State it in dollars per "
                 f"million tokens, with {key}.price.input= and {key}.price.output=, or set budget.tokens."

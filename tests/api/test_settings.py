@@ -21,6 +21,9 @@ def test_a_text_setting_is_taken_as_typed(name):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
+        ("judge=nonsense", "There is no judge=nonsense"),
+        ("heldout_judge=opneai", "Did you mean 'openai'"),
+        ("judge.max_tokens=many", "judge.max_tokens=many cannot be used"),
         ("iteratons=3", "Did you mean 'iterations'"),
         ("budget.us=3", "Did you mean 'budget.usd'"),
         ("concurrency=3", "Did you mean 'model.concurrency'"),
@@ -99,6 +102,9 @@ def test_a_plug_in_needs_only_a_config_group_entry_and_the_api_works_in_a_runnin
     )
 
     async def notebook_cell():
-        return lab.evaluate(lab.task(), lab.harness("relay"), model="plugged")
+        return lab.evaluate(task, harness, "model.price={input: 1, output: 2}", model="plugged")
 
+    task, harness = lab.task(), lab.harness("relay")
+    with pytest.raises(InputError, match=r"The price of mine is unknown, so budget.usd cannot hold"):
+        lab.evaluate(task, harness, model="plugged")
     assert set(asyncio.run(notebook_cell()).items.answer) == {"green"}
