@@ -11,7 +11,7 @@ from meta_harness.records.task import Grade, Item
 
 
 class EnvironmentFault(Exception):
-    """The environment hung, died or could not be set up. The item stays unscored, to be done on resume."""
+    """The environment hung, died or could not be reached. The item stays unscored, to be done on resume."""
 
 
 class Environment(Protocol):

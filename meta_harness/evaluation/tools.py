@@ -11,6 +11,7 @@ from typing import Any
 from meta_harness.archive.files import read_folder
 from meta_harness.evaluation.environment import EnvironmentFault
 from meta_harness.evaluation.executor import Access, Executor, Fault, Job, Json, Worker, despite_losses
+from meta_harness.evaluation.tool_guest.outages import IN_WORDS
 from meta_harness.models.endpoint import variable
 from meta_harness.records.base import Files, digest
 from meta_harness.records.calls import ToolSpec
@@ -20,6 +21,8 @@ from meta_harness.records.task import Item, Task
 from meta_harness.records.tooling import Tooling
 
 GUEST = "_meta_harness_tools"
+RETRY_PAUSES = (0.5, 2.0, 8.0)
+"""Seconds to wait before each further try of a call whose service was down."""
 SHORTEST_SECRET = 6
 """A shorter value, such as `1` or `true`, is a switch, and masking it would garble results."""
 
@@ -94,12 +97,32 @@ class ToolEnvironment:
         self._worker: Worker | None = None
         self._broken = ""
         self._printed = ""
+        self._logged_outage = ""
 
     async def call(self, name: str, arguments: Json) -> str:
+        """Try again after an outage, unless the tool is irreversible: that call may have taken effect."""
+        is_irreversible = name in self._source.tooling.settings.irreversible
+        pauses = [] if is_irreversible else list(RETRY_PAUSES)
+        while "outage" in (ending := await self._call_once(name, arguments)):
+            if not pauses:
+                raise EnvironmentFault(
+                    f"the tool {name} could not reach its service: {self.masked(ending['outage'])}"
+                )
+            await asyncio.sleep(pauses.pop(0))
+        return self.masked(str(ending["result"]))
+
+    async def _call_once(self, name: str, arguments: Json) -> Json:
+        self._logged_outage = ""
         try:
-            return self.masked(str(await self.run("call", {"name": name, "arguments": arguments})))
+            ending: Json = await self.run("call", {"name": name, "arguments": arguments})
         except EnvironmentFault as fault:
             raise EnvironmentFault(f"the tool {name} broke down: {fault}") from None
+        result = ending.get("result", "")
+        # A server built on the MCP SDK keeps an exception's text out of its reply, and only logs it.
+        from_server = self._source.tooling.settings.mcp and result.startswith("Error:")
+        if from_server and (self._logged_outage or IN_WORDS.search(result)):
+            return {"outage": self._logged_outage or result[:300]}
+        return ending
 
     async def files(self) -> Files:
         """The item's files as the tools have left them."""
@@ -137,6 +160,8 @@ class ToolEnvironment:
     def _note(self, event: Event) -> None:
         if isinstance(event, Printed) and event.text.strip():
             self._printed = self.masked(event.text).strip().splitlines()[-1][:300]
+            if named := IN_WORDS.search(event.text):
+                self._logged_outage = named[0]
 
     def masked(self, text: str) -> str:
         for name, value in sorted(self._access.env.items(), key=lambda pair: -len(pair[1])):

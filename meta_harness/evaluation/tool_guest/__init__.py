@@ -11,6 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from .outages import ServiceDown
+
 Json = dict[str, Any]
 MOST_CHARACTERS = 500_000
 
@@ -57,8 +59,14 @@ class ToolProgram:
                 found[name] = None if same else b64encode(content).decode()
         return found
 
-    def call(self, name: str, arguments: Json) -> str:
-        result = self._source.call(name, arguments)
+    def call(self, name: str, arguments: Json) -> Json:
+        """Return the tool's `result`, or the `outage` that kept it from having one."""
+        try:
+            return {"result": self._tidied(self._source.call(name, arguments))}
+        except ServiceDown as outage:
+            return {"outage": self._tidied(str(outage))[:300]}
+
+    def _tidied(self, result: str) -> str:
         # These folders are named at random, and a result should be the same when its item starts again.
         for folder in self._folders:
             result = result.replace(folder + os.sep, "").replace(folder, ".")

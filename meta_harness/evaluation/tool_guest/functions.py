@@ -12,6 +12,8 @@ from typing import Any, cast
 from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
+from .outages import ServiceDown, is_outage
+
 Json = dict[str, Any]
 _ANYTHING = TypeAdapter[object](Any)
 
@@ -59,7 +61,10 @@ class Functions:
         except MemoryError:
             raise
         except Exception as error:
-            return f"Error: {type(error).__name__}: {error}"
+            description = f"{type(error).__name__}: {error}"
+            if is_outage(error):
+                raise ServiceDown(description) from None
+            return f"Error: {description}"
 
 
 def wrong_arguments(name: str, error: ValidationError) -> str:
