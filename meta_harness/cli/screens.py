@@ -9,7 +9,7 @@ from meta_harness.archive.grid import is_grid
 from meta_harness.archive.reader import Archive
 from meta_harness.cli.terminal import Terminal, command
 from meta_harness.records.candidate import Candidate
-from meta_harness.records.errors import Outage, ProviderDown
+from meta_harness.records.errors import BrokenHarness, Outage, ProviderDown
 from meta_harness.records.money import in_words
 from meta_harness.records.result import Result
 from meta_harness.records.task import Task
@@ -83,10 +83,10 @@ def grid(terminal: Terminal, root: Path, as_json: bool, style: str = "text") -> 
 
 @contextmanager
 def standing_if_cut_short(terminal: Terminal, as_json: bool) -> Iterator[None]:
-    """After an outage, what was scored is still worth seeing."""
+    """After an outage or a broken harness, what was scored is still worth seeing."""
     try:
         yield
-    except (Outage, ProviderDown):
+    except (Outage, ProviderDown, BrokenHarness):
         if terminal.sweep:
             candidates(terminal, terminal.sweep, as_json)
         raise

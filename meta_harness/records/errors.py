@@ -16,6 +16,10 @@ class InputError(MetaHarnessError):
     exit_status = 2
 
 
+class BrokenHarness(InputError):
+    """A starting harness cannot be loaded, or fails on every item."""
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known word, or the choices when none is near."""
     choices = sorted(known)

@@ -15,6 +15,7 @@ from meta_harness.records.errors import Outage, TooDear
 from meta_harness.records.stage import Stage
 from meta_harness.search import reserve, standings
 from meta_harness.search.bounds import trespass
+from meta_harness.search.broken_start import failure_on_every_item, require_working
 from meta_harness.search.paired import difference
 from meta_harness.search.racing import Racer, as_run, window_for
 from meta_harness.search.rig import Rig
@@ -40,21 +41,26 @@ class Batches:
         self._run_of = lru_cache(2 * HISTORY)(self._read_run)
 
     async def score(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        for iteration, members in groupby(candidates, lambda candidate: candidate.iteration):
-            batch = [candidate for candidate in members if await self._passes_screening(candidate)]
-            if not batch:
-                continue
-            self._rig.meter.warm_up()
-            race = self._race(iteration)
-            self._keep_back_for_verdict(iteration)
-            # By the whole batch, not by what is left of it, so that a resume starts the same items.
-            racers = (
-                sum(c.iteration == iteration for c in self._archive.candidates()) * self._rig.settings.trials
-            )
-            window = window_for(self._rig.settings.model.concurrency, racers)
-            stuck = await all_of(self._score(candidate, race, window) for candidate in batch)
+        for iteration, group in groupby(candidates, lambda candidate: candidate.iteration):
+            members = list(group)
+            if batch := [candidate for candidate in members if await self._passes_screening(candidate)]:
+                await self._score_batch(batch, iteration)
             if not iteration:
-                self._set_aside([outage for outage in stuck if outage])
+                require_working(self._archive, self._as_saved(members))
+        return self._as_saved(candidates)
+
+    async def _score_batch(self, batch: Sequence[Candidate], iteration: int) -> None:
+        self._rig.meter.warm_up()
+        race = self._race(iteration)
+        self._keep_back_for_verdict(iteration)
+        # By the whole batch, not by what is left of it, so that a resume starts the same items.
+        racers = sum(c.iteration == iteration for c in self._archive.candidates()) * self._rig.settings.trials
+        window = window_for(self._rig.settings.model.concurrency, racers)
+        stuck = await all_of(self._score(candidate, race, window) for candidate in batch)
+        if not iteration:
+            self._set_aside([outage for outage in stuck if outage])
+
+    def _as_saved(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         wanted = {candidate.id for candidate in candidates}
         return [candidate for candidate in self._archive.candidates() if candidate.id in wanted]
 
@@ -135,10 +141,14 @@ class Batches:
         elif loss := await Racer(run, race, order, window, self._sign).lost_to():
             self._stop(candidate, *loss)
             return True
-        if run.sheet.complete:
+        if not run.sheet.complete:
+            return False
+        if not candidate.iteration and (reason := failure_on_every_item(run.sheet)):
+            self._save(candidate, "invalid", reason, run.sheet)
+        else:
             self._save(candidate, "scored", "", run.sheet)
             self._keep_back_for_verdict(candidate.iteration)
-        return run.sheet.complete
+        return True
 
     async def _validate(self, run: CandidateRun, order: Sequence[int]) -> str | None:
         """Loading, learning and the first items are all needed for the score, so this costs nothing extra."""

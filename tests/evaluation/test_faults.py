@@ -5,6 +5,7 @@ import json
 import pytest
 
 from meta_harness import InputError, MetaHarnessError, Sweep
+from tests.support.forked import run_command
 from tests.support.lab import all_text, events
 
 MISDEEDS = {
@@ -46,9 +47,8 @@ def test_each_misdeed_fails_its_own_item_and_no_other(lab, sandbox):
 
 
 def test_a_traceback_is_in_the_trace_without_this_machines_folders(lab):
-    sweep = lab.evaluate(
-        lab.task(search=1), lab.harness("bad", "return json.loads(problem)", top="import json")
-    )
+    solve = "return json.loads(problem) if '6000' in problem else 'red'"
+    sweep = lab.evaluate(lab.task(search=2), lab.harness("bad", solve, top="import json"))
 
     [failure] = events(sweep.path / "traces/0000-bad/colours.jsonl", "failure")
     assert 'File "harness.py", line 7, in solve' in failure["traceback"]
@@ -91,11 +91,28 @@ def test_a_harness_that_cannot_load_or_learn_is_invalid_with_the_reason(lab):
         lab.harness("fine"),
     ]
 
-    candidates = lab.evaluate(lab.task(), harnesses).candidates
+    with pytest.raises(InputError, match=r"0000-syntax does not work.*SyntaxError"):
+        lab.evaluate(lab.task(), harnesses, out="sweep")
 
+    candidates = Sweep("sweep").candidates
     assert candidates.status.tolist() == ["invalid"] * 3 + ["scored"]
     for reason, expected in zip(candidates.reason, ["SyntaxError", "no_such_module", "lesson"], strict=False):
         assert expected in reason
+
+
+@pytest.mark.parametrize("command", ["evaluate", "run"])
+def test_a_starting_harness_that_crashes_on_every_item_stops_the_sweep(lab, command):
+    starting = ["--harness", lab.harness("broken", "return {}['typo']"), "--harness", lab.harness("fine")]
+
+    done = run_command([command, str(lab.task()), *map(str, starting), "iterations=1", "--out", "sweep"])
+
+    assert done.returncode == 2
+    assert "0000-broken does not work: it failed on all 9 items" in done.stderr
+    assert "return {}['typo']" in done.stderr and "KeyError: 'typo'" in done.stderr
+    assert Sweep("sweep").candidates.status.tolist() == ["invalid", "scored"]
+    assert not any("opus" in seen.body["model"] for seen in lab.provider.seen)
+    if command == "run":
+        assert lab.json("resume", "sweep", "iterations=0")["baseline"] == "0001-fine"
 
 
 def scorer(body):
