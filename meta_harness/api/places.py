@@ -22,8 +22,19 @@ def _cache() -> Path:
 
 
 def outside_workspace(archive: Archive) -> Path:
-    """For an external proposer. It lasts between commands, and nothing in it says where the sweep is."""
-    return _cache() / f"workspace-{location_key(archive)}"
+    """For an external proposer. Nothing in or beside it says where the sweep is.
+
+    It holds the only copy of drafts that are not yet told, so it must not be in a cache folder.
+    """
+    return _folder("XDG_DATA_HOME", ".local/share") / _workspace_name(archive)
+
+
+def format_1_workspace(archive: Archive) -> Path:
+    return _cache() / _workspace_name(archive)
+
+
+def _workspace_name(archive: Archive) -> str:
+    return f"workspace-{location_key(archive)}"
 
 
 def journal_cache(archive: Archive) -> Path:

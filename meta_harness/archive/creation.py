@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from meta_harness.archive.admission import admit
-from meta_harness.archive.files import inside, new_folder, record_bytes, write_folder
+from meta_harness.archive.files import inside, keep_to_owner, new_folder, record_bytes, write_folder
 from meta_harness.archive.reader import (
     examples_file,
     is_sweep,
@@ -49,6 +49,7 @@ def create_sweep(
     require_unused(root)
     with new_folder(root) as draft:
         write_folder(draft, files)
+        keep_to_owner(draft / "private")
         for name, resource in [(t.spec.name, r) for t in tasks for r in t.resources]:
             copy = inside(draft, resource_file(name, resource.name))
             copy.parent.mkdir(parents=True, exist_ok=True)

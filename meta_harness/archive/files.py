@@ -29,12 +29,20 @@ def inside(root: Path, *parts: str) -> Path:
     return path
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def keep_to_owner(path: Path) -> None:
+    """Take every permission on a file or folder from other users of the machine."""
+    status = path.stat()
+    if status.st_mode & 0o077 and status.st_uid == os.getuid():
+        path.chmod(stat.S_IMODE(status.st_mode) & ~0o077)
+
+
+def write_atomically(path: Path, content: bytes, *, private: bool = False) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.draft")
     draft.unlink(missing_ok=True)
     try:
-        with draft.open("xb") as file:
+        mode = 0o600 if private else 0o666
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())

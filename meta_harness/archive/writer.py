@@ -7,7 +7,7 @@ from pathlib import Path
 import filelock
 
 from meta_harness.archive.admission import admit
-from meta_harness.archive.files import move_into, record_bytes, write_atomically, write_folder
+from meta_harness.archive.files import keep_to_owner, move_into, record_bytes, write_atomically, write_folder
 from meta_harness.archive.history import History
 from meta_harness.archive.reader import Archive, iteration_folder
 from meta_harness.records.candidate import Candidate, Proposal
@@ -28,6 +28,7 @@ class Writer(Archive):
             raise InputError(
                 f"Another process is writing {root}. Wait for it to end; reading works meanwhile."
             ) from None
+        keep_to_owner(self.path("private"))  # Unpacking a copy of the sweep may have opened it to others.
         self.history = History(self)
         self._empty_inbox()
         self._candidates = {candidate.id: candidate for candidate in super().candidates()}

@@ -37,6 +37,7 @@ class Workspace:
 
     def prepare(self) -> None:
         """Bring the view up to date. Drafts that are already there stay."""
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         for folder in (self.view, self.outputs, *self.writable):
             folder.mkdir(parents=True, exist_ok=True)
         self._view.refresh()

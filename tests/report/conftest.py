@@ -54,7 +54,7 @@ def own_lab(folder):
         patch.chdir(folder)
         patch.setenv("ANTHROPIC_BASE_URL", provider.url)
         patch.setenv("ANTHROPIC_API_KEY", "sk-test-not-a-real-key")
-        for name in ("XDG_STATE_HOME", "XDG_CACHE_HOME"):
+        for name in ("XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"):
             patch.setenv(name, str(folder / "home"))
         yield Lab(folder, provider)
 

@@ -119,7 +119,9 @@ def temporary_lab():
     """For scripts. It takes over the process's working directory and environment."""
     with tempfile.TemporaryDirectory() as folder, chdir(folder), Provider(knows_when_told) as provider:
         os.environ.update(ANTHROPIC_BASE_URL=provider.url, ANTHROPIC_API_KEY="unused", XDG_STATE_HOME=folder)
-        os.environ.update(XDG_CACHE_HOME=folder, PYTHONPATH=str(Path(__file__).parents[2]))
+        os.environ.update(
+            XDG_CACHE_HOME=folder, XDG_DATA_HOME=folder, PYTHONPATH=str(Path(__file__).parents[2])
+        )
         yield Lab(Path(folder), provider)
 
 

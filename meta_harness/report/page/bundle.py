@@ -46,7 +46,7 @@ def write_report(root: Path, out: Path | None = None) -> Report:
     note = f"To open quickly, this report leaves out {' and '.join(remarks)}." if remarks else ""
     documents["index"] = shell.packed(to_json({**index, "left_out": note}))
     page = shell.render(site.root.name, documents, [*_plain(site), note])
-    write_atomically(out, page)
+    write_atomically(out, page, private=index["hidden_rows"])
     return Report(
         path=str(out), bytes=len(page), hidden_rows=index["hidden_rows"], left_out=left_out, note=note
     )

@@ -1,12 +1,13 @@
 """Serves the page and its documents on loopback. No request names a file, so none can reach one."""
 
 import re
+import secrets
 import threading
 from contextlib import suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote
 
 from meta_harness.records.base import to_json
 from meta_harness.records.errors import InputError, MetaHarnessError
@@ -19,6 +20,7 @@ HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
 JSON, TEXT = "application/json", "text/plain; charset=utf-8"
@@ -36,7 +38,9 @@ class Viewer(ThreadingHTTPServer):
             raise InputError(
                 f"Cannot listen on port {port}: {error.strerror}. Choose another --port."
             ) from None
-        self.url = f"http://127.0.0.1:{self.server_port}/"
+        # Every user of this machine can connect to loopback, and the page shows hidden rows.
+        self.token = secrets.token_urlsafe(24)
+        self.url = f"http://127.0.0.1:{self.server_port}/?token={self.token}"
 
     def document(self, key: str) -> bytes:
         with self._one_at_a_time:
@@ -47,7 +51,8 @@ class _Handler(BaseHTTPRequestHandler):
     server: Viewer
 
     def do_GET(self) -> None:
-        status, kind, body = self._answer(unquote(self.path.partition("?")[0]))
+        path, _, query = self.path.partition("?")
+        status, kind, body = self._answer(unquote(path), token=parse_qs(query).get("token", [""])[0])
         with suppress(ConnectionError):  # The reader has moved on.
             self.send_response(status)
             for name, value in {**HEADERS, "Content-Type": kind, "Content-Length": str(len(body))}.items():
@@ -55,9 +60,10 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(body)
 
-    def _answer(self, path: str) -> tuple[HTTPStatus, str, bytes]:
-        if not OWN_NAME.fullmatch(self.headers.get("Host", "")):
-            return HTTPStatus.FORBIDDEN, TEXT, f"Open {self.server.url} instead.".encode()
+    def _answer(self, path: str, token: str) -> tuple[HTTPStatus, str, bytes]:
+        has_token = secrets.compare_digest(token.encode(), self.server.token.encode())
+        if not has_token or not OWN_NAME.fullmatch(self.headers.get("Host", "")):
+            return HTTPStatus.FORBIDDEN, TEXT, b"Open the whole address that `meta-harness view` printed."
         if path == "/":
             return HTTPStatus.OK, "text/html; charset=utf-8", self.server.page
         try:

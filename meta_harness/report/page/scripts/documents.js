@@ -17,7 +17,8 @@ async function unpack(key) {
 }
 
 async function request(key) {
-  const response = await fetch(`data/${key.split("/").map(encodeURIComponent).join("/")}`);
+  const path = key.split("/").map(encodeURIComponent).join("/");
+  const response = await fetch(`data/${path}${location.search}`); // The query holds the server's token.
   const text = await response.text();
   if (!response.ok) throw new Error(text);
   return text;
