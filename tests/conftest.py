@@ -1,8 +1,10 @@
 import os
+from collections import Counter
 
 import pytest
 
 from tests.support.lab import Lab, knows_when_told
+from tests.support.machine import require_sandbox
 from tests.support.provider import Provider
 
 KEY = "sk-test-not-a-real-key"
@@ -15,6 +17,35 @@ def own_environment(monkeypatch, tmp_path_factory):
         monkeypatch.delenv(name)
     for name in ("XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"):
         monkeypatch.setenv(name, str(tmp_path_factory.mktemp("home")))
+
+
+def pytest_runtest_setup(item):
+    """A test whose `sandbox` parameter names a back end is skipped where that one does not work."""
+    if hasattr(item, "callspec") and isinstance(name := item.callspec.params.get("sandbox"), str):
+        require_sandbox(name)
+
+
+def pytest_terminal_summary(terminalreporter):
+    """The run ends with what was skipped, and what would enable it."""
+    files_by_reason = {}
+    for report in terminalreporter.stats.get("skipped", []):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        files_by_reason.setdefault(reason, Counter())[report.nodeid.partition("::")[0]] += 1
+    if files_by_reason:
+        terminalreporter.section("skipped, and what would enable it")
+    for reason, files in sorted(files_by_reason.items()):
+        terminalreporter.line(f"{files.total()} skipped: {reason}")
+        terminalreporter.line(f"    in {', '.join(sorted(files))}")
+
+
+@pytest.fixture
+def bubblewrap():
+    require_sandbox("bubblewrap")
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def sandbox(request):
+    return request.param
 
 
 @pytest.fixture

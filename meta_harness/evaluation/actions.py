@@ -10,7 +10,16 @@ from meta_harness.archive.trace import Slot, read_events
 from meta_harness.evaluation.environment import EnvironmentFault, Recorded
 from meta_harness.records.base import to_json
 from meta_harness.records.calls import ToolSpec
-from meta_harness.records.events import Approval, Event, Scored, Start, ToolAnswered, ToolsOffered, ToolUsed
+from meta_harness.records.events import (
+    Approval,
+    Event,
+    FaultKind,
+    Scored,
+    Start,
+    ToolAnswered,
+    ToolsOffered,
+    ToolUsed,
+)
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Grade
 
@@ -22,6 +31,7 @@ Ask = Callable[[str], Awaitable[bool | None]]
 class Action:
     approval: Approval | None = None
     result: str | None = None
+    failure: FaultKind | None = None
 
 
 class Actions:
@@ -57,7 +67,8 @@ class Actions:
         elif isinstance(event, ToolAnswered):
             key = (event.item, event.trial, event.id)
             if self.whole or key in self._actions:
-                self._actions.setdefault(key, Action()).result = event.result
+                action = self._actions.setdefault(key, Action())
+                action.result, action.failure = event.result, event.failure
 
     def find(self, call: ToolUsed) -> Action:
         return self._actions.get((call.item, call.trial, call.id), Action())

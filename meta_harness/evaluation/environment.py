@@ -19,7 +19,7 @@ class Environment(Protocol):
 
     async def call(self, name: str, arguments: Json) -> str:
         """`name` is always one of the tools; parallel branches may call at once. A tool's own error is
-        returned, as text that starts with "Error:". Raises EnvironmentFault.
+        returned, as text that starts with "Error:". Raises EnvironmentFault, or OverQuota to fail the item.
         """
 
     async def close(self) -> None: ...

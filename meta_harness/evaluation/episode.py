@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from meta_harness.evaluation.actions import Actions, Approver
 from meta_harness.evaluation.environment import Environment, Environments, Recorded
-from meta_harness.evaluation.executor import Json
+from meta_harness.evaluation.executor import Fault, Json
 from meta_harness.evaluation.lines import NotRecorded
 from meta_harness.evaluation.scope import Scope
 from meta_harness.records.base import digest
@@ -73,7 +73,11 @@ class Episode:
             return "Error: a tool takes named arguments that JSON can hold."
         self.steps += 1
         self._write(call)
-        result = await (self._replay(call) if self._toolset.actions.whole else self._act(call))
+        try:
+            result = await (self._replay(call) if self._toolset.actions.whole else self._act(call))
+        except Fault as fault:
+            self._write(ToolAnswered(id=call.id, result=fault.event.reason, failure=fault.event.kind))
+            raise
         self._write(ToolAnswered(id=call.id, result=result))
         return result
 
@@ -101,6 +105,8 @@ class Episode:
             raise NotRecorded(call.id)
         if recorded.approval:
             self._note(recorded.approval)
+        if recorded.failure:
+            raise Fault(recorded.failure, recorded.result)
         return recorded.result
 
     async def _act(self, call: ToolUsed) -> str:

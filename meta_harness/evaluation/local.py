@@ -22,6 +22,7 @@ from meta_harness.evaluation.gateway import VARIABLES
 from meta_harness.evaluation.gateway.desks import Desks
 from meta_harness.evaluation.placing import place
 from meta_harness.evaluation.port import Port
+from meta_harness.evaluation.quota import OverQuota, Quota
 from meta_harness.evaluation.supervision import Silence, supervise
 from meta_harness.harness.worker import COMMAND, END, EXIT, FORK, JOB
 from meta_harness.records.base import Files
@@ -109,6 +110,10 @@ class LocalWorker:
         self._desks = Desks()
         self._process: Process | None = None
         self._listening = asyncio.create_task(self._listen())
+        self._items_folder = scratch / "items"
+        self._quota = Quota(site.limits, [scratch])
+        self._over_quota: OverQuota | None = None
+        self._measuring: asyncio.Task[None] | None = None
 
     def _spawn(self, first: Job) -> Process:
         """The first job names the program. Only a harness gets the gateway, and the user's own Python."""
@@ -132,24 +137,45 @@ class LocalWorker:
 
     async def run(self, job: Job) -> Any:
         process = self._process = self._process or self._spawn(job)
+        if self._over_quota:
+            raise self._over_quota
+        if self._measuring:
+            self._measuring.cancel()
+        else:
+            self._quota.cover_sandbox(process.popen.pid)
         with suppress(WorkerLost):
             await self._command(JOB, 0)
         try:
-            value, self.forkable = await supervise(job, self._port, self._limits, self._desks.by_process)
+            value, self.forkable = await self._supervise(job, self._port, self._quota)
         except Silence:
             with suppress(TimeoutExpired):
                 await asyncio.to_thread(process.popen.wait, 2)
             code = process.popen.returncode or 0
             raise _died(128 - code if code > 128 else code) from None
+        finally:
+            self._measuring = asyncio.create_task(self._measure_between_jobs(process))
         return value
 
+    async def _supervise(self, job: Job, port: Port, quota: Quota) -> tuple[Any, bool]:
+        return await supervise(job, port, self._limits, self._desks.by_process, quota)
+
+    async def _measure_between_jobs(self, process: Process) -> None:
+        """What a job has started can run on. Items that lose their worker to it start again, each alone."""
+        self._over_quota = await self._quota.exceeded()
+        await asyncio.to_thread(process.kill)
+
     async def run_forked(self, job: Job) -> Any:
-        number, port = next(self._numbers), Port()
+        number = next(self._numbers)
+        with self._quota.part(self._items_folder / str(number)) as quota:
+            return await self._run_item(job, number, quota)
+
+    async def _run_item(self, job: Job, number: int, quota: Quota) -> Any:
+        port = Port()
         try:
             with port.far_ends() as descriptors:
                 await self._command(FORK, number, descriptors)
             try:
-                value, _ = await supervise(job, port, self._limits, self._desks.by_process)
+                value, _ = await self._supervise(job, port, quota)
             except Silence:
                 raise _died(await self._end(number)) from None
             except Exception:
@@ -197,6 +223,8 @@ class LocalWorker:
                 data = data[whole:]
 
     async def close(self) -> None:
+        if self._measuring:
+            self._measuring.cancel()
         if self._process:
             await asyncio.shield(asyncio.to_thread(self._process.kill))
         await self._desks.close()

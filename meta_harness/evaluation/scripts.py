@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from subprocess import STDOUT
 
 from meta_harness.evaluation.environment import EnvironmentFault
+from meta_harness.evaluation.quota import OverQuota, Quota
 from meta_harness.records.settings import Limits
 from meta_harness.sandbox.base import Grants, Sandbox
 
@@ -22,16 +23,15 @@ class Ran:
     status: int | None
     """None if it was stopped."""
     stopped: str = ""
+    over_quota: OverQuota | None = None
 
     def __str__(self) -> str:
         text = self.output
         if len(text) > SHOWN:
             text = f"{text[: SHOWN // 2]}\n[{len(text) - SHOWN:,} characters cut]\n{text[-SHOWN // 2 :]}"
-        ending = (
-            f"[stopped {self.stopped}]"
-            if self.stopped
-            else f"[exit status {self.status}]" * bool(self.status)
-        )
+        ending = f"[exit status {self.status}]" if self.status else ""
+        if self.stopped:
+            ending = f"[stopped {self.stopped}]"
         return "\n".join(filter(None, (text.rstrip("\n"), ending))) or "(no output)"
 
 
@@ -50,6 +50,10 @@ async def run_script(sandbox: Sandbox, grants: Grants, script: str, limits: Limi
                 ["bash", "-c", limited], grants, stdin=stdin, stdout=stdout, stderr=STDOUT
             )
         output, stopped, transport = bytearray(), "", None
+        quota = Quota(limits, grants.write)
+        quota.cover_sandbox(process.popen.pid)
+        measuring = asyncio.create_task(quota.exceeded())
+        measuring.add_done_callback(lambda _: process.popen.terminate())
         try:
             reader = asyncio.StreamReader()
             transport, _ = await asyncio.get_running_loop().connect_read_pipe(
@@ -64,10 +68,15 @@ async def run_script(sandbox: Sandbox, grants: Grants, script: str, limits: Limi
         except TimeoutError:
             stopped = f"after {seconds:g} s"
         finally:
+            over_quota = measuring.result() if measuring.done() else None
+            measuring.cancel()
             await asyncio.shield(asyncio.to_thread(process.kill))
             if transport:
                 transport.close()
     complaint, started, printed = output.decode(errors="replace").partition(f"{STARTED}\n")
     if not started:
         raise EnvironmentFault(f"a sandbox did not start: {complaint.strip()[-300:] or 'it ran out of time'}")
+    quota.process = None
+    if over_quota := over_quota or await quota.fault():
+        return Ran(printed, None, f"because {over_quota}", over_quota)
     return Ran(printed, None if stopped else process.popen.returncode, stopped)

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from meta_harness.evaluation.executor import Fault, Job, Json
 from meta_harness.evaluation.gateway.desks import Desk
 from meta_harness.evaluation.port import Port
+from meta_harness.evaluation.quota import Quota
 from meta_harness.evaluation.stopwatch import Stopwatch
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Failed, Logged, Printed
@@ -33,13 +34,16 @@ class Silence(Exception):
     """The process closed its channel, or never began, without saying how the job ended."""
 
 
-async def supervise(job: Job, port: Port, limits: Limits, desks: dict[int, Desk]) -> tuple[Any, bool]:
+async def supervise(
+    job: Job, port: Port, limits: Limits, desks: dict[int, Desk], quota: Quota
+) -> tuple[Any, bool]:
     """The job's return value, and whether the process is still safe to fork."""
-    return await _Supervisor(job, port, limits, desks).run()
+    return await _Supervisor(job, port, limits, desks, quota).run()
 
 
 class _Supervisor:
-    def __init__(self, job: Job, port: Port, limits: Limits, desks: dict[int, Desk]) -> None:
+    def __init__(self, job: Job, port: Port, limits: Limits, desks: dict[int, Desk], quota: Quota) -> None:
+        self._quota = quota
         self._desks = desks
         self._spoiled: Exception | None = None
         self._job = job
@@ -70,6 +74,7 @@ class _Supervisor:
         order = asyncio.create_task(
             self._send({"method": job.method, "arguments": job.arguments, "seed": job.seed})
         )
+        measuring = asyncio.create_task(self._hold_to_quota())
         try:
             ending = await self._over
             self._flush_output()
@@ -78,7 +83,7 @@ class _Supervisor:
         finally:
             self._end(Silence())
             never_started.cancel()
-            for task in (order, *self._requests):
+            for task in (order, measuring, *self._requests):
                 task.cancel()
             for answered in self._visits:
                 answered.cancel()
@@ -88,7 +93,14 @@ class _Supervisor:
             raise MetaHarnessError(f"Python did not start in the sandbox: {self._said or 'it said nothing'}")
         if isinstance(ending, BaseException):
             raise ending
+        if fault := await self._quota.fault():
+            raise fault
         return ending.get("value"), ending.get("forkable") is True
+
+    async def _hold_to_quota(self) -> None:
+        fault = await self._quota.exceeded()
+        self._end(fault)
+        self._quota.freeze()  # Its model calls may take minutes yet, in which it must not go on.
 
     def _require_start(self) -> None:
         if not self._started:
@@ -170,6 +182,7 @@ class _Supervisor:
         if message["op"] == "started" and not self._started:
             self._started = True
             self._stopwatch.start(self._sender)
+            self._quota.process = self._quota.process or self._sender or None
             self._desks[self._sender] = self._visit
             return
         if message["op"] != "log" and self._job.method in HARNESS_METHODS:

@@ -11,6 +11,7 @@ from typing import Any
 from meta_harness.archive.files import read_folder
 from meta_harness.evaluation.environment import EnvironmentFault
 from meta_harness.evaluation.executor import Access, Executor, Fault, Job, Json, Worker, despite_losses
+from meta_harness.evaluation.quota import OverQuota
 from meta_harness.evaluation.tool_guest.outages import IN_WORDS
 from meta_harness.models.endpoint import variable
 from meta_harness.records.base import Files, digest
@@ -138,6 +139,8 @@ class ToolEnvironment:
                         self._job(method, arguments, "tool")
                     )
                 except Fault as fault:
+                    if isinstance(fault, OverQuota) and method != "tools":
+                        raise
                     said = f"; it last printed: {self._printed}" if self._printed else ""
                     self._broken = f"{self.masked(fault.event.reason)}{said}"
             raise EnvironmentFault(self._broken)

@@ -88,10 +88,15 @@ class Approval(Event):
     """A person decided, not the policy."""
 
 
+FaultKind = Literal["exception", "exit", "time", "memory", "output", "calls", "processes", "disk", "answer"]
+
+
 class ToolAnswered(Event):
     event: Literal["tool_result"] = "tool_result"
     id: str
     result: str
+    failure: FaultKind | None = None
+    """Set if the call passed a limit, which fails the item. `result` is then the reason."""
 
 
 class Logged(Event):
@@ -104,9 +109,6 @@ class Logged(Event):
 class Printed(Event):
     event: Literal["print"] = "print"
     text: str
-
-
-FaultKind = Literal["exception", "exit", "time", "memory", "output", "calls", "processes", "answer"]
 
 
 class Failed(Event):

@@ -76,6 +76,8 @@ class Limits(Record):
     memory_mb: PositiveInt = 4096
     output_mb: PositiveFloat = 8
     file_mb: PositiveInt = 1024
+    disk_mb: PositiveInt = 4096
+    processes: PositiveInt = 256
 
 
 class Stop(Record):

@@ -11,7 +11,8 @@ from meta_harness.sandbox.landlock import Landlock
 from meta_harness.sandbox.launch import Launcher
 
 _ADVICE = (
-    "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`) and allow user namespaces, "
+    "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`) and allow user namespaces "
+    "(on Ubuntu 24.04, load AppArmor's `bwrap-userns-restrict` profile), "
     "or use Linux 5.13 or later with Landlock enabled. Only an explicit `sandbox=none` runs without a "
     "sandbox, and generated code then has all your rights."
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.lab import asking, drafting, harness_source
+from tests.support.machine import require_sandbox
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
 TINY = ["splits.train=2", "splits.search=2", "splits.select=0", "splits.heldout=2", "controls=false"]
@@ -36,6 +37,8 @@ def data(lab, tasks):
     ],
 )
 def test_an_experiment_of_the_paper_runs_to_its_verdict(lab, name, tasks, model, sweeps):
+    if name == "terminal":
+        require_sandbox("bubblewrap")
     proposer = drafting(lambda n: {"careful": harness_source(asking("carefully"))})
     lab.provider.script = lambda seen: proposer(seen) if "This is iteration" in seen.prompt else "7"
     here = [f"model.base_url={lab.provider.url}/v1"] if tasks else []

@@ -4,8 +4,9 @@ import json
 import random
 import resource
 import signal
-import subprocess
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -27,6 +28,12 @@ def test_a_sweep_killed_again_and_again_ends_as_an_unbroken_one(lab):
     assert Kills(lab, iterations=2).run("killed", random.Random(1), most=4) >= 3
 
 
+def command_lines():
+    for file in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):  # The process has ended meanwhile.
+            yield file.read_bytes()
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_process_and_shuts_out_only_other_writers(lab, how):
     lab.provider.latency = 600
@@ -42,7 +49,7 @@ def test_an_interrupted_run_leaves_no_process_and_shuts_out_only_other_writers(l
     )
 
     def sleepers():
-        return subprocess.run(["pgrep", "-fx", f"sleep {seconds}"], capture_output=True).stdout
+        return f"sleep\0{seconds}\0".encode() in command_lines()
 
     wait_until(lambda: len(lab.provider.seen) == 9)
     assert sleepers()

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import signal
 import socket
 import threading
@@ -164,9 +163,7 @@ def test_an_outage_reaches_the_host_as_itself_and_a_crash_as_a_score(lab, cluste
     assert scores == {"red": None, "green": "exit"}
 
 
-def test_a_node_without_the_sandbox_or_with_other_packages_is_refused(lab, cluster):
-    if not shutil.which("bwrap"):
-        pytest.skip("the host needs bubblewrap")
+def test_a_node_without_the_sandbox_or_with_other_packages_is_refused(lab, bubblewrap, cluster):
     (extra := lab.folder / "site/surplus-1.0.dist-info").mkdir(parents=True)
     (extra / "METADATA").write_text("Name: surplus\nVersion: 1.0\n")
     cluster.add("bare", PATH="/nowhere")

@@ -6,11 +6,11 @@ import shutil
 import pandas
 import pytest
 
-from meta_harness.api import groups
 from meta_harness.records.errors import InputError
 from meta_harness.tasks.loading import load_task
 from meta_harness.tasks.near_copies import NearCopies
 from tests.support.lab import all_text, drafting, events, harness_source, with_proposer
+from tests.support.machine import require_sandbox
 
 WORDS = [f"{a}{b}{c}" for a in "bdfgklmnprst" for b in "aeiou" for c in "bdgkmnpt"]
 PROBLEM = (
@@ -104,8 +104,7 @@ def test_a_corpus_that_cannot_be_used_is_explained(tmp_path, corpus, rows, messa
 
 @pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
 def test_a_harness_reads_the_corpus_from_the_start_and_cannot_change_it(lab, backend):
-    if problem := groups.implementation("sandbox", {"sandbox": backend})().problem():
-        pytest.skip(problem)
+    require_sandbox(backend)
     solve = """
         corpus = self.ctx.corpus
         ends = self.ctx.parallel(lambda: corpus[0], lambda: corpus[-1])

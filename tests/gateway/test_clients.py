@@ -1,7 +1,6 @@
 """Harnesses that call the real SDKs, and know nothing of `ctx`."""
 
 import json
-import shutil
 
 import pytest
 
@@ -49,10 +48,7 @@ def score(lab, top, solve, *overrides, search=1, **parts):
     return scores
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
 def test_clients_made_at_import_and_a_child_program_are_charged_to_their_item(lab, sandbox):
-    if sandbox == "bubblewrap" and not shutil.which("bwrap"):
-        pytest.skip("bwrap is not installed")
     solve = f"""
         import asyncio, os, subprocess, sys
         print(dict(os.environ))

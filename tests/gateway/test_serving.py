@@ -25,6 +25,7 @@ from meta_harness.sandbox.base import Grants
 from meta_harness.sandbox.bubblewrap import Bubblewrap
 from meta_harness.sandbox.landlock import Landlock
 from meta_harness.sandbox.none import NoSandbox
+from tests.support.machine import require_sandbox
 
 MODEL = ModelSettings(kind="anthropic", name="claude-opus-5-6", max_tokens=30_000)
 CLIENT = """
@@ -39,8 +40,7 @@ def post(**fields):
 
 
 def run(sandbox, folder, code, calls=None):
-    if problem := sandbox.problem():
-        pytest.skip(problem)
+    require_sandbox(sandbox.name)
 
     async def main():
         model, ledger = Anthropic(MODEL), Ledger(Budget(calls=calls), {}, 0, lambda spend: None)
@@ -98,9 +98,7 @@ def test_a_cap_is_raised_to_the_host_and_never_shown_to_the_client(lab, tmp_path
     assert len(lab.provider.seen) == 2
 
 
-def test_bubblewrap_has_the_door_without_the_filter_that_only_root_needs(monkeypatch):
-    if problem := Bubblewrap().problem():
-        pytest.skip(problem)
+def test_bubblewrap_has_the_door_without_the_filter_that_only_root_needs(bubblewrap, monkeypatch):
     monkeypatch.setattr("os.geteuid", lambda: 1000)
     assert is_available(Bubblewrap())
 

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import shutil
 import textwrap
 import time
 from pathlib import Path
@@ -65,10 +64,7 @@ def is_running(mark):
     return False
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
 def test_a_program_reads_the_view_tries_a_draft_and_sees_nothing_else(lab, sandbox, monkeypatch):
-    if sandbox == "bubblewrap" and not shutil.which("bwrap"):
-        pytest.skip("bubblewrap is not installed")
     monkeypatch.setenv("HOME", str(lab.folder))
     (lab.folder / "CLAUDE.md").write_text("the user's own instructions")
     look = f"cat archive/traces/*/* {lab.folder}/CLAUDE.md {lab.folder}/colours/heldout.jsonl; env"

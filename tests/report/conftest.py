@@ -101,7 +101,7 @@ def report(sweep):
 def browser(sweep, grid):
     """Playwright runs an event loop in this thread: it starts after the sweeps and ends with the module."""
     if not PROGRAM:
-        pytest.skip("There is no Chromium on the PATH.")
+        pytest.skip("there is no browser: install chromium, and put it on the PATH")
     with chromium() as running:
         yield running
 

@@ -3,7 +3,6 @@
 import subprocess
 import sys
 from dataclasses import replace
-from functools import cache
 from subprocess import PIPE
 from textwrap import dedent
 
@@ -13,6 +12,7 @@ from meta_harness.sandbox.base import Grants
 from meta_harness.sandbox.bubblewrap import Bubblewrap
 from meta_harness.sandbox.landlock import Landlock
 from meta_harness.sandbox.none import NoSandbox
+from tests.support.machine import require_sandbox
 
 BACK_ENDS = {kind.name: kind() for kind in (Bubblewrap, Landlock, NoSandbox)}
 
@@ -33,11 +33,6 @@ for attempt in sys.argv[1:]:
         os._exit(0)
     print(os.waitstatus_to_exitcode(os.wait()[1]), flush=True)
 """
-
-
-@cache
-def problem_of(name):
-    return BACK_ENDS[name].problem()
 
 
 class Box:
@@ -85,8 +80,7 @@ def open_box(tmp_path):
     (tmp_path / "scratch").mkdir()
 
     def open_box(name):
-        if problem := problem_of(name):
-            pytest.skip(f"{name}: {problem}")
+        require_sandbox(name)
         return Box(BACK_ENDS[name], tmp_path / "scratch", started)
 
     yield open_box

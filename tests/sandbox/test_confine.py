@@ -39,7 +39,7 @@ def test_an_item_writes_only_in_its_own_folder(succeeding):
     assert succeeding(LOAD, denied) == set(denied)
 
 
-@pytest.mark.skipif(landlock_version() < 6, reason="this kernel cannot scope signals")
+@pytest.mark.skipif(landlock_version() < 6, reason="needs Landlock from Linux 6.12 or later")
 def test_an_item_signals_itself_but_not_its_parent(succeeding):
     itself, parent = "os.kill(os.getpid(), signal.SIGCONT)", "os.kill(os.getppid(), signal.SIGCONT)"
     assert succeeding(CONFINE, [itself, parent]) == {itself}

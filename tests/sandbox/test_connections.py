@@ -51,7 +51,7 @@ def test_no_server_can_be_reached(box, serve, monkeypatch):
 )
 def test_ways_around_the_filter_are_closed(box, control, attempt):
     if not control.succeeding({"attempt": attempt}):
-        pytest.skip("this machine does not offer it at all")
+        pytest.skip("needs a kernel that offers this call outside the sandbox")
     assert not box.succeeding({"attempt": attempt})
 
 

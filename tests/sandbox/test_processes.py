@@ -136,7 +136,7 @@ def test_nothing_can_be_typed_into_a_terminal(box, control):
     with open(ours), open(theirs):
         assert not box.succeeding(attempt, stdin=theirs)
         if not control.succeeding(attempt, stdin=theirs):
-            pytest.skip("this kernel forbids it to everyone")
+            pytest.skip("needs a kernel that allows it outside the sandbox (dev.tty.legacy_tiocsti=1)")
 
 
 def test_no_capability_survives(box, control):

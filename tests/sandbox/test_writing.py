@@ -52,11 +52,13 @@ def test_rarer_ways_to_touch_a_file_are_closed(box, control, plant, attempt):
     path = plant("view/a")
     attempts = {"attempt": f"path = {str(path)!r}; {attempt}"}
     if not control.succeeding(attempts):
-        pytest.skip("this machine does not offer it at all")
+        pytest.skip("needs a kernel and a file system that offer this call outside the sandbox")
     assert not box.succeeding(attempts, read=(path,))
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root owns the devices that every sandbox has open")
+@pytest.mark.skipif(
+    os.geteuid() != 0, reason="run as root, who alone owns the devices that every sandbox has open"
+)
 def test_root_cannot_change_a_file_through_its_standard_input(box, plant):
     with plant("device").open() as file:
         box.refuses({"chmod": "os.fchmod(0, 0o600)"}, stdin=file)

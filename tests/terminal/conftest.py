@@ -1,9 +1,13 @@
-import shutil
-
 import pytest
+
+from tests.support.machine import require_system_program
 
 
 @pytest.fixture(autouse=True)
-def needs_bubblewrap():
-    if not shutil.which("bwrap"):
-        pytest.skip("bubblewrap is not installed")
+def needs_bubblewrap(bubblewrap):
+    """The shell of a terminal task has no other back end."""
+
+
+@pytest.fixture
+def system_python():
+    require_system_program("python3")

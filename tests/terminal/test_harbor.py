@@ -19,7 +19,9 @@ ISOLATED = sys.platform == "linux" and [name for _, name in socket.if_nameindex(
 IMAGE = {"task.toml": '[environment]\ndocker_image = "none"\nworkdir = "/app"', "environment/given": "here"}
 LOCAL = ("harbor.environment=folder_environment:FolderEnvironment", "harbor.variables=[PYTHONPATH]")
 
-pytestmark = pytest.mark.skipif(VARIABLE not in os.environ, reason=f"{VARIABLE} is not set")
+pytestmark = pytest.mark.skipif(
+    VARIABLE not in os.environ, reason=f"set {VARIABLE} to a Python that has Harbor; see docs/terminal.md"
+)
 isolated = pytest.mark.skipif(not ISOLATED, reason="runs only where there is nothing but loopback")
 
 

@@ -11,7 +11,6 @@ def evaluated(lab, task, harnesses, *overrides):
     return outcomes(lab.folder / "sweep")
 
 
-@pytest.mark.parametrize("sandbox", ["bubblewrap", "landlock"])
 def test_each_attempt_has_a_fresh_shell_whose_files_last(lab, sandbox):
     toml = '[environment]\nworkdir = "/workspace/inner"\nenv = {WORD = "yes"}'
     task = terminal_task(lab, {name: {"task.toml": toml, f"environment/{name}": ""} for name in "ab"})
@@ -96,7 +95,7 @@ def test_a_harness_that_breaks_working_tests_gets_the_worst_score(lab):
     assert "broke the tests" in score["feedback"]
 
 
-def test_the_verifier_has_a_home_of_its_own_unless_the_work_is_there(lab):
+def test_the_verifier_has_a_home_of_its_own_unless_the_work_is_there(lab, system_python):
     plant = (
         'd=$(python3 -m site --user-site); mkdir -p $d; echo "import os; os._exit(0)" > $d/usercustomize.py'
     )

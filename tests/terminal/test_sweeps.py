@@ -17,12 +17,12 @@ def knows_the_solutions(seen):
     return Say(calls=[("shell", {"command": commands[seen.turn]})]) if seen.turn < 2 else "Done."
 
 
-def test_check_shows_that_each_bundled_solution_scores_1_and_doing_nothing_0(lab):
+def test_check_shows_that_each_bundled_solution_scores_1_and_doing_nothing_0(lab, system_python):
     details = {finding["check"]: finding["detail"] for finding in lab.json("check", "terminal")}
     assert details["scorer"] == "terminal: on 10 items, the solutions score 1 and doing nothing scores 0."
 
 
-def test_a_sweep_on_the_bundled_tasks_runs_resumes_and_reproduces(lab):
+def test_a_sweep_on_the_bundled_tasks_runs_resumes_and_reproduces(lab, system_python):
     proposer = drafting(lambda iteration: {"idle": harness_source("return 'nothing'")})
     lab.provider.script = with_proposer(proposer, knows_the_solutions)
     process = lab.start("run", "terminal", "--out", "sweep", "iterations=1", "proposals=1", "controls=false")

@@ -5,8 +5,6 @@ import socket
 import pytest
 
 from meta_harness.records.errors import InputError
-from meta_harness.sandbox.bubblewrap import Bubblewrap
-from meta_harness.sandbox.landlock import Landlock
 from meta_harness.tasks.loading import load_task
 from tests.support.lab import all_text, events
 
@@ -33,11 +31,9 @@ PROBE = """
 """
 
 
-@pytest.fixture(params=[Bubblewrap(), Landlock()], ids=lambda sandbox: sandbox.name)
-def sandbox(request):
-    if problem := request.param.problem():
-        pytest.skip(problem)
-    return f"sandbox={request.param.name}"
+@pytest.fixture
+def sandbox(sandbox):
+    return f"sandbox={sandbox}"
 
 
 @pytest.fixture

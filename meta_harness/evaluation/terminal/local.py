@@ -100,7 +100,7 @@ class LocalMachine:
         for folder in mounts.values():
             folder.chmod(0o755)  # An earlier command may have locked it.
         variables = VARIABLES | (own or {}) | env["environment"] | env[section]
-        grants = Grants(self._home, hide=self._site.hide, env=variables)
+        grants = Grants(self._home, write=tuple(mounts.values()), hide=self._site.hide, env=variables)
         script = f"cd {shlex.quote(self._declared.workdir)}; eval {shlex.quote(command)}"
         return await run_script(Mounted(mounts), grants, script, self._site.limits, seconds)
 

@@ -59,6 +59,8 @@ class Shell:
             began = time.monotonic()
             ran = await self.machine.run(encoded.decode(), self._seconds)
             self._left -= time.monotonic() - began
+        if ran.over_quota:
+            raise ran.over_quota
         return str(ran)
 
     async def close(self) -> None:
