@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from meta_harness import MetaHarnessError
 from tests.support.terminal import outcomes, terminal_task, typist
 
 LIMITS = ("limits.processes=5", "limits.disk_mb=2")
@@ -42,14 +43,10 @@ def test_an_item_over_a_limit_fails_and_the_others_do_not_count_together(lab, sa
         assert SETTING[kind] in feedback
 
 
-def test_learning_is_held_to_the_limits(lab):
-    greedy = [lab.harness(name, learn=f"{name}()", top=TOP) for name in ("crowd", "fill")]
-
-    sweep = lab.evaluate(lab.task(search=1), [lab.harness("relay"), *greedy], *LIMITS)
-
-    failures = outcomes(sweep.path, "failure")
-    assert SETTING["processes"] in failures["crowd"][0]["reason"]
-    assert SETTING["disk"] in failures["fill"][0]["reason"]
+@pytest.mark.parametrize(("excess", "kind"), [("crowd()", "processes"), ("fill()", "disk")])
+def test_learning_is_held_to_the_limits(lab, excess, kind):
+    with pytest.raises(MetaHarnessError, match=f"could not load and learn.*{SETTING[kind]}"):
+        lab.evaluate(lab.task(search=1), lab.harness("greedy", learn=excess, top=TOP), *LIMITS)
 
 
 def test_tools_over_a_limit_fail_their_item_and_that_is_reproduced(lab):
