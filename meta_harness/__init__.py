@@ -10,11 +10,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from meta_harness.api.running import evaluate, optimize, resume
+    from meta_harness.api.running import evaluate, optimize, rescore, resume
     from meta_harness.api.sweep import Sweep
     from meta_harness.records.errors import InputError, MetaHarnessError
 
-__all__ = ["InputError", "MetaHarnessError", "Sweep", "evaluate", "optimize", "resume"]
+__all__ = ["InputError", "MetaHarnessError", "Sweep", "evaluate", "optimize", "rescore", "resume"]
 
 _HOMES = {"Sweep": "api.sweep", "InputError": "records.errors", "MetaHarnessError": "records.errors"}
 

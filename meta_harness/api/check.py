@@ -8,8 +8,7 @@ from pathlib import Path
 
 from meta_harness.api import groups, machine, own_python, wiring
 from meta_harness.api.judge_check import try_judges
-from meta_harness.api.launch import Launch, create, load_tasks, starting_sources
-from meta_harness.api.running import first_opening
+from meta_harness.api.launch import Launch, create, first_opening, load_tasks, starting_sources
 from meta_harness.api.settings import compose
 from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.bench import Bench

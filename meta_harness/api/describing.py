@@ -18,6 +18,7 @@ from meta_harness.records.task import SPLITS, Task
 from meta_harness.search.first import propose_first
 from meta_harness.tasks.adding_harness import name_harness
 from meta_harness.tasks.loading import load_task
+from meta_harness.tasks.row_history import record_seen
 
 HARNESS = "first_harness"
 UNDER_WAY = ".first_harness.sweep"
@@ -56,6 +57,7 @@ async def write_first_harness(folder: Path, wish: str, how: wiring.Reopening) ->
     if not is_sweep(root):
         launch = Launch([folder], DEFAULT_HARNESSES, how.overrides | ONE_DRAFT, root)
         (task,) = load_tasks(launch, compose(launch.overrides))
+        record_seen(folder, task.splits["train"])
         create(replace(launch, tasks=[_train_only(task)]))
     try:
         async with wiring.open_rig(root, replace(how, overrides=how.overrides | ONE_DRAFT)) as rig:

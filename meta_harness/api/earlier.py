@@ -4,22 +4,31 @@ from collections.abc import Sequence
 
 from meta_harness.archive.files import read_folder, record_bytes
 from meta_harness.archive.reader import Archive
-from meta_harness.records.base import digest
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import Exposure
-from meta_harness.records.task import HIDDEN_SPLITS, Split, Task
+from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Split, Task
 from meta_harness.search import standings
 from meta_harness.tasks.corpus import copies_in_corpus, scored_items
+from meta_harness.tasks.row_history import PlacedItem, RowHistory, placed_items
+from meta_harness.tasks.row_keys import seen_key
 
 
 def _inputs(tasks: Sequence[Task], *splits: Split) -> set[str]:
-    rows = (item for task in tasks for split in splits for item in task.splits[split])
-    return {digest(item.input.casefold().split())[:16] for item in rows}
+    return {seen_key(item) for task in tasks for split in splits for item in task.splits[split]}
 
 
 def _seen_by(archive: Archive) -> set[str]:
     return _inputs(archive.tasks, "train", "search") | set(archive.exposure().seen)
+
+
+def row_history(earlier: Sequence[Archive]) -> RowHistory:
+    """A row that one sweep hid and another showed to its proposer counts as seen."""
+    placed = placed_items(task for archive in earlier for task in archive.tasks)
+    unique: dict[object, PlacedItem] = {}
+    for split, item in sorted(placed, key=lambda pair: SPLITS.index(pair[0])):
+        unique.setdefault((item.input, item.target, item.source), (split, item))
+    return RowHistory(tuple(unique.values()), frozenset().union(*map(_seen_by, earlier)))
 
 
 def require_unexposed(archive: Archive, tasks: Sequence[Task]) -> None:
@@ -43,18 +52,26 @@ def _require_clean_corpora(archive: Archive, tasks: Sequence[Task]) -> None:
             )
 
 
-def carry_over(earlier: Sequence[Archive], tasks: Sequence[Task]) -> tuple[list[Proposal], dict[str, bytes]]:
-    """The harnesses to start from, and the files to add to the new sweep."""
-    proposals, files = list[Proposal](), dict[str, bytes]()
+def exposure_file(earlier: Sequence[Archive], tasks: Sequence[Task]) -> dict[str, bytes]:
+    """What the earlier sweeps did with which rows, as a file of the new one. Raises if that is a leak."""
     seen, opened = set[str](), set[str]()
     for archive in earlier:
-        inherited, name = archive.exposure(), archive.manifest.id
         require_unexposed(archive, tasks)
         _require_clean_corpora(archive, tasks)
         seen |= _seen_by(archive)
-        opened |= set(inherited.opened) | (
-            _inputs(archive.tasks, *HIDDEN_SPLITS) if archive.pick() else set()
-        )
+        opened |= set(archive.exposure().opened)
+        if archive.pick():
+            opened |= _inputs(archive.tasks, *HIDDEN_SPLITS)
+    reopens = bool(opened & _inputs(tasks, "heldout"))
+    exposure = Exposure(seen=tuple(sorted(seen)), opened=tuple(sorted(opened)), heldout_opened=reopens)
+    return {"private/exposure.json": record_bytes(exposure)}
+
+
+def carry_over(earlier: Sequence[Archive], tasks: Sequence[Task]) -> tuple[list[Proposal], dict[str, bytes]]:
+    """The harnesses to start from, and the files to add to the new sweep."""
+    proposals, files = list[Proposal](), exposure_file(earlier, tasks) if earlier else {}
+    for archive in earlier:
+        name = archive.manifest.id
         for kind in ("candidates", "traces"):
             files |= {
                 f"earlier/{name}/{kind}/{p}": data
@@ -64,8 +81,4 @@ def carry_over(earlier: Sequence[Archive], tasks: Sequence[Task]) -> tuple[list[
         for candidate in standings.frontier(archive.candidates(), archive.manifest.sign):
             hypothesis = f"{candidate.id} of the earlier sweep {name}. {candidate.hypothesis}"
             proposals.append(Proposal(candidate.name, archive.harness(candidate), hypothesis))
-    if earlier:
-        reopens = bool(opened & _inputs(tasks, "heldout"))
-        exposure = Exposure(seen=tuple(sorted(seen)), opened=tuple(sorted(opened)), heldout_opened=reopens)
-        files["private/exposure.json"] = record_bytes(exposure)
     return proposals, files

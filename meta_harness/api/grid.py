@@ -9,9 +9,8 @@ from typing import Any
 
 from meta_harness.api import operations
 from meta_harness.api.blocking import block_on
-from meta_harness.api.launch import Launch, create, free_folder
+from meta_harness.api.launch import Launch, create, first_opening, free_folder
 from meta_harness.api.overrides import Axes, Overrides, checked, flatten, values_of
-from meta_harness.api.running import first_opening
 from meta_harness.api.settings import compose
 from meta_harness.api.wiring import Reopening
 from meta_harness.archive.creation import require_unused
@@ -98,6 +97,6 @@ async def carry_on(root: Path, how: Reopening, note: str | None = None) -> None:
     own = {key: cap for key, cap in shares(whole, len(cells)).items() if key in how.overrides}
     for number, (cell, archive) in enumerate(cells, 1):
         how.progress.say(f"Sweep {number} of {len(cells)}: {cell.folder}")
-        await operations.carry_on(archive.root, replace(how, overrides=how.overrides | own), note)
+        await operations.resume(archive.root, replace(how, overrides=how.overrides | own), note)
     for style, name in TABLE_FILES.items():
         write_atomically(root / name, grid_table(root, style).render(style).encode(errors="replace") + b"\n")

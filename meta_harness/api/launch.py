@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from meta_harness import harness
-from meta_harness.api import groups, machine, own_python, wiring
-from meta_harness.api.earlier import carry_over
+from meta_harness.api import groups, machine, own_python, task_sources, wiring
+from meta_harness.api.earlier import carry_over, row_history
 from meta_harness.api.overrides import Overrides
 from meta_harness.api.settings import compose, local_paths
 from meta_harness.api.snapshots import Snapshots
@@ -31,6 +31,8 @@ from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.manifest import Command, FrozenTask, Manifest
+from meta_harness.records.progress import Progress
+from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.search import bounds
@@ -38,8 +40,10 @@ from meta_harness.search.plan import Plan, make_plan
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.corpus import cleaned_against, copies_in_corpus, scored_items
 from meta_harness.tasks.loading import load_task
+from meta_harness.tasks.row_history import RowHistory
 
 DEFAULT_HARNESSES = ("zero_shot", "few_shot")
+NOT_STORED = ("sandbox", "executor", "python")
 RECORDED_PACKAGES = (
     *("meta-harness-optimizer", "anthropic", "openai", "genai-prices", "transformers", "torch"),
     *("numpy", "scipy", "pandas", "scikit-learn", "bm25s", "math-verify", "sympy"),
@@ -62,21 +66,28 @@ class Launch:
     command: Command = "run"
     rival_proposers: Sequence[str] = ()
     """Those that this sweep will be compared with. All then start from the same harnesses."""
+    rescored_from: str = ""
+    inherited: Files = field(default_factory=dict)
+    """Files that the sweep takes over from the one that it rescores, by their path in it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "out", self.out and self.out.expanduser())
 
 
-def load_tasks(launch: Launch, settings: Settings) -> list[Task]:
+def load_tasks(launch: Launch, settings: Settings, histories: Sequence[RowHistory] = ()) -> list[Task]:
+    """`histories` has one for each task. By default, the sweeps that the launch starts from supply it."""
     if not launch.tasks:
         raise InputError("Name a task: a folder with a task.yaml, or a bundled one such as `tickets`.")
     if launch.data and len(launch.data) != len(launch.tasks):
         raise InputError("Give --data once for each task, in the order of the tasks.")
     sizes = {split: size for split in SPLITS if (size := getattr(settings.splits, split)) is not None}
     seed = settings.seed if settings.splits.seed is None else settings.splits.seed
+    histories = histories or [row_history([Archive(path) for path in launch.earlier])] * len(launch.tasks)
     tasks = [
-        task if isinstance(task, Task) else load_task(task, data=data, sizes=sizes, seed=seed)
-        for task, data in itertools.zip_longest(launch.tasks, launch.data)
+        task
+        if isinstance(task, Task)
+        else load_task(task, data=data, sizes=sizes, seed=seed, history=history)
+        for task, data, history in itertools.zip_longest(launch.tasks, launch.data, histories)
     ]
     name, count = Counter(task.spec.name for task in tasks).most_common(1)[0]
     if count > 1:
@@ -184,10 +195,11 @@ def create(launch: Launch) -> Created:
     others |= {f"blocks/{name}": content for name, content in blocks.items()}
     manifest = _manifest(launch, settings, tasks, blocks, _baseline(launch.baseline, sources))
     root = launch.out or free_folder("+".join(task.spec.name for task in tasks)[:100])
-    create_sweep(root, manifest, tasks, starting, others)
+    create_sweep(root, manifest, tasks, starting, {**others, **launch.inherited})
     known = machine.Known(
         hide=tuple(map(str, origins)),
         folders=local_paths(settings),
+        sources=task_sources.hashes_of(tasks),
         origins={
             candidate_id(n, starting[n].name): str(s) for n, s in enumerate(sources) if isinstance(s, Path)
         },
@@ -223,6 +235,8 @@ def _manifest(
             sizes={split: len(task.splits[split]) for split in SPLITS},
             notes=task.notes,
             grants=task.grants,
+            scorer_version=current_version(task.spec),
+            earlier_hash=task.earlier_hash,
         )
         for task in tasks
     )
@@ -239,4 +253,13 @@ def _manifest(
         environment=own_python.packages_in(settings.python),
         baseline=baseline,
         versions=versions,
+        rescored_from=launch.rescored_from,
     )
+
+
+def first_opening(launch: Launch, progress: Progress) -> wiring.Reopening:
+    """The choices that a sweep does not store, for the command that has just created it."""
+    chosen = {
+        key: value for key, value in launch.overrides.items() if key in NOT_STORED or key.endswith(".folder")
+    }
+    return wiring.Reopening(chosen, progress, confirm=lambda question: True)

@@ -23,6 +23,8 @@ class Known(Record):
     """`model.folder` and its like."""
     origins: dict[str, str] = Field(default_factory=dict)
     """Where each starting harness came from, by candidate id."""
+    sources: dict[str, str] = Field(default_factory=dict)
+    """The hash of each file or folder that the tasks were read from, by its path."""
 
 
 def _file(manifest: Manifest) -> Path:

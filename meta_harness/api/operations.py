@@ -1,5 +1,6 @@
 """What can be done to an existing sweep that needs its writer."""
 
+import shlex
 import shutil
 import sys
 from collections.abc import Sequence
@@ -7,7 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from meta_harness.api import machine, places
+from meta_harness.api import machine, places, task_sources
 from meta_harness.api.snapshots import Snapshots
 from meta_harness.api.wiring import Reopening, open_rig, search_on
 from meta_harness.archive.files import remove_tree
@@ -19,6 +20,18 @@ from meta_harness.records.errors import CapReached, InputError
 from meta_harness.records.result import Result
 from meta_harness.search import reserve, standings, tryout, verdict
 from meta_harness.search.asking import brief_for
+from meta_harness.search.regrading import regrade_if_outdated
+from meta_harness.search.rig import Rig
+
+
+async def resume(root: Path, how: Reopening, note: str | None = None) -> Result | None:
+    """Like `carry_on`, for a sweep that an earlier command started."""
+    if changed := task_sources.changed_since_start(Archive(root).manifest):
+        how.progress.warn(
+            f"{changed[0]} has changed since this sweep began, and the sweep goes on with the task as it was. "
+            f"To score it on the changed task: meta-harness rescore {shlex.quote(str(root))} TASK --out NEW"
+        )
+    return await carry_on(root, how, note)
 
 
 async def carry_on(root: Path, how: Reopening, note: str | None = None) -> Result | None:
@@ -30,12 +43,23 @@ async def carry_on(root: Path, how: Reopening, note: str | None = None) -> Resul
             return await search_on(rig).run()
         if rig.archive.manifest.command == "transfer":
             return await verdict.standing_result(rig) or await verdict.verify_given(rig)
-        try:
-            async with rig.spending():
-                await search_on(rig).score_waiting()
-        except CapReached as cap:
-            how.progress.say(f"{cap} cut the scoring short. `resume` with a higher cap completes it.")
+        await _score_waiting(rig)
         return None
+
+
+async def score_without_searching(root: Path, how: Reopening) -> None:
+    async with open_rig(root, how) as rig:
+        await _score_waiting(rig)
+
+
+async def _score_waiting(rig: Rig) -> None:
+    if any(candidate.status == "incomplete" for candidate in rig.archive.candidates()):
+        await regrade_if_outdated(rig)
+    try:
+        async with rig.spending():
+            await search_on(rig).score_waiting()
+    except CapReached as cap:
+        rig.progress.say(f"{cap} cut the scoring short. `resume` with a higher cap completes it.")
 
 
 def _require_external(root: Path) -> None:
@@ -53,6 +77,7 @@ async def ask(root: Path, how: Reopening) -> tuple[str, Path]:
     """The brief, and the workspace that it refers to."""
     _require_external(root)
     async with open_rig(root, how) as rig:
+        await regrade_if_outdated(rig)
         try:
             async with rig.spending(time_share=reserve.SEARCH_TIME):
                 search = search_on(rig)
@@ -89,6 +114,7 @@ async def tell(root: Path, folders: Sequence[Path], how: Reopening) -> list[Cand
         origins = list(map(Path, machine.known_about(rig.archive.manifest).hide))
         snapshots = Snapshots(rig.settings, rig.archive.tasks, origins)
         proposals = [_without_leaks(folder, snapshots) for folder in folders]
+        await regrade_if_outdated(rig)
         await verdict.complete_interrupted(rig)
         search, before = search_on(rig), len(rig.archive.candidates())
         try:

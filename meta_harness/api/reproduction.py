@@ -8,22 +8,20 @@ from meta_harness.api import groups, own_python, wiring
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.sheet import Sheet
 from meta_harness.archive.trace import read_events
+from meta_harness.evaluation.earlier_grades import needs_live_environment
 from meta_harness.evaluation.gathering import all_of
 from meta_harness.evaluation.lines import Offline
 from meta_harness.evaluation.recording import Recording
 from meta_harness.evaluation.scope import Calls
 from meta_harness.evaluation.scorers.judge import Judges
-from meta_harness.evaluation.terminal.shells import declared_by
 from meta_harness.records.base import Record
 from meta_harness.records.candidate import Candidate, Difference
 from meta_harness.records.errors import InputError
 from meta_harness.records.events import CallFailed, Event, Replied
 from meta_harness.records.stage import Stage
-from meta_harness.records.task import Task
 from meta_harness.search.paired import difference
+from meta_harness.search.regrading import current_sheet
 from meta_harness.search.replay import Replayed, misreported_verdict, replay
-from meta_harness.search.together import run_together
-from meta_harness.tasks.command import COMMAND
 
 AT_ONCE = 3
 LIVE_TRIALS = 1_000_000
@@ -81,7 +79,7 @@ async def reproduce(root: Path, reference: str | None, how: wiring.Reopening) ->
         ) as bench:
             replayed = await all_of(map(check, candidates))
     progress.finished("replaying")
-    for task in filter(_scored_by_record, archive.tasks):
+    for task in filter(needs_live_environment, archive.tasks):
         progress.say(
             f"{task.spec.name}: scores that need Harbor or tools are taken from the traces, unchecked."
         )
@@ -100,12 +98,6 @@ def _recorded_judges(archive: Archive, scratch: Path) -> Judges:
     events: list[Event] = [event for trace in traces for event in read_events(trace, Replied, CallFailed)]
     calls = Calls(Recording(events))
     return Judges(calls, Offline(), Offline(), lambda task: scratch / "judge" / f"{task}.jsonl")
-
-
-def _scored_by_record(task: Task) -> bool:
-    if task.spec.terminal:
-        return any(declared_by(task, item).needs for items in task.splits.values() for item in items)
-    return task.spec.scorer == COMMAND and task.tools is not None
 
 
 def _other_versions(archive: Archive) -> list[str]:
@@ -133,9 +125,10 @@ async def reproduce_live(root: Path, reference: str | None, how: wiring.Reopenin
             raise InputError(f"{candidate.id} is {candidate.status}, so it has no score to reproduce.")
         number = 1 + sum(n.startswith("live") for c in archive.candidates() for n in archive.stages(c))
         stage = Stage(f"live-{number}", split, range(number * LIVE_TRIALS, number * LIVE_TRIALS + trials))
-        await run_together(rig, [candidate], stage)
-        live = Sheet.read(archive, candidate, stage)
-        change = difference(live, sheets[split], archive.manifest.sign)
+        # Both sides are graded by this release's scorer, whichever version the sweep began with.
+        recorded = await current_sheet(rig, candidate, Stage.on(split, trials))
+        live = await current_sheet(rig, candidate, stage)
+        change = difference(live, recorded, archive.manifest.sign)
         return LiveScore(
-            id=candidate.id, split=split, recorded=sheets[split].score, live=live.score, difference=change
+            id=candidate.id, split=split, recorded=recorded.score, live=live.score, difference=change
         )

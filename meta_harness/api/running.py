@@ -1,14 +1,14 @@
-"""`optimize`, `evaluate` and `resume`, for Python."""
+"""`optimize`, `evaluate`, `resume` and `rescore`, for Python."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from meta_harness.api import operations
+from meta_harness.api import operations, rescoring
 from meta_harness.api.blocking import block_on
 from meta_harness.api.config_file import ConfigFile
-from meta_harness.api.launch import Launch, create
+from meta_harness.api.launch import Launch, create, first_opening
 from meta_harness.api.overrides import Overrides, flatten, parse
 from meta_harness.api.sweep import Sweep
 from meta_harness.api.wiring import Reopening
@@ -16,7 +16,6 @@ from meta_harness.records.progress import Progress
 
 Place = str | Path
 Places = Place | Sequence[Place]
-NOT_STORED = ("sandbox", "executor", "python")
 
 
 def optimize(
@@ -76,15 +75,24 @@ def resume(
 ) -> Sweep:
     """Continue a sweep, or extend it with more `iterations` or budget. `trust` agrees to a foreign one."""
     how = Reopening(_merged(overrides, settings), progress or Progress(), lambda question: trust)
-    block_on(operations.carry_on(Path(sweep), how, note))
+    block_on(operations.resume(Path(sweep), how, note))
     return Sweep(sweep)
 
 
-def first_opening(launch: Launch, progress: Progress) -> Reopening:
-    chosen = {
-        key: value for key, value in launch.overrides.items() if key in NOT_STORED or key.endswith(".folder")
-    }
-    return Reopening(chosen, progress, confirm=lambda question: True)
+def rescore(
+    sweep: Place,
+    tasks: Places,
+    *,
+    out: Place,
+    data: Places = (),
+    trust: bool = False,
+    overrides: Sequence[str] = (),
+    progress: Progress | None = None,
+    **settings: Any,
+) -> Sweep:
+    """Score a sweep's candidates on its mended tasks, in a new sweep. Only new requests are paid for."""
+    how = Reopening(_merged(overrides, settings), progress or Progress(), lambda question: trust)
+    return Sweep(rescoring.rescore(Path(sweep), _listed(tasks), _paths(data), Path(out), how))
 
 
 def start(launch: Launch, progress: Progress) -> Path:

@@ -11,6 +11,7 @@ from pathlib import Path
 from dotenv import find_dotenv
 
 from meta_harness.api import groups, machine, own_python, places
+from meta_harness.api.migration import migrate
 from meta_harness.api.overrides import Overrides
 from meta_harness.api.settings import local_paths, models_of, reopened, require_caps_that_hold
 from meta_harness.archive.files import remove_tree
@@ -157,6 +158,7 @@ async def open_rig(root: Path, how: Reopening) -> AsyncIterator[Rig]:
         settings, models = _settle_settings(writer, how)
         choices, key = groups.choices_of(settings), places.location_key(writer)
         sandbox = working_sandbox(choices)
+        migrate(writer)
         _store_settings(writer, settings)
         _clear_leftovers(key)
         site = site_for(writer, sandbox, stack.enter_context(scratch_folder(key)))

@@ -31,7 +31,7 @@ def create_sweep(
     root: Path, manifest: Manifest, tasks: Sequence[Task], starting: Sequence[Proposal], others: Files
 ) -> None:
     """The folder appears complete or not at all. `others` are further files, by their path in the sweep."""
-    files = {"sweep.json": record_bytes(manifest), **others}
+    files = {"sweep.json": record_bytes(manifest), **admit(starting, [], iteration=0)[1], **others}
     for task in tasks:
         name = task.spec.name
         files[f"tasks/{name}/task.json"] = record_bytes(task.spec)
@@ -45,7 +45,6 @@ def create_sweep(
             public = EXAMPLE_FIELDS - {"id"} if split == "train" else None
             files[rows_file(name, split)] = _lines(task.splits[split], exclude=public)
         files[examples_file(name)] = _lines(task.splits["train"], include=EXAMPLE_FIELDS)
-    files |= admit(starting, [], iteration=0)[1]
     require_unused(root)
     with new_folder(root) as draft:
         write_folder(draft, files)

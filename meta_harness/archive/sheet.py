@@ -55,8 +55,10 @@ class Sheet:
 
     @classmethod
     def read(cls, archive: Archive, candidate: Candidate, stage: Stage) -> "Sheet":
-        names = [task.spec.name for task in archive.tasks]
-        scores = {name: read_scores(archive.trace(candidate, name, stage.name)) for name in names}
+        scores = {
+            name: read_scores(archive.trace(candidate, name, stage.name), version)
+            for name, version in archive.manifest.scorer_versions.items()
+        }
         items = numbered_items(archive.tasks, stage)
         rows = (row_of(task.spec.name, item, stage, scores[task.spec.name]) for task, item in items)
         return cls({number: row for number, row in enumerate(rows) if row}, len(items))

@@ -29,6 +29,13 @@ def parse(line: bytes) -> Event:
     return _adapter().validate_python(from_json(line))
 
 
+def event_line(event: Event) -> bytes:
+    head = {"event": event.event, "item": event.item, "trial": event.trial}
+    return (
+        to_json({**head, **event.model_dump(exclude_defaults=True, exclude={"at"}), "at": event.at}) + b"\n"
+    )
+
+
 class TraceWriter:
     """Each event is one unbuffered write, so a kill loses nothing that was written before it."""
 
@@ -51,11 +58,7 @@ class TraceWriter:
         """Returns where in the file the line starts."""
         if self._descriptor is None:
             self._descriptor = self._open()
-        head = {"event": event.event, "item": event.item, "trial": event.trial}
-        line = (
-            to_json({**head, **event.model_dump(exclude_defaults=True, exclude={"at"}), "at": event.at})
-            + b"\n"
-        )
+        line = event_line(event)
         start, rest = self._size, memoryview(line)
         try:
             while rest:
@@ -98,8 +101,13 @@ def read_events(path: Path, *kinds: type[E]) -> Iterator[E]:
     return (event for _, event in read_located(path, *kinds))
 
 
-def read_scores(path: Path) -> dict[Slot, Scored]:
-    return {(event.item, event.trial): event for event in read_events(path, Scored)}
+def read_scores(path: Path, scorer_version: int | None = None) -> dict[Slot, Scored]:
+    """The latest score of each item and trial. With a version, the latest that holds for that version."""
+    return {
+        (event.item, event.trial): event
+        for event in read_events(path, Scored)
+        if scorer_version is None or event.holds_for(scorer_version)
+    }
 
 
 def read_attempts(path: Path) -> dict[Slot, list[Event]]:

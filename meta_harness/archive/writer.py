@@ -1,17 +1,27 @@
 """Writes a sweep. There is one writer at a time, and each change either happens whole or not at all."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import filelock
 
 from meta_harness.archive.admission import admit
-from meta_harness.archive.files import keep_to_owner, move_into, record_bytes, write_atomically, write_folder
+from meta_harness.archive.files import (
+    keep_to_owner,
+    move_into,
+    read_folder,
+    read_record,
+    record_bytes,
+    write_atomically,
+    write_folder,
+)
 from meta_harness.archive.history import History
 from meta_harness.archive.reader import Archive, iteration_folder
+from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import InputError
+from meta_harness.records.manifest import Manifest
 from meta_harness.records.result import Pick, Result
 from meta_harness.records.settings import Settings
 
@@ -31,6 +41,7 @@ class Writer(Archive):
         keep_to_owner(self.path("private"))  # Unpacking a copy of the sweep may have opened it to others.
         self.history = History(self)
         self._empty_inbox()
+        self.manifest = read_record(self.path("sweep.json"), Manifest)  # The inbox may have held a newer one.
         self._candidates = {candidate.id: candidate for candidate in super().candidates()}
         self._iterations = super().iterations()
 
@@ -48,8 +59,11 @@ class Writer(Archive):
         write_atomically(self.path(name), content)
 
     def change_settings(self, settings: Settings) -> None:
-        self.manifest = self.manifest.model_copy(update={"settings": settings})
-        self.write("sweep.json", record_bytes(self.manifest))
+        self.change_manifest(self.manifest.model_copy(update={"settings": settings}))
+
+    def change_manifest(self, manifest: Manifest) -> None:
+        self.write("sweep.json", record_bytes(manifest))
+        self.manifest = manifest
 
     def add_batch(self, proposals: Sequence[Proposal], notes: bytes | None) -> list[Candidate]:
         """Take in one iteration's proposals, with the proposer's notes as they now stand."""
@@ -58,15 +72,34 @@ class Writer(Archive):
         files[f"{iteration_folder(iteration)}/batch.json"] = record_bytes([c.id for c in batch])
         if notes is not None:
             files["proposer/notes.md"] = notes
+        self._write_together(files)
+        self._candidates |= {candidate.id: candidate for candidate in batch}
+        self._iterations = iteration
+        return batch
+
+    def change_scorer_versions(self, versions: Mapping[str, int], candidates: Sequence[Candidate]) -> None:
+        """Replace every candidate's figures. Those of the older versions move to `private/regraded`."""
+        kept = f"private/regraded/{len(self.names('private/regraded')) + 1:03}"
+        files = {f"{kept}/candidates/{old.id}.json": record_bytes(old) for old in self.candidates()}
+        results = read_folder(self.path("private/results"))
+        files |= {f"{kept}/results/{name}": content for name, content in results.items()}
+        files |= {f"candidates/{new.id}/result.json": record_bytes(new) for new in candidates}
+        tasks = [
+            task.model_copy(update={"scorer_version": versions[task.name]}) for task in self.manifest.tasks
+        ]
+        manifest = self.manifest.model_copy(update={"tasks": tuple(tasks)})
+        self._write_together({**files, "sweep.json": record_bytes(manifest)})
+        self.manifest = manifest
+        self._candidates = {candidate.id: candidate for candidate in candidates}
+
+    def _write_together(self, files: Files) -> None:
+        """Write all of the files or none. They outdate the sweep's result."""
         draft = self.path(f"{INBOX}.draft")
         shutil.rmtree(draft, ignore_errors=True)
         write_folder(draft, files)
         self.clear_result()
         draft.rename(self.path(INBOX))
         self._empty_inbox()
-        self._candidates |= {candidate.id: candidate for candidate in batch}
-        self._iterations = iteration
-        return batch
 
     def _empty_inbox(self) -> None:
         if (inbox := self.path(INBOX)).exists():

@@ -138,9 +138,28 @@ def resume(
     from meta_harness.archive.grid import is_grid
     from meta_harness.cli import screens
 
-    carry_on = grid.carry_on if is_grid(sweep) else operations.carry_on
+    carry_on = grid.carry_on if is_grid(sweep) else operations.resume
     block_on(carry_on(sweep, reopening(context, sweep, settings, yes), note))
     screens.outcome(terminal_of(context), sweep, as_json)
+
+
+@app.command()
+def rescore(
+    context: Context,
+    sweep: SweepPath,
+    out: Annotated[Path, Option(help="A new folder for the rescored sweep.")],
+    words: TasksAndSettings = None,
+    data: Data = None,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score a sweep's candidates on its mended tasks, paying only for requests that are new."""
+    from meta_harness.api import rescoring
+    from meta_harness.cli import screens
+
+    tasks, settings = names_and_settings(words)
+    root = rescoring.rescore(sweep, tasks, data or (), out, reopening(context, None, settings, yes))
+    screens.outcome(terminal_of(context), root, as_json)
 
 
 @app.command()

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from meta_harness.api.check import Finding
     from meta_harness.api.describing import Written
     from meta_harness.api.reproduction import LiveScore, Reproduction
+    from meta_harness.search.replay import Replayed
 
 
 def new_task(
@@ -98,6 +99,8 @@ def outcome(terminal: Terminal, sweep: Path, as_json: bool) -> None:
         grid(terminal, sweep, as_json)
         return
     archive = Archive(sweep)
+    if outdated := archive.outdated_scorers():
+        terminal.say(f"{outdated} `rescore` gives the figures under the newer one.")
     if not (result := archive.result()):
         candidates(terminal, sweep, as_json)
         if archive.manifest.command == "run":
@@ -143,15 +146,32 @@ def reproduction(terminal: Terminal, checked: "Reproduction", as_json: bool) -> 
         terminal.show_json(checked)
     else:
         rows = [
-            {**c.model_dump(exclude={"difference"}), "replay": "differs" if c.difference else "same"}
+            {**c.model_dump(exclude={"difference", "changed_by_scorer"}), "replay": _replay_in_a_word(c)}
             for c in checked.candidates
         ]
         terminal.show(Table.of(rows).render())
     if not checked.reproduced:
         terminal.say(f"Not reproduced. {checked.difference}")
     elif not as_json:
-        count = sum(candidate.items for candidate in checked.candidates)
-        terminal.show(f"Reproduced: all {count:,} answers and scores are as recorded, with no model call.")
+        terminal.paragraph(_reproduced(checked))
+
+
+def _replay_in_a_word(replayed: "Replayed") -> str:
+    if replayed.difference:
+        return "differs"
+    return "same answers" if replayed.changed_by_scorer else "same"
+
+
+def _reproduced(checked: "Reproduction") -> str:
+    count = sum(candidate.items for candidate in checked.candidates)
+    changed = [f"{c.id}, {change}" for c in checked.candidates for change in c.changed_by_scorer]
+    if not changed:
+        return f"Reproduced: all {count:,} answers and scores are as recorded, with no model call."
+    return (
+        f"Reproduced: all {count:,} answers are as recorded, with no model call. The scorer has been mended "
+        f"since, and {len(changed):,} of them would get another score. For example, {changed[0]}. "
+        "`rescore` gives the figures under today's scorer."
+    )
 
 
 def live(terminal: Terminal, scores: "LiveScore", as_json: bool) -> None:

@@ -66,6 +66,9 @@ class Terminal(Progress):
         else:
             print(plain(text), file=sys.stderr, flush=True)
 
+    def warn(self, text: str) -> None:
+        self.say(text)
+
     def confirm(self, question: str) -> bool:
         if not sys.stdin.isatty():
             return False

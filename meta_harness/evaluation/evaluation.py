@@ -8,6 +8,7 @@ from typing import Any
 from meta_harness.archive.trace import Slot, TraceWriter, read_events, read_scores
 from meta_harness.evaluation.actions import Actions
 from meta_harness.evaluation.bench import Bench
+from meta_harness.evaluation.earlier_grades import EarlierGrades
 from meta_harness.evaluation.environment import EnvironmentFault
 from meta_harness.evaluation.episode import Episode, Toolset
 from meta_harness.evaluation.executor import Fault, Job, Json, NodeLost, despite_losses
@@ -16,11 +17,12 @@ from meta_harness.evaluation.lines import Frozen, Line
 from meta_harness.evaluation.model_requests import answer_harness
 from meta_harness.evaluation.program import Program
 from meta_harness.evaluation.scope import Scope
-from meta_harness.evaluation.scorers.base import ScorerFault
+from meta_harness.evaluation.scorers.base import AnswerGrader, ScorerFault
 from meta_harness.records.base import Files
 from meta_harness.records.errors import MetaHarnessError, Outage
 from meta_harness.records.events import Answered, Learned, Scored, Start, Unscored
 from meta_harness.records.lessons import example, lessons
+from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.task import Grade, Item, Task
 
 BLAMED: dict[type[Exception], str] = {
@@ -34,6 +36,7 @@ class Evaluation:
     """Items that the trace has already scored are not run again. Nor are the `settled` ones, whose outcome is
     copied: kills, since running out of time or memory depends on the machine, and the train items that the
     search answered. A replay also passes the recorded `actions`, and then no tool runs.
+    An answer that another version of the scorer graded is graded again.
     """
 
     def __init__(
@@ -47,9 +50,15 @@ class Evaluation:
         settled: Mapping[Slot, Scored] | None = None,
         train: Sequence[Item] | None = None,
         actions: Actions | None = None,
+        grader: AnswerGrader | None = None,
         starting: bool = False,
     ) -> None:
-        self.scores = read_scores(trace)
+        self._train = task.splits["train"] if train is None else train
+        recorded = read_scores(trace)
+        self._earlier = EarlierGrades(task, trace, recorded, self._train)
+        self.scores = {
+            slot: scored for slot, scored in recorded.items() if slot not in self._earlier.outdated
+        }
         self.unscored: list[Unscored] = []
         self.unscored_before = {event.item for event in read_events(trace, Unscored)}
         self._bench = bench
@@ -59,8 +68,7 @@ class Evaluation:
         self._model = Frozen(line, bench.settings.model)
         self._trace = TraceWriter(trace)
         self._settled = settled or {}
-        self._train = task.splits["train"] if train is None else train
-        self._grader = bench.graders[task.spec.name]
+        self._grader: AnswerGrader = grader or bench.graders[task.spec.name]
         self._toolset: Toolset | None = None
         if environments := bench.environments.get(task.spec.name):
             self._toolset = Toolset(task, environments, bench.approver, actions or Actions.read(trace))
@@ -76,11 +84,25 @@ class Evaluation:
 
     async def score(self, item: Item, trial: int) -> Scored | None:
         """None if the item stays unscored, through the provider's fault or the scorer's."""
-        if self._needs_running(item, trial):
+        if self._needs_running(item, trial) and self._earlier.can_regrade(item, trial):
+            await self._regrade(item, trial)
+        elif self._needs_running(item, trial):
             obstacle = await self.learned(trial)
             if not isinstance(obstacle, Unscored):
                 await self._score(item, trial, obstacle)
         return self.scores.get((item.id, trial))
+
+    async def _regrade(self, item: Item, trial: int) -> None:
+        scope = self._scope(item.id, trial)
+        try:
+            async with self._bench.pool:
+                await self._grader.load()
+                scored = await self._earlier.regrade(self._grader, item, trial)
+        except (Outage, ScorerFault, EnvironmentFault) as error:
+            self._leave_unscored(scope, error)
+            return
+        scope.write(scored)
+        self.scores[item.id, trial] = scored
 
     def _needs_running(self, item: Item, trial: int) -> bool:
         slot = (item.id, trial)
@@ -139,6 +161,7 @@ class Evaluation:
     def _conclude(self, item: Item, scope: Scope, grade: Grade, **outcome: Any) -> None:
         counts = dict(sorted(scope.oddities.items()))
         slot: Json = {"item": item.id, "trial": scope.trial}
+        outcome["scorer_version"] = current_version(self._task.spec)
         if episode := self._episodes.get(scope):
             outcome |= {"steps": episode.steps, "interventions": episode.interventions}
         scored = Scored(
@@ -209,8 +232,8 @@ class Evaluation:
         return value
 
     def _scope(self, name: str, trial: int, quiet: bool = False) -> Scope:
-        """An item's id names its split, so the task's hash is all the place that a key needs."""
-        return Scope(self._bench.calls, self._trace, self._task.hash, name, trial, quiet=quiet)
+        """An item's id names its split, so the task's namespace is all the place that a key needs."""
+        return Scope(self._bench.calls, self._trace, self._task.call_namespace, name, trial, quiet=quiet)
 
     def _job(self, scope: Scope, method: str, arguments: Json, limit: str) -> Job:
         async def answer(message: Json) -> Json:

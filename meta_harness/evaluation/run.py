@@ -94,8 +94,8 @@ class CandidateRun:
         message = f"{self._label}: {self.shortfall()}. {first.item}: {first.reason}"
         if self.stuck and all(event.fault == "scorer" for event in self.unscored):
             return Stuck(
-                f"{message}\nThat happened before, so resuming as it is will not help. Start a new sweep "
-                "without that row, or with another scorer, judge or baseline."
+                f"{message}\nThat happened before, so resuming as it is will not help. Mend the row, the "
+                "scorer or the judge, and `rescore` this sweep; or start a new sweep with another baseline."
             )
         return Outage(message)
 

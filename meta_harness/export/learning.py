@@ -36,7 +36,7 @@ def _course(archive: Archive, candidate: Candidate, task: Task) -> Course:
         raise _incomplete(candidate, task)
     outcomes: Iterator[Outcome] = read_events(trace, Replied, CallFailed)
     return Course(
-        hash=task.hash,
+        hash=task.call_namespace,
         task=task.spec.for_harness,
         tools=next((offer.tools for offer in read_events(trace, ToolsOffered)), ()),
         resources={resource.name: resource.hash for resource in task.resources},

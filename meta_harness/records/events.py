@@ -161,6 +161,11 @@ class Scored(Event):
     """Tool calls. None where the task has no tools."""
     interventions: int = 0
     """Irreversible calls that were refused, or put to a person."""
+    scorer_version: int = 1
+
+    def holds_for(self, scorer_version: int) -> bool:
+        """Whether this is the score under that version. A failure has no answer, so no scorer saw it."""
+        return self.answer is None or self.scorer_version == scorer_version
 
     def passes(self, sign: int) -> bool:
         """To pass is to score 1 or more, or when minimising 0 or less."""

@@ -10,7 +10,7 @@ from meta_harness.records.settings import Settings
 from meta_harness.records.task import Split
 from meta_harness.records.tooling import ToolGrants
 
-FORMAT = 1
+FORMAT = 2
 Command = Literal["run", "evaluate", "transfer"]
 Name = Annotated[str, Field(pattern=r"^\w[\w.+!-]*$")]
 
@@ -23,6 +23,10 @@ class FrozenTask(Record):
     notes: tuple[str, ...] = ()
     grants: ToolGrants | None = None
     """A copy of those of its tools, for the question whether to trust the sweep."""
+    scorer_version: int = 1
+    """The version under which the sweep's figures were worked out."""
+    earlier_hash: str = ""
+    """In a rescored sweep, the hash that the task first had. The ids of its calls are made from that."""
 
 
 class Manifest(Record):
@@ -43,6 +47,12 @@ class Manifest(Record):
     """The version of Python and of each package, where harnesses ran in an environment of their own."""
     baseline: CandidateId | None = None
     versions: dict[str, str]
+    rescored_from: str = ""
+    """The id of the sweep whose candidates and replies this one took over."""
+
+    @property
+    def scorer_versions(self) -> dict[str, int]:
+        return {task.name: task.scorer_version for task in self.tasks}
 
     @property
     def takes_proposals(self) -> bool:

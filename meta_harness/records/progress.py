@@ -1,5 +1,6 @@
 """How running work tells a person where it is."""
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,13 +9,17 @@ if TYPE_CHECKING:
 
 
 class Progress:
-    """Says nothing. The command line overrides each method."""
+    """Says nothing but warnings. The command line overrides each method."""
 
     def began(self, sweep: Path) -> None:
         """From here on there is a sweep to resume."""
 
     def say(self, text: str) -> None:
         """Something worth keeping on the screen."""
+
+    def warn(self, text: str) -> None:
+        """Something that the user must hear, even from a Python call that shows no progress."""
+        warnings.warn(text, stacklevel=2)
 
     def working(self, label: str, done: int, total: int) -> None:
         """The piece of work called `label` has come this far."""

@@ -65,6 +65,8 @@ class Result(Record):
     """Why some held-out items are missing. `resume` tries them again."""
     basis: str = ""
     """A hash of what could extend the sweep. While it holds, there is nothing to resume."""
+    scorer_versions: dict[str, int] = Field(default_factory=dict)
+    """By task. A task that is not listed was scored with version 1."""
 
 
 class TaskComparison(Difference):

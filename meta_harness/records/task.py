@@ -108,6 +108,8 @@ class Task:
     tools: Tooling | None = None
     resources: tuple[Resource, ...] = ()
     """Large files that harnesses and proposers may read. `spec` has their hashes."""
+    earlier_hash: str = ""
+    """If the task was mended for `rescore`, the hash that it first had."""
 
     def __str__(self) -> str:
         sizes = ", ".join(f"{len(self.splits[split])} {split}" for split in SPLITS if self.splits[split])
@@ -117,6 +119,11 @@ class Task:
     @property
     def grants(self) -> ToolGrants | None:
         return self.tools.settings.grants if self.tools else None
+
+    @property
+    def call_namespace(self) -> str:
+        """The task's part of each call's id. Mending a task keeps it, so recorded replies are found again."""
+        return self.earlier_hash or self.hash
 
     @cached_property
     def hash(self) -> str:

@@ -37,7 +37,9 @@ def item_rows(archive: Archive) -> Iterator[Row]:
         for item in items
     }
     for where, path in _traces(archive):
-        for _, scored in sorted(read_scores(path).items()):
+        # Where an answer has been graded twice, the row is the one behind the sweep's figures.
+        scores = read_scores(path) | read_scores(path, archive.manifest.scorer_versions[where["task"]])
+        for _, scored in sorted(scores.items()):
             used = {"calls": scored.used.calls, "tokens": scored.used.tokens, "usd": scored.used.dollars}
             row = {**dict(scored), **where, **known[where["task"], scored.item], **used}
             metrics = {f"metric_{name}": value for name, value in scored.metrics.items()}

@@ -39,6 +39,11 @@ def compare_across(
             f"{home.root} and {away.root} cannot be paired: they need the same tasks, in the same order, "
             "with the same rows in each split. A different `seed` needs the same `splits.seed`."
         )
+    if home.manifest.scorer_versions != away.manifest.scorer_versions:
+        raise InputError(
+            f"{home.root} and {away.root} cannot be paired: different versions of a scorer graded them. "
+            "`rescore` the older one first."
+        )
     if home.manifest.judges != away.manifest.judges:
         raise InputError(f"{home.root} and {away.root} cannot be paired: different judges scored them.")
     sign, names = home.manifest.sign, (f"{one.id} of {home.root}", f"{other.id} of {away.root}")

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from meta_harness.archive.reader import SEARCH, Archive
 from meta_harness.archive.sheet import Sheet
@@ -34,6 +35,7 @@ from meta_harness.records.lessons import is_learning
 from meta_harness.records.result import Pick, Result
 from meta_harness.records.task import Task
 from meta_harness.search.controls import recorded_control
+from meta_harness.search.replay_grading import ReplayGrader
 from meta_harness.search.result import result_for
 from meta_harness.search.totals import with_totals
 
@@ -50,16 +52,25 @@ class Replayed(Record):
     score: float | None
     heldout: float | None
     difference: str | None
+    changed_by_scorer: tuple[str, ...] = ()
+    """Answers that came out as recorded, but that a newer version of the scorer scores otherwise."""
+
+
+class _TraceCheck(NamedTuple):
+    items: int
+    difference: str | None
+    changed_by_scorer: Sequence[str] = ()
 
 
 async def replay(archive: Archive, bench: Bench, candidate: Candidate, scratch: Path) -> Replayed:
     edited = digest_files(archive.harness(candidate)) != candidate.source
-    items, found = 0, None
+    items, found, changed = 0, None, list[str]()
     for stage, task in ((stage, task) for stage in archive.stages(candidate) for task in archive.tasks):
         again = scratch / candidate.id / stage / f"{task.spec.name}.jsonl"
-        count, found = await _replay_trace(archive, bench, candidate, task, stage, again)
+        count, found, changes = await _replay_trace(archive, bench, candidate, task, stage, again)
         again.unlink(missing_ok=True)
         items += count
+        changed += [f"{stage}, {task.spec.name}, {change}" for change in changes]
         if found:
             found = f"{stage}, {task.spec.name}, {found}"
             break
@@ -77,18 +88,19 @@ async def replay(archive: Archive, bench: Bench, candidate: Candidate, scratch: 
         score=candidate.score,
         heldout=held.score if held else None,
         difference=found or _misreported(archive, candidate),
+        changed_by_scorer=tuple(changed),
     )
 
 
 async def _replay_trace(
     archive: Archive, shared: Bench, candidate: Candidate, task: Task, stage: str, again: Path
-) -> tuple[int, str | None]:
+) -> _TraceCheck:
     events: list[Event] = list(read_events(archive.trace(candidate, task.spec.name, stage)))
     scores = {(event.item, event.trial): event for event in events if isinstance(event, Scored)}
     items = {item.id: item for split, rows in task.splits.items() if split != "train" for item in rows}
     known = items.keys() | {item.id for item in task.splits["train"]}
     if missing := sorted(name for name, _ in scores if name not in known):
-        return 0, f"{missing[0]}: the trace scores an item that the task does not have"
+        return _TraceCheck(0, f"{missing[0]}: the trace scores an item that the task does not have")
     bench = shared.with_calls(Calls(Recording(events)))
     files, actions = archive.harness(candidate), Actions(events, whole=True)
     settled = kills_among(scores)
@@ -97,7 +109,10 @@ async def _replay_trace(
         ran = {(event.item, event.trial) for event in events if isinstance(event, Start)}
         copied = train_scores_among(read_scores(archive.trace(candidate, task.spec.name)), task)
         settled |= {slot: scored for slot, scored in copied.items() if slot in scores and slot not in ran}
-    evaluation = Evaluation(bench, task, files, Offline(), again, settled=settled, actions=actions)
+    grader = ReplayGrader(bench.graders[task.spec.name], task.spec, scores)
+    evaluation = Evaluation(
+        bench, task, files, Offline(), again, settled=settled, actions=actions, grader=grader
+    )
     unrecorded = None
     try:
         await all_of(evaluation.score(items[name], trial) for name, trial in sorted(scores) if name in items)
@@ -105,7 +120,11 @@ async def _replay_trace(
         unrecorded = bare_key(str(request))
     finally:
         await evaluation.close()
-    return len(evaluation.scores), next(_differences(events, read_attempts(again), unrecorded), None)
+    return _TraceCheck(
+        items=len(evaluation.scores),
+        difference=next(_differences(events, read_attempts(again), unrecorded), None),
+        changed_by_scorer=[f"{item}: {change}" for (item, _), change in sorted(grader.changes.items())],
+    )
 
 
 def _differences(
@@ -185,9 +204,18 @@ async def misreported_verdict(archive: Archive) -> str | None:
         (archive.pick(), archive.result())
     ]
     for pick, result in stored:
-        if pick and result and result.winner and (wrong := await _misreported_result(archive, pick, result)):
+        if not (pick and result and result.winner) or _was_regraded_since(archive, result):
+            continue
+        if wrong := await _misreported_result(archive, pick, result):
             return wrong
     return None
+
+
+def _was_regraded_since(archive: Archive, result: Result) -> bool:
+    """An earlier opening's result is left as it was when the search scores are worked out again."""
+    versions = archive.manifest.scorer_versions
+    is_older = any(result.scorer_versions.get(task, 1) != version for task, version in versions.items())
+    return is_older and result != archive.result()
 
 
 async def _misreported_result(archive: Archive, pick: Pick, result: Result) -> str | None:

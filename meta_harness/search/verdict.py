@@ -12,6 +12,7 @@ from meta_harness.records.result import Pick, Result
 from meta_harness.records.stage import Stage
 from meta_harness.search import reserve, standings
 from meta_harness.search.controls import run_controls
+from meta_harness.search.regrading import regrade_if_outdated
 from meta_harness.search.result import result_for
 from meta_harness.search.rig import Rig
 from meta_harness.search.together import run_together
@@ -24,20 +25,32 @@ def basis(rig: Rig) -> str:
     return digest([settings.iterations, dict(settings.budget), dict(settings.stop)])
 
 
+def _can_be_completed(rig: Rig, result: Result) -> bool:
+    return result.lacks == "unscored items" or bool(result.lacks and result.basis != basis(rig))
+
+
+def _unextended_result(rig: Rig) -> Result | None:
+    result = rig.archive.result()
+    return result if result and result.basis == basis(rig) else None
+
+
 async def complete_interrupted(rig: Rig) -> None:
     """Once the held-out items are open, that verdict is made whole before any further search."""
     if not (pick := rig.archive.pick()):
         return
     if not (result := rig.archive.result_of(pick)):
         await verify(rig, pick, pick.ended_by, pick.basis)
-    elif result.lacks == "unscored items" or (result.lacks and result.basis != basis(rig)):
+    elif _can_be_completed(rig, result):
         await verify(rig, pick, result.ended_by, result.basis)
 
 
 async def standing_result(rig: Rig) -> Result | None:
-    """The result, unless the settings now ask for more."""
+    """The result, unless the settings now ask for more. A sweep with nothing left to do stays as it is."""
+    if (result := _unextended_result(rig)) and not _can_be_completed(rig, result):
+        return result
+    await regrade_if_outdated(rig)
     await complete_interrupted(rig)
-    return result if (result := rig.archive.result()) and result.basis == basis(rig) else None
+    return _unextended_result(rig)
 
 
 async def conclude(rig: Rig, ended_by: str) -> Result:
@@ -149,7 +162,8 @@ async def verify(rig: Rig, pick: Pick, ended_by: str, basis: str) -> Result:
 
 
 def _save(rig: Rig, result: Result, ended_by: str, basis: str) -> Result:
-    result = result.model_copy(update={"ended_by": ended_by, "basis": basis, "spent": dict(rig.ledger.spent)})
+    stamp = {"spent": dict(rig.ledger.spent), "scorer_versions": rig.archive.manifest.scorer_versions}
+    result = result.model_copy(update={"ended_by": ended_by, "basis": basis, **stamp})
     rig.archive.history.update()
     rig.archive.save_result(result)
     return result

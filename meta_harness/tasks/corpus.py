@@ -20,7 +20,7 @@ from meta_harness.tasks.formats.streams import stream_file, stream_hub
 from meta_harness.tasks.formats.table import Row
 from meta_harness.tasks.items import cell_text, input_cells
 from meta_harness.tasks.near_copies import NearCopies
-from meta_harness.tasks.splitting import group_key
+from meta_harness.tasks.row_keys import group_key
 
 Solved = tuple[str, str]
 TELLING_WORDS = 8

@@ -18,6 +18,7 @@ from meta_harness.tasks.item_files import with_item_files
 from meta_harness.tasks.items import make_items
 from meta_harness.tasks.notes import split_notes
 from meta_harness.tasks.resources import with_resources
+from meta_harness.tasks.row_history import RowHistory
 from meta_harness.tasks.scorers import OPTIONS
 from meta_harness.tasks.sources import Source, read_source
 from meta_harness.tasks.splitting import Splitter
@@ -27,9 +28,14 @@ from meta_harness.tasks.tools import with_tools
 
 
 def load_task(
-    task: str | Path, *, data: Path | None = None, sizes: Mapping[Split, int] | None = None, seed: int = 0
+    task: str | Path,
+    *,
+    data: Path | None = None,
+    sizes: Mapping[Split, int] | None = None,
+    seed: int = 0,
+    history: RowHistory | None = None,
 ) -> Task:
-    """`data` and `sizes` override those of task.yaml; `seed` decides the splits and their order."""
+    """`data` and `sizes` override those of task.yaml. `seed` splits the rows that `history` does not place."""
     folder = locate("tasks", task)
     definition = read_definition(folder / "task.yaml")
     spec = _spec(definition, folder)
@@ -54,8 +60,10 @@ def load_task(
         raise InputError("The size of search cannot be 0: it is the one split that a sweep needs.")
 
     targets = Targets([item for items in given.values() for item in items], spec, definition.labels)
-    splitter = Splitter(seed, targets.stratum, definition.group, definition.item_files)
+    history = (history or RowHistory()).with_seen_file(folder)
+    splitter = Splitter(seed, targets.stratum, definition.group, definition.item_files, history)
     splits = splitter.split(given, asked, whole=source.chosen)
+    notes += splitter.notes
     loaded = Task(
         spec=spec.model_copy(update={"labels": targets.labels(splits["train"])}),
         splits=splits,

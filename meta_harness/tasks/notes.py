@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 
 from meta_harness.records.task import SPLITS, Item, Split
-from meta_harness.tasks.splitting import files_key, group_key, input_key
+from meta_harness.tasks.row_keys import files_key, group_key, input_key
 from meta_harness.tasks.targets import Targets
 
 Splits = Mapping[Split, Sequence[Item]]

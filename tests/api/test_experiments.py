@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from meta_harness import InputError, Sweep
+from meta_harness import Sweep
 from meta_harness.api.machine import known_about
 from meta_harness.archive.reader import Archive
 from tests.support.lab import asking, drafting, harness_source, knows_when_told, with_proposer
@@ -91,12 +91,17 @@ def test_a_sweep_starts_from_an_earlier_ones_frontier_and_traces(lab, won):
     assert second.result.exploratory, "its held-out items had been opened before"
 
 
-def test_not_if_the_earlier_one_has_seen_its_hidden_rows(lab):
-    silent = lab.harness("silent", "return ''")
-    first = Sweep(lab.evaluate("tickets", silent).path)
+def test_rows_that_the_earlier_one_has_seen_are_left_out_of_a_held_out_file(lab):
+    silent, task = lab.harness("silent", "return ''"), lab.task()
+    first = Sweep(lab.evaluate(task, silent).path)
+    moved, *rest = (task / "search.jsonl").read_text().splitlines(keepends=True)
+    (task / "search.jsonl").write_text("".join(rest))
+    (task / "heldout.jsonl").write_text((task / "heldout.jsonl").read_text() + moved)
 
-    with pytest.raises(InputError, match="hidden rows"):
-        lab.optimize("tickets", silent, start_from=first.path, seed=1)
+    second = lab.optimize(task, silent, start_from=first.path, seed=1, iterations=0, controls=False)
+
+    assert second.result.items == 12 and "object 6000" not in "".join(second.items.input)
+    assert any("1 row(s) of heldout are left out" in note for note in second.result.notes)
 
 
 def test_check_plans_a_sweep_of_a_grid_on_its_share_of_the_budget(lab):

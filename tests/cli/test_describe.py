@@ -38,6 +38,9 @@ def test_the_proposer_writes_a_first_harness_from_train_rows_and_goes_on_after_a
     assert {split for split, items in task.splits.items() for item in items if item.input in told} == {
         "train"
     }
+    for seed in (1, 2):
+        assert not [item for item in load_task("mine", seed=seed).splits["heldout"] if item.input in told]
+    assert len(load_task("mine", seed=1, sizes={"train": 2}).splits["heldout"]) >= len(task.splits["heldout"])
     assert lab.evaluate("mine", []).candidates[["name", "score"]].values.tolist() == [["first_harness", 1]]
 
 

@@ -30,3 +30,18 @@ class Scorer(Protocol):
         """Raises ScorerFault."""
 
     async def close(self) -> None: ...
+
+
+class AnswerGrader(Protocol):
+    """What an evaluation needs of a task's grader. A replay supplies its own."""
+
+    async def load(self) -> None: ...
+
+    async def grade(
+        self,
+        answer: str,
+        item: Item,
+        logs: Sequence[Logged],
+        environment: Environment | Recorded | None,
+        trial: int,
+    ) -> Grade: ...

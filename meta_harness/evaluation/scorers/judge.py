@@ -61,7 +61,7 @@ class JudgeScorer:
             return Grade(score=0, feedback=f"The answer is over the judge's limit of {most:,} characters.")
         judges, item = self._judges, attempt.item.id
         line = _Watched(judges.heldout_line if item in self._heldout else judges.line)
-        scope = Scope(judges.calls, self._trace, self._task.hash, item, attempt.trial, quiet=True)
+        scope = Scope(judges.calls, self._trace, self._task.call_namespace, item, attempt.trial, quiet=True)
         question, failure = Question(attempt, self._rubric, self._task.spec.description), ""
         while (before := line.reached) < TRIES:
             try:

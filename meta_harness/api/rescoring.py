@@ -1,0 +1,113 @@
+"""`rescore`: a new sweep with an earlier one's candidates and replies, scored on the mended task."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from meta_harness.api import machine, operations
+from meta_harness.api.blocking import block_on
+from meta_harness.api.config_file import ConfigFile
+from meta_harness.api.earlier import exposure_file, row_history
+from meta_harness.api.launch import Launch, create, first_opening, load_tasks
+from meta_harness.api.overrides import Overrides, flatten
+from meta_harness.api.settings import compose
+from meta_harness.api.wiring import Reopening
+from meta_harness.archive.creation import require_unused
+from meta_harness.archive.grid import is_grid
+from meta_harness.archive.inheritance import inherited_files
+from meta_harness.archive.reader import Archive
+from meta_harness.records.candidate import Proposal
+from meta_harness.records.errors import InputError
+from meta_harness.records.task import SPLITS, Task
+from meta_harness.tasks.row_history import placed_items
+
+
+def rescore(
+    sweep: Path, tasks: Sequence[str | Path], data: Sequence[Path], out: Path, how: Reopening
+) -> Path:
+    """The earlier sweep is only read. If its search had ended, the new one goes on to a verdict."""
+    archive = _opened(sweep, tasks, out, how)
+    has_ended = bool(archive.result() or archive.pick())
+    own = _settings_of(archive) | ({"iterations": archive.iterations()} if has_ended else {})
+    launch = ConfigFile(overrides=own).under(Launch(tasks, overrides=how.overrides, out=out, data=data))
+    mended = _mended_tasks(archive, launch)
+    launch = replace(
+        launch,
+        tasks=mended,
+        data=(),
+        harnesses=[Proposal(c.name, archive.harness(c)) for c in archive.candidates() if not c.iteration],
+        baseline=archive.manifest.baseline,
+        blocks=archive.blocks(),
+        command=archive.manifest.command,
+        rescored_from=archive.manifest.id,
+        inherited=inherited_files(archive) | exposure_file([archive], mended),
+    )
+    root, notes, _ = create(launch)
+    _remember_harness_folders(archive, Archive(root))
+    how.progress.began(root)
+    for line in (*notes, *map(_changes, archive.tasks, mended), "Only requests that are new are paid for."):
+        how.progress.say(line)
+    proceed = operations.carry_on if has_ended else operations.score_without_searching
+    block_on(proceed(root, first_opening(launch, how.progress)))
+    return root
+
+
+def _opened(sweep: Path, tasks: Sequence[str | Path], out: Path, how: Reopening) -> Archive:
+    if is_grid(sweep):
+        raise InputError(f"{sweep} is a grid. Rescore the sweeps in its folders one by one.")
+    archive = Archive(sweep)
+    names = [task.name for task in archive.manifest.tasks]
+    if len(tasks) != len(names):
+        raise InputError(f"Name the folder of each of the sweep's tasks, in this order: {', '.join(names)}.")
+    if out.expanduser().resolve().is_relative_to(archive.root):
+        raise InputError(f"{out} is inside the sweep. Choose another --out.")
+    require_unused(out.expanduser())
+    machine.require_trust(archive.manifest, how.confirm)
+    archive.require_unaltered()
+    return archive
+
+
+def _settings_of(archive: Archive) -> Overrides:
+    """The sandbox and the executor are never taken from a sweep."""
+    tree = archive.manifest.settings.model_dump(exclude={"sandbox", "executor"})
+    if tree["embedding"]:
+        del tree["embedding"]["kind"]
+    absent_roles = {"judge", "heldout_judge", "embedding", "proposer.model"}
+    stored = {
+        key: value for key, value in flatten(tree).items() if not (key in absent_roles and value is None)
+    }
+    return stored | machine.known_about(archive.manifest).folders
+
+
+def _mended_tasks(archive: Archive, launch: Launch) -> list[Task]:
+    history = replace(row_history([archive]), keeps_ids=True)
+    histories = [replace(history, items=tuple(placed_items([task]))) for task in archive.tasks]
+    loaded = load_tasks(launch, compose(launch.overrides), histories)
+    for before, after in zip(archive.tasks, loaded, strict=True):
+        if not _ids(before) & _ids(after):
+            raise InputError(
+                f"The task {after.spec.name} has none of the rows of {before.spec.name}, so there is nothing to "
+                "rescore. Check the order of the tasks, or start from this sweep with `run --from`."
+            )
+    pairs = zip(archive.tasks, loaded, strict=True)
+    return [replace(after, earlier_hash=before.call_namespace) for before, after in pairs]
+
+
+def _ids(task: Task) -> set[str]:
+    return {item.id for split in SPLITS for item in task.splits[split]}
+
+
+def _changes(before: Task, after: Task) -> str:
+    answers = {item.id: (item.target, item.accepted) for _, item in placed_items([before])}
+    kept = [item for _, item in placed_items([after]) if item.id in answers]
+    mended = sum(answers[item.id] != (item.target, item.accepted) for item in kept)
+    return (
+        f"{after.spec.name}: {len(kept)} rows keep their splits, and {mended} of them have another target. "
+        f"{len(_ids(after)) - len(kept)} are new, and {len(answers) - len(kept)} are gone."
+    )
+
+
+def _remember_harness_folders(earlier: Archive, new: Archive) -> None:
+    """`export --branch` needs to know where the starting harnesses came from."""
+    origins = machine.known_about(earlier.manifest).origins
+    machine.remember(new.manifest, machine.known_about(new.manifest).model_copy(update={"origins": origins}))

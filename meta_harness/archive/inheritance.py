@@ -1,0 +1,63 @@
+"""The files that a rescored sweep takes over: all that does not depend on how the task grades."""
+
+from collections.abc import Iterator
+
+from meta_harness.archive.files import read_folder, record_bytes
+from meta_harness.archive.journal import replays
+from meta_harness.archive.proposals import proposal_text
+from meta_harness.archive.reader import Archive, iteration_folder
+from meta_harness.archive.trace import event_line, read_events
+from meta_harness.records.candidate import Candidate
+from meta_harness.records.events import CallFailed, Event, Replied, Sent
+
+KEPT_FIELDS = {"id", "name", "iteration", "parents", "hypothesis", "source", "fingerprint"}
+KEPT_FILES = ("proposer/notes.md", "private/brief.md.j2")
+KEPT_FOLDERS = ("proposer/advice", "earlier")
+
+
+def inherited_files(archive: Archive) -> dict[str, bytes]:
+    """By their path in the new sweep. No reply among them counts as spent there."""
+    files = {name: archive.path(name).read_bytes() for name in KEPT_FILES if archive.path(name).exists()}
+    iterations = range(1, archive.iterations() + 1)
+    for folder in (*KEPT_FOLDERS, *map(iteration_folder, iterations)):
+        files |= {f"{folder}/{name}": content for name, content in read_folder(archive.path(folder)).items()}
+    for transcript in filter(lambda path: path.exists(), map(archive.transcript, iterations)):
+        events: Iterator[Event] = read_events(transcript)
+        lines = (event_line(_already_paid(event)) for event in events if not isinstance(event, Sent))
+        files[transcript.relative_to(archive.root).as_posix()] = b"".join(lines)
+    for candidate in archive.candidates():
+        files |= _unscored_candidate(archive, candidate)
+    files["private/calls/inherited.jsonl"] = _replies(archive)
+    return files
+
+
+def _unscored_candidate(archive: Archive, candidate: Candidate) -> dict[str, bytes]:
+    harness, folder = archive.harness(candidate), f"candidates/{candidate.id}"
+    unscored = Candidate.model_validate(candidate.model_dump(include=KEPT_FIELDS))
+    # A folder that was refused has no files to try again, and a broken starting harness has been reported.
+    stays_invalid = candidate.status == "invalid" and not (harness and candidate.iteration)
+    return {
+        **{f"{folder}/harness/{path}": content for path, content in harness.items()},
+        f"{folder}/proposal.md": proposal_text(candidate.hypothesis, candidate.parents),
+        f"{folder}/result.json": record_bytes(
+            unscored.model_copy(update={"status": "invalid", "reason": candidate.reason})
+            if stays_invalid
+            else unscored
+        ),
+    }
+
+
+def _replies(archive: Archive) -> bytes:
+    """Each reply to a harness or a judge, once."""
+    lines: dict[str, bytes] = {}
+    for trace in archive.all_traces():
+        if not trace.is_relative_to(archive.path("proposer")):
+            outcomes: Iterator[Replied | CallFailed] = read_events(trace, Replied, CallFailed)
+            lines |= {event.call: event_line(_already_paid(event)) for event in outcomes if replays(event)}
+    return b"".join(lines.values())
+
+
+def _already_paid(event: Event) -> Event:
+    if isinstance(event, Replied):
+        return event.model_copy(update={"at": 0.0, "reused": True})
+    return event.model_copy(update={"at": 0.0})

@@ -1,0 +1,111 @@
+"""What earlier sweeps did with a task's rows, so that the rows keep their splits when it is loaded again."""
+
+import json
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from meta_harness.records.base import digest
+from meta_harness.records.errors import InputError
+from meta_harness.records.task import HIDDEN_SPLITS, Item, Split, Task
+from meta_harness.tasks.near_copies import NearCopies
+from meta_harness.tasks.row_keys import files_key, input_key, seen_key
+
+SEEN_FILE = "seen_by_proposer.json"
+"""In a task's folder: hashes of the train rows from which `init --describe` had a harness written."""
+PlacedItem = tuple[Split, Item]
+
+
+@dataclass(frozen=True)
+class EarlierPlace:
+    split: Split | None
+    """None if the row was in no split, although a proposer has seen it or one like it."""
+    id: str = ""
+    """The id that the row is to keep, if any."""
+    is_seen: bool = False
+
+
+@dataclass(frozen=True)
+class RowHistory:
+    items: tuple[PlacedItem, ...] = ()
+    """The earlier sweeps' items."""
+    seen: frozenset[str] = frozenset()
+    """The `seen_key` of every row that any proposer has been shown."""
+    described: frozenset[str] = frozenset()
+    """Those of them that `init --describe` showed, as train rows."""
+    keeps_ids: bool = False
+
+    def with_seen_file(self, folder: Path) -> "RowHistory":
+        described = _read_seen(folder)
+        return replace(self, seen=self.seen | described, described=described)
+
+    def places(self, rows: Sequence[Item], files_column: str | None) -> list[EarlierPlace | None]:
+        """For each of today's rows, what is known about it. None if it is new."""
+        if not self.items and not self.seen:
+            return [None] * len(rows)
+        matches, gone = _match(rows, self.items, files_column)
+        reworded = _rewordings(rows, matches, [item for split, item in gone if split not in HIDDEN_SPLITS])
+        return [self._place(row, matches.get(n), n in reworded) for n, row in enumerate(rows)]
+
+    def _place(self, row: Item, match: PlacedItem | None, is_reworded: bool) -> EarlierPlace | None:
+        if match:
+            split, earlier = match
+            return EarlierPlace(split, earlier.id if self.keeps_ids else "", split not in HIDDEN_SPLITS)
+        if seen_key(row) in self.described:
+            return EarlierPlace("train", is_seen=True)
+        return EarlierPlace(None, is_seen=True) if is_reworded or seen_key(row) in self.seen else None
+
+
+def placed_items(tasks: Iterable[Task]) -> list[PlacedItem]:
+    return [(split, item) for task in tasks for split, items in task.splits.items() for item in items]
+
+
+def record_seen(folder: Path, items: Sequence[Item]) -> None:
+    seen = _read_seen(folder) | {seen_key(item) for item in items}
+    (folder / SEEN_FILE).write_text(json.dumps(sorted(seen), indent=0) + "\n")
+
+
+def _read_seen(folder: Path) -> frozenset[str]:
+    if not (path := folder / SEEN_FILE).exists():
+        return frozenset()
+    try:
+        return frozenset(json.loads(path.read_bytes()))
+    except (ValueError, TypeError):
+        raise InputError(
+            f"{path} is damaged. It lists the rows that a proposer has seen, so restore it from a copy."
+        ) from None
+
+
+def _match(
+    rows: Sequence[Item], earlier: Sequence[PlacedItem], files_column: str | None
+) -> tuple[dict[int, PlacedItem], list[PlacedItem]]:
+    """Pair rows, by their number, with earlier items. Also return the earlier items that are gone."""
+    ways_to_match: tuple[Callable[[Item], object], ...] = (
+        lambda item: (item.input, files_key(item, files_column), item.target),
+        lambda item: (input_key(item), files_key(item, files_column)),  # Its label was mended.
+        lambda item: digest(item.row) if item.row else id(item),  # Other columns make its input.
+    )
+    matches: dict[int, PlacedItem] = {}
+    unmatched = list(earlier)
+    for key_of in ways_to_match:
+        waiting: dict[object, deque[PlacedItem]] = {}
+        for placed in unmatched:
+            waiting.setdefault(key_of(placed[1]), deque()).append(placed)
+        for number, row in enumerate(rows if waiting else ()):
+            if number not in matches and (candidates := waiting.get(key_of(row))):
+                matches[number] = candidates.popleft()
+        unmatched = [placed for candidates in waiting.values() for placed in candidates]
+    return matches, unmatched
+
+
+def _rewordings(rows: Sequence[Item], matches: dict[int, PlacedItem], gone: Sequence[Item]) -> set[int]:
+    """The new rows that nearly repeat a seen row that is gone. Mending a typo does not make a row unseen."""
+    if not gone:
+        return set()
+    new = {number: row for number, row in enumerate(rows) if number not in matches}
+    originals = NearCopies(item.input for item in gone)
+    # A row can also be a shortened one, such as a chat without its last turn. Its closing bracket or full
+    # stop is then not part of the original.
+    joined = "\0".join(item.input for item in gone)
+    return {n for n, row in new.items() if originals.holds_one(row.input) or row.input.rstrip("].") in joined}

@@ -1,0 +1,139 @@
+"""A mended task costs only the requests that are new, and its rows keep their splits."""
+
+import json
+import random
+import string
+
+import pytest
+
+import meta_harness
+from meta_harness import InputError, Sweep
+from tests.support.lab import asking, colour_of, drafting, harness_source, with_proposer
+
+LEARNS = "self.shots = [example.input for example in examples[:2]]"
+
+
+def row(number, colour=None, **more):
+    filler = " ".join(
+        "".join(random.Random(number * 9 + n).sample(string.ascii_lowercase, 5)) for n in range(8)
+    )
+    return {"text": f"{filler}: object {number}?", "colour": colour or colour_of(number), **more}
+
+
+def write_task(lab, rows, extra=""):
+    folder = lab.folder / "colours"
+    folder.mkdir(exist_ok=True)
+    (folder / "rows.jsonl").write_text("".join(json.dumps(each) + "\n" for each in rows))
+    (folder / "task.yaml").write_text(
+        f"description: Name it.\ndata: rows.jsonl\ninput: text\ntarget: colour\n{extra}"
+    )
+    return folder
+
+
+def places(sweep):
+    """The id of each row, by its input. The id names the split."""
+    files = [*sweep.path.glob("private/tasks/*/[sh]*.jsonl"), *sweep.path.glob("tasks/*/train.jsonl")]
+    items = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    return {item["input"]: item["id"] for item in items}
+
+
+def splits(sweep):
+    return {text: name.partition("-")[0] for text, name in places(sweep).items()}
+
+
+@pytest.fixture
+def searched(lab):
+    """A finished sweep on 30 rows, in which the labels of objects 0 to 9 are wrong."""
+    sources = {"careful": harness_source(asking("carefully")), "broken": "def ("}
+    lab.provider.script = with_proposer(drafting(lambda iteration: sources))
+    task = write_task(lab, [row(n, "black" if n < 10 else None) for n in range(30)])
+    sweep = lab.optimize(task, lab.harness("relay", learn=LEARNS), iterations=1, out="old")
+    lab.provider.seen.clear()
+    return sweep
+
+
+def test_mended_labels_cost_no_call(lab, searched):
+    before = {path: path.read_bytes() for path in searched.path.rglob("*") if path.is_file()}
+    task = write_task(lab, [row(n) for n in reversed(range(30))])
+
+    done = lab.cli("rescore", "old", task, "--out", "new")
+
+    new = Sweep("new")
+    assert not lab.provider.seen and not any(spend.calls for spend in new.result.spent.values())
+    assert "30 rows keep their splits, and 10 of them have another target" in done.stderr
+    assert places(new) == places(searched)
+    columns = ["id", "status", "parents", "iteration"]
+    assert new.candidates[columns].equals(searched.candidates[columns])
+    assert searched.candidates.score.max() < new.candidates.score.max() == 1
+    assert new.result.exploratory and not searched.result.exploratory
+    assert lab.json("reproduce", "new")["reproduced"]
+    assert lab.json("export", "new", "--out", "package")["id"] == new.result.winner
+    assert {path: path.read_bytes() for path in before} == before
+
+    meta_harness.rescore(
+        "new", write_task(lab, [row(n, "red") for n in range(30)]), out="third", controls=False
+    )
+    assert not lab.provider.seen
+
+
+def test_added_rows_are_the_only_ones_paid_for(lab, searched):
+    new = meta_harness.rescore("old", write_task(lab, [row(n) for n in range(45)]), out="new")
+
+    assert places(searched).items() < places(new).items()
+    assert len(set(places(new).values())) == 45
+    old_inputs = places(searched).keys()
+    assert lab.provider.seen and not any(
+        text in seen.last for seen in lab.provider.seen for text in old_inputs
+    )
+
+
+def test_rows_keep_their_splits_under_from_with_another_seed(lab, searched):
+    task = write_task(lab, [row(n) for n in range(40)])
+
+    new = lab.optimize(task, lab.harness("other"), start_from="old", seed=7, iterations=0, controls=False)
+
+    assert splits(searched).items() < splits(new).items()
+    assert new.result.exploratory
+
+
+def test_a_seen_row_is_never_hidden_after_a_typo_is_mended_or_a_group_is_declared(lab, searched):
+    was = splits(searched)
+    seen = [n for n in range(30) if was[row(n)["text"]] in ("train", "search")]
+    hidden = [n for n in range(30) if n not in seen]
+    rows = [row(n, topic="shared" if n in (seen[0], hidden[0]) else f"own {n}") for n in range(30)]
+    for n in seen[1:]:
+        rows[n]["text"] = f"Well, {rows[n]['text']}"
+    task = write_task(lab, rows, "group: topic\nsizes: {train: 1, search: 1}")
+
+    new = meta_harness.rescore("old", task, out="new", controls=False)
+
+    assert {text for text, split in splits(new).items() if split == "heldout"} == {
+        row(n)["text"] for n in hidden[1:]
+    }
+    assert any("1 hidden row(s) are no longer hidden" in note for note in new.result.notes)
+
+
+def test_a_search_that_had_not_ended_keeps_its_held_out_items_closed(lab):
+    lab.optimize(write_task(lab, map(row, range(30))), lab.harness("relay"), proposer="external", out="old")
+
+    new = meta_harness.rescore("old", write_task(lab, [row(n, "red") for n in range(30)]), out="new")
+
+    assert new.result is None and new.candidates.score.tolist() == [1]
+    assert not lab.json("finish", "new")["exploratory"]
+
+
+def test_resume_says_that_the_task_has_changed(lab, searched):
+    assert "rescore" not in lab.cli("resume", "old").stderr
+    write_task(lab, map(row, range(30)))
+
+    assert "rows.jsonl has changed since this sweep began" in lab.cli("resume", "old").stderr
+    with pytest.warns(UserWarning, match="meta-harness rescore old TASK"):
+        meta_harness.resume("old")
+
+
+def test_another_task_is_refused_before_anything_is_written(lab, searched):
+    with pytest.raises(InputError, match="has none of the rows"):
+        meta_harness.rescore("old", lab.task("shades"), out="new")
+    with pytest.raises(InputError, match="each of the sweep's tasks"):
+        meta_harness.rescore("old", [], out="new")
+    assert not (lab.folder / "new").exists()
