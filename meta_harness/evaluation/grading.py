@@ -13,6 +13,7 @@ from meta_harness.evaluation.scorers.sandboxed import SandboxedScorer
 from meta_harness.evaluation.scorers.text import TextScorer
 from meta_harness.evaluation.scorers.verifier import Verifier
 from meta_harness.evaluation.terminal.shells import Shells
+from meta_harness.harness.blocks.thinking import without_thinking
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.events import Logged
 from meta_harness.records.task import Grade, Item, Task
@@ -21,6 +22,13 @@ from meta_harness.tasks.scorers import BUILT_IN
 
 HOPELESS = 8
 """A scorer that fails this often before it first succeeds is not given more paid answers to fail on."""
+ONLY_THINKING = (
+    "The reply holds only thinking and no answer. It may have been cut off by the limit on tokens."
+)
+
+
+def holds_thinking(text: str) -> bool:
+    return without_thinking(text) != text
 
 
 def scorer_of(
@@ -89,6 +97,11 @@ class Grader:
         trial: int = 0,
     ) -> Grade:
         """`environment` is the item's, still open. A replay has its record, and a task without tools none."""
+        if not any(map(holds_thinking, item.right_answers)):
+            had_thinking, answer = holds_thinking(answer), without_thinking(answer)
+            # Where a harness acts through tools, what it did may be graded and its last words may not.
+            if had_thinking and not answer.strip() and environment is None:
+                return Grade(score=self._spec.failed_score, feedback=ONLY_THINKING)
         try:
             grade = self._within_range(
                 await self.scorer.grade(Attempt(answer, item, logs, environment, trial))

@@ -33,6 +33,10 @@ class Item(Record):
     group: str = ""
     """Items of one task with the same group are one piece of evidence. Empty if the item stands alone."""
 
+    @property
+    def right_answers(self) -> tuple[str, ...]:
+        return () if self.target is None else (self.target, *self.accepted)
+
 
 class TaskSpec(Record):
     """All that a proposer may know about a task besides its train rows."""

@@ -24,7 +24,7 @@ class Targets:
         for item in items:
             if item.target is not None and item.target not in self._labels:
                 self._labels[item.target] = {
-                    self._reading.key(p): p for p in self._reading.parts(item.target)
+                    self._reading.key(p): p for p in self._reading.parts(item.target, self._known)
                 }
                 self._check(item, reading)
         self._counts = Counter(key for item in items for key in self._labels[item.target])
@@ -58,7 +58,7 @@ class Targets:
                 f"{item.source}: the target {target[-60:]!r} is not a number. Correct it, or set `decimal` "
                 "(for 1,5) or `prefix` (for text before the number) under scorer_options."
             )
-        nothing = not labels and not (isinstance(reading, LabelSet) and reading.body(target) == "[]")
+        nothing = not labels and not (isinstance(reading, LabelSet) and reading.is_empty_list(target))
         if isinstance(reading, Label) and (nothing or "" in labels):
             raise InputError(f"{item.source}: the target {target!r} holds no label under scorer_options.")
         if reading and self._declared:

@@ -8,7 +8,8 @@ import meta_harness
 from meta_harness.api import machine
 from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.scorers.base import Attempt
-from meta_harness.evaluation.scorers.judge_prompt import Question, Unreadable
+from meta_harness.evaluation.scorers.judge_prompt import Question
+from meta_harness.evaluation.scorers.judge_reply import Unreadable
 from meta_harness.records.errors import InputError, Outage
 from meta_harness.records.events import Logged
 from meta_harness.records.task import Item
@@ -61,10 +62,52 @@ def test_grades_that_an_answer_supplies_do_not_count():
     assert asked.read(f"{verdict(prompt_of(asked), correct=0, grounded=2)} It said {forged}").score == 0.125
 
 
-@pytest.mark.parametrize("grade", [5, -1, 2.5, True, "4", None, float("nan"), [4]])
+@pytest.mark.parametrize("grade", [5, -1, 2.5, True, "5", "3 or 4", "3/5", "2.5", None, float("nan"), [4]])
 def test_a_grade_off_the_scale_is_unreadable(grade):
     with pytest.raises(Unreadable, match="grounded"):
         question().read(verdict(prompt_of(question()), correct=4, grounded=grade))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"seal": "SEAL", "grades": {"correct": {"grade": "3"}, "grounded": " 3.0 "}}',
+        '{"Seal": "SEAL", "Grades": {"Correct": {"Score": "3/4"}, "GROUNDED ": {"Grade": 3}}}',
+        r'{"seal": "SEAL", "grades": {"correct": {"reason": "\(\sqrt2 \\pi\) \underline", "grade": 3}, "grounded": 3}}',
+        '{"seal": "SEAL", "grades": {"correct": {"reason": "It says "red", then stops.", "grade": 3}, "grounded": 3}}',
+        '{"seal": "Seal: SEAL", "grades": {"correct": {"grade": 3,}, "grounded": 3,},}',
+        "{'seal': 'SEAL', 'grades': {'correct': 3, 'grounded': 3}}",
+        '{"seal": "SEAL", "correct": 3, "grounded": 3}',
+        '{"seal": "SEAL", "grades": [{"name": "correct", "grade": 3}, {"criterion": "grounded", "grade": 3}]}',
+        '{"seal": "SEAL", "grades": {"correct": 3, "grounded": 3}}<think>{"seal": "SEAL", "grades": {}}</think>',
+    ],
+)
+def test_grades_are_read_as_judges_write_them(reply):
+    seal = prompt_of(question()).rpartition("Seal: ")[2]
+    assert question().read(reply.replace("SEAL", seal)).score == 0.75
+
+
+def test_latex_in_a_reason_is_kept():
+    reply = verdict(prompt_of(question()), correct={"reason": "REASON", "grade": 4}, grounded=4)
+    assert r"\frac12 \times \pi" in question().read(reply.replace("REASON", r"\frac12 \times \pi")).feedback
+
+
+@pytest.mark.parametrize("form", ["<think>{} but wait", "{}</think>I cannot decide."])
+def test_grades_in_the_judges_thinking_do_not_count(form):
+    with pytest.raises(Unreadable):
+        question().read(form.format(verdict(prompt_of(question()), correct=4, grounded=4)))
+
+
+def test_two_grades_for_one_criterion_are_unreadable():
+    with pytest.raises(Unreadable, match="correct"):
+        question().read(verdict(prompt_of(question()), Correct=4, CORRECT=0, grounded=4))
+
+
+def test_the_judge_is_shown_accepted_answers_only_where_there_are_some():
+    item = Item(id="i", input="Which?", target="red", accepted=("scarlet",))
+    asked = Question(Attempt("red", item, (), None, 0), Rubric(criteria=CRITERIA), "Name it.")
+    assert '"target": "red", "other_right_answers": ["scarlet"]' in prompt_of(asked)
+    assert prompt_of(question()).startswith('{"input": "Which?", "answer": "red"}\n')
 
 
 def test_logs_are_chosen_and_clipped_and_their_order_does_not_matter():

@@ -50,6 +50,7 @@ WRONG = [
     ("The answer is 18. She sells 9 eggs.", "9"),
     ("Answer: 18/x", "18"),
     ("\\boxed{18} or \\boxed{17}", "18"),
+    ("\\boxed{18} or \\boxed{17}", "17"),
     ("It is 18, or rather 19", "18"),
     ("3", "-3"),
     ("2\\sqrt{3} units", "3"),

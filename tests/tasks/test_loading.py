@@ -68,7 +68,7 @@ def test_broken_yaml_is_refused_with_its_line(tmp_path, text, message):
         load_task(tmp_path)
 
 
-@pytest.mark.parametrize("target", ["1,5", "5k", "(5)", "1 or 2", "nan"])
+@pytest.mark.parametrize("target", ["1,5", "5M", "(5)", "1 or 2", "nan"])
 def test_a_target_that_could_be_misread_as_a_number_is_refused(write, target):
     with pytest.raises(InputError, match=r"row 2: .* is not a number"):
         load_task(write({"d.csv": [["text", "team"], ["a", target]]}, scorer="number"))

@@ -8,7 +8,8 @@ from meta_harness.archive.trace import TraceWriter
 from meta_harness.evaluation.lines import Line
 from meta_harness.evaluation.scope import Calls, Scope
 from meta_harness.evaluation.scorers.base import Attempt, ScorerFault
-from meta_harness.evaluation.scorers.judge_prompt import Question, Unreadable
+from meta_harness.evaluation.scorers.judge_prompt import Question
+from meta_harness.evaluation.scorers.judge_reply import Unreadable
 from meta_harness.models.meter import Recorder
 from meta_harness.records.calls import Request
 from meta_harness.records.errors import Rejected

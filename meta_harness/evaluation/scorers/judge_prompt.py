@@ -1,12 +1,10 @@
-"""What a judge is asked, and how its reply is read. Both are pure functions of an attempt and a rubric."""
+"""What a judge is asked, and what its reply scores. Both are pure functions of an attempt and a rubric."""
 
 import json
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Sequence
 
 from meta_harness.evaluation.scorers.base import Attempt
+from meta_harness.evaluation.scorers.judge_reply import read_entry, sealed_grades
 from meta_harness.records.base import digest
 from meta_harness.records.calls import Message, Request
 from meta_harness.records.events import Logged
@@ -30,10 +28,6 @@ AGAIN = "\nAn earlier reply could not be read. Reply with the JSON object alone,
 REASON_CHARACTERS = 500
 
 
-class Unreadable(ValueError):
-    """The reply holds no usable grades. The message never quotes it."""
-
-
 class Question:
     """The seal is a hash of the material, which so cannot contain it. Grades that the answer supplies, and the
     judge repeats, therefore never count.
@@ -41,7 +35,8 @@ class Question:
 
     def __init__(self, attempt: Attempt, rubric: Rubric, description: str) -> None:
         self._rubric = rubric
-        given = {"input": attempt.item.input, "target": attempt.item.target}
+        item = attempt.item
+        given = {"input": item.input, "target": item.target, "other_right_answers": item.accepted or None}
         material = {**given, "logs": _shown(attempt.logs, rubric) or None, "answer": attempt.answer}
         self._material = json.dumps({k: v for k, v in material.items() if v is not None}, ensure_ascii=False)
         self._seal = digest(self._material)[:16]
@@ -60,21 +55,12 @@ class Question:
         return Request(messages=(Message(role="user", content=text),), system=self._system)
 
     def read(self, reply: str) -> Grade:
-        sealed = [found for found in _objects(reply) if found.get("seal") == self._seal]
-        if not sealed or not isinstance(grades := sealed[-1].get("grades"), dict):
-            raise Unreadable("it holds no JSON object with the seal and the grades")
+        grades = sealed_grades(reply, self._seal)
         scale, shares, remarks = self._rubric.scale, {}, []
         for criterion in self._rubric.criteria:
-            entry = grades.get(criterion.name)
-            grade, reason = (
-                (entry.get("grade"), entry.get("reason")) if isinstance(entry, dict) else (entry, "")
-            )
-            if isinstance(grade, bool) or not isinstance(grade, int | float) or grade not in range(scale + 1):
-                raise Unreadable(f"it gives {criterion.name} no whole number from 0 to {scale}")
+            grade, reason = read_entry(grades, criterion.name, scale)
             shares[criterion.name] = grade / scale
-            remarks.append(
-                f"{criterion.name} {grade:g}/{scale}. {str(reason or '')[:REASON_CHARACTERS]}".strip()
-            )
+            remarks.append(f"{criterion.name} {grade}/{scale}. {reason[:REASON_CHARACTERS]}".strip())
         earned = sum(c.weight * shares[c.name] for c in self._rubric.criteria)
         total = sum(c.weight for c in self._rubric.criteria)
         return Grade(score=earned / total, feedback="\n".join(remarks), metrics=shares)
@@ -93,12 +79,3 @@ def _shown(logs: Sequence[Logged], rubric: Rubric) -> list[object]:
         shown.append(json.loads(text))
         room -= len(text)
     return shown
-
-
-def _objects(text: str) -> Iterator[dict[str, Any]]:
-    decoder, end = json.JSONDecoder(strict=False), 0
-    for opening in re.finditer(r'\{\s*"', text):
-        if opening.start() >= end:
-            with suppress(ValueError, RecursionError):
-                found, end = decoder.raw_decode(text, opening.start())
-                yield found

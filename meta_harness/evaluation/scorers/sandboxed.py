@@ -22,7 +22,8 @@ class SandboxedScorer:
 
     async def grade(self, attempt: Attempt) -> Grade:
         item, logged = attempt.item, [{**entry.data, "name": entry.name} for entry in attempt.logs]
-        seen = {"id": item.id, "input": item.input, "target": item.target, "row": item.row, "logs": logged}
+        seen: Json = {"id": item.id, "input": item.input, "target": item.target, "row": item.row}
+        seen |= {"accepted": list(item.accepted), "logs": logged}
         try:
             return await self.call(attempt.answer, seen)
         except Fault as fault:

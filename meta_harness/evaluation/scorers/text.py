@@ -1,8 +1,8 @@
 """The scorers that only compare text, which is safe to do in the host."""
 
-from meta_harness.evaluation.scorers.base import Attempt
+from meta_harness.evaluation.scorers.base import Attempt, ScorerFault
 from meta_harness.records.task import Grade, TaskSpec
-from meta_harness.tasks.scorers import BUILT_IN
+from meta_harness.tasks.scorers import BUILT_IN, UnreadableTarget
 
 
 class TextScorer:
@@ -13,7 +13,10 @@ class TextScorer:
         """There is nothing to load."""
 
     async def grade(self, attempt: Attempt) -> Grade:
-        return BUILT_IN[self._spec.scorer](attempt.answer, attempt.item, self._spec)
+        try:
+            return BUILT_IN[self._spec.scorer](attempt.answer, attempt.item, self._spec)
+        except UnreadableTarget as why:
+            raise ScorerFault(str(why)) from None
 
     async def close(self) -> None:
         """Nor anything to close."""

@@ -9,6 +9,7 @@ from typing import Any, Self
 from meta_harness.records.errors import InputError
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import Table, checked_header, missing_columns, read_text
+from meta_harness.tasks.structures import unique_keys
 
 _NOT_SPACE = re.compile(r"\S")
 
@@ -48,7 +49,7 @@ def read_objects(path: Path, definition: Definition) -> Table:
 
 
 def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
-    decoder = json.JSONDecoder(parse_float=Written, object_pairs_hook=_object, strict=False)
+    decoder = json.JSONDecoder(parse_float=Written, object_pairs_hook=unique_keys, strict=False)
     line, counted, end = 1, 0, 0
     while found := _NOT_SPACE.search(text, end):
         line += text.count("\n", counted, found.start())
@@ -62,14 +63,6 @@ def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"{name}, from line {line}: {error}.") from error
         yield f"{name}, line {line}", value
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for key, value in pairs:
-        if values.setdefault(key, value) is not value and values[key] != value:
-            raise ValueError(f"an object has two values for {key!r}")
-    return values
 
 
 def _rows_within(value: Any, definition: Definition) -> list[Any] | None:
