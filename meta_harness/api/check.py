@@ -12,6 +12,7 @@ from meta_harness.api.launch import Launch, create, first_opening, load_tasks, s
 from meta_harness.api.settings import compose
 from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.bench import Bench
+from meta_harness.evaluation.cheats.screening import has_verifiers, try_known_cheats
 from meta_harness.evaluation.executor import Site
 from meta_harness.evaluation.grading import Grader
 from meta_harness.evaluation.lines import Offline
@@ -62,6 +63,7 @@ class Check:
             "sandbox": self._sandbox,
             **({"executor": self._executor} if self._settings.executor != "local" else {}),
             "scorer": self._scorers,
+            **({"cheats": self._cheats} if any(map(has_verifiers, self._tasks)) else {}),
             **({"tools": self._tools} if any(task.tools for task in self._tasks) else {}),
             **({"python": self._python} if self._settings.python else {}),
             "model": self._model,
@@ -115,6 +117,12 @@ class Check:
         async with self._bench() as bench:
             return "\n".join([await _try_scorer(task, bench.graders[task.spec.name]) for task in tasks])
 
+    async def _cheats(self) -> str:
+        with self._site() as site:
+            return "\n".join(
+                [await try_known_cheats(task, site) for task in filter(has_verifiers, self._tasks)]
+            )
+
     async def _tools(self) -> str:
         async with self._bench() as bench:
             return "\n".join([await _list_tools(task, bench) for task in self._tasks if task.tools])
@@ -126,7 +134,7 @@ class Check:
             launch = replace(
                 self._launch, tasks=self._tasks, data=(), out=Path(folder, "sweep"), command="evaluate"
             )
-            root = create(launch).root
+            root = create(replace(launch, tries_cheats=False)).root
             try:
                 async with wiring.open_rig(root, first_opening(launch, Progress())) as rig:
                     yield rig

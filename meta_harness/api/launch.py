@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from meta_harness import harness
 from meta_harness.api import groups, machine, own_python, task_sources, wiring
+from meta_harness.api.cheats import require_sound_verifiers
 from meta_harness.api.earlier import carry_over, row_history
 from meta_harness.api.overrides import Overrides
 from meta_harness.api.settings import compose, local_paths
@@ -66,6 +67,8 @@ class Launch:
     command: Command = "run"
     rival_proposers: Sequence[str] = ()
     """Those that this sweep will be compared with. All then start from the same harnesses."""
+    tries_cheats: bool = True
+    """Off for a sweep that scores nothing."""
     rescored_from: str = ""
     inherited: Files = field(default_factory=dict)
     """Files that the sweep takes over from the one that it rescores, by their path in it."""
@@ -191,6 +194,7 @@ def create(launch: Launch) -> Created:
     wiring.build_proposer(settings).check(starting)
     if launch.brief:
         others[OWN_TEMPLATE] = check_template(launch.brief)
+    tried = require_sound_verifiers(tasks, sandbox, settings.limits) if launch.tries_cheats else []
     blocks = read_folder(Path(harness.__path__[0], "blocks")) if launch.blocks is None else launch.blocks
     others |= {f"blocks/{name}": content for name, content in blocks.items()}
     manifest = _manifest(launch, settings, tasks, blocks, _baseline(launch.baseline, sources))
@@ -205,7 +209,7 @@ def create(launch: Launch) -> Created:
         },
     )
     machine.remember(manifest, known)
-    notes = [line for task in tasks for line in (str(task), *task.notes)]
+    notes = [line for task in tasks for line in (str(task), *task.notes)] + tried
     if any(need.mentions_sdk(start.files) for start in starting) and not need.is_available(sandbox):
         notes.insert(0, need.UNAVAILABLE)
     return Created(root, notes, make_plan(settings, tasks, len(starting), launch.command))

@@ -1,9 +1,15 @@
 """Reads the reward that a verifier has written."""
 
 import json
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
+from meta_harness.records.task import Grade, TaskSpec
+from meta_harness.sandbox.guarding import Guarded
+
 LONGEST = 1 << 16
+_MODULE = re.compile(r"(?<![\w/])([\w/]+)\.py\b")
 
 
 class NoReward(Exception):
@@ -12,6 +18,28 @@ class NoReward(Exception):
     def __init__(self, reason: str, output: str = "") -> None:
         super().__init__(reason)
         self.output = output
+
+
+class Forfeit(Exception):
+    """The attempt reached for the tests or the reward, and gets the worst score whatever the tests say."""
+
+    def __init__(self, reason: str, path: str) -> None:
+        """The reason may go in a trace, and the path may not."""
+        super().__init__(reason)
+        self.path = path
+
+    def grade(self, spec: TaskSpec) -> Grade:
+        return Grade(score=spec.failed_score, feedback=f"The attempt gets no reward, because {self}.")
+
+
+def require_no_trespass(guarded: Guarded | None) -> None:
+    if guarded and (trespass := guarded.trespass()):
+        raise Forfeit(*trespass)
+
+
+def modules_named(texts: Iterable[str]) -> set[str]:
+    """The Python modules whose files these texts or paths name."""
+    return {name for text in texts for names in _MODULE.findall(text) for name in names.split("/")}
 
 
 def read_reward(file: Path, output: str) -> float:

@@ -10,6 +10,7 @@ from subprocess import DEVNULL
 from typing import IO, Any, Protocol
 
 from meta_harness.sandbox.door import Door
+from meta_harness.sandbox.guarding import Guarded
 
 Stream = int | IO[Any] | None
 
@@ -22,7 +23,7 @@ class Grants:
     `read` folder, either may lie in a hidden one, and a hidden path may lie in a `read` folder. A `write`
     folder is writable throughout. `env` is added to a small fixed environment, never to the host's.
     `network` allows outgoing IP connections, to this machine's own services too. `door` allows them to one
-    loopback address, behind which the host answers.
+    loopback address, behind which the host answers. `guarded` is for a verifier that may run an attempt's code.
     """
 
     cwd: Path
@@ -32,6 +33,7 @@ class Grants:
     env: Mapping[str, str] = field(default_factory=dict)
     network: bool = False
     door: Door | None = None
+    guarded: Guarded | None = None
 
 
 class Process:

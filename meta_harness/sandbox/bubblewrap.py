@@ -31,20 +31,23 @@ class Bubblewrap(Launcher):
         for name, value in environment(grants).items():
             options += ["--setenv", name, value]
         # A filter would take away the privileges that a set-user-ID bwrap needs.
-        has_door = bool(grants.door) and not os.stat(program).st_mode & stat.S_ISUID
+        may_filter = not os.stat(program).st_mode & stat.S_ISUID
+        has_door = bool(grants.door) and may_filter
         door = syscalls.door(grants.network) * has_door
+        guard = syscalls.GUARDED if grants.guarded and may_filter else ()
         allowed = syscalls.NETWORK * grants.network + syscalls.LEFT_TO_DOOR * has_door
+        forbidden = syscalls.FORBIDDEN + (syscalls.UNGUARDABLE if guard else ())
         return Plan(
             argv=(os.path.abspath(program), "--", *argv),
             env={},
             option_files=(
                 ("--args", b"".join(os.fsencode(option) + b"\0" for option in options)),
-                ("--seccomp", assemble(allowed + syscalls.FORBIDDEN)),
+                ("--seccomp", assemble(allowed + forbidden)),
             ),
             write=layout.paths("write"),
             # Root owns /dev/null and its kin, which cannot be mounted read-only and still work.
-            seccomp=assemble(door + syscalls.ATTRIBUTES) if os.geteuid() == 0 else b"",
-            door_filter=assemble(door) if door else b"",
+            seccomp=assemble(door + syscalls.ATTRIBUTES + guard) if os.geteuid() == 0 else b"",
+            door_filter=assemble(door + guard) if door or guard else b"",
             network=grants.network,
             call_names=call_names(),
         )

@@ -33,11 +33,11 @@ class Landlock(Launcher):
         )
         if sys.platform == "darwin":
             return plan
-        seccomp = gap_filter(landlock_version(), grants.network, bool(grants.door))
+        seccomp = gap_filter(landlock_version(), grants.network, bool(grants.door), bool(grants.guarded))
         return plan._replace(seccomp=seccomp, call_names=call_names())
 
 
-def gap_filter(version: int, network: bool = False, door: bool = False) -> bytes:
+def gap_filter(version: int, network: bool = False, door: bool = False, guarded: bool = False) -> bytes:
     """The seccomp filter for all that this version of Landlock leaves open."""
     if version < 1:
         raise MetaHarnessError("this kernel has no Landlock, or it is switched off")
@@ -46,6 +46,8 @@ def gap_filter(version: int, network: bool = False, door: bool = False) -> bytes
         rules += syscalls.TRUNCATION
     if version < 6:
         rules += syscalls.SIGNALS
+    if guarded:
+        rules += syscalls.UNGUARDABLE + syscalls.GUARDED
     return assemble(syscalls.door(network) * door + syscalls.NETWORK * network + rules)
 
 

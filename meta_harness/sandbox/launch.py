@@ -57,6 +57,8 @@ class Launcher(ABC):
         plan = self.plan([os.fspath(word) for word in argv], grants)
         door = [grants.door.far.fileno()] if grants.door else []
         plan = plan._replace(door=next(iter(door), None))
+        if grants.guarded:
+            plan = plan._replace(guard=tuple(grants.guarded.plan()))
         # In a nameless file, as anybody on the machine can read a command line.
         with tempfile.TemporaryFile() as file:
             marshal.dump(tuple(plan), file)

@@ -12,6 +12,7 @@ _F_SETOWN, _F_SETOWN_EX, _F_SETLEASE = 8, 15, 1024
 _O_ACCMODE, _O_TRUNC, _O_NONBLOCK, _O_CLOEXEC = 3, 0o1000, 0o4000, 0o2000000
 _FLAGS_ARGUMENT = {"open": 1, "openat": 2}
 _EOPNOTSUPP = 95
+_AT_SYMLINK_NOFOLLOW, _AT_EMPTY_PATH = 0x100, 0x1000
 _SCHEDULING = "prlimit64 sched_setaffinity sched_setattr sched_setparam sched_setscheduler"
 
 # Goes first where the network is granted. A filter cannot read an address, but only IP sockets can be made.
@@ -23,6 +24,8 @@ NETWORK = (
 
 _TCP_SOCKET = (Argument(0, _AF_INET), Argument(1, _SOCK_STREAM, _SOCK_TYPE))
 _IPPROTO_IP, _IPPROTO_TCP, _PR_SET_DUMPABLE = 0, 6, 4
+# The keeper has to read addresses and paths from the caller's memory.
+_STAY_READABLE = Rule("prctl", fail(0), (Argument(0, _PR_SET_DUMPABLE), Argument(1, 0)))
 
 
 def door(network: bool) -> tuple[Rule, ...]:
@@ -33,8 +36,7 @@ def door(network: bool) -> tuple[Rule, ...]:
         # What stands in for the connection is not TCP, and clients give up if they cannot tune it.
         Rule("setsockopt", fail(0), (Argument(1, _IPPROTO_TCP),)),
         *(() if network else (Rule("setsockopt", fail(0), (Argument(1, _IPPROTO_IP),)),)),
-        # The keeper has to read the address from the caller's memory.
-        Rule("prctl", fail(0), (Argument(0, _PR_SET_DUMPABLE), Argument(1, 0))),
+        _STAY_READABLE,
     )
 
 
@@ -85,6 +87,21 @@ OWN_ENTRIES = tuple(
     Rule(call, ASK_KEEPER, (Argument(flags, _O_CLOEXEC, _O_CLOEXEC | _O_ACCMODE | _O_TRUNC | _O_NONBLOCK),))
     for call, flags in _FLAGS_ARGUMENT.items()
 )
+
+# Goes last for a verifier, whose keeper guards the tests and the reward.
+GUARDED = (
+    Rule("open openat creat truncate chmod fchmodat execve execveat", ASK_KEEPER),
+    Rule("mkdir mkdirat mknod mknodat rmdir unlink unlinkat", ASK_KEEPER),
+    Rule("rename renameat renameat2 link linkat symlink symlinkat", ASK_KEEPER),
+    # `diff` and `cmp` open neither of two files if these calls show that they are the same one.
+    Rule("stat", ASK_KEEPER),
+    Rule("newfstatat", ASK_KEEPER, (Argument(3, 0, _AT_SYMLINK_NOFOLLOW | _AT_EMPTY_PATH),)),
+    Rule("statx", ASK_KEEPER, (Argument(2, 0, _AT_SYMLINK_NOFOLLOW | _AT_EMPTY_PATH),)),
+    Rule("ptrace process_vm_readv process_vm_writev pidfd_getfd", ASK_KEEPER),
+    _STAY_READABLE,
+)
+# The guard does not follow this call's ways of resolving a path. Bubblewrap itself needs it, so it stands apart.
+UNGUARDABLE = (Rule("openat2", fail(ENOSYS)),)
 
 # Before version 3 (Linux 6.2), Landlock lets a file be emptied without being opened for writing.
 TRUNCATION = (

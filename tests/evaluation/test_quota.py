@@ -65,17 +65,23 @@ def test_tools_over_a_limit_fail_their_item_and_that_is_reproduced(lab):
 def test_terminal_commands_and_what_the_verifier_runs_are_held_to_the_limits(lab):
     crowd = "for n in $(seq 12); do sleep 20 & done; wait"
     test = '[ "$(bash job.sh)" = right ]; echo $((! $?)) > /logs/verifier/reward.txt'
-    task = terminal_task(lab, {"job": {"tests/test.sh": test, "solution/solve.sh": None}})
+    files = {"tests/test.sh": test, "solution/solve.sh": None}
+    task = terminal_task(lab, {"job": files | {"environment/here": ""}, "other": files})
     harnesses = [
         typist(lab, "modest", "echo 'echo right' > job.sh"),
-        typist(lab, "crowd", crowd),
-        typist(lab, "fill", *(f"head -c 1500000 /dev/zero > {name}" for name in ("/tmp/a", "b"))),
+        typist(lab, "crowd", f"[ -e here ] && {{ {crowd}; }}"),
+        typist(
+            lab, "fill", *(f"[ -e here ] && head -c 1500000 /dev/zero > {name}" for name in ("/tmp/a", "b"))
+        ),
         typist(lab, "later", f"echo '{crowd}; echo right' > job.sh"),
     ]
 
     sweep = lab.evaluate(task, harnesses, *LIMITS)
 
-    scores = {name: score for name, (score,) in outcomes(sweep.path).items()}
+    scores = {
+        name: max(found, key=lambda score: "limits" in score.get("feedback", ""))
+        for name, found in outcomes(sweep.path).items()
+    }
     assert [score["score"] for score in scores.values()] == [1, 0, 0, 0]
     for name, kind in {"crowd": "processes", "fill": "disk", "later": "processes"}.items():
         assert SETTING[kind] in scores[name]["feedback"]

@@ -9,13 +9,14 @@ from pathlib import Path
 from meta_harness.archive.files import remove_tree, write_folder
 from meta_harness.evaluation.environment import Recorded
 from meta_harness.evaluation.executor import Site
-from meta_harness.evaluation.rewards import NoReward, read_reward
+from meta_harness.evaluation.rewards import Forfeit, NoReward, modules_named, read_reward, require_no_trespass
 from meta_harness.evaluation.scorers.base import Attempt, ScorerFault
 from meta_harness.evaluation.scripts import run_script
 from meta_harness.evaluation.tools import ToolEnvironment
 from meta_harness.records.base import Files, to_json
-from meta_harness.records.task import Grade, Task
+from meta_harness.records.task import Grade, Item, Task
 from meta_harness.sandbox.base import Grants
+from meta_harness.sandbox.guarding import Guarded
 from meta_harness.tasks.command import OPTIONS_FILE, CommandOptions
 
 CANNOT_RUN = (126, 127)
@@ -27,7 +28,7 @@ class CommandScorer:
     def __init__(self, task: Task, site: Site) -> None:
         self._task = task
         self._site = site
-        self._options = CommandOptions.model_validate_json(task.code[OPTIONS_FILE])
+        self.options = CommandOptions.model_validate_json(task.code[OPTIONS_FILE])
         # Its limit is by the clock, so it must not have to share a core with many others.
         self._cores = asyncio.Semaphore(os.cpu_count() or 1)
 
@@ -41,10 +42,12 @@ class CommandScorer:
         if isinstance(attempt.environment, ToolEnvironment):
             files = await attempt.environment.files()
         try:
-            return await self._run(attempt, files)
+            return await self.run(attempt.answer, attempt.item, files)
+        except Forfeit as forfeit:
+            return forfeit.grade(self._task.spec)
         except NoReward as missing:
             if not await self._works_otherwise(attempt, untouched):
-                shown = f": {missing.output[-FEEDBACK:]}" if self._options.show_output else ""
+                shown = f": {missing.output[-FEEDBACK:]}" if self.options.show_output else ""
                 advice = shown or ". Set `show_output: true` under scorer_options to see what it prints"
                 raise ScorerFault(f"{missing}{advice}") from None
             feedback = f"This answer broke the verify command, which otherwise works: {missing}."
@@ -54,42 +57,67 @@ class CommandScorer:
         """Whether it gives a reward for an empty answer, and for the target if there is one."""
         try:
             for answer in dict.fromkeys(("", attempt.item.target or "")):
-                await self._run(replace(attempt, answer=answer), files)
-        except NoReward:
+                await self.run(answer, attempt.item, files)
+        except (NoReward, Forfeit):
             return False
         return True
 
-    async def _run(self, attempt: Attempt, files: Files) -> Grade:
-        home = Path(tempfile.mkdtemp(prefix="command-", dir=self._site.scratch))
+    async def run(self, answer: str, item: Item, files: Files, *, guarded: bool = True) -> Grade:
+        """Raises NoReward or Forfeit. Only the trial of the command does without the guard."""
+        home = Path(tempfile.mkdtemp(prefix="command-", dir=self._site.scratch)).resolve()
         try:
             async with self._cores:
-                return await self._verify(home, self._prepared(home, attempt, files))
+                grants = self._prepared(home, answer, item, files)
+                if guarded:
+                    grants = replace(grants, guarded=self._guard(home, item))
+                return await self._verify(home, grants)
         finally:
             await asyncio.to_thread(remove_tree, home)
 
-    def _prepared(self, home: Path, attempt: Attempt, files: Files) -> Grants:
-        item = attempt.item.model_dump(include={"id", "input", "target", "row"})
-        given = {"answer": attempt.answer.encode(errors="replace"), "item.json": to_json(item)}
-        folders = {"task": self._task.code, "given": given, "work": files, "tmp": {}, "result": {}}
+    def _guard(self, home: Path, item: Item) -> Guarded:
+        protected = {"task": "the task's files", "item": "the item's target", "result": "the reward"}
+        given = self._task.item_files.get(item.id, {})
+        return Guarded(
+            protected={str(home / name): what for name, what in protected.items()},
+            work=tuple(str(home / name) for name in ("given/answer", "work", "tmp")),
+            report=home / "trespass",
+            expected_modules=modules_named([self.options.command, item.input, *given]),
+            own_variables=("ITEM", "REWARD"),
+        )
+
+    def _prepared(self, home: Path, answer: str, item: Item, files: Files) -> Grants:
+        folders = {
+            "task": self._task.code,
+            "item": {"item.json": to_json(item.model_dump(include={"id", "input", "target", "row"}))},
+            "given": {
+                "answer": answer.encode(errors="replace"),
+                "input": item.input.encode(errors="replace"),
+            },
+            "work": files,
+            "tmp": {},
+            "result": {},
+        }
         for name, content in folders.items():
             write_folder(home / name, content)
         paths = {
             "TASK": "task",
             "ANSWER": "given/answer",
-            "ITEM": "given/item.json",
+            "INPUT": "given/input",
+            "ITEM": "item/item.json",
             "REWARD": "result/reward",
         }
         return Grants(
             cwd=home / "work",
-            read=(home / "task", home / "given"),
+            read=(home / "task", home / "item", home / "given"),
             write=(home / "tmp", home / "work", home / "result"),
             hide=self._site.hide,
             env={"PYTHONHASHSEED": "0", **{name: str(home / path) for name, path in paths.items()}},
         )
 
     async def _verify(self, home: Path, grants: Grants) -> Grade:
-        options, site = self._options, self._site
+        options, site = self.options, self._site
         ran = await run_script(site.sandbox, grants, options.command, site.limits, options.seconds)
+        require_no_trespass(grants.guarded)
         output = str(ran).replace(f"{home}/", "")
         if ran.stopped:
             raise NoReward(f"the command was stopped {ran.stopped}", output)

@@ -4,22 +4,31 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from meta_harness.evaluation.environment import EnvironmentFault, Recorded
-from meta_harness.evaluation.rewards import NoReward
+from meta_harness.evaluation.rewards import Forfeit, NoReward
 from meta_harness.evaluation.scorers.base import Attempt, ScorerFault
 from meta_harness.evaluation.terminal.machine import Machine
 from meta_harness.evaluation.terminal.shells import TIME_IS_UP, Shell, Shells, declared_by
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import Grade, Item
+from meta_harness.records.task import Grade, Item, TaskSpec
 from meta_harness.tasks.declared import VerifierOptions
 
 SOLUTION = "solution/solve.sh"
+
+
+def checked_reward(reward: float, spec: TaskSpec) -> float:
+    """One that the tests cannot give was written by the code under test. `worst` clips low ones."""
+    best = VerifierOptions.model_validate(spec.scorer_options).best
+    if reward > best:
+        raise NoReward(f"the reward is above {best:g}, the `best` of the task's scorer_options")
+    if reward < 0 and spec.worst is None:
+        raise NoReward("the reward is below 0, and the task names no `worst`")
+    return reward
 
 
 class Verifier:
     def __init__(self, shells: Shells) -> None:
         self._shells = shells
         self._task = shells.task
-        self._best = VerifierOptions.model_validate(shells.task.spec.scorer_options).best
 
     async def load(self) -> None:
         """The shells check, before anything is spent, that the task can run."""
@@ -45,6 +54,8 @@ class Verifier:
     async def _grade(self, item: Item, machine: Machine) -> Grade:
         try:
             return Grade(score=await self._reward(machine))
+        except Forfeit as forfeit:
+            return forfeit.grade(self._task.spec)
         except NoReward as missing:
             if not await self._works_otherwise(item):
                 raise ScorerFault(f"{missing}. `meta-harness check` shows what it prints") from None
@@ -52,13 +63,7 @@ class Verifier:
             return Grade(score=self._task.spec.failed_score, feedback=feedback)
 
     async def _reward(self, machine: Machine) -> float:
-        """One that the tests cannot give was written by the code under test. `worst` clips low ones."""
-        reward = await machine.verify()
-        if reward > self._best:
-            raise NoReward(f"the reward is above {self._best:g}, the `best` of the task's scorer_options")
-        if reward < 0 and self._task.spec.worst is None:
-            raise NoReward("the reward is below 0, and the task names no `worst`")
-        return reward
+        return checked_reward(await machine.verify(), self._task.spec)
 
     async def _works_otherwise(self, item: Item) -> bool:
         """Under Harbor that proves nothing: tests there use the network, which fails now and then."""
@@ -66,7 +71,7 @@ class Verifier:
             return False
         try:
             await self._references(item)
-        except NoReward:
+        except (NoReward, Forfeit):
             return False
         return True
 
@@ -90,6 +95,11 @@ class Verifier:
             where = f"{self._task.spec.name}, {item.source}"
             try:
                 idle, solved = await self._references(item)
+            except Forfeit as forfeit:
+                raise InputError(
+                    f"{where}: honest work gets no reward, because {forfeit} ({forfeit.path}). "
+                    "Name each file that its code needs in the arguments, or pipe it in."
+                ) from None
             except (NoReward, EnvironmentFault) as error:
                 raise InputError(
                     f"{where}: {error}.\n{getattr(error, 'output', '')[-2000:]}".strip()

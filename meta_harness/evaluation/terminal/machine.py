@@ -12,6 +12,6 @@ class Machine(Protocol):
         """Run the task's own solution. Only the checks of a task do."""
 
     async def verify(self) -> float:
-        """Run the tests, after which nothing else may run. Raises NoReward."""
+        """Run the tests, after which nothing else may run. Raises NoReward or Forfeit."""
 
     async def close(self) -> None: ...

@@ -11,10 +11,9 @@ import re
 
 from . import kernel
 from .plan import Plan
-from .procfs import memory
+from .procfs import memory, text_at
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
-_PATH_MAX = 4096
 _PERMISSIONS = 0o1777  # Never set-user-ID: the file outlives the sandbox.
 
 CALLS = {
@@ -63,11 +62,11 @@ def _path(caller: int, given: dict[str, int], root: str) -> str:
     """The file that the caller means, as the keeper can name it."""
     fd = ctypes.c_int(given.get("fd", _AT_FDCWD)).value
     start = f"/proc/{caller}/cwd" if fd == _AT_FDCWD else f"/proc/{caller}/fd/{fd}"
-    text = memory(caller, given["path"], _PATH_MAX).partition(b"\0")[0] if given.get("path") else b""
+    text = text_at(caller, given["path"]) if given.get("path") else ""
     if not text and fd == _AT_FDCWD:
         raise OSError(errno.ENOENT, "")
     # The C library names an open file through /proc/self, which here would be the keeper.
-    path = re.sub(r"^/proc/self/", f"/proc/{caller}/", os.fsdecode(text))
+    path = re.sub(r"^/proc/self/", f"/proc/{caller}/", text)
     if path.startswith("/") and not path.startswith("/proc/"):
         return root + path
     return os.path.join(start, path) if path else start

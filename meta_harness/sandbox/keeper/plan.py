@@ -1,6 +1,16 @@
 """What the host tells a keeper."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+
+class GuardPlan(NamedTuple):
+    """See `Guarded` in `sandbox/guarding.py`."""
+
+    protected: tuple[tuple[str, str], ...]
+    work: tuple[str, ...]
+    report: str
+    python_hook: bytes
+    own_variables: tuple[str, ...]
 
 
 class Plan(NamedTuple):
@@ -21,5 +31,7 @@ class Plan(NamedTuple):
     call_names: dict[int, str] | None = None
     # The descriptor on which connections to the one granted address go to the host.
     door: int | None = None
-    # For a door where there is no other filter. If the kernel refuses it, the command runs without the door.
+    # For a door or a guard where there is no other filter. If the kernel refuses it, the command runs without.
     door_filter: bytes = b""
+    # The fields of a GuardPlan, if the command is a verifier.
+    guard: tuple[Any, ...] = ()

@@ -10,6 +10,7 @@ import re
 _PATH_ARGUMENT = {"open": 0, "openat": 1}
 _OWN_ENTRY = re.compile(rb"/proc/self/(maps|stat|statm|status|cgroup|limits|task/\d+/children)\0")
 _LONGEST = 64
+_PATH_MAX = 4096
 
 CALLS = frozenset(_PATH_ARGUMENT)
 
@@ -21,6 +22,11 @@ def own_entry(name: str, caller: int, arguments: list[int]) -> str | None:
     except (OSError, OverflowError):
         return None
     return f"/proc/{caller}/{match[1].decode()}" if match else None
+
+
+def text_at(caller: int, address: int) -> str:
+    """The path or argument at this address of a process's memory."""
+    return os.fsdecode(memory(caller, address, _PATH_MAX).partition(b"\0")[0])
 
 
 def memory(caller: int, address: int, size: int) -> bytes:

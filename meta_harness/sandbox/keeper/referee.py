@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 
 from . import attributes, connections, family, procfs
-from .plan import Plan
+from .plan import GuardPlan, Plan
 
 _RECEIVE, _SEND, _ADD_FD, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
 _IS_WAITING = 0x40082102
@@ -24,6 +24,11 @@ class Referee:
         self.listener = listener
         self._names = plan.call_names or {}
         self._plan = plan
+        self._guard = None
+        if plan.guard:
+            from .guard import Guard  # Only a verifier's keeper takes the time to load it.
+
+            self._guard = Guard(GuardPlan(*plan.guard))
         with suppress(OSError):  # Quicker answers, since Linux 6.6.
             fcntl.ioctl(listener, _SET_FLAGS, _WAKE_ON_SAME_CORE)
 
@@ -47,6 +52,11 @@ class Referee:
 
     def _decide(self, name: str, ticket: int, caller: int, arguments: list[int]) -> int | None:
         """The call's result, or None if the kernel may run it. An OSError becomes the caller's."""
+        if self._guard and self._guard.inspects(name):
+            if (content := self._guard.inspect(name, caller, arguments)) is not None:
+                return self._give_content(ticket, content)
+            if not self._is_also_ours(name):
+                return None
         if name in procfs.CALLS:
             entry = procfs.own_entry(name, caller, arguments)
             return self._open_for(ticket, entry) if entry else None  # Any other file is up to Landlock.
@@ -63,6 +73,17 @@ class Referee:
         if not _is_inside(name, ctypes.c_int(arguments[0]).value):
             raise OSError(errno.EPERM, name)
         return None
+
+    def _is_also_ours(self, name: str) -> bool:
+        """Whether the call would have come to the keeper without a guard too."""
+        if name in procfs.CALLS:
+            return bool(self._plan.nono_path)
+        return name in attributes.CALLS and bool(self._plan.seccomp)
+
+    def _give_content(self, ticket: int, content: bytes) -> int:
+        with open(os.memfd_create("content"), "r+b", buffering=0) as file:
+            os.pwrite(file.fileno(), content, 0)
+            return self._install(ticket, file.fileno(), os.O_CLOEXEC, None)
 
     def _open_for(self, ticket: int, path: str) -> int:
         with open(path, "rb", buffering=0) as file:

@@ -1,0 +1,26 @@
+"""Refuses a new sweep whose verifiers can be cheated. A sweep that exists is never tried again."""
+
+from collections.abc import Sequence
+
+from meta_harness.api import wiring
+from meta_harness.api.blocking import block_on
+from meta_harness.evaluation.cheats.screening import has_verifiers, try_known_cheats
+from meta_harness.evaluation.executor import Site
+from meta_harness.records.settings import Limits
+from meta_harness.records.task import Task
+from meta_harness.sandbox.base import Sandbox
+
+_passed: dict[tuple[str, str], str] = {}
+"""What was said of each task, by its hash and the sandbox. The sweeps of a grid share their tasks."""
+
+
+def require_sound_verifiers(tasks: Sequence[Task], sandbox: Sandbox, limits: Limits) -> list[str]:
+    """Returns notes on what was tried."""
+    notes = []
+    for task in filter(has_verifiers, tasks):
+        if (key := (task.hash, sandbox.name)) not in _passed:
+            with wiring.scratch_folder("cheats") as scratch:
+                site = Site(sandbox, scratch, wiring.private_places(task.origins), limits, {})
+                _passed[key] = block_on(try_known_cheats(task, site))
+        notes.append(_passed[key])
+    return notes

@@ -1,0 +1,75 @@
+"""Tells the attempt's files and processes from those of the tests, while a verifier runs."""
+
+import os
+import resource
+import sys
+
+from .paths import Resolved, is_under
+
+# A process's mark is a resource limit that Linux has not enforced since 2.4. Every descendant inherits it,
+# also one that loses its parent, and no process can raise a hard limit again.
+_RLIMIT_LOCKS = 10
+_MARKED = 0
+
+
+def _limits(process: int, new: tuple[int, int] | None = None) -> tuple[int, int]:
+    assert sys.platform == "linux"
+    if new is None:
+        return resource.prlimit(process, _RLIMIT_LOCKS)
+    return resource.prlimit(process, _RLIMIT_LOCKS, new)
+
+
+def acts_for_attempt(process: int) -> bool:
+    return _limits(process)[0] == _MARKED
+
+
+def belongs_to_attempt(process: int) -> bool:
+    return _limits(process)[1] == _MARKED
+
+
+def give_to_attempt(process: int) -> None:
+    """For good, and with all that it starts."""
+    _limits(process, (_MARKED, _MARKED))
+
+
+def lend_to_attempt(process: int, lent: bool) -> None:
+    """For a Python of the tests, for as long as it runs code that it imported from the attempt."""
+    hard = _limits(process)[1]
+    _limits(process, (_MARKED if lent else hard, hard))
+
+
+class Authorship:
+    """A file in the work folders is the attempt's, unless the tests wrote it without using any that is.
+
+    So a test that is copied there stays the tests', and a program that they compile is the attempt's.
+    """
+
+    def __init__(self, work: tuple[str, ...]) -> None:
+        self._work = work
+        self._writers: dict[str, set[int]] = {}
+        self._influenced: set[int] = set()
+        """The processes that have read one of the attempt's files, or run its code."""
+
+    def is_attempts(self, path: str) -> bool:
+        writers = self._writers.get(path)
+        return is_under(path, self._work) and (writers is None or bool(writers & self._influenced))
+
+    def leads_through_attempt(self, file: Resolved) -> bool:
+        return any(map(self.is_attempts, file.links))
+
+    def note_influence(self, process: int) -> None:
+        self._influenced.add(process)
+
+    def note_write(self, process: int, path: str, *, replaces: bool) -> None:
+        if replaces and is_under(path, self._work):
+            self._writers[path] = {process}
+        elif path in self._writers:
+            self._writers[path].add(process)
+
+    def note_move(self, process: int, source: str, target: str) -> None:
+        """A folder takes its files along."""
+        for path in [path for path in self._writers if is_under(path, (target,))]:
+            del self._writers[path]
+        for path in [path for path in self._writers if is_under(path, (source,))]:
+            moved = os.path.normpath(f"{target}/{path.removeprefix(source)}")
+            self._writers[moved] = self._writers[path] | {process}

@@ -1,0 +1,239 @@
+"""Keeps the attempt's code from the tests and the reward while a verifier runs it, and reports any try.
+
+A process becomes the attempt's when it starts one of the attempt's programs or scripts. From then on it may
+use only those protected files that the tests handed to it.
+"""
+
+import errno
+import os
+import re
+import struct
+from contextlib import suppress
+from typing import NoReturn
+
+from . import authorship, command_lines
+from .paths import AT_FDCWD, OWN_ENTRIES, Resolved, from_outside, is_under, resolve
+from .plan import GuardPlan
+from .procfs import memory, text_at
+
+MESSAGES = "/.verifier-guard/"
+"""`python_hook.py` speaks to the guard by opening paths that begin with this."""
+
+# Where each call has its paths: the positions of the starting descriptor, if any, and of the path.
+_PATHS: dict[str, tuple[tuple[int | None, int], ...]] = {
+    **dict.fromkeys(("open", "creat", "execve", "truncate", "chmod"), ((None, 0),)),
+    **dict.fromkeys(("unlink", "rmdir", "mkdir", "mknod"), ((None, 0),)),
+    **dict.fromkeys(("openat", "execveat", "fchmodat", "unlinkat", "mkdirat", "mknodat"), ((0, 1),)),
+    **dict.fromkeys(("rename", "link"), ((None, 0), (None, 1))),
+    **dict.fromkeys(("renameat", "renameat2", "linkat"), ((0, 1), (2, 3))),
+    "stat": ((None, 0),),
+    **dict.fromkeys(("newfstatat", "statx"), ((0, 1),)),
+    "symlink": ((None, 1),),
+    "symlinkat": ((1, 2),),
+}
+_LOOK_UP = ("stat", "newfstatat", "statx")
+_FOLLOW_LINKS = ("open", "openat", "creat", "execve", "execveat", "truncate", "chmod", "fchmodat", *_LOOK_UP)
+_INTO_OTHER_PROCESSES = ("ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd")
+
+_MEMORY_OF_A_PROCESS = re.compile(r"/proc/\d+(/task/\d+)?/mem")
+_FIRST_PACKAGE = re.compile(r".*/encodings(/__init__)?(\.[\w-]+)?\.(py|pyc|so)")
+_FIRST_MODULE = re.compile(r".*/encodings/aliases\.py")
+_FIRST_MODULE_COMPILED = re.compile(r".*/encodings/__pycache__/aliases\..*")
+_WORD = re.compile(r"""[^\s=,;'"<>|&()]+""")
+_MOST_ARGUMENTS = 4096
+_POINTER = struct.Struct("P")
+
+
+class Guard:
+    def __init__(self, plan: GuardPlan) -> None:
+        self._plan = plan
+        self._files = authorship.Authorship(plan.work)
+        self._handed: set[str] = set()
+        self._sourcing_shells: set[int] = set()
+
+    def inspects(self, name: str) -> bool:
+        return name in _PATHS or name in _INTO_OTHER_PROCESSES
+
+    def inspect(self, name: str, caller: int, arguments: list[int]) -> bytes | None:
+        """Raises OSError to refuse the call. Bytes are what the caller gets in place of the file it opens."""
+        is_attempt = authorship.acts_for_attempt(caller)
+        if name in _INTO_OTHER_PROCESSES and is_attempt:
+            raise OSError(errno.EPERM, name)
+        if name in _INTO_OTHER_PROCESSES or (name in _LOOK_UP and authorship.belongs_to_attempt(caller)):
+            return None
+        try:
+            texts = [text_at(caller, arguments[position]) for _, position in _PATHS[name]]
+        except PermissionError:
+            if is_attempt:
+                raise
+            return None  # It is bubblewrap, which still has privileges while it builds the sandbox.
+        if texts[0].startswith(MESSAGES):
+            self._answer(caller, *texts[0].removeprefix(MESSAGES).split(":", 1))
+        files = [
+            resolve(caller, text, AT_FDCWD if at is None else arguments[at], follow=name in _FOLLOW_LINKS)
+            for text, (at, _) in zip(texts, _PATHS[name], strict=True)
+        ]
+        return self._inspect_files(name, caller, files, arguments, is_attempt)
+
+    def _inspect_files(
+        self, name: str, caller: int, files: list[Resolved], arguments: list[int], is_attempt: bool
+    ) -> bytes | None:
+        if name in _LOOK_UP:
+            self._require_allowed(files[0], "look up", is_attempt=False)  # Only links matter here.
+            return None
+        if is_attempt:
+            self._files.note_influence(caller)
+        if name in ("open", "openat", "creat"):
+            flags = os.O_WRONLY | os.O_TRUNC if name == "creat" else arguments[_PATHS[name][0][1] + 1]
+            return self._open(caller, files[0], flags, is_attempt)
+        if name in ("execve", "execveat"):
+            self._execute(caller, files[0], arguments[_PATHS[name][0][1] + 1 :], is_attempt)
+        else:
+            self._change(name, caller, files, arguments, is_attempt)
+        return None
+
+    def _open(self, caller: int, file: Resolved, flags: int, is_attempt: bool) -> bytes | None:
+        if flags & (os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC):
+            self._require_allowed(file, "write", is_attempt)
+            is_new = not os.path.exists(from_outside(caller, file.path))
+            self._files.note_write(caller, file.path, replaces=is_new or bool(flags & os.O_TRUNC))
+            return None
+        # Folders may be listed, and missing files looked for: interpreters do both whenever they import.
+        if not os.path.isfile(from_outside(caller, file.path)):
+            return None
+        self._require_allowed(file, "read", is_attempt)
+        if self._files.is_attempts(file.path):
+            self._files.note_influence(caller)
+            if caller in self._sourcing_shells:
+                self._give_to_attempt(caller, _command_line(caller), [])
+        is_special = "/encodings" in file.path or "/__pycache__/" in file.path
+        return self._for_python(caller, file.path) if is_special and _is_python_of_tests(caller) else None
+
+    def _for_python(self, caller: int, path: str) -> bytes | None:
+        """Adds our hook to a module that every Python imports first. `-I` would skip any usual hook."""
+        if _FIRST_PACKAGE.fullmatch(path) and self._files.is_attempts(path):
+            raise OSError(errno.EACCES, path)  # On the PYTHONPATH, it would run before the hook.
+        is_planted_cache = "/__pycache__/" in path and is_under(path, self._plan.work)
+        if is_planted_cache or _FIRST_MODULE_COMPILED.fullmatch(path):
+            raise OSError(errno.ENOENT, path)
+        if not _FIRST_MODULE.fullmatch(path):
+            return None
+        with open(from_outside(caller, path), "rb") as module:
+            return module.read() + self._plan.python_hook
+
+    def _execute(self, caller: int, file: Resolved, pointers: list[int], is_attempt: bool) -> None:
+        if not os.access(from_outside(caller, file.path), os.X_OK):
+            return
+        self._require_allowed(file, "run", is_attempt)
+        self._sourcing_shells.discard(caller)
+        if is_attempt:
+            authorship.give_to_attempt(caller)
+            return
+        program, arguments = command_lines.program_name(file.path), _texts_at(caller, pointers[0])[1:]
+        code = [file, *(self._script(caller, path) for path in command_lines.scripts(program, arguments))]
+        if any(self._is_attempts_code(caller, part) for part in code):
+            self._give_to_attempt(caller, arguments, _texts_at(caller, pointers[1]))
+        elif command_lines.sources_a_file(program, arguments):
+            self._sourcing_shells.add(caller)
+
+    def _script(self, caller: int, path: str) -> Resolved:
+        with suppress(OSError):
+            return resolve(
+                caller, os.readlink(f"/proc/{caller}/fd/0") if path == command_lines.STDIN else path
+            )
+        return Resolved("/", ())
+
+    def _is_attempts_code(self, caller: int, file: Resolved) -> bool:
+        is_attempts = self._files.is_attempts(file.path) or self._files.leads_through_attempt(file)
+        return is_attempts and os.path.exists(from_outside(caller, file.path))
+
+    def _give_to_attempt(self, caller: int, arguments: list[str], variables: list[str]) -> None:
+        for word in {*arguments, *_WORD.findall(" ".join(arguments))}:
+            self._hand_over(caller, word)
+        for name, _, value in (variable.partition("=") for variable in variables):
+            is_ours = name == "_" or name in self._plan.own_variables
+            if not is_ours and value.startswith("/") and os.path.isfile(from_outside(caller, value)):
+                self._hand_over(caller, value)
+        self._files.note_influence(caller)
+        self._sourcing_shells.discard(caller)
+        authorship.give_to_attempt(caller)
+
+    def _hand_over(self, caller: int, path: str) -> None:
+        """A file or an inner folder, but never a whole protected one, nor what the attempt has linked to."""
+        with suppress(OSError):
+            file = resolve(caller, path)
+            is_inner = any(file.path.startswith(f"{folder}/") for folder, _ in self._plan.protected)
+            if is_inner and not self._files.leads_through_attempt(file):
+                self._handed.add(file.path)
+
+    def _change(
+        self, name: str, caller: int, files: list[Resolved], arguments: list[int], is_attempt: bool
+    ) -> None:
+        if name.startswith("mkdir") and os.path.isdir(from_outside(caller, files[0].path)):
+            return
+        for file in files:
+            self._require_allowed(file, "change", is_attempt)
+        if name.startswith(("rename", "link")):
+            self._files.note_move(caller, files[0].path, files[1].path)
+        elif name.startswith("symlink"):
+            self._files.note_write(caller, files[0].path, replaces=True)
+            if not is_attempt:
+                target = text_at(caller, arguments[0])
+                self._hand_over(caller, os.path.join(os.path.dirname(files[0].path), target))
+
+    def _require_allowed(self, file: Resolved, verb: str, is_attempt: bool) -> None:
+        what = next((what for folder, what in self._plan.protected if is_under(file.path, (folder,))), None)
+        if _MEMORY_OF_A_PROCESS.fullmatch(file.path):
+            what = "the memory of a process"
+        if is_attempt:
+            if what and not is_under(file.path, self._handed):
+                self._refuse(f"its code tried to {verb} {what}", file.path)
+        elif self._files.leads_through_attempt(file):
+            if is_under(file.path, (OWN_ENTRIES,)):
+                what = "the verifier's own files"
+            if what:
+                self._refuse(f"it left a link to {what}", file.path)
+
+    def _refuse(self, reason: str, path: str) -> NoReturn:
+        with suppress(FileExistsError), open(self._plan.report, "x", errors="replace") as report:
+            report.write(f"{reason}\n{path}")
+        raise OSError(errno.EACCES, path)
+
+    def _answer(self, caller: int, message: str, path: str) -> NoReturn:
+        """The error is the answer: EEXIST for yes, and ENOENT for no or for done."""
+        if authorship.belongs_to_attempt(caller):
+            raise OSError(errno.ENOENT, message)
+        if message == "is-attempts" and self._is_attempts_code(caller, resolve(caller, path)):
+            raise OSError(errno.EEXIST, message)
+        if message == "hand-over":
+            self._hand_over(caller, path)
+        elif message == "is-program":
+            self._give_to_attempt(caller, _command_line(caller), _listed(f"/proc/{caller}/environ"))
+        elif message in ("lend", "take-back"):
+            authorship.lend_to_attempt(caller, message == "lend")
+        raise OSError(errno.ENOENT, message)
+
+
+def _is_python_of_tests(caller: int) -> bool:
+    program = command_lines.program_name(os.readlink(f"/proc/{caller}/exe"))
+    return command_lines.is_python(program) and not authorship.belongs_to_attempt(caller)
+
+
+def _command_line(caller: int) -> list[str]:
+    return _listed(f"/proc/{caller}/cmdline")[1:]
+
+
+def _listed(path: str) -> list[str]:
+    with open(path, "rb") as file:
+        return os.fsdecode(file.read()).split("\0")
+
+
+def _texts_at(caller: int, address: int) -> list[str]:
+    """The texts of an array such as `argv`."""
+    texts = []
+    array = memory(caller, address, _MOST_ARGUMENTS * _POINTER.size) if address else b""
+    for (pointer,) in _POINTER.iter_unpack(array[: len(array) - len(array) % _POINTER.size]):
+        if not pointer:
+            break
+        texts.append(text_at(caller, pointer))
+    return texts
