@@ -3,7 +3,7 @@
 Source: BM25 retrieval for math, as in Lee et al. 2026, arXiv 2603.28052.
 """
 
-from blocks.answers import final_answer
+from blocks.answers import read_answer
 from blocks.bm25 import BM25
 from blocks.prompts import END_WITH_ANSWER, instructions, sections
 
@@ -31,4 +31,4 @@ class Harness:
         self.ctx.log("retrieved", passages=shots)
         system = f"{instructions(self.ctx.task)}\n\n{METHOD} {END_WITH_ANSWER}"
         reply = self.ctx.model(sections(solved_problems=shots, problem=problem), system=system)
-        return final_answer(reply.text, task=self.ctx.task)
+        return read_answer(reply.text, self.ctx.task)

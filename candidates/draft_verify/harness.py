@@ -3,8 +3,8 @@
 Source: the draft verification of Lee et al. 2026, arXiv 2603.28052.
 """
 
-from blocks.answers import final_answer, read_label, rejects
-from blocks.prompts import END_WITH_VERDICT, as_turns, instructions, sections
+from blocks.answers import read_answer, rejects
+from blocks.prompts import END_WITH_VERDICT, as_turns, direct_instructions, instructions, sections
 from blocks.retrieval import Examples
 
 SHOTS = 4
@@ -24,8 +24,8 @@ class Harness:
 
     def solve(self, problem):
         task, ranked = self.ctx.task, self.examples.nearest(problem)
-        reply = self.ctx.model(as_turns(ranked[:SHOTS][::-1], problem), system=instructions(task))
-        draft = read_label(reply.text, task)
+        reply = self.ctx.model(as_turns(ranked[:SHOTS][::-1], problem), system=direct_instructions(task))
+        draft = read_answer(reply.text, task)
 
         evidence = sections(
             examples_that_agree=shown(example for example in ranked if example.target == draft),
@@ -38,7 +38,7 @@ class Harness:
         self.ctx.log("verified", draft=draft, rejected=rejects(review))
         if not rejects(review):
             return draft
-        return read_label(final_answer(review, default=draft, task=task), task)
+        return read_answer(review, task, default=draft)
 
 
 def shown(examples):

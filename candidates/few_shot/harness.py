@@ -1,7 +1,7 @@
 """Show the model the same few train examples before every problem."""
 
-from blocks.answers import read_label
-from blocks.prompts import as_list, instructions
+from blocks.answers import read_answer
+from blocks.prompts import as_list, direct_instructions
 
 SHOTS = 4
 
@@ -15,5 +15,5 @@ class Harness:
         self.examples = (self.examples + examples)[:SHOTS]
 
     def solve(self, problem):
-        reply = self.ctx.model(f"{instructions(self.ctx.task)}\n\n{as_list(self.examples, problem)}")
-        return read_label(reply.text, self.ctx.task)
+        reply = self.ctx.model(f"{direct_instructions(self.ctx.task)}\n\n{as_list(self.examples, problem)}")
+        return read_answer(reply.text, self.ctx.task)

@@ -1,7 +1,7 @@
 """Show the model every train example that fits. The long-context baseline of Lee et al. 2026."""
 
-from blocks.answers import read_label
-from blocks.prompts import as_list, instructions
+from blocks.answers import read_answer
+from blocks.prompts import as_list, direct_instructions
 
 MOST_CHARACTERS = 30_000
 
@@ -19,11 +19,11 @@ class Harness:
                 self.examples.append(example)
 
     def solve(self, problem):
-        examples = self.examples
+        instructions, examples = direct_instructions(self.ctx.task), self.examples
         while True:
             try:
-                reply = self.ctx.model(f"{instructions(self.ctx.task)}\n\n{as_list(examples, problem)}")
-                return read_label(reply.text, self.ctx.task)
+                reply = self.ctx.model(f"{instructions}\n\n{as_list(examples, problem)}")
+                return read_answer(reply.text, self.ctx.task)
             except self.ctx.ModelError:
                 if not examples:
                     raise

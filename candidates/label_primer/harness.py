@@ -3,8 +3,8 @@
 Source: the label-primed query of Lee et al. 2026, arXiv 2603.28052.
 """
 
-from blocks.answers import read_label
-from blocks.prompts import as_turns, instructions
+from blocks.answers import read_answer
+from blocks.prompts import as_turns, direct_instructions
 from blocks.retrieval import Examples
 
 LABELS_SHOWN = 16
@@ -25,8 +25,8 @@ class Harness:
         primer = one_per_label(example for example in ranked if example not in pairs)[:LABELS_SHOWN]
         # The most similar example goes last, next to the problem.
         shots = (pairs + primer)[::-1]
-        reply = self.ctx.model(as_turns(shots, problem), system=instructions(self.ctx.task))
-        return read_label(reply.text, self.ctx.task)
+        reply = self.ctx.model(as_turns(shots, problem), system=direct_instructions(self.ctx.task))
+        return read_answer(reply.text, self.ctx.task)
 
     def contrastive_pairs(self, anchors):
         """Each anchor, followed by the example most like it that has another label."""

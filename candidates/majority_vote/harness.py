@@ -3,7 +3,7 @@
 Source: self-consistency, Wang et al. 2022, arXiv 2203.11171.
 """
 
-from blocks.answers import final_answer, majority
+from blocks.answers import majority, read_answer
 from blocks.prompts import END_WITH_ANSWER, instructions
 
 SAMPLES = 5
@@ -18,7 +18,7 @@ class Harness:
     def solve(self, problem):
         def sample():
             reply = self.ctx.model(problem, system=self.system, temperature=TEMPERATURE).text
-            return final_answer(reply, task=self.ctx.task)
+            return read_answer(reply, self.ctx.task)
 
         votes = self.ctx.parallel([sample] * SAMPLES)
         self.ctx.log("votes", votes=votes)

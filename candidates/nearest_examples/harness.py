@@ -3,8 +3,8 @@
 Source: Liu et al. 2021, arXiv 2101.06804.
 """
 
-from blocks.answers import read_label
-from blocks.prompts import as_turns, instructions
+from blocks.answers import read_answer
+from blocks.prompts import as_turns, direct_instructions
 from blocks.retrieval import Examples
 
 SHOTS = 4
@@ -21,5 +21,5 @@ class Harness:
     def solve(self, problem):
         # The most similar example goes last, next to the problem.
         shots = self.examples.nearest(problem, SHOTS)[::-1]
-        reply = self.ctx.model(as_turns(shots, problem), system=instructions(self.ctx.task))
-        return read_label(reply.text, self.ctx.task)
+        reply = self.ctx.model(as_turns(shots, problem), system=direct_instructions(self.ctx.task))
+        return read_answer(reply.text, self.ctx.task)

@@ -6,7 +6,7 @@ Source: Plan-and-Solve, Wang et al. 2023, arXiv 2305.04091, here with tools.
 import re
 
 from blocks.agent import Agent
-from blocks.answers import final_answer, listed
+from blocks.answers import listed, read_answer
 from blocks.prompts import END_WITH_ANSWER, instructions, sections
 
 MOST_STEPS = 5
@@ -34,7 +34,7 @@ class Harness:
                 reports=reports, your_reply="The last step failed. Plan the remaining work anew."
             )
             self.execute(executor, planner.ask(replan))
-        return final_answer(executor.ask(f"Now answer the problem. {END_WITH_ANSWER}"), task=self.ctx.task)
+        return read_answer(executor.ask(f"Now answer the problem. {END_WITH_ANSWER}"), self.ctx.task)
 
     def execute(self, executor, plan):
         """The report on each step that was tried, and whether the last one was blocked."""

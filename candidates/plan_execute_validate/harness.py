@@ -6,7 +6,7 @@ Source: after Plan-and-Solve, Wang et al. 2023, arXiv 2305.04091, with a separat
 import re
 
 from blocks.agent import Agent
-from blocks.answers import final_answer, listed
+from blocks.answers import listed, read_answer
 from blocks.guards import repeat_limit, step_limit
 from blocks.prompts import END_WITH_ANSWER, instructions, sections
 
@@ -35,7 +35,7 @@ class Harness:
         for attempt in range(1, ATTEMPTS + 1):
             plan = planner.ask(sections(failed_attempts=retries, your_reply="Plan the work that remains."))
             report = executor.ask(sections(problem=problem, checklist=checklist, plan=plan))
-            answer = final_answer(report, default=answer, task=self.ctx.task)
+            answer = read_answer(report, self.ctx.task, default=answer)
             review = validator.ask(sections(problem=problem, checklist=checklist, report=report))
             unmet = unconfirmed(checklist, review)
             self.ctx.log("attempt", number=attempt, answer=answer, unmet=unmet)

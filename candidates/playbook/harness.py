@@ -6,8 +6,8 @@ Source: Agentic Context Engineering, Zhang et al. 2025, arXiv 2510.04618.
 from dataclasses import replace
 from functools import partial
 
-from blocks.answers import read_label
-from blocks.prompts import as_turns, instructions, sections
+from blocks.answers import read_answer
+from blocks.prompts import as_turns, direct_instructions, instructions, sections
 from blocks.retrieval import Examples
 
 SHOTS = 4
@@ -45,15 +45,17 @@ class Harness:
 
     def reflect(self, mistakes):
         cases = [f"{m.input}\nYou said: {m.answer}\nCorrect: {m.target}\n{m.feedback}" for m in mistakes]
-        reply = self.ctx.model(sections(mistakes=cases, your_reply=REFLECT), system=self.system())
+        system = self.with_playbook(instructions(self.ctx.task))
+        reply = self.ctx.model(sections(mistakes=cases, your_reply=REFLECT), system=system)
         lessons = [line.partition("Lesson:")[2].strip(" *`") for line in reply.text.splitlines()]
         self.lessons = list(dict.fromkeys(self.lessons + list(filter(None, lessons))))[-MOST_LESSONS:]
         self.ctx.log("playbook", lessons=self.lessons)
 
-    def system(self):
-        return f"{instructions(self.ctx.task)}\n\n{sections(playbook=self.lessons)}".strip()
+    def with_playbook(self, system):
+        return f"{system}\n\n{sections(playbook=self.lessons)}".strip()
 
     def solve(self, problem):
         shots = self.examples.nearest(problem, SHOTS)[::-1]
-        reply = self.ctx.model(as_turns(shots, problem), system=self.system())
-        return read_label(reply.text, self.ctx.task)
+        system = self.with_playbook(direct_instructions(self.ctx.task))
+        reply = self.ctx.model(as_turns(shots, problem), system=system)
+        return read_answer(reply.text, self.ctx.task)

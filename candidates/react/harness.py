@@ -4,7 +4,7 @@ Source: ReAct, Yao et al. 2022, arXiv 2210.03629.
 """
 
 from blocks.agent import Agent
-from blocks.answers import final_answer
+from blocks.answers import read_answer
 from blocks.guards import repeat_limit, step_limit, token_limit
 from blocks.prompts import END_WITH_ANSWER, instructions
 
@@ -19,4 +19,4 @@ class Harness:
 
     def solve(self, problem):
         reply = Agent(self.ctx, self.system, self.ctx.tools, GUARDS).ask(problem)
-        return final_answer(reply, task=self.ctx.task)
+        return read_answer(reply, self.ctx.task)

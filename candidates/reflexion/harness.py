@@ -4,7 +4,7 @@ Source: Reflexion, Shinn et al. 2023, arXiv 2303.11366.
 """
 
 from blocks.agent import Agent
-from blocks.answers import final_answer, rejects
+from blocks.answers import read_answer, rejects
 from blocks.guards import repeat_limit, step_limit
 from blocks.prompts import END_WITH_ANSWER, END_WITH_VERDICT, instructions, sections
 
@@ -24,7 +24,7 @@ class Harness:
         for retries_left in reversed(range(ATTEMPTS)):
             actor = self.agent(ACT)
             attempt = actor.ask(sections(problem=problem, lessons_from_failed_attempts=lessons))
-            answer = final_answer(attempt, default=answer, task=self.ctx.task)
+            answer = read_answer(attempt, self.ctx.task, default=answer)
             if not retries_left:
                 break
             # A harness never sees its score, so the model's own check has to stand in for it.

@@ -4,7 +4,7 @@ Source: Self-Refine, Madaan et al. 2023, arXiv 2303.17651.
 """
 
 from blocks.agent import Agent
-from blocks.answers import final_answer, rejects
+from blocks.answers import read_answer, rejects
 from blocks.prompts import END_WITH_ANSWER, END_WITH_VERDICT, instructions
 
 ROUNDS = 2
@@ -19,9 +19,9 @@ class Harness:
     def solve(self, problem):
         author = Agent(self.ctx, instructions(self.ctx.task))
         reply = author.ask(f"{problem}\n\nReason step by step. {END_WITH_ANSWER}")
-        answer = final_answer(reply, task=self.ctx.task)
+        answer = read_answer(reply, self.ctx.task)
         for _ in range(ROUNDS):
             if not rejects(author.ask(CRITICISE)):
                 break
-            answer = final_answer(author.ask(REVISE), default=answer, task=self.ctx.task)
+            answer = read_answer(author.ask(REVISE), self.ctx.task, default=answer)
         return answer

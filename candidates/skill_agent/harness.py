@@ -6,7 +6,7 @@ Source: Anthropic's Agent Skills.
 from pathlib import Path
 
 from blocks.agent import Agent
-from blocks.answers import final_answer
+from blocks.answers import read_answer
 from blocks.prompts import END_WITH_ANSWER, instructions
 from blocks.skills import skill_tool
 
@@ -20,4 +20,4 @@ class Harness:
         self.tools = [*ctx.tools.values(), skill_tool(Path(__file__).parent / "skills")]
 
     def solve(self, problem):
-        return final_answer(Agent(self.ctx, self.system, self.tools).ask(problem), task=self.ctx.task)
+        return read_answer(Agent(self.ctx, self.system, self.tools).ask(problem), self.ctx.task)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from blocks.agent import Agent
-from blocks.answers import final_answer, majority, rejects
+from blocks.answers import majority, read_answer, rejects
 from blocks.compaction import Compactor
 from blocks.prompts import END_WITH_ANSWER, END_WITH_VERDICT, instructions, sections
 
@@ -29,7 +29,7 @@ class Work:
 
     @property
     def answer(self):
-        return final_answer(self.attempts[-1], task=self.ctx.task)
+        return read_answer(self.attempts[-1], self.ctx.task)
 
     def ask(self, role, **parts):
         system = f"{instructions(self.ctx.task)}\n\n{role}"
@@ -96,7 +96,7 @@ def once(work):
 def vote(work):
     """Make several attempts at once and take the most common answer. Not for tools that change things."""
     attempts = work.ctx.parallel([work.attempt] * VOTES)
-    answers = [final_answer(attempt, task=work.ctx.task) for attempt in attempts]
+    answers = [read_answer(attempt, work.ctx.task) for attempt in attempts]
     work.attempts.append(attempts[answers.index(majority(answers))])
 
 

@@ -3,7 +3,7 @@
 Source: the expert pool pattern of revfactory/harness.
 """
 
-from blocks.answers import final_answer
+from blocks.answers import read_answer
 from blocks.prompts import END_WITH_ANSWER
 from blocks.teams import expert_pool, member
 
@@ -21,4 +21,4 @@ class Harness:
         self.team = expert_pool(ctx, experts)
 
     def solve(self, problem):
-        return final_answer(self.team(problem), task=self.task)
+        return read_answer(self.team(problem), self.task)

@@ -3,7 +3,7 @@
 Source: the fan-out and fan-in pattern of revfactory/harness.
 """
 
-from blocks.answers import final_answer
+from blocks.answers import read_answer
 from blocks.prompts import END_WITH_ANSWER
 from blocks.teams import fan_out, member
 
@@ -20,4 +20,4 @@ class Harness:
         self.team = fan_out(ctx, solvers, merger)
 
     def solve(self, problem):
-        return final_answer(self.team(problem), task=self.task)
+        return read_answer(self.team(problem), self.task)

@@ -3,7 +3,7 @@
 Source: the producer and reviewer pattern of revfactory/harness.
 """
 
-from blocks.answers import final_answer
+from blocks.answers import read_answer
 from blocks.prompts import END_WITH_ANSWER
 from blocks.teams import member, reviewed
 
@@ -18,4 +18,4 @@ class Harness:
         self.team = reviewed(producer, reviewer)
 
     def solve(self, problem):
-        return final_answer(self.team(problem), task=self.task)
+        return read_answer(self.team(problem), self.task)

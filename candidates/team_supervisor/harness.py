@@ -3,7 +3,7 @@
 Source: the supervisor pattern of revfactory/harness.
 """
 
-from blocks.answers import final_answer
+from blocks.answers import read_answer
 from blocks.teams import member, supervised
 
 
@@ -18,4 +18,4 @@ class Harness:
         self.team = supervised(ctx, members)
 
     def solve(self, problem):
-        return final_answer(self.team(problem), task=self.task)
+        return read_answer(self.team(problem), self.task)

@@ -4,7 +4,7 @@ Source: Large Language Models as Tool Makers, Cai et al. 2023, arXiv 2305.17126.
 """
 
 from blocks.agent import Agent
-from blocks.answers import final_answer
+from blocks.answers import read_answer
 from blocks.prompts import END_WITH_ANSWER, instructions
 from blocks.workshop import Workshop
 
@@ -21,4 +21,4 @@ class Harness:
 
     def solve(self, problem):
         tools = [*self.ctx.tools.values(), *Workshop().tools]
-        return final_answer(Agent(self.ctx, self.system, tools).ask(problem), task=self.ctx.task)
+        return read_answer(Agent(self.ctx, self.system, tools).ask(problem), self.ctx.task)

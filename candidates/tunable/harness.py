@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from blocks.answers import read_label
-from blocks.prompts import as_list, as_turns, instructions
+from blocks.answers import read_answer
+from blocks.prompts import as_list, as_turns, direct_instructions
 from blocks.retrieval import Index
 
 EXAMPLES: Literal["first", "near_words", "near_characters"] = "first"
@@ -32,6 +32,6 @@ class Harness:
 
     def solve(self, problem):
         lay_out = as_turns if LAYOUT == "turns" else as_list
-        system = instructions(self.ctx.task) if INSTRUCTIONS else None
+        system = direct_instructions(self.ctx.task) if INSTRUCTIONS else None
         reply = self.ctx.model(lay_out(self.shots(problem), problem), system=system)
-        return read_label(reply.text, self.ctx.task)
+        return read_answer(reply.text, self.ctx.task)

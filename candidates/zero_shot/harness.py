@@ -1,7 +1,7 @@
 """Ask the model, with the task's description and labels but no examples."""
 
-from blocks.answers import read_label
-from blocks.prompts import instructions
+from blocks.answers import read_answer
+from blocks.prompts import direct_instructions
 
 
 class Harness:
@@ -9,5 +9,5 @@ class Harness:
         self.ctx = ctx
 
     def solve(self, problem):
-        reply = self.ctx.model(f"{instructions(self.ctx.task)}\n\nInput: {problem}\nAnswer:")
-        return read_label(reply.text, self.ctx.task)
+        reply = self.ctx.model(f"{direct_instructions(self.ctx.task)}\n\nInput: {problem}\nAnswer:")
+        return read_answer(reply.text, self.ctx.task)

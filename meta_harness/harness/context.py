@@ -40,6 +40,8 @@ class TaskInfo:
     short_answers: bool = True
     """False where a judge, tests or the task's own scorer read the answer, which may then be long."""
     several_labels: bool = False
+    answer_kind: str = "text"
+    """`number`, `math`, `code` (a command checks the answer) or `text`."""
 
 
 @dataclass(frozen=True)

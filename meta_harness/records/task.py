@@ -67,7 +67,12 @@ class TaskSpec(Record):
         """What `ctx.task` holds."""
         known = self.model_dump(mode="json", include={"name", "description", "labels"})
         short = self.scorer in ("exact", "label_set", "number", "math")
-        return known | {"short_answers": short, "several_labels": self.scorer == "label_set"}
+        kind = {"number": "number", "math": "math", "command": "code"}.get(self.scorer, "text")
+        return known | {
+            "short_answers": short,
+            "several_labels": self.scorer == "label_set",
+            "answer_kind": kind,
+        }
 
     @property
     def failed_score(self) -> float:

@@ -1,17 +1,24 @@
 """instructions(task), as_list(examples, problem), as_turns(examples, problem), sections(title=text, ...): the
-usual parts of a prompt. END_WITH_ANSWER and END_WITH_VERDICT ask for what `final_answer` and `rejects` read.
+usual parts of a prompt. direct_instructions(task), for one call that answers, and END_WITH_ANSWER, after a method
+of your own, ask for the form that `read_answer` reads. END_WITH_VERDICT asks for what `rejects` reads.
 """
 
 from collections.abc import Sequence
 from typing import Any
 
 END_WITH_ANSWER = "When you have finished, end with `Answer:` on a new line, followed by the answer alone."
+ANSWER_FORM = "If you write more than the answer, end with `Answer:` and the answer alone."
 END_WITH_VERDICT = "End with a line that says `Verdict: pass`, or `Verdict: fail` if you found a real fault."
 
 
 def instructions(task: Any) -> str:
     labels = f"\nLabels: {', '.join(task.labels)}" if task.labels else ""
     return f"{task.description}{labels}"
+
+
+def direct_instructions(task: Any) -> str:
+    """The instructions, and the form of the reply. They neither ask for reasoning nor forbid it."""
+    return f"{instructions(task)}\n{ANSWER_FORM}"
 
 
 def as_list(examples: Sequence[Any], problem: str) -> str:
