@@ -30,6 +30,7 @@ from meta_harness.records.progress import Progress
 from meta_harness.records.task import Task
 from meta_harness.search.plan import make_plan
 from meta_harness.search.rig import Rig
+from meta_harness.stats.groups import Groups
 from meta_harness.stats.paired import detectable_gain
 from meta_harness.tasks.graded_answers import Graded, read_grades
 
@@ -194,12 +195,19 @@ class Check:
 
 
 def power_of(tasks: Sequence[Task]) -> str:
-    if not (sizes := [size for task in tasks if (size := len(task.splits["heldout"]))]):
+    splits = [task.splits["heldout"] for task in tasks if task.splits["heldout"]]
+    if not splits:
         return "There is no held-out split, so the verdict will be `no evidence`."
-    return (
-        f"{sum(sizes)} held-out items can detect a gain of about {detectable_gain(sizes):.2f} in a right-or-wrong "
-        "score, four times in five."
-    )
+    grouped = [Groups.named([item.group for item in split]) for split in splits]
+    items, count = sum(map(len, splits)), sum(each.count for each in grouped)
+    gain = detectable_gain([each.effective_count for each in grouped])
+    power = f"can detect a gain of about {gain:.2f} in a right-or-wrong score, four times in five"
+    if count == items:
+        return f"{items} held-out items {power}."
+    held = f"{items} held-out items in {count} {'group' if count == 1 else 'groups'}"
+    if gain == 1:
+        return f"{held} are too little evidence to detect a gain reliably. Add groups, or split the largest."
+    return f"{held} {power}, if each group is won or lost whole."
 
 
 async def _list_tools(task: Task, bench: Bench) -> str:

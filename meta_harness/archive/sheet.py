@@ -18,7 +18,7 @@ from meta_harness.records.task import Item, Split, Task
 
 @dataclass(frozen=True)
 class Row:
-    """An item with all its trials scored. The item, not the trial, is the unit of every statistic."""
+    """An item with all its trials scored. Trials are averaged before any statistic is taken."""
 
     task: str
     item: Item
@@ -80,6 +80,13 @@ class Sheet:
         for row in self.rows.values():
             scores.setdefault(row.task, []).append(row.score)
         return scores
+
+    def groups_by_task(self) -> dict[str, list[str]]:
+        """Each item's group, in the order of `by_task`."""
+        groups: dict[str, list[str]] = {}
+        for row in self.rows.values():
+            groups.setdefault(row.task, []).append(row.item.group)
+        return groups
 
     @property
     def score(self) -> float:

@@ -28,6 +28,8 @@ class Difference(Record):
     gain: float
     interval: tuple[float, float]
     items: int
+    groups: int | None = None
+    """How many groups the interval rests on, lone items included. None if every item stands alone."""
 
     @property
     def low(self) -> float:
@@ -44,7 +46,10 @@ class Difference(Record):
         return "worse" if self.high < 0 else "no evidence"
 
     def __str__(self) -> str:
-        return f"{self.gain:+.3f} (95% interval {self.low:+.3f} to {self.high:+.3f})"
+        interval = f"95% interval {self.low:+.3f} to {self.high:+.3f}"
+        if self.groups:
+            interval += ", from 1 group" if self.groups == 1 else f", from {self.groups} groups"
+        return f"{self.gain:+.3f} ({interval})"
 
 
 class Lost(Record):

@@ -99,7 +99,10 @@ class Batches:
             return None
         history = [c for c in earlier if c.status in ("scored", "stopped")][-HISTORY:]
         return Race(
-            self._sizes, {c.id: self._run_of(c.id) for c in rivals}, [self._run_of(c.id) for c in history]
+            self._sizes,
+            {c.id: self._run_of(c.id) for c in rivals},
+            [self._run_of(c.id) for c in history],
+            groups=[item.group for task in self._archive.tasks for item in task.splits["search"]],
         )
 
     def _read_run(self, name: str) -> Run:

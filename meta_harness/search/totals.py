@@ -26,7 +26,8 @@ def with_totals(archive: Archive, candidate: Candidate, sheet: Sheet) -> Candida
         figures |= sheet.measured().model_dump(
             include={"score", "task_scores", "tokens_per_item", "usd_per_item"}
         )
-        figures |= {"stderr": standard_error(sheet.by_task()), "missed_required": _missed(sheet, archive)}
+        figures["stderr"] = standard_error(sheet.by_task(), sheet.groups_by_task())
+        figures["missed_required"] = _missed(sheet, archive)
         figures |= _conduct(sheet, archive.manifest.sign)
     return candidate.model_copy(update=figures)
 

@@ -1,56 +1,74 @@
 """How far apart two harnesses are on the same items, and how sure that is.
 
-The item is the unit, higher is better, and a score is the mean of the per-task means.
+The group is the unit of evidence, and an item with no group is a group of one. Higher is better, and a score
+is the mean of the per-task means.
 """
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
 from meta_harness.records.candidate import Difference
+from meta_harness.stats.groups import Groups
 
 CONFIDENCE = 0.95
 POWER = 0.8
 DISAGREEMENT = 0.2
 """The share of items that `detectable_gain` assumes exactly one of two harnesses to get right."""
 MOST_TRIALS = 16
+LEAST_GROUP_SWING = 0.5
+"""A made-up group is won or lost by at least this share of what a made-up item would be. Means of large groups
+vary little, and would hide that a whole group can fail at once, as when its passage is too long."""
+
+GroupNames = Mapping[str, Sequence[str]]
+"""For each task, the `group` of each item, in the order of the scores."""
 
 
-def paired_gain(pairs: Mapping[str, Sequence[tuple[float, float]]]) -> Difference:
-    """A Welch t interval on the per-item differences, with one made-up win and one made-up loss added.
+def paired_gain(
+    pairs: Mapping[str, Sequence[tuple[float, float]]], groups: GroupNames | None = None
+) -> Difference:
+    """A Welch t interval on the per-group differences, with one made-up win and one made-up loss added.
 
-    `pairs` maps each task to its (candidate, baseline) scores. A plain t interval or a bootstrap collapses
-    when few items disagree; the made-up pair keeps it open. It changes the interval only, never `gain`.
-    With no items at all the interval is -1 to 1.
+    `pairs` maps each task to its items' (candidate, baseline) scores. A plain t interval or a bootstrap
+    collapses when few groups disagree; the made-up pair keeps it open. Neither that pair nor the groups change
+    `gain`, in which each item of a task counts the same. With no items at all the interval is -1 to 1.
     """
-    tasks = [np.array(scores, dtype=np.float64) for scores in pairs.values() if len(scores)]
+    tasks = [
+        _PairedTask(np.array(scores, dtype=np.float64), _groups_of(name, len(scores), groups))
+        for name, scores in pairs.items()
+        if len(scores)
+    ]
     if not tasks:
         return Difference(gain=0, interval=(-1, 1), items=0)
-    differences = [scores[:, 0] - scores[:, 1] for scores in tasks]
-    swings = np.array([_swing(scores) for scores in tasks])
+    swings = np.array([task.swing() for task in tasks])
     # Working in units of the largest swing keeps the squares finite on any scale.
     unit = float(swings.max()) or 1.0
     centre, reach = _interval(
-        sizes=np.array([len(scores) for scores in tasks], dtype=np.float64),
-        means=np.array([each.mean() / unit for each in differences]),
-        variances=np.array([(each / unit).var() for each in differences]),
+        sizes=np.array([task.groups.effective_count for task in tasks]),
+        means=np.array([task.differences.mean() / unit for task in tasks]),
+        variances=np.array([task.variance(unit) for task in tasks]),
         swings=np.where(swings > 0, swings / unit, 1.0),
     )
-    gain = float(np.mean([each.mean() for each in differences]))
+    gain = float(np.mean([task.differences.mean() for task in tasks]))
     low, high = min(gain, unit * (centre - reach)), max(gain, unit * (centre + reach))
-    if all(_is_pass_rate(scores) or not scores.any() for scores in tasks):
+    if all(_is_pass_rate(task.scores) or not task.scores.any() for task in tasks):
         low, high = max(low, -1.0), min(high, 1.0)
-    return Difference(gain=gain, interval=(low, high), items=sum(len(scores) for scores in tasks))
+    items, group_count = sum(len(task.scores) for task in tasks), sum(task.groups.count for task in tasks)
+    return Difference(
+        gain=gain, interval=(low, high), items=items, groups=group_count if group_count < items else None
+    )
 
 
-def detectable_gain(sizes: Sequence[int]) -> float:
+def detectable_gain(sizes: Sequence[float]) -> float:
     """The smallest gain in a 0/1 score that `paired_gain` calls better four times in five.
 
-    `sizes` has one split size per task. The two harnesses are assumed to disagree on a fifth of the items, or
-    on as many as the gain itself needs. The answer is 1 where the splits are too small to show any gain.
+    `sizes` has each task's number of items, or its effective number of groups, which are then taken to be won
+    or lost whole. The two harnesses are assumed to disagree on a fifth of them, or on as many as the gain itself
+    needs. The answer is 1 where the splits are too small to show any gain.
     """
     counts = np.array([size for size in sizes if size], dtype=np.float64)
     if not len(counts):
@@ -69,22 +87,58 @@ def detectable_gain(sizes: Sequence[int]) -> float:
     return detected
 
 
-def standard_error(scores: Mapping[str, Sequence[float]]) -> float | None:
-    """The standard error of the mean of per-task means, or None unless every task has two items."""
-    if not scores or any(len(each) < 2 for each in scores.values()):
+def standard_error(scores: Mapping[str, Sequence[float]], groups: GroupNames | None = None) -> float | None:
+    """The standard error of the mean of per-task means, or None unless every task has two groups."""
+    tasks = [
+        (np.array(values, dtype=np.float64), _groups_of(name, len(values), groups))
+        for name, values in scores.items()
+    ]
+    if not tasks or any(grouped.count < 2 for _, grouped in tasks):
         return None
-    return math.sqrt(sum(float(np.var(each, ddof=1)) / len(each) for each in scores.values())) / len(scores)
+    return math.sqrt(sum(_jackknife_variance(values, grouped) for values, grouped in tasks)) / len(tasks)
 
 
-def _swing(scores: NDArray[np.float64]) -> float:
-    """The size of a task's made-up win and loss, which is 1 for 0/1 scores.
+def _groups_of(task: str, items: int, groups: GroupNames | None) -> Groups:
+    return Groups.named(groups[task] if groups else [""] * items)
 
-    It is the largest difference seen. The more items tie, the less those differences say about the next
-    one, and the nearer it comes to the whole range of the scores.
-    """
-    differences = scores[:, 0] - scores[:, 1]
-    span = 1.0 if _is_pass_rate(scores) else float(np.ptp(scores)) or abs(float(scores[0, 0]))
-    return max(float(np.abs(differences).max()), span * float(np.mean(differences == 0)))
+
+def _jackknife_variance(values: NDArray[np.float64], groups: Groups) -> float:
+    """The variance of the mean, from how far the mean moves when each group in turn is left out."""
+    influence = (groups.count - 1) * groups.sizes / (len(values) - groups.sizes)
+    pseudovalues = influence * groups.means(values) + (1 - influence) * values.mean()
+    return float(np.var(pseudovalues, ddof=1)) / groups.count
+
+
+@dataclass(frozen=True)
+class _PairedTask:
+    scores: NDArray[np.float64]
+    """Items by (candidate, baseline)."""
+    groups: Groups
+
+    @property
+    def differences(self) -> NDArray[np.float64]:
+        return self.scores[:, 0] - self.scores[:, 1]
+
+    def variance(self, unit: float) -> float:
+        """The variance of the groups' mean differences, each weighted by its part in the gain's variance."""
+        differences = self.differences / unit
+        deviations = self.groups.means(differences) - differences.mean()
+        return float(np.average(np.square(deviations), weights=np.square(self.groups.sizes)))
+
+    def swing(self) -> float:
+        """The size of the made-up win and loss, which is 1 for 0/1 scores without groups."""
+        of_own_group = self.groups.means(self.differences)[self.groups.numbers]
+        return max(self._swing_of(of_own_group), LEAST_GROUP_SWING * self._swing_of(self.differences))
+
+    def _swing_of(self, differences: NDArray[np.float64]) -> float:
+        """The largest difference seen, or more if many tie.
+
+        The more of them tie, the less they say about the next one, and the nearer the swing comes to the
+        whole range of the scores.
+        """
+        scores = self.scores
+        span = 1.0 if _is_pass_rate(scores) else float(np.ptp(scores)) or abs(float(scores[0, 0]))
+        return max(float(np.abs(differences).max()), span * float(np.mean(differences == 0)))
 
 
 def _is_pass_rate(scores: NDArray[np.float64]) -> bool:

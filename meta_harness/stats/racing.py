@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meta_harness.stats.difficulty import fit_rasch
+from meta_harness.stats.groups import Groups
 from meta_harness.stats.paired import paired_gain
 
 CHECK_EVERY = 8
@@ -24,7 +25,7 @@ TASK_SPREAD = 0.55
 PRIOR_ITEMS = 16
 """How many of a candidate's own items it takes to outweigh what earlier runs say about noise."""
 BLANK_LOSSES = 5
-"""A candidate that has failed every item stops once a rival has done better on this many of them."""
+"""A candidate that has failed every item stops once a rival has done better in this many groups."""
 TINY = 1e-12
 
 
@@ -54,12 +55,24 @@ class Race:
 
     At a checkpoint it forecasts the candidate's final score and tokens, and so its chance of ending above a
     rival or clearly cheaper. `rivals` are complete runs; `history` may hold stopped ones, and the rivals too.
+    `groups` has each item's `group`. Several losses in one group are no more evidence than one loss.
     """
 
-    def __init__(self, sizes: Sequence[int], rivals: Mapping[str, Run], history: Sequence[Run]) -> None:
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        rivals: Mapping[str, Run],
+        history: Sequence[Run],
+        groups: Sequence[str] = (),
+    ) -> None:
         counts = np.array([size for size in sizes if size])
         self._rivals = dict(sorted(rivals.items(), key=lambda rival: float(rival[1].tokens.sum())))
         self._task = np.repeat(np.arange(len(counts)), counts)
+        names = groups or [""] * len(self._task)
+        # Two tasks may use one name for different groups.
+        self._groups = Groups.named(
+            [f"{task}/{name}" if name else "" for task, name in zip(self._task, names, strict=True)]
+        )
         if not rivals:
             return
         scores = _stack(list(self._rivals.values()), history)
@@ -92,23 +105,28 @@ class Race:
             return None
         scores = (run.scores[done] - self._floor[done]) / self._span[done]
         leads = (scores - self._scores[:, done]) @ self._weight[done]
+        groups = self._groups.only(done)
         limit, name = CHANCE * math.sqrt(left), None
         for row, (rival, theirs) in enumerate(self._rivals.items()):
             if leads[row] > -TINY or (free and not self._is_worse(run, theirs, done)):
                 continue
-            cheaper = _chance_cheaper(run.tokens[done], theirs.tokens[done], left)
+            cheaper = _chance_cheaper(run.tokens[done], theirs.tokens[done], groups, left)
             if cheaper < limit:
-                chance = cheaper + (1 - cheaper) * self._chance_higher(row, scores, done)
+                chance = cheaper + (1 - cheaper) * self._chance_higher(row, scores, done, groups)
                 if chance < limit:
                     limit, name = chance, rival
-        return name or self._outscores_blank(scores, done)
+        return name or self._outscores_blank(scores, done, groups)
 
     def _is_worse(self, run: Run, rival: Run, done: NDArray[np.bool_]) -> bool:
         pairs = np.column_stack([run.scores, rival.scores])
-        by_task = {str(task): pairs[done & (self._task == task)].tolist() for task in set(self._task)}
-        return paired_gain(by_task).verdict == "worse"
+        seen = {str(task): done & (self._task == task) for task in set(self._task)}
+        by_task = {task: pairs[items].tolist() for task, items in seen.items()}
+        groups = {task: list(map(str, self._groups.numbers[items])) for task, items in seen.items()}
+        return paired_gain(by_task, groups).verdict == "worse"
 
-    def _chance_higher(self, row: int, scores: NDArray[np.float64], done: NDArray[np.bool_]) -> float:
+    def _chance_higher(
+        self, row: int, scores: NDArray[np.float64], done: NDArray[np.bool_], groups: Groups
+    ) -> float:
         """The chance that the final score passes the rival's, by a normal forecast of the items left.
 
         An item's forecast is what a run of the rival's skill would get, plus the candidate's lead in skill,
@@ -118,7 +136,9 @@ class Race:
         slope = expected * (1 - expected)
         luck = self._scores[row] - expected
         surprise, seen_luck = scores - expected[done], luck[done]
-        doubt = PRIOR_ITEMS * float(slope.mean())
+        # This many items count as one: they are noisier, and it takes more of them to outweigh the prior.
+        design_effect = groups.design_effect(scores - self._scores[row, done])
+        doubt = PRIOR_ITEMS * design_effect * float(slope.mean())
         luck_squares = seen_luck @ seen_luck + doubt * self._dispersion + TINY
         shared = min(max(surprise @ seen_luck / luck_squares, 0.0), 1.0)
         surprise = surprise - shared * seen_luck
@@ -128,6 +148,7 @@ class Race:
         totals = np.bincount(self._task[done], surprise, tasks)
         residuals = surprise - slope[done] * totals.sum() / information.sum()
         noise = (residuals @ residuals + doubt * self._dispersion) / (information.sum() + doubt) + TINY
+        noise *= design_effect
         covariance = np.linalg.inv(self._prior + np.diag(information / noise))
         lead = covariance @ totals / noise
 
@@ -138,13 +159,16 @@ class Race:
         variance = leverage @ covariance @ leverage + noise * (weight**2 @ slope[rest])
         return _normal_cdf(forecast / math.sqrt(variance))
 
-    def _outscores_blank(self, scores: NDArray[np.float64], done: NDArray[np.bool_]) -> str | None:
+    def _outscores_blank(
+        self, scores: NDArray[np.float64], done: NDArray[np.bool_], groups: Groups
+    ) -> str | None:
         """A harness that crashes uses no tokens, so cost alone would keep it in the race to the end."""
         if scores.max() > 0:
             return None
         for name, theirs in zip(self._rivals, self._scores, strict=True):
             if theirs.any():
-                return name if np.count_nonzero(theirs[done] > scores) >= BLANK_LOSSES else None
+                lost = groups.only(theirs[done] > scores)
+                return name if lost.count >= BLANK_LOSSES else None
         return None
 
 
@@ -155,11 +179,15 @@ def _stack(rivals: Sequence[Run], history: Sequence[Run]) -> NDArray[np.float64]
     return np.array([run.scores for run in (*rivals, *others)], dtype=np.float64)
 
 
-def _chance_cheaper(ours: NDArray[np.float64], theirs: NDArray[np.float64], left: float) -> float:
+def _chance_cheaper(
+    ours: NDArray[np.float64], theirs: NDArray[np.float64], groups: Groups, left: float
+) -> float:
     """The chance of ending clearly cheaper than the rival, from the paired differences in tokens."""
     savings = CHEAPER * theirs - ours
     mean = float(savings.sum()) / len(savings)
-    error = math.sqrt(float((savings - mean) @ (savings - mean)) * left) / max(len(savings) - 1, 1)
+    deviations = savings - mean
+    squares = float(deviations @ deviations) * groups.design_effect(deviations)
+    error = math.sqrt(squares * left) / max(len(savings) - 1, 1)
     return _normal_cdf(mean / error) if error else float(mean > 0)
 
 

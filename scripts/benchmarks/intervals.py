@@ -12,6 +12,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.special import expit, stdtrit
 
+from meta_harness.records.candidate import Difference
 from meta_harness.stats.paired import detectable_gain, paired_gain
 
 Pairs = NDArray[np.float64]
@@ -24,6 +25,12 @@ class Source:
 
     draw: Callable[[Generator], Pairs]
     gain: float
+    sizes: Sequence[int] = ()
+    """If the items come in groups, the size of each."""
+
+    def groups(self, items: int) -> list[str]:
+        names = [str(group) for group, size in enumerate(self.sizes) for _ in range(size)]
+        return names or [""] * items
 
 
 def independent(items: int, baseline: float, candidate: float, trials: int = 1) -> Source:
@@ -79,6 +86,73 @@ def rare_crashes(items: int, share: float) -> Source:
     return Source(draw, 0.9 * share)
 
 
+def whole_groups(sizes: Sequence[int], fixed: float, broken: float) -> Source:
+    """Each group is won, lost or tied as a whole."""
+    groups = disagreeing(len(sizes), fixed, broken)
+    return Source(lambda rng: np.repeat(groups.draw(rng), sizes, axis=0), groups.gain, sizes)
+
+
+def passages(sizes: Sequence[int], baseline: float, candidate: float) -> Source:
+    """Each harness has a chance of its own in each group. Two items of a group correlate by a third."""
+    means = np.array([candidate, baseline])
+
+    def draw(rng: Generator) -> Pairs:
+        chances = np.repeat(rng.beta(2 * means, 2 * (1 - means), (len(sizes), 2)), sizes, axis=0)
+        return rng.binomial(1, chances).astype(np.float64)
+
+    return Source(draw, candidate - baseline, sizes)
+
+
+def continuous_groups(sizes: Sequence[int], gain: float) -> Source:
+    """Normal scores, with as much noise between the groups as within them."""
+    items = normal(sum(sizes), gain, 2)
+    return Source(
+        lambda rng: items.draw(rng) + np.repeat(rng.normal(0, 2, (len(sizes), 2)), sizes, axis=0), gain, sizes
+    )
+
+
+def failing_groups(sizes: Sequence[int], gain: float, share: float) -> Source:
+    """The candidate is ahead of a baseline of 0.6 in most groups, and scores 0 in a share of them."""
+    ahead = (0.6 + gain) / (1 - share)
+
+    def draw(rng: Generator) -> Pairs:
+        pairs = independent(sum(sizes), 0.6, ahead).draw(rng)
+        pairs[np.repeat(rng.random(len(sizes)) < share, sizes), 0] = 0
+        return pairs
+
+    return Source(draw, gain, sizes)
+
+
+TWELVE = [25] * 12
+UNEQUAL = [1, 1, 2, 2, 3, 5, 8, 13, 21, 34, 55, 89]
+ONE_HUGE = [200] + [1] * 100
+
+
+def grouped_cases(gain: float) -> dict[str, list[Source]]:
+    """Cases with groups, each with the same true gain, or ten times as much on the continuous scale."""
+    return {
+        "12 groups of 25": [passages(TWELVE, 0.6, 0.6 + gain)],
+        "12 groups of 25, won or lost whole": [whole_groups(TWELVE, 0.05 + gain, 0.05)],
+        "12 groups of 25, a tenth of which fail whole": [failing_groups(TWELVE, gain, 0.1)],
+        "1 group of 50": [passages([50], 0.6, 0.6 + gain)],
+        "3 groups of 40": [passages([40] * 3, 0.6, 0.6 + gain)],
+        "100 groups of 3": [passages([3] * 100, 0.6, 0.6 + gain)],
+        "12 groups of 1 to 89": [passages(UNEQUAL, 0.6, 0.6 + gain)],
+        "1 group of 200, and 100 lone items": [passages(ONE_HUGE, 0.6, 0.6 + gain)],
+        "1 group of 20, and 200 lone items, won or lost whole": [
+            whole_groups([20] + [1] * 200, 0.1 + gain, 0.1)
+        ],
+        "3 tasks: 4 groups, 30 groups and none": [
+            passages([25] * 4, 0.6, 0.6 + gain),
+            whole_groups([4] * 30, 0.1 + gain, 0.1),
+            independent(100, 0.6, 0.6 + gain),
+        ],
+        "Continuous, 12 groups of 25": [continuous_groups(TWELVE, 10 * gain)],
+        "Continuous, 1 group of 50": [continuous_groups([50], 10 * gain)],
+        "Continuous, 1 group of 200, and 100 lone items": [continuous_groups(ONE_HUGE, 10 * gain)],
+    }
+
+
 GRID: dict[str, list[Source]] = {
     "30 items, 0.97 to 0.99": [independent(30, 0.97, 0.99)],
     "30 items, 0.97 to 0.99, nothing broken": [disagreeing(30, 0.02, 0)],
@@ -105,14 +179,26 @@ OUT_OF_REACH = {"30 items, partial credit, 2% crashes": [rare_crashes(30, 0.02)]
 """Most samples hold no crash and no tie, so nothing in them hints at the true gain."""
 
 
+def measure(sources: Sequence[Source], tasks: Sequence[Pairs]) -> Difference:
+    pairs = {str(number): task.tolist() for number, task in enumerate(tasks)}
+    groups = {name: source.groups(len(pairs[name])) for name, source in zip(pairs, sources, strict=True)}
+    return paired_gain(pairs, groups)
+
+
+def called_better(sources: Sequence[Source], repeats: int, seed: int) -> float:
+    rng = np.random.default_rng(seed)
+    samples = ([source.draw(rng) for source in sources] for _ in range(repeats))
+    return sum(measure(sources, tasks).verdict == "better" for tasks in samples) / repeats
+
+
 def coverage(sources: Sequence[Source], repeats: int, seed: int) -> tuple[float, float]:
-    """The share of intervals that hold the true gain: ours, and a plain t interval's."""
+    """The share of intervals that hold the true gain: ours, and a plain t interval's on the items."""
     rng = np.random.default_rng(seed)
     truth = float(np.mean([source.gain for source in sources]))
     ours = plain = 0
     for _ in range(repeats):
         tasks = [source.draw(rng) for source in sources]
-        gain = paired_gain({str(number): pairs.tolist() for number, pairs in enumerate(tasks)})
+        gain = measure(sources, tasks)
         ours += gain.low <= truth <= gain.high
         variance = sum(np.var(pairs[:, 0] - pairs[:, 1], ddof=1) / len(pairs) for pairs in tasks)
         reach = stdtrit(gain.items - len(tasks), 0.975) * np.sqrt(variance) / len(tasks)
@@ -137,14 +223,11 @@ def false_better(sweeps: int, search: int, heldout: int, seed: int) -> tuple[flo
     return float(counts[0] / sweeps), float(counts[1] / sweeps)
 
 
-def power(items: int, repeats: int, seed: int) -> float:
+def power(groups: int, repeats: int, seed: int, size: int = 1) -> float:
     """How often a true gain of `detectable_gain` is called better, under that function's assumption."""
-    rng = np.random.default_rng(seed)
-    gain = detectable_gain([items])
+    gain = detectable_gain([groups])
     broken = max(0.2 - gain, 0) / 2
-    source = disagreeing(items, gain + broken, broken)
-    verdicts = [paired_gain({"task": source.draw(rng).tolist()}).verdict for _ in range(repeats)]
-    return verdicts.count("better") / repeats
+    return called_better([whole_groups([size] * groups, gain + broken, broken)], repeats, seed)
 
 
 def main() -> None:
@@ -161,10 +244,17 @@ def main() -> None:
     for name, sources in (GRID | OUT_OF_REACH).items():
         ours, plain = coverage(sources, arguments.repeats, arguments.seed)
         print(f"| {name} | {ours:.1%} | {plain:.1%} |", flush=True)
+    print("\n| Grouped case | Coverage | Plain t | False `better` |\n| --- | --- | --- | --- |")
+    for name, sources in grouped_cases(0.1).items():
+        ours, plain = coverage(sources, arguments.repeats, arguments.seed)
+        false = called_better(grouped_cases(0)[name], arguments.repeats, arguments.seed)
+        print(f"| {name} | {ours:.1%} | {plain:.1%} | {false:.1%} |", flush=True)
     print("\n| Items | Detectable gain | Detected |\n| --- | --- | --- |")
     for items in (30, 100, 250, 1000):
         detected = power(items, arguments.repeats, arguments.seed)
         print(f"| {items} | {detectable_gain([items]):.3f} | {detected:.1%} |")
+    detected = power(12, arguments.repeats, arguments.seed, size=25)
+    print(f"| 12 groups of 25 | {detectable_gain([12]):.3f} | {detected:.1%} |")
 
 
 if __name__ == "__main__":

@@ -26,8 +26,8 @@ WINDOWS = (8, 32)
 """How many items may be started past the last checkpoint that was decided."""
 
 Rule = Callable[[Run], object]
-Method = Callable[[Mapping[str, Run], Sequence[Run]], Rule]
-"""From the rivals and the history to a rule that is true for a partial run that should stop."""
+Method = Callable[[Mapping[str, Run], Sequence[Run], Sequence[str]], Rule]
+"""From the rivals, the history and the groups to a rule that is true for a partial run that should stop."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,12 @@ class Scenario:
     """The standard deviation of a candidate's extra skill on each of five kinds of item."""
     builds_on_pick: bool = False
     """Whether "the best so far" is the method's own pick, so a wrong stop also sets later skills back."""
+    groups: int = 0
+    """If there are any, they take the place of the five kinds, and the race is told of them."""
+
+    @property
+    def group_names(self) -> list[str]:
+        return [str(item % self.groups) for item in range(self.items)] if self.groups else []
 
 
 SCENARIOS = {
@@ -47,6 +53,7 @@ SCENARIOS = {
     "kinds": Scenario(kind_spread=0.7),
     "small": Scenario(items=50),
     "compounding": Scenario(builds_on_pick=True),
+    "groups": Scenario(kind_spread=0.7, groups=25),
 }
 
 
@@ -77,12 +84,17 @@ def draw_world(scenario: Scenario, seed: int) -> World:
     shape = (CANDIDATES, scenario.items)
     difficulty = rng.normal(0, 1.5, scenario.items)
     steps = np.concatenate([[0], rng.normal(-0.45, 0.45, CANDIDATES - 1)])
-    talents = rng.normal(0, scenario.kind_spread, (CANDIDATES, 5))
+    talents = rng.normal(0, scenario.kind_spread, (CANDIDATES, scenario.groups or 5))
     talents -= talents.mean(axis=1, keepdims=True)
     cost = rng.normal(0, scenario.cost_spread, (CANDIDATES, 1))
     lengths = rng.normal(0, scenario.cost_spread, scenario.items)
     tokens = 1000 * np.exp(cost + lengths + rng.normal(0, scenario.cost_spread / 2, shape))
-    offsets = talents[:, rng.integers(5, size=scenario.items)] + cost / 2 - difficulty
+    kinds = (
+        np.arange(scenario.items) % scenario.groups
+        if scenario.groups
+        else rng.integers(5, size=scenario.items)
+    )
+    offsets = talents[:, kinds] + cost / 2 - difficulty
     orders = np.array([item_order([scenario.items], seed, batch) for batch in range(CANDIDATES)])
     return World(scenario, steps, offsets, rng.random(shape), tokens, orders)
 
@@ -101,7 +113,9 @@ def sweep(world: World, method: Method | None) -> Outcome:
         run = Run((world.draws[number] < chances).astype(np.float64), world.tokens[number])
         if method and points:
             rivals = {name: history[int(name)] for name in frontier(points)}
-            run = run_until_stopped(run, world.orders[number], method(rivals, history))
+            run = run_until_stopped(
+                run, world.orders[number], method(rivals, history, world.scenario.group_names)
+            )
         history.append(run)
         done = np.count_nonzero(~np.isnan(run.scores))
         started += np.minimum(done - CHECK_EVERY + np.array(WINDOWS), len(chances))
@@ -124,8 +138,8 @@ def run_until_stopped(complete: Run, order: NDArray[np.int64], should_stop: Rule
     return complete
 
 
-def race(rivals: Mapping[str, Run], history: Sequence[Run]) -> Rule:
-    return Race([len(history[0].scores)], rivals, history).beaten_by
+def race(rivals: Mapping[str, Run], history: Sequence[Run], groups: Sequence[str]) -> Rule:
+    return Race([len(history[0].scores)], rivals, history, groups).beaten_by
 
 
 class Wilcoxon:
@@ -138,7 +152,7 @@ class Wilcoxon:
     def __init__(self) -> None:
         self.decisions: dict[tuple[int, int, int, bool], bool] = {}
 
-    def __call__(self, rivals: Mapping[str, Run], history: Sequence[Run]) -> Rule:
+    def __call__(self, rivals: Mapping[str, Run], history: Sequence[Run], groups: Sequence[str]) -> Rule:
         best = next(iter(rivals.values()))
         return lambda run: self.should_stop(run.scores, best.scores)
 

@@ -69,7 +69,7 @@ def test_the_winner_among_equals_is_rarely_better_on_heldout() -> None:
 
 
 def test_the_detectable_gain_is_detected_four_times_in_five() -> None:
-    assert intervals.power(items=200, repeats=500, seed=0) == pytest.approx(0.8, abs=0.06)
+    assert intervals.power(groups=200, repeats=500, seed=0) == pytest.approx(0.8, abs=0.06)
 
 
 def test_more_items_and_more_even_tasks_detect_smaller_gains() -> None:
