@@ -120,6 +120,8 @@ def _verdict(terminal: Terminal, archive: Archive, result: Result) -> None:
         )
     terminal.show(f"\nVerdict: {result.verdict}{' (exploratory)' * result.exploratory}")
     terminal.paragraph(result.summary)
+    if result.parser_gain:
+        terminal.paragraph(result.parser_gain.finding)
     sections = {
         "Controls": [f"{control.name.capitalize()}: {control.finding}" for control in result.controls],
         "Notes": result.notes,

@@ -42,6 +42,18 @@ class Control(Record):
     figures: dict[str, float | list[float]] = Field(default_factory=dict)
 
 
+class ParserGain(Record):
+    """The part of a gain that comes from items on which the baseline's reply held the right answer unread."""
+
+    version: int
+    """Of the rules by which the replies were read again."""
+    items: int
+    gain: float
+    rest: Difference
+    """The gain that is left when the baseline is given those answers."""
+    finding: str
+
+
 class Result(Record):
     winner: CandidateId | None = None
     baseline: CandidateId | None = None
@@ -53,10 +65,14 @@ class Result(Record):
     summary: str
     split: Literal["heldout", "search"] | None = None
     items: int = 0
+    groups: int | None = None
+    """How many groups the interval rests on, lone items included. None if every item stands alone."""
     gap: float | None = None
     """The winner's search score minus its held-out score."""
     frontier: tuple[CandidateId, ...] = ()
     heldout: dict[CandidateId, Measured] = Field(default_factory=dict)
+    parser_gain: ParserGain | None = None
+    """None if there is no gain, or if no task has a scorer that compares an answer with a target."""
     controls: tuple[Control, ...] = ()
     notes: tuple[str, ...] = ()
     ended_by: str = ""
@@ -83,6 +99,7 @@ class Comparison(Record):
     gain: float
     interval: tuple[float, float]
     items: int
+    groups: int | None = None
     verdict: Verdict
     exploratory: bool
     tasks: dict[str, TaskComparison]

@@ -82,5 +82,6 @@ def _transfer_row(cell: Cell, archive: Archive) -> Row:
         return row | {"verdict": "unfinished", "usd": spent_by(archive).dollars}
     scores = {role: result.heldout[getattr(result, role)].score for role in ("baseline", "winner")}
     interval = dict(zip(("low", "high"), result.interval, strict=True))
-    figures = {"items": result.items, **scores, "gain": result.gain, **interval, "verdict": result.verdict}
+    evidence = {"items": result.items, "groups": result.groups} if result.groups else {"items": result.items}
+    figures = {**evidence, **scores, "gain": result.gain, **interval, "verdict": result.verdict}
     return row | figures | {"usd": spent_by(archive).dollars}

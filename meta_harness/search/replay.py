@@ -32,10 +32,12 @@ from meta_harness.records.events import (
     ToolUsed,
 )
 from meta_harness.records.lessons import is_learning
-from meta_harness.records.result import Pick, Result
+from meta_harness.records.result import ParserGain, Pick, Result
+from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.task import Task
 from meta_harness.search.controls import recorded_control
 from meta_harness.search.replay_grading import ReplayGrader
+from meta_harness.search.rereading import READING_VERSION
 from meta_harness.search.result import result_for
 from meta_harness.search.totals import with_totals
 
@@ -222,10 +224,13 @@ async def _misreported_result(archive: Archive, pick: Pick, result: Result) -> s
     derived = result_for(archive, pick)
     # A later opening may have run more of the frontier, and a later release may word things otherwise.
     heldout = {name: measured for name, measured in derived.heldout.items() if name in result.heldout}
-    checked = {"winner", "baseline", "gain", "interval", "verdict", "exploratory", "items", "heldout", "gap"}
+    checked = {"winner", "baseline", "gain", "interval", "verdict", "exploratory", "heldout", "gap"}
+    checked |= {"items", "groups"}
     if wrong := _first_unequal(
         "the result", result, derived.model_copy(update={"heldout": heldout}), checked
     ):
+        return wrong
+    if wrong := _misreported_parser_gain(archive, result, derived.parser_gain):
         return wrong
     if invented := set(FIGURE.findall(result.summary)) - set(FIGURE.findall(derived.summary)):
         return f"the result's summary has the figure {min(invented)}, which the traces do not give"
@@ -234,6 +239,17 @@ async def _misreported_result(archive: Archive, pick: Pick, result: Result) -> s
         if wrong := _first_unequal(f"the control {control.name!r}", control, again, {"figures"}):
             return wrong
     return None
+
+
+def _misreported_parser_gain(archive: Archive, result: Result, derived: ParserGain | None) -> str | None:
+    """It cannot be checked if the result has none, or if replies were read or scored by other rules then."""
+    stored = result.parser_gain
+    scorers = {task.spec.name: current_version(task.spec) for task in archive.tasks}
+    if not stored or stored.version != READING_VERSION or result.scorer_versions != scorers:
+        return None
+    if not derived:
+        return "the result gives a parser's gain, but the traces give none"
+    return _first_unequal("the parser's gain", stored, derived, {"items", "gain", "rest"})
 
 
 def _first_unequal(where: str, stored: Record, derived: Record, names: set[str]) -> str | None:

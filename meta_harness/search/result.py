@@ -13,8 +13,8 @@ from meta_harness.records.result import Measured, Pick, Result
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage
 from meta_harness.records.task import Split
-from meta_harness.search.paired import difference
-from meta_harness.stats.paired import paired_gain
+from meta_harness.search.paired import PairedScore, difference, gain_of
+from meta_harness.search.parser_gain import parser_gain
 
 CONCLUSIONS: dict[Verdict, str] = {
     "better": "so it is better",
@@ -44,12 +44,13 @@ def heldout_verdict(archive: Archive, ours: str, theirs: str, measured: Differen
     )
     traces = [(t.spec.name, archive.trace(c, t.spec.name, stage.name)) for t in archive.tasks for c in pair]
     unscored = {(task, event.item) for task, trace in traces for event in read_events(trace, Unscored)}
-    best, pairs = max((*ahead.values(), *behind.values())), dict[str, list[tuple[float, float]]]()
+    best = max((*ahead.values(), *behind.values()))
+    adverse = []
     for number, (task, item) in enumerate(numbered_items(archive.tasks, stage)):
         if (number in ahead and number in behind) or (task.spec.name, item.id) in unscored:
-            adverse = ahead.get(number, sign * task.spec.failed_score), behind.get(number, best)
-            pairs.setdefault(task.spec.name, []).append(adverse)
-    return verdict if paired_gain(pairs).verdict == "better" else "no evidence"
+            leader = ahead.get(number, sign * task.spec.failed_score)
+            adverse.append(PairedScore(task.spec.name, item, leader, behind.get(number, best)))
+    return verdict if gain_of(adverse).verdict == "better" else "no evidence"
 
 
 def result_for(archive: Archive, pick: Pick) -> Result:
@@ -71,9 +72,11 @@ def result_for(archive: Archive, pick: Pick) -> Result:
         summary="",
         split="heldout" if held else "search",
         items=measured.items,
+        groups=measured.groups,
         gap=fmean(searched) - winner.score if held and searched else None,
         frontier=pick.frontier,
         heldout={**_frontier(archive, pick), pick.baseline: baseline, pick.winner: winner} if held else {},
+        parser_gain=parser_gain(archive, pick.baseline, sheets, "heldout" if held else "search"),
         notes=(*pick.notes, *_notes(archive, pick, sheets, bool(held))),
     )
     summary = f"{_claim(result, measured, winner, baseline)} {_price(result, winner, baseline)}"

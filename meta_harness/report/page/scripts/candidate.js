@@ -142,7 +142,8 @@ function effectCard(sweep, { id }, { parents }, { items, scores }) {
       intervalBar(difference.gain, difference.interval),
       h(
         "span.note",
-        `${intervalWords(difference.interval)}, on ${counted(difference.items, "search item")}; exploratory`,
+        `${intervalWords(difference.interval)}, on ${counted(difference.items, "search item")}`,
+        `${inGroups(difference)}; exploratory`,
       ),
     );
   const body = h("div.padded", gain, group("Fixed", 1, "good"), group("Broke", -1, "bad"));

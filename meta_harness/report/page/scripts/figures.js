@@ -23,6 +23,11 @@ function totalSpend(spent) {
   return { calls: sum("calls"), tokens: sum("tokens"), usd: sum("usd"), unpriced: sum("unpriced") };
 }
 
+/** The words that follow a count of items, if the interval rests on groups of them. */
+function inGroups({ groups }) {
+  return groups ? ` in ${counted(groups, "group")}` : "";
+}
+
 function intervalWords([low, high]) {
   return `95% interval ${signed(low)} to ${signed(high)}`;
 }

@@ -28,6 +28,7 @@ function sweepHeading(sweep) {
 function verdictCard(sweep) {
   const { result } = sweep;
   const remarks = [
+    ...(result?.parser_gain ? [["Parser's gain", result.parser_gain.finding]] : []),
     ...(result?.controls ?? []).map((control) => [`Control: ${control.name}`, control.finding]),
     ...(result?.notes ?? []).map((note) => ["Note", note]),
   ];
@@ -49,7 +50,7 @@ function finding(result) {
   if (!result.interval) return words;
   const gain = h(
     "div.gain",
-    h("span.note", `Gain on ${whole(result.items)} ${SPLIT_NAMES[result.split]} items`),
+    h("span.note", `Gain on ${whole(result.items)} ${SPLIT_NAMES[result.split]} items${inGroups(result)}`),
     h("strong", signed(result.gain)),
     intervalBar(result.gain, result.interval),
     h("span.note", intervalWords(result.interval)),
