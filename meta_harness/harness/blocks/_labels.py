@@ -70,6 +70,11 @@ class Mention:
         return self.is_alternative or bool(DOUBT.search(_CLAUSE_END.split(self.before)[-1]))
 
     @property
+    def is_conceded(self) -> bool:
+        """As in "Although it mentions billing, it is technical"."""
+        return bool(re.search(r"\b(?:although|though|while|despite)\b[^,]*$", self.before, re.I))
+
+    @property
     def is_alone(self) -> bool:
         return not re.search(r"[\w?]", self.before + self.after)
 
@@ -88,7 +93,8 @@ def pick_label(text: str, labels: Sequence[str]) -> str:
     if not by_sentence or _ends_undecided(by_sentence[-1]):
         return text
     named = [mention for sentence in by_sentence for mention in sentence]
-    return _the_only(named) or _concluded(by_sentence) or _opened_with(named) or _in_bold(named) or text
+    label = _the_only(named) or _concluded(by_sentence) or _opened_with(named)
+    return label or _emphasised(named) or text
 
 
 def mentions(text: str, labels: Sequence[str]) -> list[Mention]:
@@ -178,10 +184,12 @@ def _opened_with(named: Sequence[Mention]) -> str | None:
     return opening.label if _STATED_BEFORE.search(opening.before) else None
 
 
-def _in_bold(named: Sequence[Mention]) -> str | None:
+def _emphasised(named: Sequence[Mention]) -> str | None:
+    """The one label in bold, or the one that is left when those named in passing are set aside."""
     if any(mention.is_tentative for mention in named):
         return None
-    return _the_only([mention for mention in named if mention.before.endswith("**")])
+    in_bold = [mention for mention in named if mention.before.endswith("**")]
+    return _the_only(in_bold) or _the_only([mention for mention in named if not mention.is_conceded])
 
 
 def _ends_undecided(last_sentence: Sequence[Mention]) -> bool:

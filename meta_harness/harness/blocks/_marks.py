@@ -8,7 +8,7 @@ from ._text import BOLD, DOUBT, FENCE, bare, sentences, unfenced
 
 _COLON = r"[*_]{0,2} ?[:：](?:[*_]{2}(?=\s|$))?"
 _HEADING = re.compile(
-    rf"(?:^[^\w\n\"']*|(?<=[.!?。])[ *]+|\b(?=final answer))(?:(?:the|my|final|correct|best) ){{0,2}}answer{_COLON}"
+    rf"(?:^[^\w\n\"']*|(?<=[.!?。,;])[ *]+|\b(?=final answer))(?:(?:the|my|final|correct|best) ){{0,2}}answer{_COLON}"
     rf"|^[#* ]*(?:final )?answer[* ]*$|(?:最终|正确)?答案{_COLON}|^#### (?=[^\n]*\d[^\n]*\s*\Z)",
     re.I | re.M,
 )

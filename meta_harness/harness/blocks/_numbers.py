@@ -25,6 +25,8 @@ _QUALIFIED = re.compile(
 _RESULT = re.compile(r"= *|\b(?:is|are|equals|(?<!to )makes?|gives?|leaves|total of|comes to) +")
 _CALCULATED = re.compile(rf"= *((?>{_NUMBER.pattern}))(?: (?!to \d|and )[a-z]{{2}}|[,.] )[^=]*$")
 """The result in "so 3 x 12 = 36 eggs in 3 boxes"."""
+_AMOUNT_AND_CIRCUMSTANCE = re.compile(rf"({_NUMBER.pattern}) (?:in|for|per) \d+ [a-z]+\.?")
+"""As in "36 eggs in 3 boxes"."""
 _RETRACTION = re.compile(r"(?:or|no|wait|actually)\b\D*", re.I)
 _ASIDE = re.compile(r" \([^()]*\)|,? (?:because|since)\b.*")
 _MATH_MODE = re.compile(r"\\[()\[\]]|\$\$|\$(?=[^$]*\$(?!\d))|(?<=[\d}%])\$|\\(?:text|mathrm)\{([^{}]*)\}")
@@ -71,4 +73,5 @@ def _result_of(sentence: str) -> str | None:
         numbers = _NUMBER.findall(passage)
         if len(numbers) == 1 and not re.search(r"\d", _NUMBER.sub("", passage)):
             return str(numbers[0])
-    return None
+    opening = _AMOUNT_AND_CIRCUMSTANCE.fullmatch(sentence)
+    return opening[1] if opening else None
