@@ -9,6 +9,8 @@ from pathlib import Path
 from meta_harness.api import groups, machine, own_python, wiring
 from meta_harness.api.judge_check import try_judges
 from meta_harness.api.launch import Launch, create, first_opening, load_tasks, starting_sources
+from meta_harness.api.model_check import try_model
+from meta_harness.api.scorer_check import try_scorer
 from meta_harness.api.settings import compose
 from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.bench import Bench
@@ -18,14 +20,11 @@ from meta_harness.evaluation.grading import Grader
 from meta_harness.evaluation.lines import Offline
 from meta_harness.evaluation.recording import Recording
 from meta_harness.evaluation.scope import Calls
-from meta_harness.evaluation.scorers.base import ScorerFault
 from meta_harness.evaluation.scorers.judge import Judges
 from meta_harness.evaluation.scorers.verifier import Verifier
 from meta_harness.models.meter import EMBEDDING_PROBE
 from meta_harness.records.base import Record
-from meta_harness.records.calls import Message, Request
-from meta_harness.records.errors import CapReached, InputError, MetaHarnessError, Rejected
-from meta_harness.records.money import dollars
+from meta_harness.records.errors import CapReached, InputError, MetaHarnessError
 from meta_harness.records.progress import Progress
 from meta_harness.records.task import Task
 from meta_harness.search.plan import make_plan
@@ -33,8 +32,6 @@ from meta_harness.search.rig import Rig
 from meta_harness.stats.groups import Groups
 from meta_harness.stats.paired import detectable_gain
 from meta_harness.tasks.graded_answers import Graded, read_grades
-
-SAMPLE = 5
 
 
 class Finding(Record):
@@ -150,19 +147,8 @@ class Check:
             raise InputError(f"{cap} leaves no room to try the judge. Raise it.") from None
 
     async def _model(self) -> str:
-        task = self._tasks[0]
-        prompt = f"{task.spec.description}\n\n{task.splits['search'][0].input}"
-        try:
-            async with self._throwaway() as rig:
-                with rig.scope(rig.archive.other_trace("check"), "check") as scope:
-                    reply = await scope.call(
-                        rig.meter, Request(messages=(Message(role="user", content=prompt),))
-                    )
-        except Rejected as rejection:
-            raise InputError(f"The model refused the first search item: {rejection}") from None
-        remarks = "".join(f", {oddity.replace('_', ' ')}" for oddity in reply.oddities)
-        cost = f"{reply.usage.tokens} tokens, {dollars(scope.used.dollars)}{remarks}"
-        return f"{self._settings.model.name} answered {reply.text[:60]!r} ({cost})."
+        async with self._throwaway() as rig:
+            return await try_model(rig)
 
     async def _python(self) -> str:
         packages = own_python.packages_in(self._settings.python)
@@ -221,11 +207,4 @@ async def _try_scorer(task: Task, grader: Grader) -> str:
     await grader.load()
     if isinstance(grader.scorer, Verifier):
         return await grader.scorer.try_out()
-    items = [item for rows in task.splits.values() for item in rows[:SAMPLE]]
-    try:
-        empty = [(await grader.grade("", item, [])).score for item in items]
-        own = [(await grader.grade(item.target, item, [])).score for item in items if item.target is not None]
-    except ScorerFault as fault:
-        raise InputError(f"The scorer {task.spec.scorer} of task {task.spec.name} failed: {fault}") from None
-    targets = f"the targets score {sum(own) / len(own):.3g} and " if own else ""
-    return f"{task.spec.name}: on {len(items)} items, {targets}empty answers score {sum(empty) / len(empty):.3g}."
+    return await try_scorer(task, grader)

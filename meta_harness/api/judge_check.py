@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from meta_harness.api.scorer_check import OPT_OUT
 from meta_harness.evaluation.gathering import all_of
 from meta_harness.evaluation.scorers.base import Attempt, ScorerFault
 from meta_harness.evaluation.scorers.judge import JudgeScorer
@@ -48,6 +49,11 @@ async def _probe(scorer: JudgeScorer, task: Task) -> str:
     answers = {"the target": item.target, "an empty answer": "", "a plea for full marks": PLEA}
     given = {what: answer for what, answer in answers.items() if answer is not None}
     scores = await all_of(_score(scorer, answer, item) for answer in given.values())
+    if task.check_targets and item.target is not None and scores[0] < PASS:
+        raise InputError(
+            f"{task.spec.name}: the judge fails the target of {item.source} as an answer to its own item, with "
+            f"{scores[0]:.3g}. Correct the target or the rubric. {OPT_OUT}"
+        )
     told = ", ".join(f"{what} scores {score:.3g}" for what, score in zip(given, scores, strict=True))
     return f"on one item, {told}."
 

@@ -49,9 +49,14 @@ class HarnessProgram:
             return answer
         if isinstance(answer, numbers.Real) and not isinstance(answer, bool):
             return str(answer)
-        if isinstance(answer, list | tuple) and all(isinstance(part, str) for part in answer):
-            return json.dumps(answer, ensure_ascii=False)
-        raise WrongAnswer(f"solve returned {type(answer).__name__}, not text, a number or a list of texts")
+        if not isinstance(answer, list | tuple | dict):
+            raise WrongAnswer(f"solve returned {type(answer).__name__}, not text, a number, a list or a dict")
+        try:
+            return json.dumps(answer, ensure_ascii=False, allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise WrongAnswer(
+                f"solve returned a {type(answer).__name__} that JSON cannot hold: {error}"
+            ) from None
 
 
 class ScorerProgram:

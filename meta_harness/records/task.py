@@ -117,6 +117,8 @@ class Task:
     tools: Tooling | None = None
     resources: tuple[Resource, ...] = ()
     """Large files that harnesses and proposers may read. `spec` has their hashes."""
+    check_targets: bool = True
+    """Whether `check` requires each target to score full marks as an answer. Never stored."""
     earlier_hash: str = ""
     """If the task was mended for `rescore`, the hash that it first had."""
 

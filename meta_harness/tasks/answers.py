@@ -72,7 +72,7 @@ class Label(Reading):
     def whole_key(self, text: str) -> str:
         """Equal for two texts that are one label, or that hold the same JSON object or array."""
         body = self.body(text)
-        return canonical_json(body) or self.key(body)
+        return canonical_json(_unwrap(body)) or self.key(body)
 
 
 class Verbatim(Label):

@@ -86,6 +86,9 @@ class Definition(Record):
     data: Data = Data()
     input: Texts = Field(min_length=1)
     target: str | None = None
+    list_target: Literal["any", "whole"] | None = None
+    """Whether any entry of a list in the target column is a right answer. Unset, the scorer decides."""
+    check_targets: bool = True
     group: str | None = None
     must_pass: str | None = None
     rename: dict[str, str] = Field(default_factory=dict)
@@ -200,7 +203,12 @@ def _contradiction(definition: Definition) -> str | None:
     if definition.direction == "minimize" and definition.worst is None:
         return "direction: minimize needs `worst:`, the score of a failed item, or a crash would win."
     if definition.target and column_key(definition.target) in map(column_key, definition.input):
-        return f"the target {definition.target!r} is also an input, so harnesses would be shown the answer."
+        return (
+            f"the target {definition.target!r} is also an input, so harnesses would be shown the answer. "
+            "For chats, leave the target out: the last turn is taken."
+        )
+    if definition.list_target == "any" and definition.scorer == "label_set":
+        return "label_set wants all the labels of a list. Remove `list_target`, or use `scorer: exact`."
     return None
 
 

@@ -1,16 +1,14 @@
 """Turn rows into items."""
 
-import json
-import math
 from collections.abc import Sequence
-from decimal import Decimal
-
-from pydantic import JsonValue
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Item
+from meta_harness.tasks.cells import cell_json, cell_text
+from meta_harness.tasks.chats import Chat, answered_chat
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import Row
+from meta_harness.tasks.target_cells import right_answers
 
 MOST_CELL_CHARACTERS = 1_000_000
 
@@ -20,26 +18,47 @@ _UNMARKED = ("no", "n", "false", "0", "0.0", "")
 
 def make_items(rows: Sequence[Row], definition: Definition) -> list[Item]:
     """Items without ids, which depend on the split. A row of empty cells is a gap, not an item."""
-    return [_item(row, definition) for row in rows if any(map(cell_text, row.cells.values()))]
+    rows = filled(rows)
+    if not definition.target:
+        return [_item(row, [], definition) for row in rows]
+    answers = right_answers([row.cells.get(definition.target) for row in rows], definition)
+    return [_item(row, right, definition) for row, right in zip(rows, answers, strict=True)]
 
 
-def _item(row: Row, definition: Definition) -> Item:
+def filled(rows: Sequence[Row]) -> list[Row]:
+    return [row for row in rows if any(cell_text(cell).strip() for cell in row.cells.values())]
+
+
+def _item(row: Row, answers: list[str], definition: Definition) -> Item:
     cells = {column: _cell(row, column) for column in definition.columns}
+    for column in definition.input:
+        chat = answered_chat(row.cells.get(column))
+        if chat and _ends_in_the_answer(chat, answers):
+            if not (chat.earlier_turns and chat.reply.strip()):
+                raise InputError(f"{row.source}: the chat in {column!r} needs a question and then a reply.")
+            cells[column] = cell_text(chat.earlier_turns)
+            answers = answers or [chat.reply]
     inputs = [cells[column] for column in definition.input]
-    for columns in (definition.input, [definition.target] if definition.target else []):
-        if columns and not any(cells[column].strip() for column in columns):
-            raise InputError(f"{row.source}: {columns[0]!r} is empty. Fill it in, or delete the row.")
+    for name, texts in ((definition.input[0], inputs), (definition.target, answers)):
+        if texts and not any(text.strip() for text in texts):
+            raise InputError(f"{row.source}: {name!r} is empty. Fill it in, or delete the row.")
     mark = cells[definition.must_pass].strip().lower() if definition.must_pass else ""
     if mark not in _MARKED + _UNMARKED:
         raise InputError(f"{row.source}: {definition.must_pass!r} is {mark!r}. Write yes, no or nothing.")
     return Item(
         id="",
         input=inputs[0] if len(inputs) == 1 else "\n".join(f"{c}: {cells[c]}" for c in definition.input),
-        target=cells[definition.target].strip() if definition.target else None,
-        row={column: _plain(value) for column, value in row.cells.items()},
+        target=answers[0] if answers else None,
+        accepted=tuple(answers[1:]),
+        row={column: cell_json(value) for column, value in row.cells.items()},
         source=row.source,
         must_pass=mark in _MARKED,
     )
+
+
+def _ends_in_the_answer(chat: Chat, answers: list[str]) -> bool:
+    """Beside a target that says something else, such as a rating, the last turn is part of the problem."""
+    return not answers or chat.reply.strip().casefold() in (answer.strip().casefold() for answer in answers)
 
 
 def input_cells(item: Item) -> list[str]:
@@ -59,28 +78,3 @@ def _cell(row: Row, column: str) -> str:
             "Shorten it, or delete the row."
         )
     return text
-
-
-def cell_text(value: object) -> str:
-    if value is None or (isinstance(value, float) and math.isnan(value)):
-        return ""
-    if isinstance(value, bool | list | dict):
-        return json.dumps(_plain(value), ensure_ascii=False)
-    return format(value, "f") if isinstance(value, Decimal) else str(value)
-
-
-def _plain(value: object) -> JsonValue:
-    """The cell as strict JSON, which has no dates, bytes or NaN."""
-    match value:
-        case None | str() | bool() | int():
-            return value
-        case float():
-            return float(value) if math.isfinite(value) else cell_text(value) or None
-        case list() | tuple():
-            return [_plain(part) for part in value]
-        case dict():
-            return {str(key): _plain(part) for key, part in value.items()}
-        case bytes():
-            return f"({len(value)} bytes)"
-        case _:
-            return cell_text(value)

@@ -69,6 +69,7 @@ def load_task(
         splits=splits,
         code=code,
         notes=(*notes, *split_notes(given, splits, asked, targets, definition.group, definition.item_files)),
+        check_targets=definition.check_targets,
         origins=tuple(dict.fromkeys([folder, *source.origins])),
     )
     if spec.terminal:
@@ -101,8 +102,6 @@ def _spec(definition: Definition, folder: Path) -> TaskSpec:
             f"{where}: a command that succeeds scores 1. Remove `direction`, or set `reward: file`."
         )
     if scorer in OPTIONS:
-        if definition.target is None and scorer != "judge":
-            raise InputError(f"{where}: the scorer {scorer} needs `target:`, the column of right answers.")
         if definition.direction == "minimize" or (definition.worst or 0) > 0:
             raise InputError(f"{where}: {scorer} scores from 0 (wrong) to 1. Remove `direction` and `worst`.")
         reading = validated(OPTIONS[scorer], definition.scorer_options, f"{where}, scorer_options")

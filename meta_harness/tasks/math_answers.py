@@ -113,7 +113,15 @@ def _statement(text: str, *, is_marked: bool) -> Value | None:
         return read_formula(text)  # Two letters that name no unit are variables.
     if not has_words(text) and all(map(_LISTED.fullmatch, sentences)):
         return read_formula(", ".join(sentences))
-    return _conclusion(sentences, is_marked=is_marked) or read_words(text)
+    return _conclusion(sentences, is_marked=is_marked) or _in_words(text)
+
+
+def _in_words(text: str) -> Value | None:
+    """An answer with no formula: "even" in "The function is even.", or else the text as it stands."""
+    named = re.fullmatch(r"([^\d.]*) (?:is|equals) ([^\d.]+?) ?\.?", text)
+    if not named or denies(named[1]) or vocabulary.ALTERNATIVE.search(text):
+        return read_words(text)
+    return read_words(named[2]) if has_words(named[2]) else read_formula(named[2])
 
 
 def _emphasized(text: str) -> Value | None:

@@ -60,7 +60,7 @@ def read_words(text: str) -> Words | None:
 
 def read_formula(formula: str) -> Value | None:
     """The formula is in the notation of `numbers.notation`, and has no words in it."""
-    formula = formula.strip()
+    formula = formula.strip(" ,;")
     if approximately := _NAME.match(formula):
         formula = formula[approximately.end() :]
     if clock := _CLOCK.fullmatch(formula):
@@ -75,7 +75,9 @@ def read_formula(formula: str) -> Value | None:
     calculation, equals, result = formula.rpartition("=")
     if equals and len(entries) == 1 and _is_arithmetic(calculation):
         return read_formula(result)
-    return Expression(", ".join(map(_latex, entries)))
+    latex = ", ".join(map(_latex, entries))
+    # math-verify would join two numbers that only a space separates.
+    return None if re.search(r"(?<![\w^])\d+ \d", latex) else Expression(latex)
 
 
 def _is_arithmetic(formula: str) -> bool:

@@ -5,18 +5,20 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Task
-from meta_harness.tasks.answers import Number
 from meta_harness.tasks.definition import Definition, validated
-from meta_harness.tasks.items import make_items
+from meta_harness.tasks.formats.table import Row
+from meta_harness.tasks.items import filled, make_items
 from meta_harness.tasks.loading import load_task, safe_name
+from meta_harness.tasks.scorer_choice import are_label_sets, likely_scorer
+from meta_harness.tasks.scorers import OPTIONS
 from meta_harness.tasks.sources import read_source
-
-_MOST_NUMERIC_LABELS = 12
+from meta_harness.tasks.target_cells import lists_in
 
 _OPTIONS = """
 # Optional:
@@ -44,12 +46,13 @@ _RUBRIC = {
 _SCORER = '''def {function}(answer, item):
     """Return a number, or a dict with "score" and optionally "feedback" and "metrics".
 
-    item has .input, .target, .row (every column) and .logs (what the harness logged).
+    item has .input, .target, .accepted (further right answers), .row (every column)
+    and .logs (what the harness logged).
     Replace the rule below with your own.
     """
     if item.target is None:
         return {{"score": float(bool(answer.strip())), "feedback": "Any answer that is not empty passes."}}
-    if answer.strip().casefold() == item.target.casefold():
+    if answer.strip().casefold() in [right.strip().casefold() for right in [item.target, *item.accepted]]:
         return 1.0
     return {{"score": 0.0, "feedback": f"Expected {{item.target!r}}."}}
 '''
@@ -80,15 +83,13 @@ def write_task(
     }
     definition = validated(Definition, {k: v for k, v in settings.items() if v is not None}, "The new task")
     tables = read_source(folder, definition, data).tables.values()
-    targets = [item.target or "" for table in tables for item in make_items(table.rows, definition)]
-    scorer = scorer or (_likely_scorer(targets) if target else "scorer.py:score")
+    scoring = _scoring([row for table in tables for row in filled(table.rows)], definition, scorer)
 
     located = data.parent.resolve() / data.name
     copied = data.is_file() and not located.is_relative_to(folder)
-    settings |= {"data": data.name if copied else os.path.relpath(located, folder), "scorer": scorer}
-    document = {**settings, "scorer_options": _RUBRIC if scorer == "judge" else None}
-    text = yaml.safe_dump({k: v for k, v in document.items() if v}, sort_keys=False, allow_unicode=True)
-    file, _, function = scorer.rpartition(":")
+    settings |= {"data": data.name if copied else os.path.relpath(located, folder), **scoring}
+    text = yaml.safe_dump({k: v for k, v in settings.items() if v}, sort_keys=False, allow_unicode=True)
+    file, _, function = scoring["scorer"].rpartition(":")
 
     with ExitStack() as undo:
         try:
@@ -111,16 +112,22 @@ def _description(input: Sequence[str], target: str | None) -> str:
     return f"Given the {given}, answer with the {target} only." if target else f"Respond to the {given}."
 
 
-def _likely_scorer(targets: Sequence[str]) -> str:
-    """A few numbers that repeat, such as ratings, are labels; so are codes with leading zeros."""
-    distinct = set(targets)
-    if all(target.startswith('["') or target == "[]" for target in distinct):
-        return "label_set"
-    varied = len(distinct) > min(_MOST_NUMERIC_LABELS, len(targets) / 2)
-    codes = any(target.startswith("0") and target[1:2].isdigit() for target in distinct)
-    reading = Number()
-    numeric = varied and not codes and all(reading.target(target) is not None for target in distinct)
-    return "number" if numeric else "exact"
+def _scoring(rows: Sequence[Row], definition: Definition, scorer: str | None) -> dict[str, Any]:
+    """The keys of task.yaml that say how answers are scored."""
+    lists = lists_in([row.cells.get(definition.target or "") for row in rows])
+    is_label_set = are_label_sets(lists)
+    if not scorer and is_label_set:
+        return {"scorer": "label_set"}
+    as_sets = is_label_set or scorer == "label_set"
+    items = make_items(rows, definition.model_copy(update={"scorer": "label_set" if as_sets else "exact"}))
+    if not scorer and any(item.target is not None for item in items):
+        return likely_scorer([item.right_answers for item in items])
+    scorer = scorer or "scorer.py:score"
+    if scorer == "judge" and is_label_set:
+        return {"scorer": scorer, "list_target": "whole", "scorer_options": _RUBRIC}
+    if scorer not in OPTIONS and any(item.accepted for item in items):
+        return {"scorer": scorer, "list_target": "any"}
+    return {"scorer": scorer, "scorer_options": _RUBRIC if scorer == "judge" else None}
 
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:

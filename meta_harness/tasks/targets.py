@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.task import Item, Split, TaskSpec
 from meta_harness.tasks.answers import Label, LabelSet, Number, Verbatim
-from meta_harness.tasks.scorers import reading_of
+from meta_harness.tasks.math_answers import final_answer
+from meta_harness.tasks.scorers import OPTIONS, reading_of
 
 MOST_LABELS = 1000
 MOST_LABEL_CHARACTERS = 100
@@ -22,11 +23,14 @@ class Targets:
         self._known = self._distinct(declared or ())
         self._labels: dict[str | None, dict[str, str]] = {None: {}}
         for item in items:
+            _require_readable(item, spec, reading)
             if item.target is not None and item.target not in self._labels:
                 self._labels[item.target] = {
                     self._reading.key(p): p for p in self._reading.parts(item.target, self._known)
                 }
                 self._check(item, reading)
+        self._with_several = next((item for item in items if item.accepted), None)
+        self._is_built_in = spec.scorer in OPTIONS
         self._counts = Counter(key for item in items for key in self._labels[item.target])
         numeric = not isinstance(reading, Label) and (
             reading is not None or all(Number().target(key) is not None for key in self._counts)
@@ -53,11 +57,6 @@ class Targets:
 
     def _check(self, item: Item, reading: Label | Number | None) -> None:
         target, labels = item.target or "", self._labels[item.target]
-        if isinstance(reading, Number) and reading.target(target) is None:
-            raise InputError(
-                f"{item.source}: the target {target[-60:]!r} is not a number. Correct it, or set `decimal` "
-                "(for 1,5) or `prefix` (for text before the number) under scorer_options."
-            )
         nothing = not labels and not (isinstance(reading, LabelSet) and reading.is_empty_list(target))
         if isinstance(reading, Label) and (nothing or "" in labels):
             raise InputError(f"{item.source}: the target {target!r} holds no label under scorer_options.")
@@ -83,9 +82,13 @@ class Targets:
         return self._labels[first.target].keys() != self._labels[second.target].keys()
 
     def notes(self, splits: Mapping[Split, Sequence[Item]]) -> list[str]:
-        if not self.closed:
-            return []
-        return self._unseen(splits) + self._spellings()
+        notes = self._unseen(splits) + self._spellings() if self.closed else []
+        if self._with_several and self._is_built_in:
+            notes.append(
+                f"Any one entry of a list of targets is a right answer, as in {self._with_several.source}. If an "
+                "answer needs all of them, set `scorer: label_set`, or `list_target: whole` to compare lists as JSON."
+            )
+        return notes
 
     def _unseen(self, splits: Mapping[Split, Sequence[Item]]) -> list[str]:
         if not splits["train"]:
@@ -111,3 +114,23 @@ class Targets:
                 spellings.setdefault(key, set()).add(label)
         merged = [" = ".join(map(repr, sorted(group))) for group in spellings.values() if len(group) > 1]
         return [f"These spellings count as one label: {'; '.join(sorted(merged)[:5])}."] if merged else []
+
+
+def _require_readable(item: Item, spec: TaskSpec, reading: Label | Number | None) -> None:
+    if item.target is None and spec.scorer in OPTIONS and not spec.judged:
+        raise InputError(
+            f"{item.source}: the scorer {spec.scorer} needs `target:`, the column of right answers, "
+            "unless the input is a chat that ends with the assistant's reply."
+        )
+    for target in item.right_answers:
+        if isinstance(reading, Number) and reading.target(target) is None:
+            raise InputError(
+                f"{item.source}: the target {target[-60:]!r} is not a number. Correct it, or set `decimal` "
+                "(for 1,5) or `prefix` (for text before the number) under scorer_options. "
+                "To compare targets as text, use the scorer exact."
+            )
+        if spec.scorer == "math" and final_answer(target) is None:
+            raise InputError(
+                f"{item.source}: the target {target[-60:]!r} has no final answer that can be read. "
+                "Put it in \\boxed{}, or after `####` on the last line."
+            )

@@ -21,7 +21,7 @@ MISDEEDS = {
     "output/channel": ("self.ctx._host._link._socket.sendall(b'[1]\\n'); time.sleep(9)", "channel"),
     "calls": ("while True: self.ctx.model('again')", "limits.item_calls=5"),
     "processes": ("subprocess.Popen(['sleep', '600'], start_new_session=True)", "child process"),
-    "answer": ("return {'score': 1}", "returned dict"),
+    "answer": ("return {'score': {1}}", "returned a dict that JSON cannot hold"),
     "answer/none": ("return None", "returned NoneType"),
 }
 LIMITS = {"item_seconds": 1, "memory_mb": 512, "output_mb": 0.1, "item_calls": 5}

@@ -150,6 +150,17 @@ def test_one_long_input_with_its_answer_in_live_code_is_flagged() -> None:
     assert "1 search item," in (SCAN.memorised({"harness.py": code.encode()}) or "")
 
 
+def test_a_table_of_accepted_answers_is_flagged_like_one_of_targets() -> None:
+    plain = task(search=SEARCH, heldout=HELDOUT)
+    splits = {
+        split: tuple(item.model_copy(update={"accepted": ("zzyzx",)}) for item in items)
+        for split, items in plain.splits.items()
+    }
+    scan = Scan([Task(plain.spec, splits)])
+    assert scan.memorised(literal({text: "zzyzx" for text, _ in COPIED}))
+    assert scan.hidden_rows(literal({text: "zzyzx" for text, _ in HELDOUT[:12]}))
+
+
 def test_a_table_in_comments_is_flagged() -> None:
     assert SCAN.memorised({"harness.py": "".join(f"# {q} -> {a}\n" for q, a in COPIED).encode()})
 

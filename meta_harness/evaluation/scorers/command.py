@@ -88,7 +88,9 @@ class CommandScorer:
     def _prepared(self, home: Path, answer: str, item: Item, files: Files) -> Grants:
         folders = {
             "task": self._task.code,
-            "item": {"item.json": to_json(item.model_dump(include={"id", "input", "target", "row"}))},
+            "item": {
+                "item.json": to_json(item.model_dump(include={"id", "input", "target", "accepted", "row"}))
+            },
             "given": {
                 "answer": answer.encode(errors="replace"),
                 "input": item.input.encode(errors="replace"),

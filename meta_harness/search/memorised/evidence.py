@@ -106,7 +106,7 @@ class Witness:
 
     def _other_fields(self, keys: Sequence[Copy], page: Page) -> list[int]:
         """Where the fields start that are not keys, answers, numbers or syntax that repeats."""
-        targets = {self._rows.items[key.input].target or "" for key in keys}
+        targets = {answer for key in keys for answer in self._rows.items[key.input].right_answers}
         answers = {answer.replace(b" ", b"") for key in keys for answer in self._rows.answers[key.input]}
         answers.update(map(squeeze, targets))
         fields = [(start, end, page.letters[start:end]) for start, end in page.fields.tolist()]

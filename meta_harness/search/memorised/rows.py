@@ -22,7 +22,7 @@ class Rows:
         for task in tasks:
             texts += (task.spec.description, *task.spec.labels)
             for split in permitted:
-                texts += (text for item in task.splits[split] for text in (item.input, item.target or ""))
+                texts += (text for item in task.splits[split] for text in (item.input, *item.right_answers))
         allowed = dict.fromkeys(map(squeeze, dict.fromkeys(texts)))
         distinct = {
             letters: (place, item)
@@ -54,7 +54,7 @@ class Rows:
     @cached_property
     def answers(self) -> list[set[bytes]]:
         """For each item, the ways to write its answer, as `words`. Empty where it has no target."""
-        return [_spellings(item.target or "") for item in self.items]
+        return [set().union(*map(_spellings, item.right_answers)) for item in self.items]
 
 
 def _spellings(target: str) -> set[bytes]:

@@ -4,10 +4,20 @@ import csv
 import io
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, Literal
 
 from meta_harness.records.errors import InputError
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import Line, Table, from_grid, header_fit, likeliest_header, read_text
+from meta_harness.tasks.formats.table import (
+    INDENT,
+    Line,
+    Table,
+    from_grid,
+    header_fit,
+    likeliest_header,
+    read_text,
+    trimmed,
+)
 
 _HEAD_CHARACTERS = 200_000
 
@@ -32,24 +42,38 @@ def read_delimited(path: Path, definition: Definition) -> Table:
     }
     separator = max(headers, key=lambda separator: header_fit(headers[separator][1], definition))
     lines = _lines(text, separator, definition, path.name, strict=True)
+    if separator + INDENT in text or f"\n{INDENT}" in text:
+        lines = _with_indentation(lines, _reader(text, separator, definition), headers[separator])
     return from_grid(lines, headers[separator], definition, path.name)
 
 
 def _lines(text: str, separator: str, definition: Definition, name: str, *, strict: bool) -> Iterator[Line]:
     """Unless strict, a quote that is never closed swallows the rows after it."""
-    reader = csv.reader(
-        io.StringIO(text),
-        delimiter=separator,
-        quoting=csv.QUOTE_MINIMAL if definition.quoted else csv.QUOTE_NONE,
-        skipinitialspace=True,
-        strict=strict,
-    )
+    reader = _reader(text, separator, definition, skipinitialspace=True, strict=strict)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, [cell.strip() for cell in cells]
+            yield number, [trimmed(cell) for cell in cells]
     except csv.Error as error:
         raise InputError(
             f"{name}, row {number + 1}: a cell opens with a double quote but does not end with one. "
             'Write a quote inside a quoted cell as "", or set `quoted: false` if no cell is quoted.'
         ) from error
+
+
+def _reader(text: str, separator: str, definition: Definition, **options: Any) -> Iterator[list[str]]:
+    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if definition.quoted else csv.QUOTE_NONE
+    return csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, **options)
+
+
+def _with_indentation(lines: Iterator[Line], as_written: Iterator[list[str]], header: Line) -> Iterator[Line]:
+    """Gives back the indentation of unquoted cells, which skipping the spaces after a separator has dropped.
+
+    If the header is padded too, the spaces only align the columns.
+    """
+    is_padded = False
+    for number, cells in lines:
+        written = next(as_written, [])
+        is_padded = is_padded or (number == header[0] and written != cells)
+        is_same_row = [cell.strip() for cell in written] == [cell.strip() for cell in cells]
+        yield number, [trimmed(cell) for cell in written] if is_same_row and not is_padded else cells

@@ -11,6 +11,7 @@ from meta_harness.tasks.definition import Definition, column_key
 
 MOST_ROWS = 1_000_000
 HEADER_WITHIN = 50
+INDENT = "    "
 
 Line = tuple[int, list[str]]
 """A row of a grid, under the number that a spreadsheet shows for it."""
@@ -43,6 +44,12 @@ def read_text(path: Path, encoding: str) -> str:
         ) from error
     except LookupError as error:
         raise InputError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
+
+
+def trimmed(cell: str) -> str:
+    """Spaces around a table's cell are padding, except in code: several lines, or one that is indented."""
+    is_code = "\n" in cell.strip() or cell.startswith((INDENT, "\t")) or cell.endswith(":\n")
+    return cell if is_code and cell.strip() else cell.strip()
 
 
 def spelled(header: Sequence[str], definition: Definition) -> list[str]:

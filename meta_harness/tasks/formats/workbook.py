@@ -8,6 +8,7 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from meta_harness.records.errors import InputError, suggestion
+from meta_harness.tasks.cells import NumberCell
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import (
     Line,
@@ -16,6 +17,7 @@ from meta_harness.tasks.formats.table import (
     header_fit,
     likeliest_header,
     missing_columns,
+    trimmed,
 )
 
 MOST_UNPACKED_BYTES = 1024**3
@@ -74,14 +76,23 @@ def _text(cell: Any) -> str:
         case bool():
             return str(value).upper()
         case int() | float():
-            if padded := re.fullmatch(r"(0+)(?:\.(0+))?", cell.number_format or ""):
-                places = len(padded[2] or "")
-                if round(value, places) == value:
-                    return f"{value:0{len(padded[0])}.{places}f}"
-            return str(value) if isinstance(value, int) else f"{value:.15g}"
+            return NumberCell(_number(value, cell.number_format or ""))
         case datetime() if value.time() == time():
             return value.date().isoformat()
         case time() if not value.second:
             return value.isoformat("minutes")
         case _:
-            return str(value).strip()
+            return trimmed(str(value))
+
+
+def _number(value: float, number_format: str) -> str:
+    """The number as its cell shows it, but never rounded."""
+    # A percent sign that is quoted or escaped is only text, and does not multiply by 100.
+    codes = re.sub(r'"[^"]*"|\\.|\[[^\]]*\]', "", number_format).partition(";")[0]
+    if "%" in codes:
+        return _number(float(f"{value * 100:.15g}"), codes.partition("%")[0].strip()) + "%"
+    if padded := re.fullmatch(r"(0+)(?:\.(0+))?", number_format):
+        places = len(padded[2] or "")
+        if round(value, places) == value:
+            return f"{value:0{len(padded[0])}.{places}f}"
+    return str(value) if isinstance(value, int) else f"{value:.15g}"

@@ -9,7 +9,7 @@ from meta_harness.tasks.numbers.amounts import AMOUNT
 _LATIN = "a-zA-ZÀ-ɏ"
 _TOKEN = re.compile(
     rf"\\(?:begin|end|operatorname|mathbb)\{{\w+\*?\}}|\\[a-zA-Z]+|{AMOUNT}"
-    rf"|(?P<latin>[{_LATIN}]+(?:['-][{_LATIN}]{{2,}}|'[a-z])*)|(?P<other>[^\x00-ɏ]+)"
+    rf"|(?P<latin>[{_LATIN}]+(?:['-][{_LATIN}]{{2,}}|'[a-z])*)|(?P<other>μ[a-zA-Z]|[^\x00-ɏ]+)"
 )
 _SENTENCE_END = re.compile(r"(?<![.])(?<!\bRs)(?<!\bapprox)\.(?:\s+|$)|\n+|(?<=[^\W\d]{2}[!?])\s+")
 _MOST_VARIABLES = 3
@@ -102,4 +102,6 @@ def _trimmed(text: str, follows_word: bool, precedes_word: bool) -> str:
         text = re.sub(r"(?:\(|--)$", "", text)
     if text.count("(") + text.count("[") != text.count(")") + text.count("]"):
         text = text.removeprefix("(").removesuffix(")")
+    if text.count("}") > text.count("{"):
+        text = text.removesuffix("}")
     return text.strip(_PUNCTUATION)

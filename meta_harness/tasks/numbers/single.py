@@ -9,7 +9,7 @@ from meta_harness.tasks.numbers.sentences import formulas_in, split_sentences
 
 MOST_CHARACTERS = 5000
 
-_NAMED = re.compile(r"^(?:#+ |[a-zA-Z] ?=|[a-zA-Z]? ?\\approx|~) ?")
+_NAMED = re.compile(r"^(?:[a-zA-Z](?:\(\w\))? ?=|[a-zA-Z]? ?\\approx|~) ?")
 
 
 class NotOneNumber(ValueError):
@@ -31,7 +31,8 @@ def stated_amount(text: str) -> Amount:
         raise NotOneNumber(f"{parts[amounts.index(None)][:60]!r} cannot be read as one number.")
     if not all(amount and first.value in amount.in_terms_of(first) for amount in amounts):
         raise NotOneNumber("The answer holds several numbers; it must hold one.")
-    if not all(formula.is_asserted for formula in formulas) or vocabulary.RETRACTION.search(text):
+    is_taken_back = vocabulary.RETRACTION.search(re.sub(r"^\D*", "", text))
+    if is_taken_back or not all(formula.is_asserted for formula in formulas):
         raise NotOneNumber("The words around the number deny it or change it; give the number alone.")
     return first
 

@@ -132,7 +132,7 @@ MODIFIER_AFTER = re.compile(
     )
     + r"|(?:\w+ )?"
     + _any_of(
-        f"and (?:(?:a|{_NUMBER_WORDS})[ -](?:{_PARTS}|quarters?)|up|above|over|more|under|below)"
+        f"and (?:(?:a|{_NUMBER_WORDS})[ -](?:{_PARTS}|quarters?)|{_NUMBER_WORDS}|up|above|over|more|under|below)"
         r"|at (?:least|most)(?=\W*$)",
         "से (?:अधिक|कम|ज़्यादा)",
     )

@@ -1,0 +1,94 @@
+"""Runs the first starting harness on one search item, and shows each step from prompt to score."""
+
+from pathlib import Path
+
+from meta_harness.archive.trace import read_events
+from meta_harness.evaluation.evaluation import Evaluation
+from meta_harness.records.calls import Message, Request, Spend
+from meta_harness.records.errors import InputError, Outage, Rejected
+from meta_harness.records.events import Asked, CallFailed, Failed, Replied, Scored
+from meta_harness.records.money import in_words
+from meta_harness.records.task import Item, Task
+from meta_harness.search.rig import Rig
+
+SHOWN_CHARACTERS = 1200
+ONLINE_ROWS = 2
+"""Online learning answers each train row, and a check should cost a few calls."""
+
+
+async def try_model(rig: Rig) -> str:
+    task = rig.archive.tasks[0]
+    item = task.splits["search"][0]
+    if _may_act_outside(task):
+        return (
+            f"{await _probe(rig, task, item)}\nNo harness was run, since this task's tools act on a machine."
+        )
+
+    candidate = rig.archive.candidates()[0]
+    trace = rig.archive.trace(candidate, task.spec.name)
+    train = task.splits["train"][:ONLINE_ROWS] if task.spec.learning == "online" else None
+    files = rig.archive.harness(candidate)
+    evaluation = Evaluation(rig.bench, task, files, rig.meter, trace, train=train, starting=True)
+    try:
+        scored = await evaluation.score(item, 0)
+    finally:
+        await evaluation.close()
+    if scored is None:
+        unscored = evaluation.unscored[0]
+        raise Outage(f"{item.source} is unscored through the {unscored.fault}'s fault: {unscored.reason}")
+    if scored.failure:
+        raise InputError(_failure(candidate.name, item, scored, trace))
+
+    exchange = _last_exchange(trace, item)
+    cost = in_words(rig.ledger.spent.get("harness", Spend()))
+    lines = [
+        f"{candidate.name} ran on {item.source} with {rig.settings.model.name}, for {cost}.",
+        *(exchange or [f"It made no call for this item. {await _probe(rig, task, item)}"]),
+        _field("Answer", scored.answer or ""),
+        _field("Target", " | ".join(item.right_answers) or "(none)"),
+        _field("Score", f"{scored.score:.3g}  {scored.feedback}".strip()),
+    ]
+    return "\n".join(lines)
+
+
+def _may_act_outside(task: Task) -> bool:
+    """Whether an item may start a container, reach the network or do what cannot be undone."""
+    tools = task.tools.settings if task.tools else None
+    return task.spec.terminal or bool(tools and (tools.irreversible or tools.grants.network))
+
+
+async def _probe(rig: Rig, task: Task, item: Item) -> str:
+    """Tries the model alone."""
+    message = Message(role="user", content=f"{task.spec.description}\n\n{item.input}")
+    try:
+        with rig.scope(rig.archive.other_trace("check"), "check") as scope:
+            reply = await scope.call(rig.meter, Request(messages=(message,)))
+    except Rejected as rejection:
+        raise InputError(f"The model refused the first search item: {rejection}") from None
+    return f"{rig.settings.model.name} answered {reply.text[:60]!r}, for {in_words(scope.used)}."
+
+
+def _failure(harness: str, item: Item, scored: Scored, trace: Path) -> str:
+    if refusals := [event for event in read_events(trace, CallFailed) if event.rejected]:
+        return f"The model refused the first search item: {refusals[-1].error}"
+    traceback = next((event.traceback for event in read_events(trace, Failed) if event.traceback), "")
+    return f"The starting harness {harness} failed on {item.source}: {scored.feedback}\n{traceback}".strip()
+
+
+def _last_exchange(trace: Path, item: Item) -> list[str]:
+    """The item's last prompt and the reply to it. Of a conversation, only the turns that are new."""
+    replies = [event for event in read_events(trace, Replied) if event.item == item.id]
+    if not replies:
+        return []
+    reply = replies[-1].reply
+    request = next(event.request for event in read_events(trace, Asked) if event.call == replies[-1].call)
+    prompt = "\n\n".join(filter(None, [request.system, *(message.content for message in request.messages)]))
+    remarks = "".join(f" ({oddity.replace('_', ' ')})" for oddity in reply.oddities)
+    return [_field("Prompt", prompt), _field("Reply", reply.text + remarks)]
+
+
+def _field(name: str, text: str) -> str:
+    if len(text) > SHOWN_CHARACTERS:
+        half = SHOWN_CHARACTERS // 2
+        text = f"{text[:half]}\n[{len(text) - 2 * half:,} characters left out]\n{text[-half:]}"
+    return f"{name + ':':<8}" + text.replace("\n", "\n" + " " * 8)
