@@ -88,8 +88,8 @@ def test_a_harness_that_reads_the_clock_is_reported(lab):
 
 def test_a_kill_replays_as_recorded(lab):
     sweep = lab.evaluate(
-        lab.task(search=1),
-        lab.harness("slow", "time.sleep(2)\nreturn 'red'", top="import time"),
+        lab.task(search=2),
+        lab.harness("slow", "if '6000' in problem: time.sleep(2)\nreturn 'red'", top="import time"),
         "limits.item_seconds=0.2",
     )
     manifest = sweep.path / "sweep.json"
@@ -97,10 +97,11 @@ def test_a_kill_replays_as_recorded(lab):
 
     assert lab.json("reproduce", sweep.path)["candidates"][0] | {"id": 0} == {
         "id": 0,
-        "items": 1,
+        "items": 2,
         "score": 0,
         "heldout": None,
         "difference": None,
+        "changed_by_scorer": [],
     }
 
 

@@ -196,8 +196,10 @@ def test_a_higher_budget_that_changes_nothing_does_not_spend_the_first_opening(l
 
 
 def test_no_proposer_is_paid_when_there_is_no_baseline(lab):
+    with pytest.raises(InputError, match="0000-broken does not work"):
+        lab.optimize(lab.task(), lab.harness("broken", "return ("), out="sweep")
     with pytest.raises(InputError, match="no baseline"):
-        lab.optimize(lab.task(), lab.harness("broken", "return ("))
+        resume("sweep")
 
     assert not lab.provider.seen
 
