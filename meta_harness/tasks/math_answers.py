@@ -52,7 +52,7 @@ def final_answer(text: str) -> Value | None:
 def ballot(answer: str) -> str:
     """Equal for answers that are the same number, or the same expression apart from layout."""
     value = final_answer(answer)
-    return re.sub(r"^[a-z]=", "", value.key) if value else ""
+    return re.sub(r"^[a-z]=", "", value.key) if value else " ".join(answer.split())
 
 
 def _boxed_answer(text: str) -> Value | None:

@@ -109,3 +109,7 @@ def test_a_bundled_definition_takes_a_local_copy_and_offers_no_labels(tmp_path, 
     (tmp_path / "d.jsonl").write_text("\n".join(map(json.dumps, rows)))
     spec = load_task(name, data=tmp_path / "d.jsonl").spec
     assert (spec.scorer, spec.labels) == ("math", ())
+
+
+def test_answers_that_cannot_be_read_do_not_vote_together():
+    assert canonical("So it is \\boxed{1", SPEC) != canonical("So it is \\boxed{2", SPEC)

@@ -109,4 +109,4 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_no_text_makes_a_scorer_raise(answer):
     assert not any(score(scorer, answer, "7") for scorer in BUILT_IN)
-    assert ballot(answer) != "7" or "7" in answer
+    assert ballot(answer) != "7"
