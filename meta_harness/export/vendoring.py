@@ -25,8 +25,15 @@ def runtime_files(starts: Iterable[str]) -> dict[str, bytes]:
     while reached := [m for m in unread if m in names or m.rpartition(".")[0] in names.intersection(WHOLE)]:
         for path in map(unread.pop, reached):
             files[path] = (ROOT / STAND_INS.get(path, path)).read_bytes()
-            names |= imported(files[path])
+            names |= {_absolute(name, path) for name in imported(files[path])}
     return files
+
+
+def _absolute(name: str, importer: str) -> str:
+    """A package's `__init__.py` imports some of its modules only on demand, so its own are not followed."""
+    if not name.startswith(".") or importer.endswith("__init__.py"):
+        return name
+    return f"{OURS}.{module_name(importer).rpartition('.')[0]}{name}"
 
 
 def libraries_of_runtime(files: Files) -> set[str]:

@@ -95,6 +95,11 @@ with Harness() as harness:
     assert other == "fine"
 
 
+def test_a_dict_is_answered_as_json(lab, using):
+    exported = export(lab.evaluate(lab.task(), lab.harness("h", "return {'a': [1]}")).path, out="out")
+    assert using(exported, "with Harness() as harness:\n    result = harness.solve('?')") == '{"a": [1]}'
+
+
 def test_the_users_tools_reach_the_harness(lab, using):
     solve = "return ' '.join(f'{t.description} {t(word=problem)}' for t in self.ctx.tools.values())"
     exported = export(lab.evaluate(lab.task(), lab.harness("h", solve)).path, out="out")
