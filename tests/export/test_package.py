@@ -56,7 +56,9 @@ def test_what_cannot_be_shipped_honestly_is_refused(lab, monkeypatch):
         lab.harness("bad", top="1 / 0"),
         lab.harness("keyed", top=f"K = {KEY[::-1]!r}"),
     ]
-    sweep = lab.evaluate(lab.task(), harnesses).path
+    sweep = lab.folder / "sweep"
+    with pytest.raises(InputError, match="0001-bad does not work"):
+        lab.evaluate(lab.task(), harnesses, out=sweep)
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY[::-1])
     refusals = {
         "0001-bad is invalid": {"candidate": "bad"},
