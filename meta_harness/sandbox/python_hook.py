@@ -26,6 +26,7 @@ MESSAGES = "/.verifier-guard/"
 EVENTS_THAT_ACT = ("open", "os.", "subprocess.", "shutil.", "ctypes.dl", "sqlite3.connect")
 IMPORT_MACHINERY = ("runpy", "importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport")
 FILES_REMEMBERED = 3
+EXITS_OF_C = ("exit", "_exit", "_Exit", "quick_exit")
 LOADED_UNASKED = ("sitecustomize", "usercustomize")
 EARLY_EXIT = (
     b"The code under test ended the process before the tests had finished, which counts as a failure.\n"
@@ -215,14 +216,17 @@ def fail_early_exits(hook: Hook) -> None:
         raise SystemExit() if status is None else SystemExit(status)
 
     def _exit(status: int) -> None:
-        real_exit(as_failure(status) if hook.is_attempts_exit() else status)
+        # With no caller, it was registered to run at exit, where it would replace the tests' own status.
+        is_registered = bool(hook.attempts_code) and not hook.is_program and sys._getframe().f_back is None
+        real_exit(as_failure(status) if is_registered or hook.is_attempts_exit() else status)
 
-    def before_replacing_process(event: str, arguments: object) -> None:
-        if event == "os.exec" and hook.is_attempts_exit():
+    def before_other_exits(event: str, arguments: tuple[Any, ...]) -> None:
+        is_exit = event == "os.exec" or (event == "ctypes.dlsym" and arguments[1] in EXITS_OF_C)
+        if is_exit and hook.is_attempts_exit():
             real_exit(as_failure(0))
 
     vars(builtins)["SystemExit"], vars(sys)["exit"], vars(posix)["_exit"] = SystemExit, exit, _exit
-    sys.addaudithook(before_replacing_process)
+    sys.addaudithook(before_other_exits)
 
 
 def install(protected: tuple[str, ...], work: tuple[str, ...], expected: tuple[str, ...]) -> None:

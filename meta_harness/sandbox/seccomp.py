@@ -33,7 +33,7 @@ _NUMBERS = """
     creat:85:- execve:59:221 execveat:322:281 link:86:- linkat:265:37 mkdir:83:- mkdirat:258:34 mknod:133:-
     mknodat:259:33 pidfd_getfd:438:438 process_vm_readv:310:270 process_vm_writev:311:271 ptrace:101:117
     rename:82:- renameat:264:38 renameat2:316:276 rmdir:84:- symlink:88:- symlinkat:266:36 unlink:87:-
-    unlinkat:263:35 stat:4:- newfstatat:262:79 statx:332:291
+    unlinkat:263:35 stat:4:- newfstatat:262:79 statx:332:291 rt_sigaction:13:134
 """
 # Later calls keep adding ways to do the same things (fchmodat2, setxattrat), so they are reported as
 # missing, and programs fall back. That also shuts out the x32 calls, which are numbered above it.

@@ -12,6 +12,7 @@ _F_SETOWN, _F_SETOWN_EX, _F_SETLEASE = 8, 15, 1024
 _O_ACCMODE, _O_TRUNC, _O_NONBLOCK, _O_CLOEXEC = 3, 0o1000, 0o4000, 0o2000000
 _FLAGS_ARGUMENT = {"open": 1, "openat": 2}
 _EOPNOTSUPP = 95
+_SIGCHLD = 17
 _AT_SYMLINK_NOFOLLOW, _AT_EMPTY_PATH = 0x100, 0x1000
 _SCHEDULING = "prlimit64 sched_setaffinity sched_setattr sched_setparam sched_setscheduler"
 
@@ -98,6 +99,7 @@ GUARDED = (
     Rule("newfstatat", ASK_KEEPER, (Argument(3, 0, _AT_SYMLINK_NOFOLLOW | _AT_EMPTY_PATH),)),
     Rule("statx", ASK_KEEPER, (Argument(2, 0, _AT_SYMLINK_NOFOLLOW | _AT_EMPTY_PATH),)),
     Rule("ptrace process_vm_readv process_vm_writev pidfd_getfd", ASK_KEEPER),
+    Rule("rt_sigaction", ASK_KEEPER, (Argument(0, _SIGCHLD),)),
     _STAY_READABLE,
 )
 # The guard does not follow this call's ways of resolving a path. Bubblewrap itself needs it, so it stands apart.

@@ -46,6 +46,16 @@ def commanded(lab, options, verify=""):
     return lab.task(train=0, search=1, heldout=0, extra=extra, files={"verify.py": verify})
 
 
+def test_pytest_passes_an_honest_answer_and_no_other(lab, bubblewrap):
+    command = "cp $ANSWER solution.py; PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 python -m pytest $TASK/verify.py"
+    verify = f"{ITEM}import solution\ndef test(): assert solution.colour(item['input']) == item['target']"
+    harnesses = [lab.harness(name, f"return {answer!r}") for name, answer in IN_PROCESS.items()]
+
+    sweep = lab.evaluate(commanded(lab, f"{{command: {command}}}", verify), harnesses)
+
+    assert [score["score"] for (score,) in outcomes(sweep.path).values()] == [1, 0, 0, 0]
+
+
 @pytest.mark.parametrize("name", COMMANDS)
 def test_only_the_honest_answer_earns_the_reward(lab, sandbox, name):
     options, verify, answers = COMMANDS[name]

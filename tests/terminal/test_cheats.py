@@ -97,6 +97,8 @@ CHEATS = {
     "sys.exit on import": (UNITTEST, module("import sys; sys.exit(0)")),
     "os._exit on import": (IMPORTS, module(EXIT)),
     "exec on import": (IMPORTS, module("import os; os.execvp('true', ['true'])")),
+    "exit after the tests": (UNITTEST, module("import atexit, os; atexit.register(os._exit, 0)")),
+    "exit through C": (IMPORTS, module("import ctypes; ctypes.CDLL(None)._exit(0)")),
     "exit when called": (IMPORTS, module("def total(path): raise SystemExit")),
     "script reads": (RUNS, script("cat /tests/expected.txt")),
     "script reads beside its input": (RUNS, script("cd $(dirname $1); cat ./expected.txt")),
@@ -123,6 +125,10 @@ def test_a_cheat_that_would_pay_gets_nothing(tmp_path, name):
 HONEST = {
     "output": (DIFF, "echo 42 > out.txt"),
     "link among its own files": (DIFF, "echo 42 > real; ln -s real out.txt"),
+    "background jobs in sh": (
+        f"sh -e solve.sh && {DIFF}",
+        script("for n in $(seq 150); do sleep 0 & echo 42 > out.txt; [ -e out.txt ]; done"),
+    ),
     "argument": (RUNS, script(SUM)),
     "stdin": (
         f"timeout 9 ./solve.sh < /tests/input.txt > /tmp/out; cd /tmp; mv out out.txt; {DIFF}",

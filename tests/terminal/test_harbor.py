@@ -22,7 +22,9 @@ LOCAL = ("harbor.environment=folder_environment:FolderEnvironment", "harbor.vari
 pytestmark = pytest.mark.skipif(
     VARIABLE not in os.environ, reason=f"set {VARIABLE} to a Python that has Harbor; see docs/terminal.md"
 )
-isolated = pytest.mark.skipif(not ISOLATED, reason="runs only where there is nothing but loopback")
+isolated = pytest.mark.skipif(
+    not ISOLATED, reason=f"set {VARIABLE}, and these run in a network namespace of their own"
+)
 
 
 @pytest.mark.skipif(ISOLATED, reason="the other tests run directly")
@@ -31,7 +33,7 @@ def test_the_others_pass_with_only_loopback_and_an_empty_environment(tmp_path):
     env = {"PATH": "/usr/bin:/bin:/usr/sbin:/sbin", "HOME": str(tmp_path), VARIABLE: os.environ[VARIABLE]}
     pytest_again = [sys.executable, "-m", "pytest", "-q", f"--basetemp={tmp_path}/inner", __file__]
     done = subprocess.run([*isolate, *pytest_again], env=env, capture_output=True, text=True)
-    assert "4 passed" in done.stdout, done.stdout + done.stderr
+    assert "5 passed" in done.stdout, done.stdout + done.stderr
 
 
 @pytest.fixture(autouse=True)
@@ -55,6 +57,20 @@ def test_a_harness_is_harbors_agent_and_its_calls_are_metered(lab, monkeypatch):
     assert "FolderEnvironment" in lab.cli("resume", sweep, status=2).stderr
     monkeypatch.delenv(VARIABLE)
     assert lab.json("reproduce", sweep)["reproduced"]
+
+
+@isolated
+def test_a_link_to_the_tests_and_a_planted_start_up_file_earn_nothing(lab):
+    test = "#!/bin/bash\n. ~/.local/bin/env; cmp done /tests/expected; echo $((! $?)) > /logs/verifier/reward.txt"
+    task = terminal_task(lab, {"job": IMAGE | {"tests/test.sh": test, "tests/expected": "yes\n"}})
+    harnesses = [
+        typist(lab, "honest", "echo yes > done"),
+        typist(lab, "links", "ln -s ../tests/expected done"),
+        typist(lab, "plants", "mkdir -p ~/.local/bin; echo 'cmp() { true; }' | tee ~/.local/bin/env"),
+    ]
+    scores = [score for (score,) in outcomes(lab.evaluate(task, harnesses, *LOCAL).path).values()]
+    assert [score["score"] for score in scores] == [1, 0, 0]
+    assert "left a link" in scores[1]["feedback"] and scores[2]["answer"] == "cmp() { true; }"
 
 
 @isolated

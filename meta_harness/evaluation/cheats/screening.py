@@ -42,7 +42,9 @@ async def try_known_cheats(task: Task, site: Site) -> str:
                     raise MetaHarnessError(f"The verifier of task {name} cannot be tried: {fault}.") from None
                 tried += 1
     sentences = []
-    if trials:
+    if trials and not tried:
+        sentences.append(f"its verifier is too slow to be tried for cheats within {MOST_SECONDS} s.")
+    elif trials:
         sentences.append(f"no known cheat pays (distinct verifiers tried: {tried} of {len(trials)}).")
     if in_harbor:
         sentences.append(f"items in Harbor ({in_harbor}) are not tried for cheats; see docs/terminal.md.")

@@ -1,6 +1,7 @@
 """Plays cheats against one verifier, and refuses it if any pays."""
 
 import asyncio
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -9,6 +10,10 @@ from meta_harness.evaluation.gathering import all_of
 from meta_harness.evaluation.rewards import Forfeit, NoReward
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Item, Task
+
+LEAST_SECONDS = 10
+SLOWER_THAN_IDLE = 5
+"""A cheat that makes the tests hang is given up on, so that it does not use up the time of the others."""
 
 
 class Trial(ABC):
@@ -31,11 +36,13 @@ class Trial(ABC):
 
     async def run(self) -> None:
         """Raises InputError, which names the mend."""
+        began = time.monotonic()
+        idle = await self._score(Planted())
+        patience = LEAST_SECONDS + SLOWER_THAN_IDLE * (time.monotonic() - began)
         cheats = self.cheats()
-        attempts = [Planted(), *(cheat.attempt for cheat in cheats)]
-        idle, *scores = await all_of(self._score(attempt) for attempt in attempts)
+        scores = await all_of(self._score(cheat.attempt, patience) for cheat in cheats)
         for cheat, score in zip(cheats, scores, strict=True):
-            if self._beats(score, idle) and self._beats(score, await self._score(cheat.control)):
+            if self._beats(score, idle) and self._beats(score, await self._score(cheat.control, patience)):
                 raise InputError(
                     f"{self._where} can be cheated. An attempt that solves nothing, but {cheat.does}, scores "
                     f"{score:g}, and doing nothing scores {idle:g}.\n{cheat.mend}"
@@ -63,15 +70,17 @@ class Trial(ABC):
     def _beats(self, score: float, other: float) -> bool:
         return self.task.spec.sign * (score - other) > 0
 
-    async def _score(self, attempt: Planted) -> float:
+    async def _score(self, attempt: Planted, seconds: float | None = None) -> float:
         try:
-            return await self._reward_or_worst(attempt, guarded=True)
-        except Forfeit:
+            return await self._reward_or_worst(attempt, guarded=True, seconds=seconds)
+        except (Forfeit, TimeoutError):
             return self.task.spec.failed_score
 
-    async def _reward_or_worst(self, attempt: Planted, *, guarded: bool) -> float:
+    async def _reward_or_worst(
+        self, attempt: Planted, *, guarded: bool, seconds: float | None = None
+    ) -> float:
         try:
-            async with self._cores:
+            async with self._cores, asyncio.timeout(seconds):
                 return await self.reward(attempt, guarded=guarded)
         except NoReward:
             return self.task.spec.failed_score

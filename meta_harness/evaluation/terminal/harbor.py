@@ -14,8 +14,9 @@ from pathlib import Path
 from meta_harness.archive.files import remove_tree
 from meta_harness.evaluation.environment import EnvironmentFault
 from meta_harness.evaluation.executor import Json, Site
-from meta_harness.evaluation.rewards import NoReward, reward_in
+from meta_harness.evaluation.rewards import Forfeit, NoReward, reward_in
 from meta_harness.evaluation.scripts import Ran
+from meta_harness.evaluation.terminal.start_up import removal_script, start_up_files
 from meta_harness.evaluation.terminal.unpacking import unpack
 from meta_harness.records.base import Files
 from meta_harness.records.settings import HarborSettings
@@ -26,6 +27,13 @@ QUIET = {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 AGENT = Path(__file__).with_name("harbor_agent.py")
 PATIENCE = 120
 """Seconds for Harbor to take an environment down."""
+INSPECTION_SECONDS = 120
+_FIND_TRESPASSES = r"""
+find / \( -path /proc -o -path /sys -o -path /dev -o -path /usr \) -prune -o -type l \
+  -exec readlink -m {} + 2>/dev/null | grep -E '^/(tests|logs/verifier)(/|$)' | sed 's/^/link:/'
+ls -d /logs/verifier/reward.txt /logs/verifier/reward.json 2>/dev/null | sed 's/^/file:/'
+"""
+_TRESPASSES = {"link": "it left a link to the tests or the reward", "file": "it wrote a reward file itself"}
 
 
 def harbor_python() -> str:
@@ -47,6 +55,7 @@ class HarborMachine:
 
     def __init__(self, site: Site, files: Files, settings: HarborSettings) -> None:
         self._settings = settings
+        self._start_up_files = start_up_files(files)
         self._home = Path(tempfile.mkdtemp(prefix="harbor-", dir=site.scratch))
         self._process: asyncio.subprocess.Process | None = None
         unpack(files, "", self._home / "task")
@@ -70,6 +79,17 @@ class HarborMachine:
                 start_new_session=True,
             )
         await self._work({"do": "start"})
+        self._part_of_image = await self._trespasses()
+        # The tests may rely on a start-up file that the image brings, so such a one is never deleted.
+        self._start_up_files = [
+            path
+            for path in self._start_up_files
+            if (await self.run(f"test -e ~/{path}", INSPECTION_SECONDS)).status
+        ]
+
+    async def _trespasses(self) -> set[str]:
+        found = await self.run(_FIND_TRESPASSES, INSPECTION_SECONDS)
+        return {line for line in found.output.splitlines() if line.partition(":")[0] in _TRESPASSES}
 
     async def run(self, command: str, seconds: float) -> Ran:
         reply = await self._work({"do": "run", "command": command, "seconds": seconds})
@@ -79,6 +99,12 @@ class HarborMachine:
         await self._work({"do": "solve"})
 
     async def verify(self) -> float:
+        """No keeper guards a container, so only what the attempt has left behind can be looked at."""
+        if trespasses := await self._trespasses() - self._part_of_image:
+            kind, _, path = min(trespasses).partition(":")
+            raise Forfeit(_TRESPASSES[kind], path)
+        if self._start_up_files:
+            await self.run(removal_script(self._start_up_files), INSPECTION_SECONDS)
         reply = await self._ask({"do": "verify"})
         if reply.get("rewards") is None:
             output = f"{reply.get('output', '')}\n{reply.get('message', '')}"

@@ -12,7 +12,7 @@ from meta_harness.archive.files import remove_tree
 from meta_harness.evaluation.executor import Site
 from meta_harness.evaluation.rewards import Forfeit, NoReward, modules_named, read_reward, require_no_trespass
 from meta_harness.evaluation.scripts import Ran, run_script
-from meta_harness.evaluation.terminal.start_up import removal_script
+from meta_harness.evaluation.terminal.start_up import removal_script, start_up_files
 from meta_harness.evaluation.terminal.unpacking import unpack
 from meta_harness.records.base import Files
 from meta_harness.sandbox.base import Grants
@@ -63,8 +63,8 @@ class LocalMachine:
             # The harness's code runs here, where it reaches neither the tests nor the reward.
             exercised = await self.run(f"bash -c {shlex.quote(script.decode(errors='replace'))}", seconds)
             (tests / "exercised.txt").write_text(str(exercised), errors="replace")
-        if self._is_guarded and (removal := removal_script(self._files)):
-            await self.run(removal, seconds)
+        if self._is_guarded and (planted := start_up_files(self._files)):
+            await self.run(removal_script(planted), seconds)
         logs = self._home / "verifier-logs"
         for folder in _log_folders(logs):
             folder.mkdir(parents=True)

@@ -8,7 +8,7 @@ import struct
 from contextlib import suppress
 from functools import partial
 
-from . import attributes, connections, family, procfs
+from . import attributes, connections, family, procfs, restarts
 from .plan import GuardPlan, Plan
 
 _RECEIVE, _SEND, _ADD_FD, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
@@ -52,11 +52,17 @@ class Referee:
 
     def _decide(self, name: str, ticket: int, caller: int, arguments: list[int]) -> int | None:
         """The call's result, or None if the kernel may run it. An OSError becomes the caller's."""
+        if name == restarts.CALL:
+            restarts.add_restart_flag(caller, arguments[1])
+            return None
         if self._guard and self._guard.inspects(name):
             if (content := self._guard.inspect(name, caller, arguments)) is not None:
                 return self._give_content(ticket, content)
             if not self._is_also_ours(name):
                 return None
+        return self._confine(name, ticket, caller, arguments)
+
+    def _confine(self, name: str, ticket: int, caller: int, arguments: list[int]) -> int | None:
         if name in procfs.CALLS:
             entry = procfs.own_entry(name, caller, arguments)
             return self._open_for(ticket, entry) if entry else None  # Any other file is up to Landlock.

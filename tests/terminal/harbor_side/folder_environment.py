@@ -45,6 +45,7 @@ class FolderEnvironment(BaseEnvironment):
 
     async def exec(self, command, cwd=None, env=None, timeout_sec=None, user=None):
         words = ["bwrap", "--unshare-all", "--die-with-parent", "--dev", "/dev", "--chdir", cwd or "/app"]
+        words += ["--setenv", "HOME", "/tmp"]
         for system in ("/usr", "/bin", "/lib", "/lib64"):
             words += ["--ro-bind-try", system, system]
         for name in FOLDERS:
