@@ -10,7 +10,7 @@ from meta_harness.records.manifest import Exposure
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Split, Task
 from meta_harness.search import standings
 from meta_harness.tasks.corpus import copies_in_corpus, scored_items
-from meta_harness.tasks.row_history import PlacedItem, RowHistory, placed_items
+from meta_harness.tasks.row_history import PlacedItem, RowHistory, placed_items, same_rows
 from meta_harness.tasks.row_keys import seen_key
 
 
@@ -52,6 +52,16 @@ def _require_clean_corpora(archive: Archive, tasks: Sequence[Task]) -> None:
             )
 
 
+def _opened_by(archive: Archive, tasks: Sequence[Task]) -> set[str]:
+    """The hidden rows that have been opened, both by their input then and by their input in `tasks`."""
+    opened = set(archive.exposure().opened)
+    if archive.pick():
+        opened |= _inputs(archive.tasks, *HIDDEN_SPLITS)
+    earlier = [(split, item) for split, item in placed_items(archive.tasks) if seen_key(item) in opened]
+    today = [item for _, item in placed_items(tasks)]
+    return opened | set(map(seen_key, same_rows(today, earlier)))
+
+
 def exposure_file(earlier: Sequence[Archive], tasks: Sequence[Task]) -> dict[str, bytes]:
     """What the earlier sweeps did with which rows, as a file of the new one. Raises if that is a leak."""
     seen, opened = set[str](), set[str]()
@@ -59,9 +69,7 @@ def exposure_file(earlier: Sequence[Archive], tasks: Sequence[Task]) -> dict[str
         require_unexposed(archive, tasks)
         _require_clean_corpora(archive, tasks)
         seen |= _seen_by(archive)
-        opened |= set(archive.exposure().opened)
-        if archive.pick():
-            opened |= _inputs(archive.tasks, *HIDDEN_SPLITS)
+        opened |= _opened_by(archive, tasks)
     reopens = bool(opened & _inputs(tasks, "heldout"))
     exposure = Exposure(seen=tuple(sorted(seen)), opened=tuple(sorted(opened)), heldout_opened=reopens)
     return {"private/exposure.json": record_bytes(exposure)}

@@ -5,6 +5,7 @@ from importlib import metadata
 from pathlib import Path
 
 from meta_harness.api import groups, own_python, wiring
+from meta_harness.archive.inheritance import inherited_grades
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.sheet import Sheet
 from meta_harness.archive.trace import read_events
@@ -96,7 +97,7 @@ async def reproduce(root: Path, reference: str | None, how: wiring.Reopening) ->
 def _recorded_judges(archive: Archive, scratch: Path) -> Judges:
     traces = [archive.judge_trace(task.spec.name) for task in archive.tasks]
     events: list[Event] = [event for trace in traces for event in read_events(trace, Replied, CallFailed)]
-    calls = Calls(Recording(events))
+    calls = Calls(Recording([*inherited_grades(archive), *events]))
     return Judges(calls, Offline(), Offline(), lambda task: scratch / "judge" / f"{task}.jsonl")
 
 

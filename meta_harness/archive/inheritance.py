@@ -11,6 +11,7 @@ from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import CallFailed, Event, Replied, Sent
 
 KEPT_FIELDS = {"id", "name", "iteration", "parents", "hypothesis", "source", "fingerprint"}
+INHERITED_REPLIES = "private/calls/inherited.jsonl"
 KEPT_FILES = ("proposer/notes.md", "private/brief.md.j2")
 KEPT_FOLDERS = ("proposer/advice", "earlier")
 
@@ -27,15 +28,29 @@ def inherited_files(archive: Archive) -> dict[str, bytes]:
         files[transcript.relative_to(archive.root).as_posix()] = b"".join(lines)
     for candidate in archive.candidates():
         files |= _unscored_candidate(archive, candidate)
-    files["private/calls/inherited.jsonl"] = _replies(archive)
+    files[INHERITED_REPLIES] = _replies(archive)
     return files
+
+
+def inherited_grades(archive: Archive) -> Iterator[Replied | CallFailed]:
+    """The inherited replies of the sweep's own judges. A judge's trace does not repeat those that it reused."""
+    outcomes: Iterator[Replied | CallFailed] = read_events(
+        archive.path(INHERITED_REPLIES), Replied, CallFailed
+    )
+    for outcome in outcomes:
+        split, model = outcome.item.partition("-")[0], outcome.call.partition("-")[0]
+        judge = archive.manifest.settings.judge_on(split)
+        if judge and judge.identity.startswith(model):
+            yield outcome
 
 
 def _unscored_candidate(archive: Archive, candidate: Candidate) -> dict[str, bytes]:
     harness, folder = archive.harness(candidate), f"candidates/{candidate.id}"
     unscored = Candidate.model_validate(candidate.model_dump(include=KEPT_FIELDS))
-    # A folder that was refused has no files to try again, and a broken starting harness has been reported.
-    stays_invalid = candidate.status == "invalid" and not (harness and candidate.iteration)
+    # A folder that was refused has no files to try again. A broken starting harness is tried again, since
+    # the task may have been at fault, unless the user chose to search without it.
+    was_left_behind = not candidate.iteration and bool(archive.iterations() or archive.pick())
+    stays_invalid = candidate.status == "invalid" and (not harness or was_left_behind)
     return {
         **{f"{folder}/harness/{path}": content for path, content in harness.items()},
         f"{folder}/proposal.md": proposal_text(candidate.hypothesis, candidate.parents),

@@ -61,6 +61,12 @@ def placed_items(tasks: Iterable[Task]) -> list[PlacedItem]:
     return [(split, item) for task in tasks for split, items in task.splits.items() for item in items]
 
 
+def same_rows(items: Sequence[Item], earlier: Sequence[PlacedItem]) -> list[Item]:
+    """Those of today's items that are one of the earlier ones, even if their input is now put otherwise."""
+    matches, _ = _match(items, earlier, None)
+    return [items[number] for number in matches]
+
+
 def record_seen(folder: Path, items: Sequence[Item]) -> None:
     seen = _read_seen(folder) | {seen_key(item) for item in items}
     (folder / SEEN_FILE).write_text(json.dumps(sorted(seen), indent=0) + "\n")

@@ -8,6 +8,8 @@ import pytest
 
 import meta_harness
 from meta_harness import InputError, Sweep
+from meta_harness.records.errors import BrokenHarness
+from tests.format1 import record
 from tests.support.lab import asking, colour_of, drafting, harness_source, with_proposer
 
 LEARNS = "self.shots = [example.input for example in examples[:2]]"
@@ -120,6 +122,42 @@ def test_a_search_that_had_not_ended_keeps_its_held_out_items_closed(lab):
 
     assert new.result is None and new.candidates.score.tolist() == [1]
     assert not lab.json("finish", "new")["exploratory"]
+
+
+def test_opened_rows_stay_opened_when_other_columns_make_the_input(lab):
+    task = write_task(lab, [row(n, hint=f"hint {n}") for n in range(12)])
+    lab.optimize(task, lab.harness("relay"), iterations=0, controls=False, out="old")
+    definition = task / "task.yaml"
+    definition.write_text(definition.read_text().replace("input: text", "input: [hint, text]"))
+
+    assert meta_harness.rescore("old", task, out="new").result.exploratory
+
+
+def test_a_starting_harness_that_the_task_broke_is_tried_again(lab):
+    task = write_task(lab, [row(n, hint=f"hint {n}") for n in range(12)])
+    with pytest.raises(BrokenHarness):
+        lab.evaluate(task, lab.harness("picky", "problem.index('hint')\nreturn 'red'"), out="old")
+    definition = task / "task.yaml"
+    definition.write_text(definition.read_text().replace("input: text", "input: [hint, text]"))
+
+    assert meta_harness.rescore("old", task, out="new").candidates.status.tolist() == ["scored"]
+
+
+def test_a_judged_sweep_reproduces_with_the_grades_of_its_own_judge(lab):
+    def two_judges(seen):
+        reply = record.model(seen)
+        return reply.replace('"grade": 0', '"grade": 4') if "haiku" in seen.body["model"] else reply
+
+    lab.provider.script = two_judges
+    task = write_task(lab, map(row, range(12)), f"scorer: judge\nscorer_options: {json.dumps(record.RUBRIC)}")
+    strict = lab.evaluate(task, lab.harness("relay"), "judge.name=claude-sonnet-5-6", out="strict")
+    lenient = meta_harness.rescore("strict", task, out="lenient", overrides=["judge.name=claude-haiku-5-5"])
+    lab.provider.seen.clear()
+
+    again = meta_harness.rescore("lenient", task, out="again", overrides=["judge.name=claude-sonnet-5-6"])
+
+    assert again.candidates.score[0] == strict.candidates.score[0] < lenient.candidates.score[0]
+    assert lab.json("reproduce", "again")["reproduced"] and not lab.provider.seen
 
 
 def test_resume_says_that_the_task_has_changed(lab, searched):
