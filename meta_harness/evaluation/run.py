@@ -97,6 +97,10 @@ class CandidateRun:
                 f"{message}\nThat happened before, so resuming as it is will not help. Mend the row, the "
                 "scorer or the judge, and `rescore` this sweep; or start a new sweep with another baseline."
             )
+        if first.fault == "scorer":
+            return Outage(
+                f"{message}\nThe sweep has its own copy of the scorer. After mending yours, `rescore` it."
+            )
         return Outage(message)
 
     async def learn(self) -> Fault | None:

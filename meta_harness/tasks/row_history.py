@@ -63,8 +63,9 @@ def placed_items(tasks: Iterable[Task]) -> list[PlacedItem]:
 
 def same_rows(items: Sequence[Item], earlier: Sequence[PlacedItem]) -> list[Item]:
     """Those of today's items that are one of the earlier ones, even if their input is now put otherwise."""
-    matches, _ = _match(items, earlier, None)
-    return [items[number] for number in matches]
+    matches, gone = _match(items, earlier, None)
+    reworded = _rewordings(items, matches, [item for _, item in gone])
+    return [items[number] for number in (*matches, *reworded)]
 
 
 def record_seen(folder: Path, items: Sequence[Item]) -> None:

@@ -98,6 +98,16 @@ def test_rows_keep_their_splits_under_from_with_another_seed(lab, searched):
     assert new.result.exploratory
 
 
+def test_held_out_rows_that_were_opened_stay_so_when_they_are_reworded(lab, searched):
+    rows = [row(n) | {"text": f"Well, {row(n)['text']}"} for n in range(30)]
+
+    new = lab.optimize(
+        write_task(lab, rows), lab.harness("other"), start_from="old", iterations=0, controls=False
+    )
+
+    assert new.result.items and new.result.exploratory
+
+
 def test_a_seen_row_is_never_hidden_after_a_typo_is_mended_or_a_group_is_declared(lab, searched):
     was = splits(searched)
     seen = [n for n in range(30) if was[row(n)["text"]] in ("train", "search")]
