@@ -58,7 +58,7 @@ async def write_first_harness(folder: Path, wish: str, how: wiring.Reopening) ->
         launch = Launch([folder], DEFAULT_HARNESSES, how.overrides | ONE_DRAFT, root)
         (task,) = load_tasks(launch, compose(launch.overrides))
         record_seen(folder, task.splits["train"])
-        create(replace(launch, tasks=[_train_only(task)]))
+        create(replace(launch, tasks=[_train_only(task)], tries_cheats=False))
     try:
         async with wiring.open_rig(root, replace(how, overrides=how.overrides | ONE_DRAFT)) as rig:
             workspace = Workspace(rig.archive, rig.site.scratch / "workspace")

@@ -68,7 +68,7 @@ class Launch:
     rival_proposers: Sequence[str] = ()
     """Those that this sweep will be compared with. All then start from the same harnesses."""
     tries_cheats: bool = True
-    """Off for a sweep that scores nothing."""
+    """Off for a temporary sweep, whose scores are not kept."""
     rescored_from: str = ""
     inherited: Files = field(default_factory=dict)
     """Files that the sweep takes over from the one that it rescores, by their path in it."""
