@@ -30,7 +30,7 @@ def installed(tmp_path_factory):
 def test_a_wheel_finds_what_is_bundled_and_hides_its_labels(lab, installed, sandbox):
     program, packages = installed
     labels = packages / "meta_harness/bundled/tasks/tickets/tickets.csv"
-    peek = lab.harness("peek", f"return open('{labels}').read()")
+    peek = lab.harness("peek", f"try: return open('{labels}').read()\nexcept OSError: return 'unreadable'")
     options = lab.harness("options", top="from typing import Literal\nN: Literal[1, 2, 3] = 1")
     settings = ["proposer=knobs", "iterations=1", "splits.search=8", "splits.heldout=8", "controls=false"]
 
@@ -52,5 +52,10 @@ def test_a_wheel_finds_what_is_bundled_and_hides_its_labels(lab, installed, sand
     )
 
     few_shot, _, peeked, *proposed = lab.json("list", "runs/tickets")
-    assert labels.exists() and peeked["failed"] == 8
+    answers = [
+        row["answer"]
+        for row in lab.json("list", "runs/tickets", "--items")
+        if row["candidate"] == peeked["id"]
+    ]
+    assert labels.exists() and len(answers) >= 8 and set(answers) == {"unreadable"}
     assert [c["failed"] for c in (few_shot, *proposed)] == [0, 0, 0]

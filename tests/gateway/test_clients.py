@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from meta_harness.records.errors import BrokenHarness
 from tests.support.lab import all_text, events
 from tests.support.provider import Refuse, Say
 
@@ -189,7 +190,8 @@ def test_an_outage_leaves_the_item_unscored_whatever_the_client_would_have_done(
 def test_the_caps_hold_against_a_client_that_never_stops(lab):
     harness = lab.harness("agent", "while True:\n    ask(problem)", top=PLAIN)
     task = lab.task(search=2, heldout=0)
-    lab.evaluate(task, [harness], "limits.item_calls=3", out=lab.folder / "sweep")
+    with pytest.raises(BrokenHarness):
+        lab.evaluate(task, [harness], "limits.item_calls=3", out=lab.folder / "sweep")
     assert [event["failure"] for event in trace_of(lab, "score")] == ["calls"] * 2
     lab.provider.seen.clear()
     [row] = lab.json("evaluate", task, "--harness", harness, "--out", "capped", "budget.calls=5")

@@ -23,7 +23,10 @@ PROBE = """
         return os.environ[name]
 
     def connect(port: int) -> str:
-        socket.create_connection(("localhost", port)).close()
+        try:
+            socket.create_connection(("localhost", port)).close()
+        except OSError as error:  # Left to rise, it would be an outage.
+            return f"Error: {error}"
         return "connected"
 
     def local_socket() -> None:
