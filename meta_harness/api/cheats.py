@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from meta_harness.api import wiring
 from meta_harness.api.blocking import block_on
-from meta_harness.evaluation.cheats.screening import has_verifiers, try_known_cheats
-from meta_harness.evaluation.executor import Site
 from meta_harness.records.settings import Limits
 from meta_harness.records.task import Task
 from meta_harness.sandbox.base import Sandbox
+from meta_harness.scorers.cheats.screening import has_verifiers, try_known_cheats
+from meta_harness.workers.executor import SandboxConfig
 
 _passed: dict[tuple[str, str], str] = {}
 """What was said of each task, by its hash and the sandbox. The sweeps of a grid share their tasks."""
@@ -20,7 +20,9 @@ def require_sound_verifiers(tasks: Sequence[Task], sandbox: Sandbox, limits: Lim
     for task in filter(has_verifiers, tasks):
         if (key := (task.hash, sandbox.name)) not in _passed:
             with wiring.scratch_folder("cheats") as scratch:
-                site = Site(sandbox, scratch, wiring.private_places(task.origins), limits, {})
-                _passed[key] = block_on(try_known_cheats(task, site))
+                sandbox_config = SandboxConfig(
+                    sandbox, scratch, wiring.private_places(task.origins), limits, {}
+                )
+                _passed[key] = block_on(try_known_cheats(task, sandbox_config))
         notes.append(_passed[key])
     return notes

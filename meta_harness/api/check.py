@@ -6,32 +6,33 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from meta_harness.api import groups, machine, own_python, wiring
+from meta_harness.api import machine, own_python, wiring
 from meta_harness.api.judge_check import try_judges
 from meta_harness.api.launch import Launch, create, first_opening, load_tasks, starting_sources
 from meta_harness.api.model_check import try_model
 from meta_harness.api.scorer_check import try_scorer
-from meta_harness.api.settings import compose
 from meta_harness.archive.reader import Archive
-from meta_harness.evaluation.bench import Bench
-from meta_harness.evaluation.cheats.screening import has_verifiers, try_known_cheats
-from meta_harness.evaluation.executor import Site
-from meta_harness.evaluation.grading import Grader
-from meta_harness.evaluation.lines import Offline
-from meta_harness.evaluation.recording import Recording
-from meta_harness.evaluation.scope import Calls
-from meta_harness.evaluation.scorers.judge import Judges
-from meta_harness.evaluation.scorers.verifier import Verifier
+from meta_harness.archive.recording import Recording
+from meta_harness.evaluation.evaluator import Evaluator
+from meta_harness.evaluation.plan import make_plan
+from meta_harness.evaluation.session import Session
+from meta_harness.models.clients import Offline
 from meta_harness.models.meter import EMBEDDING_PROBE
+from meta_harness.models.recorder import Calls
 from meta_harness.records.base import Record
 from meta_harness.records.errors import CapReached, InputError, MetaHarnessError
 from meta_harness.records.progress import Progress
 from meta_harness.records.task import Task
-from meta_harness.search.plan import make_plan
-from meta_harness.search.rig import Rig
+from meta_harness.scorers.cheats.screening import has_verifiers, try_known_cheats
+from meta_harness.scorers.grading import Grader
+from meta_harness.scorers.judge import Judges
+from meta_harness.scorers.verifier import Verifier
+from meta_harness.settings import groups
+from meta_harness.settings.composing import compose
 from meta_harness.stats.groups import Groups
 from meta_harness.stats.paired import detectable_gain
 from meta_harness.tasks.graded_answers import Graded, read_grades
+from meta_harness.workers.executor import SandboxConfig
 
 
 class Finding(Record):
@@ -90,43 +91,45 @@ class Check:
 
     async def _executor(self) -> str:
         said: list[str] = []
-        async with self._bench(said.append):
+        async with self._evaluator(said.append):
             return "\n".join(said)
 
     @contextmanager
-    def _site(self) -> Iterator[Site]:
+    def _sandbox_config(self) -> Iterator[SandboxConfig]:
         hide = wiring.private_places(origin for task in self._tasks for origin in task.origins)
         with wiring.scratch_folder("check") as scratch:
-            yield Site(wiring.working_sandbox(self._choices), scratch, hide, self._settings.limits, {})
+            yield SandboxConfig(
+                wiring.working_sandbox(self._choices), scratch, hide, self._settings.limits, {}
+            )
 
     @asynccontextmanager
-    async def _bench(self, say: Callable[[str], None] = lambda text: None) -> AsyncIterator[Bench]:
-        with self._site() as site:
+    async def _evaluator(self, say: Callable[[str], None] = lambda text: None) -> AsyncIterator[Evaluator]:
+        with self._sandbox_config() as sandbox_config:
             calls = Calls(Recording())
-            silent = Judges(calls, Offline(), Offline(), site.scratch.joinpath)
-            async with wiring.open_bench(
-                self._settings, self._tasks, site, calls, self._choices, silent, say
-            ) as bench:
-                yield bench
+            silent = Judges(calls, Offline(), Offline(), sandbox_config.scratch.joinpath)
+            async with wiring.open_evaluator(
+                self._settings, self._tasks, sandbox_config, calls, self._choices, silent, say
+            ) as evaluator:
+                yield evaluator
 
     async def _scorers(self) -> str:
         if not (tasks := [task for task in self._tasks if not task.spec.judged]):
             return "The rubric can be used; the judge is tried below."
-        async with self._bench() as bench:
-            return "\n".join([await _try_scorer(task, bench.graders[task.spec.name]) for task in tasks])
+        async with self._evaluator() as evaluator:
+            return "\n".join([await _try_scorer(task, evaluator.graders[task.spec.name]) for task in tasks])
 
     async def _cheats(self) -> str:
-        with self._site() as site:
+        with self._sandbox_config() as sandbox_config:
             return "\n".join(
-                [await try_known_cheats(task, site) for task in filter(has_verifiers, self._tasks)]
+                [await try_known_cheats(task, sandbox_config) for task in filter(has_verifiers, self._tasks)]
             )
 
     async def _tools(self) -> str:
-        async with self._bench() as bench:
-            return "\n".join([await _list_tools(task, bench) for task in self._tasks if task.tools])
+        async with self._evaluator() as evaluator:
+            return "\n".join([await _list_tools(task, evaluator) for task in self._tasks if task.tools])
 
     @asynccontextmanager
-    async def _throwaway(self) -> AsyncIterator[Rig]:
+    async def _throwaway(self) -> AsyncIterator[Session]:
         """Real calls go by the same path as a sweep's, in a sweep that is then thrown away."""
         with tempfile.TemporaryDirectory() as folder:
             launch = replace(
@@ -134,32 +137,32 @@ class Check:
             )
             root = create(replace(launch, tries_cheats=False)).root
             try:
-                async with wiring.open_rig(root, first_opening(launch, Progress())) as rig:
-                    yield rig
+                async with wiring.open_session(root, first_opening(launch, Progress())) as session:
+                    yield session
             finally:
                 machine.forget(Archive(root).manifest)
 
     async def _judges(self) -> str:
         try:
-            async with self._throwaway() as rig:
-                return await try_judges(rig, self._grades)
+            async with self._throwaway() as session:
+                return await try_judges(session, self._grades)
         except CapReached as cap:
             raise InputError(f"{cap} leaves no room to try the judge. Raise it.") from None
 
     async def _model(self) -> str:
-        async with self._throwaway() as rig:
-            return await try_model(rig)
+        async with self._throwaway() as session:
+            return await try_model(session)
 
     async def _python(self) -> str:
         packages = own_python.packages_in(self._settings.python)
         return f"Harnesses run in Python {packages.pop('python')}, with {len(packages)} packages."
 
     async def _embedding(self) -> str:
-        async with self._throwaway() as rig:
-            assert rig.bench.embedding
-            with rig.scope(rig.archive.other_trace("check"), "check") as scope:
-                reply = await scope.call(rig.bench.embedding.line, EMBEDDING_PROBE)
-            return f"{rig.bench.embedding.settings.name} answered {reply.text}."
+        async with self._throwaway() as session:
+            assert session.evaluator.embedding
+            with session.recorder(session.archive.other_trace("check"), "check") as recorder:
+                reply = await recorder.call(session.evaluator.embedding.client, EMBEDDING_PROBE)
+            return f"{session.evaluator.embedding.settings.name} answered {reply.text}."
 
     async def _proposer(self) -> str:
         proposer = self._settings.proposer
@@ -168,8 +171,8 @@ class Check:
         groups.implementation("proposer.model", self._choices)(proposer.model)
         ready = f"{proposer.kind} has what it needs to call {proposer.model.name}; no call was made."
         if try_out := getattr(wiring.build_proposer(self._settings), "try_out", None):
-            with self._site() as site:
-                return f"{await try_out(site)} {ready}"
+            with self._sandbox_config() as sandbox_config:
+                return f"{await try_out(sandbox_config)} {ready}"
         return ready
 
     async def _cost(self) -> str:
@@ -196,10 +199,10 @@ def power_of(tasks: Sequence[Task]) -> str:
     return f"{held} {power}, if each group is won or lost whole."
 
 
-async def _list_tools(task: Task, bench: Bench) -> str:
+async def _list_tools(task: Task, evaluator: Evaluator) -> str:
     marked = task.tools.settings.irreversible if task.tools else ()
-    tools = await bench.environments[task.spec.name].tools()
-    remark = f" (irreversible, approval={bench.settings.approval})"
+    tools = await evaluator.environments[task.spec.name].tools()
+    remark = f" (irreversible, approval={evaluator.settings.approval})"
     return f"{task.spec.name}: {', '.join(tool.name + remark * (tool.name in marked) for tool in tools)}."
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from meta_harness.api.groups import MODELS
 from meta_harness.api.launch import Launch
-from meta_harness.api.overrides import Axes, Overrides, checked, flatten, is_open_ended, values_of
 from meta_harness.records.errors import InputError
+from meta_harness.settings.groups import MODELS
+from meta_harness.settings.overrides import Axes, Overrides, checked, flatten, is_open_ended, values_of
 
 
 class _Loader(yaml.SafeLoader):

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from meta_harness.api import machine, wiring
 from meta_harness.api.launch import DEFAULT_HARNESSES, Launch, create, load_tasks
-from meta_harness.api.overrides import Overrides
-from meta_harness.api.settings import compose
 from meta_harness.archive.files import write_folder
 from meta_harness.archive.proposals import proposal_text
 from meta_harness.archive.reader import Archive, is_sweep
@@ -16,6 +14,8 @@ from meta_harness.records.calls import Spend
 from meta_harness.records.errors import CapReached, InputError, MetaHarnessError
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.search.first import propose_first
+from meta_harness.settings.composing import compose
+from meta_harness.settings.overrides import Overrides
 from meta_harness.tasks.adding_harness import name_harness
 from meta_harness.tasks.loading import load_task
 from meta_harness.tasks.row_history import record_seen
@@ -50,22 +50,24 @@ def require_ready(folder: Path, wish: str, overrides: Overrides) -> None:
         wiring.build_models(settings)
 
 
-async def write_first_harness(folder: Path, wish: str, how: wiring.Reopening) -> Written:
+async def write_first_harness(folder: Path, wish: str, options: wiring.OpenOptions) -> Written:
     """After an interruption the same call goes on, and pays for no reply twice."""
     folder = folder.expanduser().resolve()
     root = folder / UNDER_WAY
     if not is_sweep(root):
-        launch = Launch([folder], DEFAULT_HARNESSES, how.overrides | ONE_DRAFT, root)
+        launch = Launch([folder], DEFAULT_HARNESSES, options.overrides | ONE_DRAFT, root)
         (task,) = load_tasks(launch, compose(launch.overrides))
         record_seen(folder, task.splits["train"])
         create(replace(launch, tasks=[_train_only(task)], tries_cheats=False))
     try:
-        async with wiring.open_rig(root, replace(how, overrides=how.overrides | ONE_DRAFT)) as rig:
-            workspace = Workspace(rig.archive, rig.site.scratch / "workspace")
-            _require_same_wish(rig.archive, wish)
-            rig.archive.add_advice(wish)
-            draft = await propose_first(rig, wiring.build_proposer(rig.settings), workspace, wish)
-            spent = rig.ledger.total
+        async with wiring.open_session(
+            root, replace(options, overrides=options.overrides | ONE_DRAFT)
+        ) as session:
+            workspace = Workspace(session.archive, session.sandbox_config.scratch / "workspace")
+            _require_same_wish(session.archive, wish)
+            session.archive.add_advice(wish)
+            draft = await propose_first(session, wiring.build_proposer(session.settings), workspace, wish)
+            spent = session.ledger.total
     except CapReached as cap:
         raise MetaHarnessError(f"{cap} cut the writing short. Run this again with a higher cap.") from None
     if not isinstance(draft, str):

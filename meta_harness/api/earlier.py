@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
+from meta_harness.archive import standings
 from meta_harness.archive.files import read_folder, record_bytes
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import Exposure
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Split, Task
-from meta_harness.search import standings
 from meta_harness.tasks.corpus import copies_in_corpus, scored_items
 from meta_harness.tasks.row_history import PlacedItem, RowHistory, placed_items, same_rows
 from meta_harness.tasks.row_keys import seen_key

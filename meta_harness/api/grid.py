@@ -10,9 +10,7 @@ from typing import Any
 from meta_harness.api import operations
 from meta_harness.api.blocking import block_on
 from meta_harness.api.launch import Launch, create, first_opening, free_folder
-from meta_harness.api.overrides import Axes, Overrides, checked, flatten, values_of
-from meta_harness.api.settings import compose
-from meta_harness.api.wiring import Reopening
+from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.creation import require_unused
 from meta_harness.archive.files import new_folder, record_bytes, write_atomically
 from meta_harness.archive.grid import GRID_FILE, Cell, Grid, open_cells
@@ -20,6 +18,8 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.progress import Progress
 from meta_harness.records.settings import Budget
 from meta_harness.report.experiments import grid_table
+from meta_harness.settings.composing import compose
+from meta_harness.settings.overrides import Axes, Overrides, checked, flatten, values_of
 
 MOST_CELLS = 500
 TABLE_FILES = {"csv": "table.csv", "markdown": "table.md", "latex": "table.tex"}
@@ -79,24 +79,26 @@ def run_cells(
         write_atomically(draft / GRID_FILE, record_bytes(Grid(kind=kind, cells=tuple(cells))))
     progress.began(root)
     progress.say("\n".join(dict.fromkeys(plans)))
-    how = first_opening(launches[0][1], progress)
+    options = first_opening(launches[0][1], progress)
     alike = {
-        k: v for k, v in how.overrides.items() if all(cell.overrides.get(k) == v for _, cell in launches)
+        k: v for k, v in options.overrides.items() if all(cell.overrides.get(k) == v for _, cell in launches)
     }
-    block_on(carry_on(root, replace(how, overrides=alike)))
+    block_on(carry_on(root, replace(options, overrides=alike)))
     return root
 
 
-async def carry_on(root: Path, how: Reopening, note: str | None = None) -> None:
+async def carry_on(root: Path, options: OpenOptions, note: str | None = None) -> None:
     """A budget that is given here is again the whole grid's."""
     cells = open_cells(root)
     caps = {
-        key.removeprefix("budget."): cap for key, cap in how.overrides.items() if key.startswith("budget.")
+        key.removeprefix("budget."): cap
+        for key, cap in options.overrides.items()
+        if key.startswith("budget.")
     }
     whole = compose({f"budget.{unit}": cap for unit, cap in caps.items()}).budget
-    own = {key: cap for key, cap in shares(whole, len(cells)).items() if key in how.overrides}
+    own = {key: cap for key, cap in shares(whole, len(cells)).items() if key in options.overrides}
     for number, (cell, archive) in enumerate(cells, 1):
-        how.progress.say(f"Sweep {number} of {len(cells)}: {cell.folder}")
-        await operations.resume(archive.root, replace(how, overrides=how.overrides | own), note)
+        options.progress.say(f"Sweep {number} of {len(cells)}: {cell.folder}")
+        await operations.resume(archive.root, replace(options, overrides=options.overrides | own), note)
     for style, name in TABLE_FILES.items():
         write_atomically(root / name, grid_table(root, style).render(style).encode(errors="replace") + b"\n")

@@ -12,21 +12,20 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from meta_harness import harness
-from meta_harness.api import groups, machine, own_python, task_sources, wiring
+import meta_harness.blocks
+from meta_harness.api import machine, own_python, task_sources, wiring
 from meta_harness.api.cheats import require_sound_verifiers
 from meta_harness.api.earlier import carry_over, row_history
-from meta_harness.api.overrides import Overrides
-from meta_harness.api.settings import compose, local_paths
 from meta_harness.api.snapshots import Snapshots
 from meta_harness.archive.admission import candidate_id
 from meta_harness.archive.creation import create_sweep, require_unused
 from meta_harness.archive.files import read_folder
 from meta_harness.archive.proposals import stated_idea
 from meta_harness.archive.reader import Archive
-from meta_harness.evaluation.gateway import need
-from meta_harness.evaluation.terminal.shells import require_machines
-from meta_harness.evaluation.tools import access_for
+from meta_harness.environments.terminal.shells import require_machines
+from meta_harness.environments.tools import access_for
+from meta_harness.evaluation.plan import Plan, make_plan
+from meta_harness.gateway import availability
 from meta_harness.proposers.brief import OWN_TEMPLATE, check_template
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Proposal
@@ -37,7 +36,9 @@ from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.search import bounds
-from meta_harness.search.plan import Plan, make_plan
+from meta_harness.settings import groups
+from meta_harness.settings.composing import compose, local_paths
+from meta_harness.settings.overrides import Overrides
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.corpus import cleaned_against, copies_in_corpus, scored_items
 from meta_harness.tasks.loading import load_task
@@ -195,7 +196,7 @@ def create(launch: Launch) -> Created:
     if launch.brief:
         others[OWN_TEMPLATE] = check_template(launch.brief)
     tried = require_sound_verifiers(tasks, sandbox, settings.limits) if launch.tries_cheats else []
-    blocks = read_folder(Path(harness.__path__[0], "blocks")) if launch.blocks is None else launch.blocks
+    blocks = read_folder(Path(meta_harness.blocks.__path__[0])) if launch.blocks is None else launch.blocks
     others |= {f"blocks/{name}": content for name, content in blocks.items()}
     manifest = _manifest(launch, settings, tasks, blocks, _baseline(launch.baseline, sources))
     root = launch.out or free_folder("+".join(task.spec.name for task in tasks)[:100])
@@ -210,8 +211,10 @@ def create(launch: Launch) -> Created:
     )
     machine.remember(manifest, known)
     notes = [line for task in tasks for line in (str(task), *task.notes)] + tried
-    if any(need.mentions_sdk(start.files) for start in starting) and not need.is_available(sandbox):
-        notes.insert(0, need.UNAVAILABLE)
+    if any(availability.mentions_sdk(start.files) for start in starting) and not availability.is_available(
+        sandbox
+    ):
+        notes.insert(0, availability.UNAVAILABLE)
     return Created(root, notes, make_plan(settings, tasks, len(starting), launch.command))
 
 
@@ -261,9 +264,9 @@ def _manifest(
     )
 
 
-def first_opening(launch: Launch, progress: Progress) -> wiring.Reopening:
+def first_opening(launch: Launch, progress: Progress) -> wiring.OpenOptions:
     """The choices that a sweep does not store, for the command that has just created it."""
     chosen = {
         key: value for key, value in launch.overrides.items() if key in NOT_STORED or key.endswith(".folder")
     }
-    return wiring.Reopening(chosen, progress, confirm=lambda question: True)
+    return wiring.OpenOptions(chosen, progress, confirm=lambda question: True)

@@ -4,31 +4,29 @@ from pathlib import Path
 
 from meta_harness.archive.trace import read_events
 from meta_harness.evaluation.evaluation import Evaluation
+from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Message, Request, Spend
 from meta_harness.records.errors import InputError, Outage, Rejected
 from meta_harness.records.events import Asked, CallFailed, Failed, Replied, Scored
 from meta_harness.records.money import in_words
 from meta_harness.records.task import Item, Task
-from meta_harness.search.rig import Rig
 
 SHOWN_CHARACTERS = 1200
 ONLINE_ROWS = 2
 """Online learning answers each train row, and a check should cost a few calls."""
 
 
-async def try_model(rig: Rig) -> str:
-    task = rig.archive.tasks[0]
+async def try_model(session: Session) -> str:
+    task = session.archive.tasks[0]
     item = task.splits["search"][0]
     if _may_act_outside(task):
-        return (
-            f"{await _probe(rig, task, item)}\nNo harness was run, since this task's tools act on a machine."
-        )
+        return f"{await _probe(session, task, item)}\nNo harness was run, since this task's tools act on a machine."
 
-    candidate = rig.archive.candidates()[0]
-    trace = rig.archive.trace(candidate, task.spec.name)
+    candidate = session.archive.candidates()[0]
+    trace = session.archive.trace(candidate, task.spec.name)
     train = task.splits["train"][:ONLINE_ROWS] if task.spec.learning == "online" else None
-    files = rig.archive.harness(candidate)
-    evaluation = Evaluation(rig.bench, task, files, rig.meter, trace, train=train, starting=True)
+    files = session.archive.harness(candidate)
+    evaluation = Evaluation(session.evaluator, task, files, session.meter, trace, train=train, starting=True)
     try:
         scored = await evaluation.score(item, 0)
     finally:
@@ -40,10 +38,10 @@ async def try_model(rig: Rig) -> str:
         raise InputError(_failure(candidate.name, item, scored, trace))
 
     exchange = _last_exchange(trace, item)
-    cost = in_words(rig.ledger.spent.get("harness", Spend()))
+    cost = in_words(session.ledger.spent.get("harness", Spend()))
     lines = [
-        f"{candidate.name} ran on {item.source} with {rig.settings.model.name}, for {cost}.",
-        *(exchange or [f"It made no call for this item. {await _probe(rig, task, item)}"]),
+        f"{candidate.name} ran on {item.source} with {session.settings.model.name}, for {cost}.",
+        *(exchange or [f"It made no call for this item. {await _probe(session, task, item)}"]),
         _field("Answer", scored.answer or ""),
         _field("Target", " | ".join(item.right_answers) or "(none)"),
         _field("Score", f"{scored.score:.3g}  {scored.feedback}".strip()),
@@ -57,15 +55,15 @@ def _may_act_outside(task: Task) -> bool:
     return task.spec.terminal or bool(tools and (tools.irreversible or tools.grants.network))
 
 
-async def _probe(rig: Rig, task: Task, item: Item) -> str:
+async def _probe(session: Session, task: Task, item: Item) -> str:
     """Tries the model alone."""
     message = Message(role="user", content=f"{task.spec.description}\n\n{item.input}")
     try:
-        with rig.scope(rig.archive.other_trace("check"), "check") as scope:
-            reply = await scope.call(rig.meter, Request(messages=(message,)))
+        with session.recorder(session.archive.other_trace("check"), "check") as recorder:
+            reply = await recorder.call(session.meter, Request(messages=(message,)))
     except Rejected as rejection:
         raise InputError(f"The model refused the first search item: {rejection}") from None
-    return f"{rig.settings.model.name} answered {reply.text[:60]!r}, for {in_words(scope.used)}."
+    return f"{session.settings.model.name} answered {reply.text[:60]!r}, for {in_words(recorder.used)}."
 
 
 def _failure(harness: str, item: Item, scored: Scored, trace: Path) -> str:

@@ -3,10 +3,10 @@
 import os
 
 from meta_harness.api import machine
-from meta_harness.api.overrides import Overrides
 from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import Manifest
 from meta_harness.sandbox.interpreter import interpreter_at
+from meta_harness.settings.overrides import Overrides
 
 
 def named(manifest: Manifest, overrides: Overrides) -> str | None:

@@ -37,7 +37,7 @@ def _workspace_name(archive: Archive) -> str:
     return f"workspace-{location_key(archive)}"
 
 
-def journal_cache(archive: Archive) -> Path:
+def reply_cache_file(archive: Archive) -> Path:
     return _cache() / "journals" / f"{location_key(archive)}.sqlite"
 
 

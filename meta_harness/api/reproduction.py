@@ -4,25 +4,26 @@ import asyncio
 from importlib import metadata
 from pathlib import Path
 
-from meta_harness.api import groups, own_python, wiring
+from meta_harness.api import own_python, wiring
 from meta_harness.archive.inheritance import inherited_grades
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.sheet import Sheet
+from meta_harness.archive.recording import Recording
+from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import read_events
 from meta_harness.evaluation.earlier_grades import needs_live_environment
-from meta_harness.evaluation.gathering import all_of
-from meta_harness.evaluation.lines import Offline
-from meta_harness.evaluation.recording import Recording
-from meta_harness.evaluation.scope import Calls
-from meta_harness.evaluation.scorers.judge import Judges
+from meta_harness.evaluation.paired import difference
+from meta_harness.models.clients import Offline
+from meta_harness.models.recorder import Calls
 from meta_harness.records.base import Record
 from meta_harness.records.candidate import Candidate, Difference
 from meta_harness.records.errors import InputError
 from meta_harness.records.events import CallFailed, Event, Replied
 from meta_harness.records.stage import Stage
-from meta_harness.search.paired import difference
-from meta_harness.search.regrading import current_sheet
-from meta_harness.search.replay import Replayed, misreported_verdict, replay
+from meta_harness.scorers.judge import Judges
+from meta_harness.settings import groups
+from meta_harness.verdict.regrading import current_table
+from meta_harness.verdict.replay import Replayed, misreported_verdict, replay
+from meta_harness.workers.gathering import all_of
 
 AT_ONCE = 3
 LIVE_TRIALS = 1_000_000
@@ -44,17 +45,17 @@ class LiveScore(Record):
     difference: Difference
 
 
-async def reproduce(root: Path, reference: str | None, how: wiring.Reopening) -> Reproduction:
+async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptions) -> Reproduction:
     """Reads the sweep and writes nothing to it. It needs no key, model or network."""
-    archive, progress = Archive(root), how.progress
-    if others := sorted(how.overrides.keys() - {"sandbox", "executor", "python"}):
+    archive, progress = Archive(root), options.progress
+    if others := sorted(options.overrides.keys() - {"sandbox", "executor", "python"}):
         raise InputError(f"{others[0]} has no effect on a replay. Add --live to call the model again.")
-    choices = {group: str(choice) for group, choice in how.overrides.items() if group != "python"}
-    python = own_python.named(archive.manifest, how.overrides)
+    choices = {group: str(choice) for group, choice in options.overrides.items() if group != "python"}
+    python = own_python.named(archive.manifest, options.overrides)
     changed = own_python.changes(archive.manifest, python)
     candidates = [archive.find(reference)] if reference else archive.candidates()
     with wiring.scratch_folder("replay") as scratch:
-        site = wiring.site_for(archive, wiring.working_sandbox(choices), scratch)
+        sandbox_config = wiring.sandbox_config_for(archive, wiring.working_sandbox(choices), scratch)
         settings, calls, room = (
             archive.manifest.settings.model_copy(update={"python": python}),
             Calls(Recording()),
@@ -64,20 +65,20 @@ async def reproduce(root: Path, reference: str | None, how: wiring.Reopening) ->
 
         async def check(candidate: Candidate) -> Replayed:
             async with room:
-                replayed = await replay(archive, bench, candidate, scratch / "traces")
+                replayed = await replay(archive, evaluator, candidate, scratch / "traces")
             done.append(candidate.id)
             progress.working("replaying", len(done), len(candidates))
             return replayed
 
-        async with wiring.open_bench(
+        async with wiring.open_evaluator(
             settings,
             archive.tasks,
-            site,
+            sandbox_config,
             calls,
             groups.DEFAULTS | choices,
             _recorded_judges(archive, scratch),
             progress.say,
-        ) as bench:
+        ) as evaluator:
             replayed = await all_of(map(check, candidates))
     progress.finished("replaying")
     for task in filter(needs_live_environment, archive.tasks):
@@ -113,22 +114,22 @@ def _other_versions(archive: Archive) -> list[str]:
     ]
 
 
-async def reproduce_live(root: Path, reference: str | None, how: wiring.Reopening) -> LiveScore:
+async def reproduce_live(root: Path, reference: str | None, options: wiring.OpenOptions) -> LiveScore:
     """On the held-out items if the candidate has run on them, otherwise on the search items."""
-    async with wiring.open_rig(root, how) as rig, rig.spending():
-        archive, trials = rig.archive, rig.settings.trials
+    async with wiring.open_session(root, options) as session, session.spending():
+        archive, trials = session.archive, session.settings.trials
         candidate = archive.find(reference or "best")
         stages = (Stage.on("heldout", trials), Stage.on("search", trials))
-        sheets = {stage.split: Sheet.read(archive, candidate, stage) for stage in stages}
+        tables = {stage.split: ScoreTable.read(archive, candidate, stage) for stage in stages}
         if not (
-            split := next((split for split, sheet in sheets.items() if sheet.rows and sheet.complete), None)
+            split := next((split for split, table in tables.items() if table.rows and table.complete), None)
         ):
             raise InputError(f"{candidate.id} is {candidate.status}, so it has no score to reproduce.")
         number = 1 + sum(n.startswith("live") for c in archive.candidates() for n in archive.stages(c))
         stage = Stage(f"live-{number}", split, range(number * LIVE_TRIALS, number * LIVE_TRIALS + trials))
         # Both sides are graded by this release's scorer, whichever version the sweep began with.
-        recorded = await current_sheet(rig, candidate, Stage.on(split, trials))
-        live = await current_sheet(rig, candidate, stage)
+        recorded = await current_table(session, candidate, Stage.on(split, trials))
+        live = await current_table(session, candidate, stage)
         change = difference(live, recorded, archive.manifest.sign)
         return LiveScore(
             id=candidate.id, split=split, recorded=recorded.score, live=live.score, difference=change

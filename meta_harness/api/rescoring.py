@@ -9,9 +9,7 @@ from meta_harness.api.blocking import block_on
 from meta_harness.api.config_file import ConfigFile
 from meta_harness.api.earlier import exposure_file, row_history
 from meta_harness.api.launch import Launch, create, first_opening, load_tasks
-from meta_harness.api.overrides import Overrides, flatten
-from meta_harness.api.settings import compose
-from meta_harness.api.wiring import Reopening
+from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.creation import require_unused
 from meta_harness.archive.grid import is_grid
 from meta_harness.archive.inheritance import inherited_files
@@ -19,17 +17,19 @@ from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Task
+from meta_harness.settings.composing import compose
+from meta_harness.settings.overrides import Overrides, flatten
 from meta_harness.tasks.row_history import placed_items
 
 
 def rescore(
-    sweep: Path, tasks: Sequence[str | Path], data: Sequence[Path], out: Path, how: Reopening
+    sweep: Path, tasks: Sequence[str | Path], data: Sequence[Path], out: Path, options: OpenOptions
 ) -> Path:
     """The earlier sweep is only read. If its search had ended, the new one goes on to a verdict."""
-    archive = _opened(sweep, tasks, out, how)
+    archive = _opened(sweep, tasks, out, options)
     has_ended = bool(archive.result() or archive.pick())
     own = _settings_of(archive) | ({"iterations": archive.iterations()} if has_ended else {})
-    launch = ConfigFile(overrides=own).under(Launch(tasks, overrides=how.overrides, out=out, data=data))
+    launch = ConfigFile(overrides=own).under(Launch(tasks, overrides=options.overrides, out=out, data=data))
     mended = _mended_tasks(archive, launch)
     launch = replace(
         launch,
@@ -44,15 +44,15 @@ def rescore(
     )
     root, notes, _ = create(launch)
     _remember_harness_folders(archive, Archive(root))
-    how.progress.began(root)
+    options.progress.began(root)
     for line in (*notes, *map(_changes, archive.tasks, mended), "Only requests that are new are paid for."):
-        how.progress.say(line)
+        options.progress.say(line)
     proceed = operations.carry_on if has_ended else operations.score_without_searching
-    block_on(proceed(root, first_opening(launch, how.progress)))
+    block_on(proceed(root, first_opening(launch, options.progress)))
     return root
 
 
-def _opened(sweep: Path, tasks: Sequence[str | Path], out: Path, how: Reopening) -> Archive:
+def _opened(sweep: Path, tasks: Sequence[str | Path], out: Path, options: OpenOptions) -> Archive:
     if is_grid(sweep):
         raise InputError(f"{sweep} is a grid. Rescore the sweeps in its folders one by one.")
     archive = Archive(sweep)
@@ -62,7 +62,7 @@ def _opened(sweep: Path, tasks: Sequence[str | Path], out: Path, how: Reopening)
     if out.expanduser().resolve().is_relative_to(archive.root):
         raise InputError(f"{out} is inside the sweep. Choose another --out.")
     require_unused(out.expanduser())
-    machine.require_trust(archive.manifest, how.confirm)
+    machine.require_trust(archive.manifest, options.confirm)
     archive.require_unaltered()
     return archive
 

@@ -9,10 +9,10 @@ from meta_harness.api import operations, rescoring
 from meta_harness.api.blocking import block_on
 from meta_harness.api.config_file import ConfigFile
 from meta_harness.api.launch import Launch, create, first_opening
-from meta_harness.api.overrides import Overrides, flatten, parse
 from meta_harness.api.sweep import Sweep
-from meta_harness.api.wiring import Reopening
+from meta_harness.api.wiring import OpenOptions
 from meta_harness.records.progress import Progress
+from meta_harness.settings.overrides import Overrides, flatten, parse
 
 Place = str | Path
 Places = Place | Sequence[Place]
@@ -74,8 +74,8 @@ def resume(
     **settings: Any,
 ) -> Sweep:
     """Continue a sweep, or extend it with more `iterations` or budget. `trust` agrees to a foreign one."""
-    how = Reopening(_merged(overrides, settings), progress or Progress(), lambda question: trust)
-    block_on(operations.resume(Path(sweep), how, note))
+    options = OpenOptions(_merged(overrides, settings), progress or Progress(), lambda question: trust)
+    block_on(operations.resume(Path(sweep), options, note))
     return Sweep(sweep)
 
 
@@ -91,8 +91,8 @@ def rescore(
     **settings: Any,
 ) -> Sweep:
     """Score a sweep's candidates on its mended tasks, in a new sweep. Only new requests are paid for."""
-    how = Reopening(_merged(overrides, settings), progress or Progress(), lambda question: trust)
-    return Sweep(rescoring.rescore(Path(sweep), _listed(tasks), _paths(data), Path(out), how))
+    options = OpenOptions(_merged(overrides, settings), progress or Progress(), lambda question: trust)
+    return Sweep(rescoring.rescore(Path(sweep), _listed(tasks), _paths(data), Path(out), options))
 
 
 def start(launch: Launch, progress: Progress) -> Path:

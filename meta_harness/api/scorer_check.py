@@ -2,11 +2,11 @@
 
 from statistics import fmean
 
-from meta_harness.evaluation.grading import Grader
-from meta_harness.evaluation.scorers.base import ScorerFault
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, Item, Task
-from meta_harness.tasks.scorers import BUILT_IN
+from meta_harness.scorers.base import ScorerFault
+from meta_harness.scorers.grading import Grader
+from meta_harness.scorers.text_scorers import BUILT_IN
 
 SAMPLE = 5
 """Items of each split, for a scorer that runs the user's code."""

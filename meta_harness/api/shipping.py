@@ -4,16 +4,17 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from meta_harness.api import groups, machine
-from meta_harness.api.keys import Keys
+from meta_harness.api import machine
 from meta_harness.archive.history import commit_message
 from meta_harness.archive.reader import Archive
 from meta_harness.export.existing_code import branch_notes
 from meta_harness.export.fitness import caveats, checked_harness
 from meta_harness.export.package import make_package, write_package
+from meta_harness.leakage.keys import Keys
 from meta_harness.records.base import Files, Record
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, MetaHarnessError
+from meta_harness.settings import groups
 from meta_harness.tasks.bundled import bundled_root
 
 

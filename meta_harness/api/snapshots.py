@@ -4,15 +4,15 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from meta_harness.api.keys import Keys
 from meta_harness.archive.proposals import read_proposal
+from meta_harness.leakage import Scan
+from meta_harness.leakage.keys import Keys
+from meta_harness.leakage.unpacking import unreadable
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
 from meta_harness.records.resource import Resource
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Task
-from meta_harness.search.memorised import Scan
-from meta_harness.search.memorised.unpacking import unreadable
 
 SCANNED_FILE, SCANNED_IN_ALL = 20 << 20, 100 << 20
 

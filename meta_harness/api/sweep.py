@@ -50,7 +50,7 @@ class Sweep:
         self, candidate: str | int, against: str | int, split: str | None = None, *, of: "Sweep | None" = None
     ) -> Comparison:
         """`of` is another sweep on the same tasks, to take `against` from."""
-        from meta_harness.search.compare import compare_across
+        from meta_harness.verdict.compare import compare_across
 
         home, away = self._archive, (of or self)._archive
         return compare_across((home, home.find(candidate)), (away, away.find(against)), split)

@@ -6,15 +6,15 @@ from typing import Any
 
 from meta_harness.api import grid, machine, own_python
 from meta_harness.api.earlier import require_unexposed
-from meta_harness.api.groups import JUDGES
 from meta_harness.api.launch import Launch, free_folder, load_tasks
-from meta_harness.api.overrides import flatten
-from meta_harness.api.settings import compose
-from meta_harness.api.wiring import Reopening
+from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Task
+from meta_harness.settings.composing import compose
+from meta_harness.settings.groups import JUDGES
+from meta_harness.settings.overrides import flatten
 
 
 def start(
@@ -23,11 +23,11 @@ def start(
     settings: Sequence[str],
     data: Sequence[Path],
     out: Path | None,
-    how: Reopening,
+    options: OpenOptions,
 ) -> Path:
     """Each row of the table is a small sweep of its own, which can be resumed and reproduced like any other."""
     archive = Archive(sweep)
-    machine.require_trust(archive.manifest, how.confirm)
+    machine.require_trust(archive.manifest, options.confirm)
     if not (result := archive.result()) or not result.winner or result.winner == result.baseline:
         raise InputError(f"{sweep} has no winner other than its baseline, so there is nothing to transfer.")
     archive.require_unaltered()
@@ -56,7 +56,7 @@ def start(
         )
         for values, tasks in cells
     ]
-    return grid.run_cells("transfer", launches, out or free_folder("transfer"), how.progress)
+    return grid.run_cells("transfer", launches, out or free_folder("transfer"), options.progress)
 
 
 def _inherited(archive: Archive, given: Collection[str]) -> dict[str, Any]:

@@ -10,24 +10,21 @@ from pathlib import Path
 
 from dotenv import find_dotenv
 
-from meta_harness.api import groups, machine, own_python, places
+from meta_harness.api import machine, own_python, places
 from meta_harness.api.migration import migrate
-from meta_harness.api.overrides import Overrides
-from meta_harness.api.settings import local_paths, models_of, reopened, require_caps_that_hold
 from meta_harness.archive.files import remove_tree
-from meta_harness.archive.journal import Journal
 from meta_harness.archive.reader import Archive
+from meta_harness.archive.reply_cache import ReplyCache
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.archive.writer import Writer
-from meta_harness.evaluation.actions import Approver
-from meta_harness.evaluation.bench import Bench
-from meta_harness.evaluation.executor import Executor, Site
-from meta_harness.evaluation.lines import Frozen
-from meta_harness.evaluation.scope import Calls, Scope
-from meta_harness.evaluation.scorers.judge import Judges
-from meta_harness.models.base import Model
+from meta_harness.environments.actions import Approver
+from meta_harness.evaluation.evaluator import Evaluator
+from meta_harness.evaluation.session import Session
+from meta_harness.models.base import Provider
+from meta_harness.models.clients import Frozen
 from meta_harness.models.ledger import Ledger
-from meta_harness.models.meter import Meter
+from meta_harness.models.meter import MeteredClient
+from meta_harness.models.recorder import CallRecorder, Calls
 from meta_harness.proposers.base import Proposer
 from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.calls import Role
@@ -37,8 +34,12 @@ from meta_harness.records.progress import Progress
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Task
 from meta_harness.sandbox.base import Sandbox
+from meta_harness.scorers.judge import Judges
 from meta_harness.search.loop import Search
-from meta_harness.search.rig import Rig
+from meta_harness.settings import groups
+from meta_harness.settings.composing import local_paths, models_of, reopened, require_caps_that_hold
+from meta_harness.settings.overrides import Overrides
+from meta_harness.workers.executor import Executor, SandboxConfig
 
 ROLES: dict[str, Role] = {
     "model": "harness",
@@ -49,7 +50,7 @@ ROLES: dict[str, Role] = {
 
 
 @dataclass(frozen=True)
-class Reopening:
+class OpenOptions:
     """How the caller wants an existing sweep opened."""
 
     overrides: Overrides
@@ -64,7 +65,7 @@ def working_sandbox(choices: dict[str, str]) -> Sandbox:
     return sandbox
 
 
-def build_models(settings: Settings) -> dict[str, Model]:
+def build_models(settings: Settings) -> dict[str, Provider]:
     """Makes no call, but raises if a key or a price is missing."""
     models = {
         key: groups.implementation("model", {"model": model.kind})(model)
@@ -102,38 +103,38 @@ def _clear_leftovers(key: str) -> None:
 
 
 @asynccontextmanager
-async def open_bench(
+async def open_evaluator(
     settings: Settings,
     tasks: Sequence[Task],
-    site: Site,
+    sandbox_config: SandboxConfig,
     calls: Calls,
     choices: dict[str, str],
     judges: Judges | None = None,
     say: Callable[[str], None] = lambda text: None,
-) -> AsyncIterator[Bench]:
+) -> AsyncIterator[Evaluator]:
     with suppress(ValueError):  # Every item in flight holds a few descriptors.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = max(soft, 1024 + 12 * settings.model.concurrency)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard))
-    executor: Executor = groups.implementation("executor", choices)(site)
+    executor: Executor = groups.implementation("executor", choices)(sandbox_config)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(executor.close)
         await executor.open(settings.python, say)
-        bench = Bench(settings, tasks, site, executor, calls, judges)
-        stack.push_async_callback(bench.close)
-        yield bench
+        evaluator = Evaluator(settings, tasks, sandbox_config, executor, calls, judges)
+        stack.push_async_callback(evaluator.close)
+        yield evaluator
 
 
-def site_for(archive: Archive, sandbox: Sandbox, scratch: Path) -> Site:
+def sandbox_config_for(archive: Archive, sandbox: Sandbox, scratch: Path) -> SandboxConfig:
     hide = private_places([archive.root, *machine.known_about(archive.manifest).hide])
-    return Site(sandbox, scratch, hide, archive.manifest.settings.limits, archive.blocks())
+    return SandboxConfig(sandbox, scratch, hide, archive.manifest.settings.limits, archive.blocks())
 
 
-def _settle_settings(writer: Writer, how: Reopening) -> tuple[Settings, dict[str, Model]]:
-    machine.require_trust(writer.manifest, how.confirm)
+def _settle_settings(writer: Writer, options: OpenOptions) -> tuple[Settings, dict[str, Provider]]:
+    machine.require_trust(writer.manifest, options.confirm)
     writer.require_unaltered()
     known = machine.known_about(writer.manifest)
-    settings = reopened(writer, known.folders | how.overrides)
+    settings = reopened(writer, known.folders | options.overrides)
     own_python.require_unchanged(writer.manifest, settings.python)
     return settings, build_models(settings)
 
@@ -152,42 +153,58 @@ def _store_settings(writer: Writer, settings: Settings) -> None:
 
 
 @asynccontextmanager
-async def open_rig(root: Path, how: Reopening) -> AsyncIterator[Rig]:
+async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Session]:
     async with AsyncExitStack() as stack:
         writer = stack.enter_context(closing(Writer(root)))
-        settings, models = _settle_settings(writer, how)
+        settings, models = _settle_settings(writer, options)
         choices, key = groups.choices_of(settings), places.location_key(writer)
         sandbox = working_sandbox(choices)
         migrate(writer)
         _store_settings(writer, settings)
         _clear_leftovers(key)
-        site = site_for(writer, sandbox, stack.enter_context(scratch_folder(key)))
-        journal = stack.enter_context(closing(Journal(writer.all_traces(), places.journal_cache(writer))))
-        ledger = Ledger(settings.budget, journal.spent, journal.elapsed, how.progress.spent)
-        how.progress.spent(ledger.total)
-        calls = Calls(journal, ledger.elapsed)
+        sandbox_config = sandbox_config_for(writer, sandbox, stack.enter_context(scratch_folder(key)))
+        reply_cache = stack.enter_context(
+            closing(ReplyCache(writer.all_traces(), places.reply_cache_file(writer)))
+        )
+        ledger = Ledger(settings.budget, reply_cache.spent, reply_cache.elapsed, options.progress.spent)
+        options.progress.spent(ledger.total)
+        calls = Calls(reply_cache, ledger.elapsed)
         own_trace = stack.enter_context(closing(TraceWriter(writer.other_trace("host"))))
-        record = Scope(calls, own_trace, None, "host", 0).write
+        record = CallRecorder(calls, own_trace, None, "host", 0).write
         if settings.budget.seconds is not None:
             stack.callback(record, Paused())
         meters = {}
         for name, model in models.items():
             stack.push_async_callback(model.close)
-            meters[name] = Meter(model, models_of(settings)[name], ROLES[name], ledger, record)
+            meters[name] = MeteredClient(model, models_of(settings)[name], ROLES[name], ledger, record)
         judge = meters.get("judge")
         judges = (
             Judges(calls, judge, meters.get("heldout_judge", judge), writer.judge_trace) if judge else None
         )
-        bench = await stack.enter_async_context(
-            open_bench(settings, writer.tasks, site, calls, choices, judges, how.progress.say)
+        evaluator = await stack.enter_async_context(
+            open_evaluator(
+                settings, writer.tasks, sandbox_config, calls, choices, judges, options.progress.say
+            )
         )
         if settings.embedding:
-            bench.embedding = Frozen(meters["embedding"], settings.embedding)
-        bench.approver = Approver(settings, how.progress.approve)
-        yield Rig(writer, site, bench, ledger, meters["model"], meters.get("proposer.model"), how.progress)
+            evaluator.embedding = Frozen(meters["embedding"], settings.embedding)
+        evaluator.approver = Approver(settings, options.progress.approve)
+        yield Session(
+            writer,
+            sandbox_config,
+            evaluator,
+            ledger,
+            meters["model"],
+            meters.get("proposer.model"),
+            options.progress,
+        )
 
 
-def search_on(rig: Rig) -> Search:
-    external = rig.settings.proposer.kind == "external"
-    folder = places.outside_workspace(rig.archive) if external else rig.site.scratch / "workspace"
-    return Search(rig, build_proposer(rig.settings), Workspace(rig.archive, folder))
+def search_on(session: Session) -> Search:
+    external = session.settings.proposer.kind == "external"
+    folder = (
+        places.outside_workspace(session.archive)
+        if external
+        else session.sandbox_config.scratch / "workspace"
+    )
+    return Search(session, build_proposer(session.settings), Workspace(session.archive, folder))

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from meta_harness.archive.files import read_folder, record_bytes
-from meta_harness.archive.journal import replays
 from meta_harness.archive.proposals import proposal_text
 from meta_harness.archive.reader import Archive, iteration_folder
+from meta_harness.archive.reply_cache import replays
 from meta_harness.archive.trace import event_line, read_events
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import CallFailed, Event, Replied, Sent

@@ -10,7 +10,7 @@ from typer import Argument, Context, Option
 from meta_harness.cli.terminal import Terminal
 
 if TYPE_CHECKING:
-    from meta_harness.api.wiring import Reopening
+    from meta_harness.api.wiring import OpenOptions
 
 Words = list[str] | None
 SweepPath = Annotated[Path, Argument(metavar="SWEEP", help="A sweep's folder.")]
@@ -42,10 +42,10 @@ def terminal_of(context: Context) -> Terminal:
     return terminal
 
 
-def reopening(context: Context, sweep: Path | None, settings: Words, yes: bool = False) -> "Reopening":
-    from meta_harness.api.overrides import parse
-    from meta_harness.api.wiring import Reopening
+def open_options(context: Context, sweep: Path | None, settings: Words, yes: bool = False) -> "OpenOptions":
+    from meta_harness.api.wiring import OpenOptions
+    from meta_harness.settings.overrides import parse
 
     terminal = terminal_of(context)
     terminal.resumes(sweep, settings or [])
-    return Reopening(parse(settings or []), terminal, lambda question: yes or terminal.confirm(question))
+    return OpenOptions(parse(settings or []), terminal, lambda question: yes or terminal.confirm(question))

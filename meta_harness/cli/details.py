@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from meta_harness.archive import standings
 from meta_harness.archive.narrative import as_text
 from meta_harness.archive.reader import Archive
 from meta_harness.cli.terminal import Terminal
 from meta_harness.report import inspection, overview
-from meta_harness.search import standings
 
 
 def candidate(terminal: Terminal, sweep: Path, reference: str, as_json: bool) -> None:
@@ -66,7 +66,7 @@ def comparison(
     split: str | None,
     as_json: bool,
 ) -> None:
-    from meta_harness.search.compare import compare_across
+    from meta_harness.verdict.compare import compare_across
 
     archive = Archive(sweep)
     away = Archive(of) if of else archive

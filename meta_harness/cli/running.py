@@ -19,7 +19,7 @@ from meta_harness.cli.arguments import (
     Words,
     Yes,
     names_and_settings,
-    reopening,
+    open_options,
     terminal_of,
 )
 from meta_harness.cli.terminal import command
@@ -46,8 +46,8 @@ def check(
     from meta_harness.api.check import Check
     from meta_harness.api.config_file import ConfigFile
     from meta_harness.api.launch import Launch
-    from meta_harness.api.overrides import parse
     from meta_harness.cli import screens
+    from meta_harness.settings.overrides import parse
 
     tasks, settings = names_and_settings(words)
     file, given = ConfigFile.read(config), parse(settings)
@@ -76,9 +76,9 @@ def evaluate(
     """Score harnesses on the search items: a sweep with no proposals."""
     from meta_harness.api.config_file import ConfigFile
     from meta_harness.api.launch import Launch
-    from meta_harness.api.overrides import parse
     from meta_harness.api.running import start
     from meta_harness.cli import screens
+    from meta_harness.settings.overrides import parse
 
     terminal, (names, settings) = terminal_of(context), names_and_settings(words)
     terminal.resumes(None, settings)
@@ -108,9 +108,9 @@ def run(
     from meta_harness.api import grid
     from meta_harness.api.config_file import ConfigFile
     from meta_harness.api.launch import Launch
-    from meta_harness.api.overrides import parse
     from meta_harness.api.running import start
     from meta_harness.cli import screens
+    from meta_harness.settings.overrides import parse
 
     terminal, (tasks, settings) = terminal_of(context), names_and_settings(words)
     terminal.resumes(None, settings)
@@ -139,7 +139,7 @@ def resume(
     from meta_harness.cli import screens
 
     carry_on = grid.carry_on if is_grid(sweep) else operations.resume
-    block_on(carry_on(sweep, reopening(context, sweep, settings, yes), note))
+    block_on(carry_on(sweep, open_options(context, sweep, settings, yes), note))
     screens.outcome(terminal_of(context), sweep, as_json)
 
 
@@ -158,7 +158,7 @@ def rescore(
     from meta_harness.cli import screens
 
     tasks, settings = names_and_settings(words)
-    root = rescoring.rescore(sweep, tasks, data or (), out, reopening(context, None, settings, yes))
+    root = rescoring.rescore(sweep, tasks, data or (), out, open_options(context, None, settings, yes))
     screens.outcome(terminal_of(context), root, as_json)
 
 
@@ -175,7 +175,7 @@ def ask(
     from meta_harness.api.blocking import block_on
 
     terminal = terminal_of(context)
-    brief, workspace = block_on(operations.ask(sweep, reopening(context, sweep, settings, yes)))
+    brief, workspace = block_on(operations.ask(sweep, open_options(context, sweep, settings, yes)))
     if as_json:
         terminal.show_json({"brief": brief, "workspace": str(workspace), "drafts": str(workspace / "drafts")})
     else:
@@ -196,7 +196,7 @@ def try_draft(
     from meta_harness.api.blocking import block_on
 
     terminal = terminal_of(context)
-    report = block_on(operations.try_draft(folder, items, reopening(context, None, settings)))
+    report = block_on(operations.try_draft(folder, items, open_options(context, None, settings)))
     if as_json:
         terminal.show_json({"report": report})
     else:
@@ -218,7 +218,7 @@ def tell(
 
     folders, settings = names_and_settings(words)
     batch = block_on(
-        operations.tell(sweep, list(map(Path, folders)), reopening(context, sweep, settings, yes))
+        operations.tell(sweep, list(map(Path, folders)), open_options(context, sweep, settings, yes))
     )
     screens.candidates(terminal_of(context), sweep, as_json, only=batch)
 
@@ -236,7 +236,7 @@ def finish(
     from meta_harness.api.blocking import block_on
     from meta_harness.cli import screens
 
-    block_on(operations.finish(sweep, reopening(context, sweep, settings, yes)))
+    block_on(operations.finish(sweep, open_options(context, sweep, settings, yes)))
     screens.outcome(terminal_of(context), sweep, as_json)
 
 
@@ -257,11 +257,13 @@ def reproduce(
     names, settings = names_and_settings(words)
     if len(names) > 1:
         raise InputError("Name one candidate, or none for all of them.")
-    how, name = reopening(context, None, settings, yes), next(iter(names), None)
+    options, name = open_options(context, None, settings, yes), next(iter(names), None)
     if live:
-        screens.live(terminal_of(context), block_on(reproduction.reproduce_live(sweep, name, how)), as_json)
+        screens.live(
+            terminal_of(context), block_on(reproduction.reproduce_live(sweep, name, options)), as_json
+        )
         return
-    checked = block_on(reproduction.reproduce(sweep, name, how))
+    checked = block_on(reproduction.reproduce(sweep, name, options))
     screens.reproduction(terminal_of(context), checked, as_json)
     raise typer.Exit(0 if checked.reproduced else 1)
 
@@ -284,6 +286,8 @@ def transfer(
     from meta_harness.cli import screens
 
     tasks, settings = names_and_settings(words)
-    how = reopening(context, None, [s for s in settings if s.startswith(("sandbox=", "executor="))], yes)
-    root = transfer.start(sweep, tasks, settings, data or (), out, how)
+    options = open_options(
+        context, None, [s for s in settings if s.startswith(("sandbox=", "executor="))], yes
+    )
+    root = transfer.start(sweep, tasks, settings, data or (), out, options)
     screens.grid(terminal_of(context), root, as_json, table_format)

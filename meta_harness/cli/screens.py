@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from meta_harness.api.check import Finding
     from meta_harness.api.describing import Written
     from meta_harness.api.reproduction import LiveScore, Reproduction
-    from meta_harness.search.replay import Replayed
+    from meta_harness.verdict.replay import Replayed
 
 
 def new_task(

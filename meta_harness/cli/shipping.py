@@ -72,10 +72,10 @@ def mcp(sweep: SweepPath, settings: SettingWords = None, yes: Yes = False) -> No
     """Serve what a proposer may see to a coding assistant, over stdio."""
     if not find_spec("mcp"):
         raise InputError('This needs the MCP SDK: pip install ".[mcp]" in a clone.')
-    from meta_harness.api.overrides import parse
-    from meta_harness.api.wiring import Reopening
-    from meta_harness.mcp_server.server import build_server
+    from meta_harness.api.wiring import OpenOptions
+    from meta_harness.mcp.server import build_server
     from meta_harness.records.progress import Progress
+    from meta_harness.settings.overrides import parse
 
     # Progress stays silent, as it can name hidden splits. Standard input is the client's, so nobody is asked.
-    build_server(sweep, Reopening(parse(settings or []), Progress(), lambda question: yes)).run()
+    build_server(sweep, OpenOptions(parse(settings or []), Progress(), lambda question: yes)).run()

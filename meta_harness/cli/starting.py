@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Context, Option
 
-from meta_harness.cli.arguments import AsJson, SettingWords, Yes, reopening, terminal_of
+from meta_harness.cli.arguments import AsJson, SettingWords, Yes, open_options, terminal_of
 from meta_harness.records.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def init(
         str | None, Option(help="exact, label_set, number, math or judge. [default: by the targets]")
     ] = None,
     encoding: Annotated[str | None, Option(help="The file's encoding, if it is not UTF-8.")] = None,
-    sheet: Annotated[str | None, Option(help="The worksheet to read.")] = None,
+    table: Annotated[str | None, Option(help="The worksheet to read.")] = None,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
@@ -42,7 +42,7 @@ def init(
     from meta_harness.cli import screens
     from meta_harness.tasks.scaffold import write_task
 
-    options = {"description": description or describe, "scorer": scorer, "encoding": encoding, "sheet": sheet}
+    options = {"description": description or describe, "scorer": scorer, "encoding": encoding, "sheet": table}
 
     def write() -> "Task":
         if not data or not columns:
@@ -58,9 +58,9 @@ def init(
     from meta_harness.api import describing
     from meta_harness.api.blocking import block_on
 
-    how = reopening(context, None, settings, yes)
+    how = open_options(context, None, settings, yes)
     describing.require_ready(folder, describe, how.overrides)
-    changes = any((data, columns, target, description, scorer, encoding, sheet))
+    changes = any((data, columns, target, description, scorer, encoding, table))
     if not describing.is_under_way(folder) and (changes or not (folder.expanduser() / "task.yaml").exists()):
         write()
     written = block_on(describing.write_first_harness(folder, describe, how))

@@ -5,13 +5,13 @@ from functools import cached_property
 from pathlib import Path
 
 from meta_harness.archive.trace import Slot, read_attempts
-from meta_harness.evaluation.actions import Actions
-from meta_harness.evaluation.scorers.base import AnswerGrader
-from meta_harness.evaluation.terminal.shells import declared_by
+from meta_harness.environments.actions import Actions
+from meta_harness.environments.terminal.shells import declared_by
 from meta_harness.records.events import Event, Logged, Scored
 from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.task import Item, Task
-from meta_harness.tasks.command import COMMAND
+from meta_harness.scorers.base import AnswerGrader
+from meta_harness.scorers.command_options import COMMAND
 
 
 def needs_live_environment(task: Task) -> bool:

@@ -6,24 +6,24 @@ from pathlib import Path
 from typing import Any
 
 from meta_harness.archive.trace import Slot, TraceWriter, read_events, read_scores
-from meta_harness.evaluation.actions import Actions
-from meta_harness.evaluation.bench import Bench
+from meta_harness.environments.actions import Actions
+from meta_harness.environments.base import EnvironmentFault
+from meta_harness.environments.episode import Episode, Toolset
 from meta_harness.evaluation.earlier_grades import EarlierGrades
-from meta_harness.evaluation.environment import EnvironmentFault
-from meta_harness.evaluation.episode import Episode, Toolset
-from meta_harness.evaluation.executor import Fault, Job, Json, NodeLost, despite_losses
-from meta_harness.evaluation.gathering import all_of
-from meta_harness.evaluation.lines import Frozen, Line
+from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.model_requests import answer_harness
-from meta_harness.evaluation.program import Program
-from meta_harness.evaluation.scope import Scope
-from meta_harness.evaluation.scorers.base import AnswerGrader, ScorerFault
-from meta_harness.records.base import Files
+from meta_harness.models.clients import Frozen, ModelClient
+from meta_harness.models.recorder import CallRecorder
+from meta_harness.records.base import Files, Json
 from meta_harness.records.errors import MetaHarnessError, Outage
 from meta_harness.records.events import Answered, Learned, Scored, Start, Unscored
 from meta_harness.records.lessons import example, lessons
 from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.task import Grade, Item, Task
+from meta_harness.scorers.base import AnswerGrader, ScorerFault
+from meta_harness.workers.executor import Fault, Job, NodeLost, despite_losses
+from meta_harness.workers.gathering import all_of
+from meta_harness.workers.program import Program
 
 BLAMED: dict[type[Exception], str] = {
     ScorerFault: "scorer",
@@ -41,10 +41,10 @@ class Evaluation:
 
     def __init__(
         self,
-        bench: Bench,
+        evaluator: Evaluator,
         task: Task,
         files: Files,
-        line: Line,
+        client: ModelClient,
         trace: Path,
         *,
         settled: Mapping[Slot, Scored] | None = None,
@@ -61,18 +61,18 @@ class Evaluation:
         }
         self.unscored: list[Unscored] = []
         self.unscored_before = {event.item for event in read_events(trace, Unscored)}
-        self._bench = bench
+        self._evaluator = evaluator
         self._task = task
         self._files = files
         self._starting = starting
-        self._model = Frozen(line, bench.settings.model)
+        self._model = Frozen(client, evaluator.settings.model)
         self._trace = TraceWriter(trace)
         self._settled = settled or {}
-        self._grader: AnswerGrader = grader or bench.graders[task.spec.name]
+        self._grader: AnswerGrader = grader or evaluator.graders[task.spec.name]
         self._toolset: Toolset | None = None
-        if environments := bench.environments.get(task.spec.name):
-            self._toolset = Toolset(task, environments, bench.approver, actions or Actions.read(trace))
-        self._episodes: dict[Scope, Episode] = {}
+        if environments := evaluator.environments.get(task.spec.name):
+            self._toolset = Toolset(task, environments, evaluator.approver, actions or Actions.read(trace))
+        self._episodes: dict[CallRecorder, Episode] = {}
         self._programs: dict[int, Program] = {}
         self._learning: dict[int, asyncio.Task[Fault | Unscored | None]] = {}
 
@@ -93,32 +93,32 @@ class Evaluation:
         return self.scores.get((item.id, trial))
 
     async def _regrade(self, item: Item, trial: int) -> None:
-        scope = self._scope(item.id, trial)
+        recorder = self._recorder(item.id, trial)
         try:
-            async with self._bench.pool:
+            async with self._evaluator.pool:
                 await self._grader.load()
                 scored = await self._earlier.regrade(self._grader, item, trial)
         except (Outage, ScorerFault, EnvironmentFault) as error:
-            self._leave_unscored(scope, error)
+            self._leave_unscored(recorder, error)
             return
-        scope.write(scored)
+        recorder.write(scored)
         self.scores[item.id, trial] = scored
 
     def _needs_running(self, item: Item, trial: int) -> bool:
         slot = (item.id, trial)
         if slot in self._settled and slot not in self.scores:
-            self._scope(item.id, trial).write(self._settled[slot])
+            self._recorder(item.id, trial).write(self._settled[slot])
             self.scores[slot] = self._settled[slot]
         return slot not in self.scores
 
     async def _score(self, item: Item, trial: int, fault: Fault | None = None) -> None:
-        async with self._bench.pool:
-            if self._bench.halted:
-                raise self._bench.halted.with_traceback(None)
-            attempts: list[Scope] = []
+        async with self._evaluator.pool:
+            if self._evaluator.halted:
+                raise self._evaluator.halted.with_traceback(None)
+            attempts: list[CallRecorder] = []
 
             def begin() -> Job:
-                attempts.append(self._scope(item.id, trial))
+                attempts.append(self._recorder(item.id, trial))
                 attempts[-1].write(Start(input=item.input))
                 if self._toolset:
                     self._episodes[attempts[-1]] = Episode(self._toolset, attempts[-1], item)
@@ -138,57 +138,59 @@ class Evaluation:
                     begin()
                 self._fail(item, attempts[-1], failure)
             except (Outage, ScorerFault, EnvironmentFault) as error:
-                self._leave_unscored(attempts[-1] if attempts else self._scope(item.id, trial), error)
+                self._leave_unscored(attempts[-1] if attempts else self._recorder(item.id, trial), error)
             except (MetaHarnessError, OSError) as error:
-                self._bench.halt(error)
+                self._evaluator.halt(error)
                 raise
             finally:
-                await all_of(self._episodes.pop(scope).close() for scope in attempts if self._toolset)
+                await all_of(self._episodes.pop(recorder).close() for recorder in attempts if self._toolset)
 
-    async def _grade(self, item: Item, scope: Scope, answer: object) -> None:
+    async def _grade(self, item: Item, recorder: CallRecorder, answer: object) -> None:
         if not isinstance(answer, str):
             raise Fault("answer", "the answer is not text")
-        scope.write(Answered(answer=answer))
-        environment = await self._episodes[scope].environment() if self._toolset else None
-        grade = await self._grader.grade(answer, item, scope.logs, environment, scope.trial)
-        self._conclude(item, scope, grade, answer=answer)
+        recorder.write(Answered(answer=answer))
+        environment = await self._episodes[recorder].environment() if self._toolset else None
+        grade = await self._grader.grade(answer, item, recorder.logs, environment, recorder.trial)
+        self._conclude(item, recorder, grade, answer=answer)
 
-    def _fail(self, item: Item, scope: Scope, fault: Fault) -> None:
-        scope.write(fault.event)
+    def _fail(self, item: Item, recorder: CallRecorder, fault: Fault) -> None:
+        recorder.write(fault.event)
         grade = Grade(score=self._task.spec.failed_score, feedback=fault.event.reason[:500])
-        self._conclude(item, scope, grade, answer=None, failure=fault.event.kind)
+        self._conclude(item, recorder, grade, answer=None, failure=fault.event.kind)
 
-    def _conclude(self, item: Item, scope: Scope, grade: Grade, **outcome: Any) -> None:
-        counts = dict(sorted(scope.oddities.items()))
-        slot: Json = {"item": item.id, "trial": scope.trial}
+    def _conclude(self, item: Item, recorder: CallRecorder, grade: Grade, **outcome: Any) -> None:
+        counts = dict(sorted(recorder.oddities.items()))
+        slot: Json = {"item": item.id, "trial": recorder.trial}
         outcome["scorer_version"] = current_version(self._task.spec)
-        if episode := self._episodes.get(scope):
+        if episode := self._episodes.get(recorder):
             outcome |= {"steps": episode.steps, "interventions": episode.interventions}
         scored = Scored(
-            **slot, **dict(grade), **outcome, target=item.target, used=scope.used, oddities=counts
+            **slot, **dict(grade), **outcome, target=item.target, used=recorder.used, oddities=counts
         )
-        scope.write(scored)
-        self.scores[item.id, scope.trial] = scored
+        recorder.write(scored)
+        self.scores[item.id, recorder.trial] = scored
 
-    def _leave_unscored(self, scope: Scope, error: Exception) -> Unscored:
+    def _leave_unscored(self, recorder: CallRecorder, error: Exception) -> Unscored:
         blamed: Any = BLAMED.get(type(error), "provider")
-        unscored = Unscored(item=scope.item, fault=blamed, reason=str(error))
-        scope.write(unscored)
+        unscored = Unscored(item=recorder.item, fault=blamed, reason=str(error))
+        recorder.write(unscored)
         self.unscored.append(unscored)
         return unscored
 
     async def _learn(self, trial: int) -> Fault | Unscored | None:
         spec = self._task.spec
         await self._grader.load()
-        hash_seed = self._scope("load", trial).seed(self._bench.settings.seed)
-        self._programs[trial] = Program(self._bench.executor, self._files, hash_seed, self._task.resources)
-        tools = await self._toolset.offer(self._scope("tools", trial)) if self._toolset else ()
+        hash_seed = self._recorder("load", trial).seed(self._evaluator.settings.seed)
+        self._programs[trial] = Program(
+            self._evaluator.executor, self._files, hash_seed, self._task.resources
+        )
+        tools = await self._toolset.offer(self._recorder("tools", trial)) if self._toolset else ()
         loading: Json = {
             "folder": "",
             "task": spec.for_harness,
             "tools": [tool.model_dump() for tool in tools],
         }
-        loading["python"] = self._bench.settings.python
+        loading["python"] = self._evaluator.settings.python
         try:
             if not await self._step("load", trial, "harness", loading):
                 return None
@@ -200,7 +202,7 @@ class Evaluation:
         except Fault as fault:
             return fault
         except Outage as outage:
-            return self._leave_unscored(self._scope("learn", trial), outage)
+            return self._leave_unscored(self._recorder("learn", trial), outage)
         return None
 
     async def _example(self, item: Item, trial: int) -> Json | None:
@@ -215,38 +217,42 @@ class Evaluation:
         return await despite_losses(lambda: self._try_step(name, trial, method, arguments))
 
     async def _try_step(self, name: str, trial: int, method: str, arguments: Json) -> Any:
-        def job(scope: Scope) -> Job:
-            return self._job(scope, method, arguments, "learn")
+        def job(recorder: CallRecorder) -> Job:
+            return self._job(recorder, method, arguments, "learn")
 
-        scope = self._scope(name, trial)
-        scope.write(Start())
+        recorder = self._recorder(name, trial)
+        recorder.write(Start())
         try:
             value = await self._programs[trial].prepare(
-                job(scope), lambda: job(self._scope(name, trial, True))
+                job(recorder), lambda: job(self._recorder(name, trial, True))
             )
         except Fault as fault:
-            scope.write(fault.event)
-            scope.write(Learned(used=scope.used))
+            recorder.write(fault.event)
+            recorder.write(Learned(used=recorder.used))
             raise
-        scope.write(Learned(used=scope.used))
+        recorder.write(Learned(used=recorder.used))
         return value
 
-    def _scope(self, name: str, trial: int, quiet: bool = False) -> Scope:
+    def _recorder(self, name: str, trial: int, quiet: bool = False) -> CallRecorder:
         """An item's id names its split, so the task's namespace is all the place that a key needs."""
-        return Scope(self._bench.calls, self._trace, self._task.call_namespace, name, trial, quiet=quiet)
+        return CallRecorder(
+            self._evaluator.calls, self._trace, self._task.call_namespace, name, trial, quiet=quiet
+        )
 
-    def _job(self, scope: Scope, method: str, arguments: Json, limit: str) -> Job:
+    def _job(self, recorder: CallRecorder, method: str, arguments: Json, limit: str) -> Job:
         async def answer(message: Json) -> Json:
             if message.get("op") == "tool":
-                episode = self._episodes.get(scope)
+                episode = self._episodes.get(recorder)
                 return {
                     "result": await episode.call(message) if episode else "Error: tools work only in solve."
                 }
             return await answer_harness(
-                scope, self._model, self._bench.embedding, message, starting=self._starting
+                recorder, self._model, self._evaluator.embedding, message, starting=self._starting
             )
 
-        return Job(method, arguments, scope.seed(self._bench.settings.seed), limit, answer, scope.note)
+        return Job(
+            method, arguments, recorder.seed(self._evaluator.settings.seed), limit, answer, recorder.note
+        )
 
     async def close(self) -> None:
         for learning in self._learning.values():

@@ -2,32 +2,33 @@
 
 from pydantic import ValidationError
 
-from meta_harness.evaluation.executor import GaveUp, Json
-from meta_harness.evaluation.lines import Frozen, Line
-from meta_harness.evaluation.scope import Scope
+from meta_harness.models.clients import Frozen, ModelClient
+from meta_harness.models.recorder import CallRecorder
+from meta_harness.records.base import Json
 from meta_harness.records.calls import HarnessRequest, Request
 from meta_harness.records.errors import Rejected
+from meta_harness.workers.executor import GaveUp
 
 
 async def answer_harness(
-    scope: Scope, model: Frozen, embedding: Frozen | None, message: Json, *, starting: bool = False
+    recorder: CallRecorder, model: Frozen, embedding: Frozen | None, message: Json, *, starting: bool = False
 ) -> Json:
     if message.get("op") == "gave_up":
         raise GaveUp("the harness stopped waiting for the provider's reply; give it a longer timeout")
     if message.get("op") == "http":
-        from meta_harness.evaluation.gateway.service import Gateway
+        from meta_harness.gateway.service import Gateway
 
-        return await Gateway(scope, model, policy="harness", embedding=embedding, starting=starting).answer(
-            message
-        )
-    return await _ask_model(scope, model.line, message)
+        return await Gateway(
+            recorder, model, policy="harness", embedding=embedding, starting=starting
+        ).answer(message)
+    return await _ask_model(recorder, model.client, message)
 
 
-async def _ask_model(scope: Scope, line: Line, message: Json) -> Json:
+async def _ask_model(recorder: CallRecorder, client: ModelClient, message: Json) -> Json:
     """What the harness did wrong comes back as an error for it to raise. The world's faults are raised here."""
     try:
         request = Request(**dict(HarnessRequest.model_validate(message.get("request"))))
-        reply = await scope.call(line, request, str(message.get("branch", "")))
+        reply = await recorder.call(client, request, str(message.get("branch", "")))
     except ValidationError as error:
         first = error.errors()[0]
         return {"error": f"ctx.model: {'.'.join(map(str, first['loc']))}: {first['msg']}"}

@@ -5,19 +5,19 @@ from collections.abc import Iterable
 from types import TracebackType
 
 from meta_harness.archive.reader import SEARCH, Archive
-from meta_harness.archive.sheet import Row, Sheet, numbered_items, row_of
+from meta_harness.archive.score_table import Row, ScoreTable, numbered_items, row_of
 from meta_harness.archive.trace import Slot, read_scores
-from meta_harness.evaluation.bench import Bench
 from meta_harness.evaluation.evaluation import Evaluation
-from meta_harness.evaluation.executor import Fault
-from meta_harness.evaluation.gathering import all_of
-from meta_harness.evaluation.lines import Line
+from meta_harness.evaluation.evaluator import Evaluator
+from meta_harness.models.clients import ModelClient
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import Outage, Stuck
 from meta_harness.records.events import Scored, Unscored
 from meta_harness.records.progress import Progress
 from meta_harness.records.stage import Stage
 from meta_harness.records.task import Task
+from meta_harness.workers.executor import Fault
+from meta_harness.workers.gathering import all_of
 
 
 def kills_among(scores: dict[Slot, Scored]) -> dict[Slot, Scored]:
@@ -32,26 +32,28 @@ def train_scores_among(scores: dict[Slot, Scored], task: Task) -> dict[Slot, Sco
 class CandidateRun:
     def __init__(
         self,
-        bench: Bench,
+        evaluator: Evaluator,
         archive: Archive,
         candidate: Candidate,
         stage: Stage,
-        line: Line,
+        client: ModelClient,
         progress: Progress,
     ) -> None:
         self.candidate = candidate
-        self.pays_for_calls_only = not any(t.spec.judged or t.spec.terminal or t.tools for t in bench.tasks)
+        self.pays_for_calls_only = not any(
+            t.spec.judged or t.spec.terminal or t.tools for t in evaluator.tasks
+        )
         self._stage = stage
         self._progress = progress
         self._label = candidate.id if stage.name == SEARCH else f"{candidate.id} on {stage.name}"
-        self._items = numbered_items(bench.tasks, stage)
+        self._items = numbered_items(evaluator.tasks, stage)
         self._evaluations: dict[str, Evaluation] = {}
         files = archive.harness(candidate)
         # Only in its first stage: later, wrong settings would cost a whole search its verdict.
         starting = not candidate.iteration and (
             stage.name == SEARCH or archive.manifest.command == "transfer"
         )
-        for task in bench.tasks:
+        for task in evaluator.tasks:
             name = task.spec.name
             # Online learning has to go as it did in the search, or this would be another harness.
             searched = read_scores(archive.trace(candidate, name)) if task.spec.learning == "online" else {}
@@ -60,7 +62,7 @@ class CandidateRun:
             )
             trace = archive.trace(candidate, name, stage.name)
             self._evaluations[name] = Evaluation(
-                bench, task, files, line, trace, settled=settled, starting=starting
+                evaluator, task, files, client, trace, settled=settled, starting=starting
             )
         self._rows: dict[int, Row] = {}
         for number in range(self.size):
@@ -71,8 +73,8 @@ class CandidateRun:
         return len(self._items)
 
     @property
-    def sheet(self) -> Sheet:
-        return Sheet(dict(sorted(self._rows.items())), self.size)
+    def table(self) -> ScoreTable:
+        return ScoreTable(dict(sorted(self._rows.items())), self.size)
 
     @property
     def unscored(self) -> list[Unscored]:

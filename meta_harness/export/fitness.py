@@ -1,10 +1,10 @@
 """Whether a candidate may be shipped, and the figures that go with it."""
 
 from meta_harness.archive.reader import Archive
+from meta_harness.leakage import Scan
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
-from meta_harness.search.memorised import Scan
 
 
 def checked_harness(archive: Archive, candidate: Candidate) -> Files:

@@ -9,7 +9,7 @@ from meta_harness.records.base import Files
 
 OURS = "meta_harness"
 ROOT = Path(__file__).resolve().parents[1]
-WHOLE = (f"{OURS}.harness", f"{OURS}.sandbox.keeper")
+WHOLE = (f"{OURS}.runtime", f"{OURS}.sandbox.keeper")
 """Started as processes of their own, so no import leads to all their modules."""
 STAND_INS = {"models/prices.py": "export/runtime/unpriced.py"}
 OUR_IMPORT = re.compile(rb"^(\s*from )meta_harness\b", re.M)
@@ -19,7 +19,7 @@ FRONT = b'"""The part of the Meta-Harness optimizer (MIT licence) that runs a ha
 def runtime_files(starts: Iterable[str]) -> dict[str, bytes]:
     """These modules and all that they import from the optimizer, by their path in it."""
     paths = (path.relative_to(ROOT).as_posix() for path in ROOT.rglob("*.py"))
-    unread = {f"{OURS}.{module_name(path)}": path for path in paths if not path.startswith("harness/blocks/")}
+    unread = {f"{OURS}.{module_name(path)}": path for path in paths if not path.startswith("blocks/")}
     names = {name for start in starts for name in with_parents(start)}
     files = {"__init__.py": FRONT}
     while reached := [m for m in unread if m in names or m.rpartition(".")[0] in names.intersection(WHOLE)]:

@@ -11,7 +11,7 @@ from meta_harness.records.calls import Reply, Request
 from meta_harness.records.settings import ModelSettings
 
 
-class Model(Protocol):
+class Provider(Protocol):
     def __init__(self, settings: ModelSettings) -> None:
         """Quick, and makes no call. Raises InputError if a key or a package is missing."""
 

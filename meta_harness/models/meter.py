@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from meta_harness.models.base import Model, Transient
+from meta_harness.models.base import Provider, Transient
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.prices import Prices
 from meta_harness.models.throttle import Throttle
@@ -17,7 +17,7 @@ from meta_harness.records.errors import Outage, ProviderDown, Rejected
 from meta_harness.records.events import CallFailed, Event, Replied, Sent
 from meta_harness.records.settings import ModelSettings
 
-Recorder = Callable[[Event], None]
+WriteEvent = Callable[[Event], None]
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 30.0, 120.0
 PROBE = Request(messages=(Message(role="user", content="Say OK."),))
 EMBEDDING_PROBE = PROBE.model_copy(update={"wire": Wire(format="embeddings", hash="", body={"input": "OK"})})
@@ -27,9 +27,9 @@ PICTURE = 5000
 HALF_PAIR = re.compile("[\ud800-\udfff]")
 
 
-class Meter:
+class MeteredClient:
     def __init__(
-        self, model: Model, settings: ModelSettings, role: Role, ledger: Ledger, record_probe: Recorder
+        self, model: Provider, settings: ModelSettings, role: Role, ledger: Ledger, record_probe: WriteEvent
     ) -> None:
         self.settings = settings
         self.identity = settings.identity
@@ -47,7 +47,7 @@ class Meter:
         self._down = asyncio.Event()
         self._why_down = ""
 
-    async def call(self, key: str, request: Request, record: Recorder, known: tuple[int, int]) -> Replied:
+    async def call(self, key: str, request: Request, record: WriteEvent, known: tuple[int, int]) -> Replied:
         """Get a reply, retrying what may pass. `known` is how many leading messages have how many tokens."""
         request, since = self._complete(request), self._begun
         most = self.at_most(request, known)
@@ -102,7 +102,7 @@ class Meter:
             fields["wire"] = dict(request.wire)
         return Request.model_validate_json(HALF_PAIR.sub("\ufffd", json.dumps(fields, ensure_ascii=False)))
 
-    async def _attempt(self, key: str, request: Request, most: Spend, record: Recorder) -> Replied:
+    async def _attempt(self, key: str, request: Request, most: Spend, record: WriteEvent) -> Replied:
         async with self._throttle.slot():
             await self._ledger.reserve(self._role, most)
             cost = Spend()

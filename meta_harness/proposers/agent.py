@@ -30,7 +30,7 @@ class Agent:
         try:
             await Conversation(assignment, self._settings).run()
         except LimitReached as limit:
-            assignment.scope.write(limit.event)
+            assignment.recorder.write(limit.event)
             assignment.progress.say(limit.notice)
         finally:
             assignment.progress.finished("proposer")
@@ -47,7 +47,7 @@ class Conversation:
         assert assignment.meter
         self._assignment = assignment
         self._meter = assignment.meter
-        self._scope = assignment.scope
+        self._recorder = assignment.recorder
         self._limits = settings.proposer
         self._wanted = settings.proposals
         self._tools = Toolbox(assignment, settings.proposer.shell_seconds)
@@ -89,7 +89,7 @@ class Conversation:
 
     async def _ask(self, request: Request) -> Reply:
         require_affordable(self._assignment, request)
-        return await self._scope.call(self._meter, request)
+        return await self._recorder.call(self._meter, request)
 
     async def _use_tools(self, reply: Reply, turn: int) -> None:
         warning = HURRY if is_late(self._assignment, self._request(), self._limits.turns - turn) else ""
@@ -104,9 +104,9 @@ class Conversation:
         if place in self._recorded:
             await self._tools.redo(call, place)
             return self._recorded[place]
-        self._scope.write(ToolUsed(id=place, name=call.name, arguments=call.arguments))
+        self._recorder.write(ToolUsed(id=place, name=call.name, arguments=call.arguments))
         result = await self._tools.use(call, place) + warning
-        self._scope.write(ToolAnswered(id=place, result=result))
+        self._recorder.write(ToolAnswered(id=place, result=result))
         return result
 
     def _reminder(self, reply: Reply) -> str | None:

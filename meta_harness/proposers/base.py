@@ -4,14 +4,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from meta_harness.evaluation.executor import Site
-from meta_harness.evaluation.scope import Scope
-from meta_harness.models.meter import Meter
+from meta_harness.models.meter import MeteredClient
+from meta_harness.models.recorder import CallRecorder
 from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.events import Event
 from meta_harness.records.progress import Progress
 from meta_harness.records.settings import Settings
+from meta_harness.workers.executor import SandboxConfig
 
 MOST_TRIED = 100
 """Train rows of each task that one try of a draft may run on."""
@@ -24,12 +24,12 @@ class Assignment:
     workspace: Workspace
     ranked: Sequence[Candidate]
     """Every candidate so far: the scored ones, best first, and then the rest."""
-    site: Site
-    scope: Scope
+    sandbox_config: SandboxConfig
+    recorder: CallRecorder
     """Model calls made through it are metered, and they and its events make up the transcript."""
     so_far: Sequence[Event]
     """The transcript of an attempt at this iteration that was interrupted."""
-    meter: Meter | None
+    meter: MeteredClient | None
     allowance: float | None
     """The most dollars that this iteration's proposing may cost."""
     try_draft: Callable[[Proposal, int], Awaitable[str]]

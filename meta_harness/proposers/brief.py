@@ -11,7 +11,7 @@ from jinja2 import meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from meta_harness.archive.reader import Archive
-from meta_harness.evaluation.gateway.need import mentions_sdk
+from meta_harness.gateway.availability import mentions_sdk
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError, suggestion
 

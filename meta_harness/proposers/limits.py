@@ -38,8 +38,8 @@ def _spare_dollars(assignment: Assignment, request: Request) -> float:
     """What would be left of the allowance if this request cost the most that it can."""
     if assignment.allowance is None or not assignment.meter:
         return inf
-    most = assignment.meter.at_most(request, assignment.scope.known(request))
-    return assignment.allowance - assignment.scope.used.usd - most.usd
+    most = assignment.meter.at_most(request, assignment.recorder.known(request))
+    return assignment.allowance - assignment.recorder.used.usd - most.usd
 
 
 def refusal(rejection: Rejected) -> MetaHarnessError:

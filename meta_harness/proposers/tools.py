@@ -103,7 +103,7 @@ class Toolbox:
         self._seconds = seconds
         env = shell_variables(workspace.root)
         self._grants = Grants(
-            workspace.root, (workspace.root,), workspace.writable, assignment.site.hide, env
+            workspace.root, (workspace.root,), workspace.writable, assignment.sandbox_config.hide, env
         )
         self._file_tools = (files(__package__) / "file_tools.py").read_text("utf-8")
 
@@ -136,12 +136,14 @@ class Toolbox:
         return await self._assignment.try_draft(read_proposal(folder), arguments.items)
 
     async def _run(self, argv: Sequence[str], given: str, output: Path) -> str:
-        site = self._assignment.site
-        with tempfile.TemporaryFile(dir=site.scratch) as stdin, output.open("wb") as stdout:
+        sandbox_config = self._assignment.sandbox_config
+        with tempfile.TemporaryFile(dir=sandbox_config.scratch) as stdin, output.open("wb") as stdout:
             stdin.write(given.encode(errors="replace"))
             stdin.seek(0)
             streams: dict[str, Any] = {"stdin": stdin, "stdout": stdout, "stderr": STDOUT}
-            process = site.sandbox.spawn(within(site.limits, argv), self._grants, **streams)
+            process = sandbox_config.sandbox.spawn(
+                within(sandbox_config.limits, argv), self._grants, **streams
+            )
         try:
             status = await asyncio.to_thread(process.popen.wait, self._seconds)
             ending = f"\n[exit status {status}]" if status else ""

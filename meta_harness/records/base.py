@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+Json = dict[str, Any]
 Files = Mapping[str, bytes]
 """A folder in memory: relative POSIX path to content."""
 

@@ -5,6 +5,8 @@ from fnmatch import fnmatchcase
 KEY_FILES = ("*.env", ".env.*", ".envrc", ".envrc.*")
 MARKS = ("task.yaml", "sweep.json", "grid.json")
 """A folder with one of these holds rows that may be hidden."""
+MODES = ".modes.json"
+"""Among a terminal item's files. A sweep holds only the files' contents, so this one lists the modes and folders."""
 DROPPINGS = ("__pycache__", ".DS_Store")
 
 

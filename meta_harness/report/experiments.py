@@ -6,8 +6,8 @@ from statistics import fmean, median, stdev
 from typing import Any
 
 from meta_harness.archive.grid import Cell, open_cells, read_grid
-from meta_harness.archive.journal import spent_in
 from meta_harness.archive.reader import Archive
+from meta_harness.archive.reply_cache import spent_in
 from meta_harness.records.base import digest
 from meta_harness.records.calls import Spend
 from meta_harness.report.tables import Table

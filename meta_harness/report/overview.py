@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
+from meta_harness.archive import standings
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.result import Result
 from meta_harness.report.tables import Table
-from meta_harness.search import standings
 
 REASON = 70
 CONDUCT = {

@@ -9,7 +9,7 @@ from pathlib import Path
 from subprocess import DEVNULL
 from typing import IO, Any, Protocol
 
-from meta_harness.sandbox.door import Door
+from meta_harness.sandbox.gateway_socket import GatewaySocket
 from meta_harness.sandbox.guarding import Guarded
 
 Stream = int | IO[Any] | None
@@ -22,7 +22,7 @@ class Grants:
     Paths are the same inside and outside. The innermost entry decides, so a `write` folder may lie in a
     `read` folder, either may lie in a hidden one, and a hidden path may lie in a `read` folder. A `write`
     folder is writable throughout. `env` is added to a small fixed environment, never to the host's.
-    `network` allows outgoing IP connections, to this machine's own services too. `door` allows them to one
+    `network` allows outgoing IP connections, to this machine's own services too. `gateway_socket` allows them to one
     loopback address, behind which the host answers. `guarded` is for a verifier that may run an attempt's code.
     """
 
@@ -32,7 +32,7 @@ class Grants:
     hide: tuple[Path, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
     network: bool = False
-    door: Door | None = None
+    gateway_socket: GatewaySocket | None = None
     guarded: Guarded | None = None
 
 

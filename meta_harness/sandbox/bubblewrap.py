@@ -32,8 +32,8 @@ class Bubblewrap(Launcher):
             options += ["--setenv", name, value]
         # A filter would take away the privileges that a set-user-ID bwrap needs.
         may_filter = not os.stat(program).st_mode & stat.S_ISUID
-        has_door = bool(grants.door) and may_filter
-        door = syscalls.door(grants.network) * has_door
+        has_door = bool(grants.gateway_socket) and may_filter
+        gateway_socket = syscalls.gateway_socket(grants.network) * has_door
         guard = syscalls.GUARDED if grants.guarded and may_filter else ()
         allowed = syscalls.NETWORK * grants.network + syscalls.LEFT_TO_DOOR * has_door
         forbidden = syscalls.FORBIDDEN + (syscalls.UNGUARDABLE if guard else ())
@@ -46,8 +46,8 @@ class Bubblewrap(Launcher):
             ),
             write=layout.paths("write"),
             # Root owns /dev/null and its kin, which cannot be mounted read-only and still work.
-            seccomp=assemble(door + syscalls.ATTRIBUTES + guard) if os.geteuid() == 0 else b"",
-            door_filter=assemble(door + guard) if door or guard else b"",
+            seccomp=assemble(gateway_socket + syscalls.ATTRIBUTES + guard) if os.geteuid() == 0 else b"",
+            door_filter=assemble(gateway_socket + guard) if gateway_socket or guard else b"",
             network=grants.network,
             call_names=call_names(),
         )

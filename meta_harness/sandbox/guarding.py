@@ -44,7 +44,7 @@ class Guarded:
         protected = tuple(self.protected.items())
         return GuardPlan(protected, self.work, str(self.report), hook.encode(), self.own_variables)
 
-    def trespass(self) -> Trespass | None:
+    def forbidden_change(self) -> Trespass | None:
         """The first thing that the guard refused, once the command has ended."""
         if not self.report.exists():
             return None

@@ -53,7 +53,7 @@ def readable(grants: Grants) -> tuple[Path, ...]:
     HTTP clients load the certificates whatever the address, so a door comes with them too.
     """
     needed = _RESOLVER.split() if grants.network else []
-    if grants.network or grants.door:
+    if grants.network or grants.gateway_socket:
         needed += [*_CERTIFICATES.split(), os.path.join(sys.base_prefix, "ssl")]
     return (*grants.read, *(Path(path) for path in needed if os.path.exists(path)))
 

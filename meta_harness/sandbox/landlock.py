@@ -33,11 +33,15 @@ class Landlock(Launcher):
         )
         if sys.platform == "darwin":
             return plan
-        seccomp = gap_filter(landlock_version(), grants.network, bool(grants.door), bool(grants.guarded))
+        seccomp = gap_filter(
+            landlock_version(), grants.network, bool(grants.gateway_socket), bool(grants.guarded)
+        )
         return plan._replace(seccomp=seccomp, call_names=call_names())
 
 
-def gap_filter(version: int, network: bool = False, door: bool = False, guarded: bool = False) -> bytes:
+def gap_filter(
+    version: int, network: bool = False, gateway_socket: bool = False, guarded: bool = False
+) -> bytes:
     """The seccomp filter for all that this version of Landlock leaves open."""
     if version < 1:
         raise MetaHarnessError("this kernel has no Landlock, or it is switched off")
@@ -48,7 +52,7 @@ def gap_filter(version: int, network: bool = False, door: bool = False, guarded:
         rules += syscalls.SIGNALS
     if guarded:
         rules += syscalls.UNGUARDABLE + syscalls.GUARDED
-    return assemble(syscalls.door(network) * door + syscalls.NETWORK * network + rules)
+    return assemble(syscalls.gateway_socket(network) * gateway_socket + syscalls.NETWORK * network + rules)
 
 
 @cache

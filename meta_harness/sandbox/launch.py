@@ -55,8 +55,8 @@ class Launcher(ABC):
         pass_fds: Sequence[int] = (),
     ) -> Process:
         plan = self.plan([os.fspath(word) for word in argv], grants)
-        door = [grants.door.far.fileno()] if grants.door else []
-        plan = plan._replace(door=next(iter(door), None))
+        gateway_socket = [grants.gateway_socket.far.fileno()] if grants.gateway_socket else []
+        plan = plan._replace(gateway_socket=next(iter(gateway_socket), None))
         if grants.guarded:
             plan = plan._replace(guard=tuple(grants.guarded.plan()))
         # In a nameless file, as anybody on the machine can read a command line.
@@ -71,7 +71,7 @@ class Launcher(ABC):
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                pass_fds=(file.fileno(), *door, *pass_fds),
+                pass_fds=(file.fileno(), *gateway_socket, *pass_fds),
                 start_new_session=True,
             )
         return Process(popen)

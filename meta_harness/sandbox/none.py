@@ -19,7 +19,9 @@ class NoSandbox(Launcher):
 
     def plan(self, argv: Sequence[str], grants: Grants) -> Plan:
         plan = Plan(tuple(argv), environment(grants), network=True)
-        if grants.door:
+        if grants.gateway_socket:
             with suppress(MetaHarnessError):  # Not Linux, so there is no door.
-                return plan._replace(door_filter=assemble(syscalls.door(True)), call_names=call_names())
+                return plan._replace(
+                    door_filter=assemble(syscalls.gateway_socket(True)), call_names=call_names()
+                )
         return plan

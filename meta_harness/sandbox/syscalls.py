@@ -29,7 +29,7 @@ _IPPROTO_IP, _IPPROTO_TCP, _PR_SET_DUMPABLE = 0, 6, 4
 _STAY_READABLE = Rule("prctl", fail(0), (Argument(0, _PR_SET_DUMPABLE), Argument(1, 0)))
 
 
-def door(network: bool) -> tuple[Rule, ...]:
+def gateway_socket(network: bool) -> tuple[Rule, ...]:
     """Goes first where a door is granted. Without the network, even the socket comes from the keeper."""
     return (
         *(() if network else (Rule("socket", ASK_KEEPER, _TCP_SOCKET),)),

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from meta_harness.archive import standings
 from meta_harness.archive.reader import Archive, iteration_folder
 from meta_harness.archive.trace import read_events
+from meta_harness.evaluation import plan
+from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Assignment
 from meta_harness.proposers.brief import write_brief
 from meta_harness.proposers.workspace import Workspace
-from meta_harness.search import plan, standings
-from meta_harness.search.rig import Rig
 from meta_harness.search.summaries import write_summaries
 from meta_harness.search.tryout import try_draft
 
@@ -27,11 +28,11 @@ def brief_for(archive: Archive, workspace: str = "", try_command: str = "") -> s
     return write_brief(archive, standing)
 
 
-async def prepare_brief(rig: Rig, workspace: Workspace, try_command: str) -> str:
-    archive, iteration = rig.archive, rig.archive.iterations() + 1
+async def prepare_brief(session: Session, workspace: Workspace, try_command: str) -> str:
+    archive, iteration = session.archive, session.archive.iterations() + 1
     stored = f"{iteration_folder(iteration)}/brief.md"
-    if rig.settings.feedback == "summaries":
-        await write_summaries(rig)
+    if session.settings.feedback == "summaries":
+        await write_summaries(session)
     workspace.prepare()
     # A proposal that is half done goes on under the brief that it began with, or its replies would be lost.
     if not archive.transcript(iteration).exists():
@@ -40,23 +41,23 @@ async def prepare_brief(rig: Rig, workspace: Workspace, try_command: str) -> str
 
 
 @contextmanager
-def assignment_for(rig: Rig, workspace: Workspace, brief: str) -> Iterator[Assignment]:
-    iteration, candidates = rig.archive.iterations() + 1, rig.archive.candidates()
-    transcript = rig.archive.transcript(iteration)
+def assignment_for(session: Session, workspace: Workspace, brief: str) -> Iterator[Assignment]:
+    iteration, candidates = session.archive.iterations() + 1, session.archive.candidates()
+    transcript = session.archive.transcript(iteration)
     unranked = [candidate for candidate in candidates if candidate.status != "scored"]
-    if rig.settings.proposer.kind != "external":
-        rig.progress.say(f"Iteration {iteration} of at most {rig.settings.iterations}")
-    with rig.scope(transcript, f"iteration-{iteration}") as scope:
+    if session.settings.proposer.kind != "external":
+        session.progress.say(f"Iteration {iteration} of at most {session.settings.iterations}")
+    with session.recorder(transcript, f"iteration-{iteration}") as recorder:
         yield Assignment(
             iteration=iteration,
             brief=brief,
             workspace=workspace,
-            ranked=standings.ranked(candidates, rig.archive.manifest.sign) + unranked,
-            site=rig.site,
-            scope=scope,
+            ranked=standings.ranked(candidates, session.archive.manifest.sign) + unranked,
+            sandbox_config=session.sandbox_config,
+            recorder=recorder,
             so_far=list(read_events(transcript)),
-            meter=rig.proposer_meter,
-            allowance=plan.allowance(rig.settings),
-            try_draft=partial(try_draft, rig),
-            progress=rig.progress,
+            meter=session.proposer_meter,
+            allowance=plan.allowance(session.settings),
+            try_draft=partial(try_draft, session),
+            progress=session.progress,
         )

@@ -5,23 +5,24 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
 
+from meta_harness.archive import standings
 from meta_harness.archive.narrative import gist
-from meta_harness.archive.sheet import Sheet
-from meta_harness.evaluation.gathering import all_of
+from meta_harness.archive.score_table import ScoreTable
+from meta_harness.evaluation.paired import difference
 from meta_harness.evaluation.run import CandidateRun
+from meta_harness.evaluation.session import Session
+from meta_harness.evaluation.totals import describe, with_totals
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate, Lost, Status
 from meta_harness.records.errors import Outage, TooDear
 from meta_harness.records.stage import Stage
-from meta_harness.search import reserve, standings
-from meta_harness.search.bounds import trespass
+from meta_harness.search.bounds import forbidden_change
 from meta_harness.search.broken_start import failure_on_every_item, require_working
-from meta_harness.search.paired import difference
 from meta_harness.search.racing import Racer, as_run, window_for
-from meta_harness.search.rig import Rig
 from meta_harness.search.screening import screen
-from meta_harness.search.totals import describe, with_totals
 from meta_harness.stats.racing import Race, Run, item_order
+from meta_harness.verdict import reserve
+from meta_harness.workers.gathering import all_of
 
 FIRST_ITEMS = 3
 """A proposal that fails on all of its first few items is invalid, and the rest are not paid for."""
@@ -30,13 +31,13 @@ MOST_WORKERS = 24
 
 
 class Batches:
-    def __init__(self, rig: Rig) -> None:
-        self._rig = rig
-        self._archive = rig.archive
-        self._sign = rig.archive.manifest.sign
-        self._stage = Stage.on("search", rig.settings.trials)
-        self._sizes = [len(task.splits["search"]) for task in rig.archive.tasks]
-        self._each = len(self._sizes) * rig.settings.trials
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._archive = session.archive
+        self._sign = session.archive.manifest.sign
+        self._stage = Stage.on("search", session.settings.trials)
+        self._sizes = [len(task.splits["search"]) for task in session.archive.tasks]
+        self._each = len(self._sizes) * session.settings.trials
         self._room = asyncio.Semaphore(max(4, MOST_WORKERS // self._each))
         self._run_of = lru_cache(2 * HISTORY)(self._read_run)
 
@@ -50,12 +51,14 @@ class Batches:
         return self._as_saved(candidates)
 
     async def _score_batch(self, batch: Sequence[Candidate], iteration: int) -> None:
-        self._rig.meter.warm_up()
+        self._session.meter.warm_up()
         race = self._race(iteration)
         self._keep_back_for_verdict(iteration)
         # By the whole batch, not by what is left of it, so that a resume starts the same items.
-        racers = sum(c.iteration == iteration for c in self._archive.candidates()) * self._rig.settings.trials
-        window = window_for(self._rig.settings.model.concurrency, racers)
+        racers = (
+            sum(c.iteration == iteration for c in self._archive.candidates()) * self._session.settings.trials
+        )
+        window = window_for(self._session.settings.model.concurrency, racers)
         stuck = await all_of(self._score(candidate, race, window) for candidate in batch)
         if not iteration:
             self._set_aside([outage for outage in stuck if outage])
@@ -75,18 +78,18 @@ class Batches:
     def _keep_back_for_verdict(self, iteration: int) -> None:
         """The starting harnesses come first: without them there is nothing to give a verdict on."""
         if iteration:
-            self._rig.ledger.kept_back = reserve.for_verdict(self._rig)
+            self._session.ledger.kept_back = reserve.for_verdict(self._session)
 
     async def _passes_screening(self, candidate: Candidate) -> bool:
         if candidate.status != "incomplete":
-            self._rig.progress.say(describe(candidate))
+            self._session.progress.say(describe(candidate))
             return False
         files = self._archive.harness(candidate)
-        if candidate.iteration and (reason := trespass(self._archive, files)):
+        if candidate.iteration and (reason := forbidden_change(self._archive, files)):
             self._save(candidate, "invalid", reason)
             return False
         if refusal := await asyncio.to_thread(
-            screen, candidate, files, self._archive.candidates(), self._rig.scan
+            screen, candidate, files, self._archive.candidates(), self._session.scan
         ):
             self._save(candidate, *refusal)
         return not refusal
@@ -95,7 +98,7 @@ class Batches:
         """Rivals come from earlier batches alone, so they are the same however often this one is resumed."""
         earlier = [c for c in self._archive.candidates() if c.iteration < iteration]
         rivals = standings.frontier(standings.eligible(earlier, self._archive.manifest), self._sign)
-        if not self._rig.settings.race or not rivals:
+        if not self._session.settings.race or not rivals:
             return None
         history = [c for c in earlier if c.status in ("scored", "stopped")][-HISTORY:]
         return Race(
@@ -107,28 +110,28 @@ class Batches:
 
     def _read_run(self, name: str) -> Run:
         candidate = self._archive.find(name)
-        sheet = Sheet.read(self._archive, candidate, self._stage)
-        return as_run(sheet.only(self._order(candidate)[: candidate.items]), self._sign)
+        table = ScoreTable.read(self._archive, candidate, self._stage)
+        return as_run(table.only(self._order(candidate)[: candidate.items]), self._sign)
 
     def _order(self, candidate: Candidate) -> list[int]:
-        return item_order(self._sizes, self._rig.settings.seed, candidate.iteration)
+        return item_order(self._sizes, self._session.settings.seed, candidate.iteration)
 
     async def _score(self, candidate: Candidate, race: Race | None, window: int) -> Outage | None:
         """What holds the candidate up, if that did so before too. A new outage is raised."""
-        async with self._room, self._rig.run(candidate, self._stage) as run:
+        async with self._room, self._session.run(candidate, self._stage) as run:
             try:
                 concluded = await self._conclude(run, race, window)
             except BaseException as interruption:
                 if isinstance(interruption, TooDear) and candidate.iteration:
                     reason = f"it costs too much to be scored and verified within {interruption}"
-                    self._save(candidate, "incomplete", reason, run.sheet)
+                    self._save(candidate, "incomplete", reason, run.table)
                     return None
                 if not isinstance(interruption, OSError):
-                    self._archive.save(with_totals(self._archive, candidate, run.sheet))
+                    self._archive.save(with_totals(self._archive, candidate, run.table))
                 raise
         if concluded:
             return None
-        self._save(candidate, "incomplete", run.shortfall(), run.sheet)
+        self._save(candidate, "incomplete", run.shortfall(), run.table)
         if not run.stuck:
             raise run.outage()
         return run.outage()
@@ -136,7 +139,7 @@ class Batches:
     async def _conclude(self, run: CandidateRun, race: Race | None, window: int) -> bool:
         candidate, order = run.candidate, self._order(run.candidate)
         if reason := await self._validate(run, order):
-            self._save(candidate, "invalid", reason, run.sheet)
+            self._save(candidate, "invalid", reason, run.table)
             return True
         self._require_affordable(run)
         if not race:
@@ -144,12 +147,12 @@ class Batches:
         elif loss := await Racer(run, race, order, window, self._sign).lost_to():
             self._stop(candidate, *loss)
             return True
-        if not run.sheet.complete:
+        if not run.table.complete:
             return False
-        if not candidate.iteration and (reason := failure_on_every_item(run.sheet)):
-            self._save(candidate, "invalid", reason, run.sheet)
+        if not candidate.iteration and (reason := failure_on_every_item(run.table)):
+            self._save(candidate, "invalid", reason, run.table)
         else:
-            self._save(candidate, "scored", "", run.sheet)
+            self._save(candidate, "scored", "", run.table)
             self._keep_back_for_verdict(candidate.iteration)
         return True
 
@@ -157,13 +160,13 @@ class Batches:
         """Loading, learning and the first items are all needed for the score, so this costs nothing extra."""
         if fault := await run.learn():
             # An error's own words may quote a reply, which only `feedback=traces` lets a proposer see.
-            raw = self._rig.settings.feedback == "traces"
+            raw = self._session.settings.feedback == "traces"
             return f"it could not load and learn: {fault.event.reason[:500] if raw else gist(fault.event)}"
         if not run.candidate.iteration:
             return None
         first = order[:FIRST_ITEMS]
         await run.score_all(first)
-        rows = run.sheet.only(first).rows.values()
+        rows = run.table.only(first).rows.values()
         kinds = [trial.failure for row in rows for trial in row.trials]
         if len(rows) == len(first) and all(kinds):
             # An error's own words may quote the item, so they stay in the trace.
@@ -172,32 +175,34 @@ class Batches:
 
     def _require_affordable(self, run: CandidateRun) -> None:
         """A candidate that the cap could never verify would only spend what the verdict needs."""
-        rig, sheet = self._rig, run.sheet
-        if not run.candidate.iteration or not sheet.rows or sheet.complete:
+        session, table = self._session, run.table
+        if not run.candidate.iteration or not table.rows or table.complete:
             return
-        sampled = sum((row.used for row in sheet.rows.values()), Spend())
+        sampled = sum((row.used for row in table.rows.values()), Spend())
         figures = {
-            "items": len(sheet.rows),
+            "items": len(table.rows),
             "calls": sampled.calls,
             "tokens": sampled.tokens,
             "usd": sampled.usd,
         }
         hopeful = run.candidate.model_copy(update=figures)
-        rest = reserve.cost_on(rig, "search", hopeful) * (1 - len(sheet.rows) / sheet.size)
-        verdict = reserve.for_heldout(rig, hopeful, standings.require_baseline(self._archive))
-        if cap := rig.ledger.broken_cap(rest + verdict, in_place_of_kept=True):
+        rest = reserve.cost_on(session, "search", hopeful) * (1 - len(table.rows) / table.size)
+        verdict = reserve.for_heldout(session, hopeful, standings.require_baseline(self._archive))
+        if cap := session.ledger.broken_cap(rest + verdict, in_place_of_kept=True):
             raise TooDear(cap)
 
-    def _stop(self, candidate: Candidate, rival: str, sheet: Sheet) -> None:
+    def _stop(self, candidate: Candidate, rival: str, table: ScoreTable) -> None:
         behind = difference(
-            sheet, Sheet.read(self._archive, self._archive.find(rival), self._stage), self._sign
+            table, ScoreTable.read(self._archive, self._archive.find(rival), self._stage), self._sign
         )
         lost = candidate.model_copy(update={"lost": Lost(rival=rival, difference=behind)})
-        self._save(lost, "stopped", f"after {behind.items} items it stood at {behind} against {rival}", sheet)
+        self._save(lost, "stopped", f"after {behind.items} items it stood at {behind} against {rival}", table)
 
-    def _save(self, candidate: Candidate, status: Status, reason: str, sheet: Sheet | None = None) -> None:
+    def _save(
+        self, candidate: Candidate, status: Status, reason: str, table: ScoreTable | None = None
+    ) -> None:
         candidate = candidate.model_copy(update={"status": status, "reason": reason})
-        if sheet:
-            candidate = with_totals(self._archive, candidate, sheet)
+        if table:
+            candidate = with_totals(self._archive, candidate, table)
         self._archive.save(candidate)
-        self._rig.progress.say(describe(candidate))
+        self._session.progress.say(describe(candidate))

@@ -12,7 +12,7 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.task import Task
 
 
-def trespass(archive: Archive, files: Files) -> str | None:
+def forbidden_change(archive: Archive, files: Files) -> str | None:
     """Why a proposal is invalid, unless all but its editable files are those of one starting harness."""
     tasks = archive.tasks
     if reason := over_a_resource(tasks, files):

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 
+from meta_harness.archive import standings
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.sheet import Sheet
+from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import read_events
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import BrokenHarness
 from meta_harness.records.events import Failed
-from meta_harness.search import standings
 
 LONGEST_TRACEBACK = 4000
 
 
-def failure_on_every_item(sheet: Sheet) -> str | None:
+def failure_on_every_item(table: ScoreTable) -> str | None:
     """Say so if no trial of any item of some task gave an answer."""
-    for task in sheet.by_task():
-        rows = [row for row in sheet.rows.values() if row.task == task]
+    for task in table.by_task():
+        rows = [row for row in table.rows.values() if row.task == task]
         kinds = [trial.failure for row in rows for trial in row.trials]
         if all(kinds):
             return f"it failed on all {len(rows)} items of {task} (kind of failure: {kinds[0]})"

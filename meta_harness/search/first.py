@@ -1,7 +1,7 @@
 """One turn of the proposer with nothing scored yet: a first harness, from a sentence and the train rows."""
 
 from meta_harness.evaluation.evaluation import Evaluation
-from meta_harness.evaluation.executor import Fault
+from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Proposer, try_command_of
 from meta_harness.proposers.brief import write_first_brief
 from meta_harness.proposers.workspace import Workspace
@@ -9,30 +9,34 @@ from meta_harness.records.base import digest_files
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import Outage
 from meta_harness.search.asking import assignment_for
-from meta_harness.search.rig import Rig
 from meta_harness.search.screening import defect
+from meta_harness.workers.executor import Fault
 
 TRAIN_ROWS = 2
 
 
-async def propose_first(rig: Rig, proposer: Proposer, workspace: Workspace, wish: str) -> Proposal | str:
+async def propose_first(
+    session: Session, proposer: Proposer, workspace: Workspace, wish: str
+) -> Proposal | str:
     """A harness that loads and learns, or else what is wrong."""
     workspace.prepare()
-    can_try = rig.settings.proposer.kind == "agent"
-    brief = write_first_brief(rig.archive, wish=wish, can_try=can_try, try_command=try_command_of(proposer))
-    async with rig.spending():
-        with assignment_for(rig, workspace, brief) as assignment:
+    can_try = session.settings.proposer.kind == "agent"
+    brief = write_first_brief(
+        session.archive, wish=wish, can_try=can_try, try_command=try_command_of(proposer)
+    )
+    async with session.spending():
+        with assignment_for(session, workspace, brief) as assignment:
             await proposer.propose(assignment)
         if not (drafts := workspace.proposals(1)):
             return "it wrote none"
-        return drafts[0].problem or defect(drafts[0].files) or await _fault(rig, drafts[0]) or drafts[0]
+        return drafts[0].problem or defect(drafts[0].files) or await _fault(session, drafts[0]) or drafts[0]
 
 
-async def _fault(rig: Rig, draft: Proposal) -> str | None:
-    (task,) = rig.archive.tasks
-    trace = rig.archive.other_trace(f"tries/{digest_files(draft.files)[:16]}")
+async def _fault(session: Session, draft: Proposal) -> str | None:
+    (task,) = session.archive.tasks
+    trace = session.archive.other_trace(f"tries/{digest_files(draft.files)[:16]}")
     evaluation = Evaluation(
-        rig.bench, task, draft.files, rig.meter, trace, train=task.splits["train"][:TRAIN_ROWS]
+        session.evaluator, task, draft.files, session.meter, trace, train=task.splits["train"][:TRAIN_ROWS]
     )
     try:
         obstacle = await evaluation.learned(0)

@@ -2,34 +2,35 @@
 
 from collections.abc import Sequence
 
+from meta_harness.archive import standings
+from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Proposer, try_command_of
 from meta_harness.proposers.external import AwaitingProposals
 from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Result
-from meta_harness.search import reserve, standings, verdict
 from meta_harness.search.asking import assignment_for, prepare_brief
 from meta_harness.search.batch import Batches
-from meta_harness.search.rig import Rig
+from meta_harness.verdict import conclusion, reserve
 
 
 class Search:
     """Every step reads where the sweep stands from its folder, so to resume is just to run again."""
 
-    def __init__(self, rig: Rig, proposer: Proposer, workspace: Workspace) -> None:
-        self._rig = rig
-        self._archive = rig.archive
+    def __init__(self, session: Session, proposer: Proposer, workspace: Workspace) -> None:
+        self._session = session
+        self._archive = session.archive
         self._proposer = proposer
         self._workspace = workspace
-        self._batches = Batches(rig)
+        self._batches = Batches(session)
 
     async def run(self) -> Result | None:
         """None while the sweep waits for an external proposer."""
-        if result := await verdict.standing_result(self._rig):
+        if result := await conclusion.standing_result(self._session):
             return result
         try:
-            async with self._rig.spending(time_share=reserve.SEARCH_TIME):
+            async with self._session.spending(time_share=reserve.SEARCH_TIME):
                 await self.score_waiting()
                 while not (ended_by := self.reason_to_stop()):
                     brief = await self.ask()
@@ -47,23 +48,23 @@ class Search:
 
     def reason_to_stop(self) -> str | None:
         standings.require_baseline(self._archive)
-        return standings.reason_to_stop(self._archive) or reserve.cap_before_next_iteration(self._rig)
+        return standings.reason_to_stop(self._archive) or reserve.cap_before_next_iteration(self._session)
 
     async def ask(self) -> str:
         """Get the workspace ready, and return the brief. An outside proposer's drafts are its own."""
-        if self._rig.settings.proposer.kind != "external":
+        if self._session.settings.proposer.kind != "external":
             self._workspace.clear()
-        return await prepare_brief(self._rig, self._workspace, try_command_of(self._proposer))
+        return await prepare_brief(self._session, self._workspace, try_command_of(self._proposer))
 
     async def _propose(self, brief: str) -> list[Proposal]:
-        with assignment_for(self._rig, self._workspace, brief) as assignment:
+        with assignment_for(self._session, self._workspace, brief) as assignment:
             await self._proposer.propose(assignment)
-        return self._workspace.proposals(self._rig.settings.proposals)
+        return self._workspace.proposals(self._session.settings.proposals)
 
     async def tell(self, proposals: Sequence[Proposal]) -> list[Candidate]:
         batch = self._archive.add_batch(proposals, self._workspace.read_notes())
         if not batch:
-            self._rig.progress.say("The proposer wrote no harness.")
+            self._session.progress.say("The proposer wrote no harness.")
         return await self._score(batch)
 
     async def _score(self, batch: Sequence[Candidate]) -> list[Candidate]:
@@ -72,4 +73,4 @@ class Search:
         return scored
 
     async def finish(self, ended_by: str) -> Result:
-        return await verdict.conclude(self._rig, ended_by)
+        return await conclusion.conclude(self._session, ended_by)

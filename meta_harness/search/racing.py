@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from meta_harness.archive.sheet import Sheet
-from meta_harness.evaluation.gathering import all_of
+from meta_harness.archive.score_table import ScoreTable
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.stats.racing import CHECK_EVERY, Race, Run
+from meta_harness.workers.gathering import all_of
 
 
-def as_run(sheet: Sheet, sign: int) -> Run:
-    scores, tokens = np.full(sheet.size, np.nan), np.full(sheet.size, np.nan)
-    for number, cost in sheet.costs("tokens").items():
-        scores[number], tokens[number] = sign * sheet.rows[number].score, cost
+def as_run(table: ScoreTable, sign: int) -> Run:
+    scores, tokens = np.full(table.size, np.nan), np.full(table.size, np.nan)
+    for number, cost in table.costs("tokens").items():
+        scores[number], tokens[number] = sign * table.rows[number].score, cost
     return Run(scores, tokens)
 
 
@@ -35,7 +35,7 @@ class Racer:
         self._sign = sign
         self._started: list[asyncio.Task[None]] = []
 
-    async def lost_to(self) -> tuple[str, Sheet] | None:
+    async def lost_to(self) -> tuple[str, ScoreTable] | None:
         """The rival and the items that decided it; or None, when it ran them all or one stayed unscored."""
         try:
             loss = await self._decide()
@@ -46,7 +46,7 @@ class Racer:
                 task.cancel()
             await asyncio.gather(*self._started, return_exceptions=True)
 
-    async def _decide(self) -> tuple[str, Sheet] | None:
+    async def _decide(self) -> tuple[str, ScoreTable] | None:
         for checkpoint in range(CHECK_EVERY, len(self._order), CHECK_EVERY):
             self._start_up_to(checkpoint - CHECK_EVERY + self._window)
             while not all(task.done() for task in self._started[:checkpoint]):
@@ -56,13 +56,13 @@ class Racer:
                 await asyncio.wait(
                     [t for t in self._started if not t.done()], return_when=asyncio.FIRST_COMPLETED
                 )
-            sheet = self._run.sheet.only(self._order[:checkpoint])
-            if len(sheet.rows) < checkpoint:
+            table = self._run.table.only(self._order[:checkpoint])
+            if len(table.rows) < checkpoint:
                 return None
-            run = as_run(sheet, self._sign)
+            run = as_run(table, self._sign)
             free = self._run.pays_for_calls_only and not np.nansum(run.tokens)
             if rival := self._race.beaten_by(run, free=free):
-                return rival, sheet
+                return rival, table
         self._start_up_to(len(self._order))
         return None
 
@@ -74,11 +74,11 @@ class Racer:
     def _safe_whatever_is_pending(self) -> bool:
         """A slow item need not hold up the next ones, if the candidate would survive even failing it."""
         numbers = list(self._order[: len(self._started)])
-        sheet = self._run.sheet.only(numbers)
-        if len(sheet.rows) < sum(task.done() for task in self._started) or not sheet.rows:
+        table = self._run.table.only(numbers)
+        if len(table.rows) < sum(task.done() for task in self._started) or not table.rows:
             return False
-        run = as_run(sheet, self._sign)
-        pending = [number for number in numbers if number not in sheet.rows]
+        run = as_run(table, self._sign)
+        pending = [number for number in numbers if number not in table.rows]
         run.scores[pending] = [self._sign * self._run.worst(number) for number in pending]
         run.tokens[pending] = np.nanmax(run.tokens)
         return self._race.beaten_by(run) is None

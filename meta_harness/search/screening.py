@@ -4,9 +4,9 @@ import ast
 import warnings
 from collections.abc import Iterable
 
+from meta_harness.leakage import Scan
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Status
-from meta_harness.search.memorised import Scan
 
 
 def defect(files: Files) -> str | None:

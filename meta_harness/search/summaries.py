@@ -2,54 +2,56 @@
 
 from meta_harness.archive.narrative import as_text
 from meta_harness.archive.trace import read_attempts
-from meta_harness.evaluation.gathering import all_of
+from meta_harness.evaluation.session import Session
 from meta_harness.proposers.brief import render, template
 from meta_harness.records.calls import Message, Request
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import Rejected
 from meta_harness.records.events import Event, Failed, Scored
-from meta_harness.search.rig import Rig
+from meta_harness.workers.gathering import all_of
 
 WORST, BEST, PASSAGE, MOST_CHARACTERS = 12, 3, 800, 40_000
 
 
-async def write_summaries(rig: Rig) -> None:
-    done = (c for c in rig.archive.candidates() if c.status != "incomplete" and rig.archive.stages(c))
-    await all_of(_summarise(rig, c) for c in done if not rig.archive.path(_file(c)).exists())
+async def write_summaries(session: Session) -> None:
+    done = (c for c in session.archive.candidates() if c.status != "incomplete" and session.archive.stages(c))
+    await all_of(_summarise(session, c) for c in done if not session.archive.path(_file(c)).exists())
 
 
 def _file(candidate: Candidate) -> str:
     return f"candidates/{candidate.id}/summary.md"
 
 
-async def _summarise(rig: Rig, candidate: Candidate) -> None:
-    assert rig.proposer_meter
-    room, text = MOST_CHARACTERS // len(rig.archive.tasks), "The model could not summarise this trace."
-    samples = [_sample(rig, candidate, task.spec.name, task.spec.description) for task in rig.archive.tasks]
-    with rig.scope(rig.archive.other_trace(f"summaries/{candidate.id}"), candidate.id) as scope:
+async def _summarise(session: Session, candidate: Candidate) -> None:
+    assert session.proposer_meter
+    room, text = MOST_CHARACTERS // len(session.archive.tasks), "The model could not summarise this trace."
+    samples = [
+        _sample(session, candidate, task.spec.name, task.spec.description) for task in session.archive.tasks
+    ]
+    with session.recorder(session.archive.other_trace(f"summaries/{candidate.id}"), candidate.id) as recorder:
         for share in (1, 4, 16):
             prompt = render(
                 template("summary"), record="\n\n".join(sample[: room // share] for sample in samples)
             )
             try:
-                reply = await scope.call(
-                    rig.proposer_meter, Request(messages=(Message(role="user", content=prompt),))
+                reply = await recorder.call(
+                    session.proposer_meter, Request(messages=(Message(role="user", content=prompt),))
                 )
             except Rejected:
                 continue
             text = reply.text
             break
-    rig.archive.write(_file(candidate), text.encode(errors="replace") + b"\n")
+    session.archive.write(_file(candidate), text.encode(errors="replace") + b"\n")
 
 
-def _sample(rig: Rig, candidate: Candidate, task: str, description: str) -> str:
+def _sample(session: Session, candidate: Candidate, task: str, description: str) -> str:
     def badness(events: list[Event]) -> tuple[float, str]:
         last = events[-1]
         return (
-            rig.archive.manifest.sign * last.score if isinstance(last, Scored) else -float("inf")
+            session.archive.manifest.sign * last.score if isinstance(last, Scored) else -float("inf")
         ), last.item
 
-    attempts = read_attempts(rig.archive.trace(candidate, task)).values()
+    attempts = read_attempts(session.archive.trace(candidate, task)).values()
     ended = sorted((a for a in attempts if any(isinstance(e, Scored | Failed) for e in a)), key=badness)
     chosen = ended[:WORST] + ended[WORST:][-BEST:]
     return "\n\n".join([f"# {description}", *(as_text(events, PASSAGE) for events in chosen)])

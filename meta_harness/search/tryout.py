@@ -8,27 +8,27 @@ from statistics import fmean
 from meta_harness.archive.narrative import as_text, gist
 from meta_harness.archive.trace import read_attempts
 from meta_harness.evaluation.evaluation import Evaluation
-from meta_harness.evaluation.gathering import all_of
+from meta_harness.evaluation.session import Session
 from meta_harness.records.base import digest_files
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import Outage
 from meta_harness.records.events import Event, Failed, Scored
 from meta_harness.records.task import Task
-from meta_harness.search.bounds import trespass
-from meta_harness.search.rig import Rig
+from meta_harness.search.bounds import forbidden_change
 from meta_harness.search.screening import defect
+from meta_harness.workers.gathering import all_of
 
 ONLINE_BATCHES = 2
 PASSAGE = 1200
 SHOWN = 3
 
 
-async def try_draft(rig: Rig, draft: Proposal, count: int) -> str:
-    if reason := draft.problem or defect(draft.files) or trespass(rig.archive, draft.files):
+async def try_draft(session: Session, draft: Proposal, count: int) -> str:
+    if reason := draft.problem or defect(draft.files) or forbidden_change(session.archive, draft.files):
         return f"Invalid: {reason}."
-    if reason := await asyncio.to_thread(rig.scan.memorised, draft.files):
+    if reason := await asyncio.to_thread(session.scan.memorised, draft.files):
         return f"This would be flagged: {reason}"
-    reports = await all_of(_try_on(rig, task, draft, count) for task in rig.archive.tasks)
+    reports = await all_of(_try_on(session, task, draft, count) for task in session.archive.tasks)
     missing = (
         []
         if draft.hypothesis
@@ -38,15 +38,15 @@ async def try_draft(rig: Rig, draft: Proposal, count: int) -> str:
     return "\n\n".join(filter(None, ["\n".join(figures), *details, *missing]))
 
 
-async def _try_on(rig: Rig, task: Task, draft: Proposal, count: int) -> tuple[str, str]:
+async def _try_on(session: Session, task: Task, draft: Proposal, count: int) -> tuple[str, str]:
     """A line of figures, and then what happened on the worst rows."""
     name, train = task.spec.name, task.splits["train"]
     count = min(count, (len(train) + 1) // 2)
     items, taught = train[:count], train[count:]
     if task.spec.learning == "online":
         taught = taught[: ONLINE_BATCHES * task.spec.batch_size]
-    trace = rig.archive.other_trace(f"tries/{digest_files(draft.files)[:16]}-{count}-{name}")
-    evaluation = Evaluation(rig.bench, task, draft.files, rig.meter, trace, train=taught)
+    trace = session.archive.other_trace(f"tries/{digest_files(draft.files)[:16]}-{count}-{name}")
+    evaluation = Evaluation(session.evaluator, task, draft.files, session.meter, trace, train=taught)
     try:
         fault = await evaluation.learned(0)
         scores = [] if fault else await all_of(evaluation.score(item, 0) for item in items)
@@ -54,7 +54,7 @@ async def _try_on(rig: Rig, task: Task, draft: Proposal, count: int) -> tuple[st
         await evaluation.close()
     if outages := [event for event in evaluation.unscored if event.fault == "provider"]:
         raise Outage(outages[0].reason)
-    attempts, raw = read_attempts(trace), rig.settings.feedback == "traces"
+    attempts, raw = read_attempts(trace), session.settings.feedback == "traces"
     if fault:
         failures = [
             _told(events, raw) for events in attempts.values() if any(isinstance(e, Failed) for e in events)
@@ -62,7 +62,7 @@ async def _try_on(rig: Rig, task: Task, draft: Proposal, count: int) -> tuple[st
         return f"{name}: it could not load and learn.", "\n".join(failures[-1:])
     done = {scored.item: scored for scored in scores if scored}
     head = f"{name}: having learned {len(taught)} train rows, {_figures(done)}."
-    sign = rig.archive.manifest.sign
+    sign = session.archive.manifest.sign
 
     def standing(item: str) -> tuple[bool, float]:
         return (not done[item].failure, sign * done[item].score) if item in done else (False, -inf)

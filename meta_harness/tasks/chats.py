@@ -2,8 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from meta_harness.scorers.structures import read_structure
 from meta_harness.tasks.cells import cell_text
-from meta_harness.tasks.structures import read_structure
 
 _ASSISTANT_ROLES = ("assistant", "gpt", "model", "ai", "bot")
 

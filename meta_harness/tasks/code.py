@@ -95,9 +95,9 @@ def _check_function(source: bytes, file: str, function: str) -> None:
             )
 
 
-def _bindings(scope: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+def _bindings(recorder: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     """The module's own names, whether defined, assigned or imported, and under `if` or `try` too."""
-    for node in ast.iter_child_nodes(scope):
+    for node in ast.iter_child_nodes(recorder):
         match node:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 yield node.name, node

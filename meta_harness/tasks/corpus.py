@@ -10,13 +10,14 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from meta_harness.harness.corpus import CORPUS
 from meta_harness.records.base import from_json, to_json
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.resource import Resource, digest_file
 from meta_harness.records.task import HIDDEN_SPLITS, Item, Task
+from meta_harness.records.validation import column_key
+from meta_harness.runtime.corpus import CORPUS
 from meta_harness.tasks.cells import cell_text
-from meta_harness.tasks.definition import CorpusSource, Data, Definition, column_key
+from meta_harness.tasks.definition import CorpusSource, Data, Definition
 from meta_harness.tasks.formats.streams import stream_file, stream_hub
 from meta_harness.tasks.formats.table import Row
 from meta_harness.tasks.items import input_cells

@@ -1,24 +1,17 @@
 """Read and check `task.yaml`."""
 
-import re
 import shlex
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import BeforeValidator, Field, JsonValue, NonNegativeInt, PositiveInt, ValidationError
+from pydantic import BeforeValidator, Field, JsonValue, NonNegativeInt, PositiveInt
 
 from meta_harness.records.base import Record
-from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Split
-
-R = TypeVar("R", bound=Record)
-
-Texts = Annotated[
-    tuple[str, ...], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
-]
-"""One text or a list of them."""
+from meta_harness.records.validation import Texts, column_key, refuse_unknown, validated
 
 
 def _words(command: object) -> object:
@@ -210,34 +203,3 @@ def _contradiction(definition: Definition) -> str | None:
     if definition.list_target == "any" and definition.scorer == "label_set":
         return "label_set wants all the labels of a list. Remove `list_target`, or use `scorer: exact`."
     return None
-
-
-def column_key(name: str) -> str:
-    """Headers that differ only in letter case, or in spaces, dashes and underscores, name one column."""
-    return re.sub(r"[\s_-]+", "", name).casefold()
-
-
-def refuse_unknown(values: Mapping[Any, object], known: tuple[str, ...], where: str) -> None:
-    for key in values:
-        if key not in known:
-            raise InputError(f"{where}: unknown key {key!r}. {suggestion(str(key), known)}")
-
-
-def validated(model: type[R], values: Mapping[str, object], where: str) -> R:
-    refuse_unknown(values, tuple(model.model_fields), where)
-    try:
-        return model.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        if first["type"] == "missing":
-            raise InputError(f"{where}: `{key}:` is missing.") from error
-        if first["type"] in ("value_error", "extra_forbidden"):
-            why = (
-                first["msg"].removeprefix("Value error, ")
-                if first["type"] == "value_error"
-                else f"unknown key {key!r}"
-            )
-            raise InputError(f"{where}: {why}.") from error
-        expected = first["msg"].removeprefix("Input ").replace("valid tuple", "list such as [a, b]")
-        raise InputError(f"{where}: {key} {expected}, not {first['input']!r}.") from error

@@ -20,7 +20,7 @@ MESSAGES = {
 
 
 @dataclass(frozen=True, order=True)
-class Line:
+class LogLine:
     second: int
     service: str
     level: str
@@ -49,47 +49,47 @@ def _most(values: Iterable[T]) -> T | None:
     return top[0][0] if top and (len(top) == 1 or top[0][1] > top[1][1]) else None
 
 
-def _errors(lines: Sequence[Line]) -> list[Line]:
+def _errors(lines: Sequence[LogLine]) -> list[LogLine]:
     return [line for line in lines if line.level == "ERROR"]
 
 
-def _worst_hour(lines: Sequence[Line]) -> Question:
+def _worst_hour(lines: Sequence[LogLine]) -> Question:
     hour = _most(line.hour for line in _errors(lines))
     question = "Which hour had the most errors, over all services? Answer with two digits, from 00 to 23."
     return question, None if hour is None else f"{hour:02}"
 
 
-def _worst_service(lines: Sequence[Line]) -> Question:
+def _worst_service(lines: Sequence[LogLine]) -> Question:
     late = (line.service for line in _errors(lines) if line.hour >= 12)
     return "Which service logged the most errors from 12:00 on? Answer with its name.", _most(late)
 
 
-def _warnings_of_worst(lines: Sequence[Line]) -> Question:
+def _warnings_of_worst(lines: Sequence[LogLine]) -> Question:
     service = _most(line.service for line in _errors(lines))
     count = sum(line.service == service and line.level == "WARN" for line in lines)
     question = "How many warnings did the service with the most errors log? Answer with a number."
     return question, service and count
 
 
-def _first_victim(lines: Sequence[Line]) -> Question:
+def _first_victim(lines: Sequence[LogLine]) -> Question:
     errors = _errors(lines)
     question = "How many errors in all did the user who met the day's first error meet? Answer with a number."
     return question, sum(line.user == errors[0].user for line in errors)
 
 
-def _slowest_of_unluckiest(lines: Sequence[Line]) -> Question:
+def _slowest_of_unluckiest(lines: Sequence[LogLine]) -> Question:
     user = _most(line.user for line in _errors(lines))
     slowest = max((line for line in lines if line.user == user), key=lambda line: line.ms, default=None)
     question = "Which was the slowest request of the user with the most errors? Answer with its id."
     return question, slowest and slowest.request
 
 
-QUESTIONS: tuple[Callable[[Sequence[Line]], Question], ...] = (
+QUESTIONS: tuple[Callable[[Sequence[LogLine]], Question], ...] = (
     *(_worst_hour, _worst_service, _warnings_of_worst, _first_victim, _slowest_of_unluckiest),
 )
 
 
-def _day(dice: random.Random) -> list[Line]:
+def _day(dice: random.Random) -> list[LogLine]:
     """Times, ids and durations are all distinct, so that first and slowest mean one line."""
     services, count = dice.sample(SERVICES, 4), dice.randrange(240, 360)
     users = [f"u{number}" for number in dice.sample(range(100, 1000), 12)]
@@ -99,7 +99,7 @@ def _day(dice: random.Random) -> list[Line]:
     for second, request, ms in zip(seconds, requests, durations, strict=True):
         [level] = dice.choices(list(MESSAGES), (72, 16, 60 if second // 3600 == incident else 12))
         who = (dice.choice(services), level, dice.choice(users), f"r{request:05x}")
-        lines.append(Line(second, *who, ms + 1, dice.choice(MESSAGES[level])))
+        lines.append(LogLine(second, *who, ms + 1, dice.choice(MESSAGES[level])))
     return sorted(lines)
 
 

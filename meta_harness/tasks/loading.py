@@ -6,20 +6,21 @@ import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
+from meta_harness.environments.terminal.declared import VerifierOptions
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.task import SPLITS, Item, Split, Task, TaskSpec
+from meta_harness.records.validation import refuse_unknown, validated
+from meta_harness.scorers.command_options import COMMAND, frozen_options
+from meta_harness.scorers.text_scorers import OPTIONS
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.code import read_code
-from meta_harness.tasks.command import COMMAND, frozen_options
 from meta_harness.tasks.corpus import with_corpus
-from meta_harness.tasks.declared import VerifierOptions
-from meta_harness.tasks.definition import Definition, read_definition, refuse_unknown, validated
+from meta_harness.tasks.definition import Definition, read_definition
 from meta_harness.tasks.item_files import with_item_files
 from meta_harness.tasks.items import make_items
 from meta_harness.tasks.notes import split_notes
 from meta_harness.tasks.resources import with_resources
 from meta_harness.tasks.row_history import RowHistory
-from meta_harness.tasks.scorers import OPTIONS
 from meta_harness.tasks.sources import Source, read_source
 from meta_harness.tasks.splitting import Splitter
 from meta_harness.tasks.targets import Targets

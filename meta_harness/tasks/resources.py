@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from meta_harness.harness.corpus import CORPUS
 from meta_harness.records.errors import InputError
 from meta_harness.records.file_names import DROPPINGS, MARKS, holds_keys
 from meta_harness.records.resource import Resource, digest_file
 from meta_harness.records.task import Task
+from meta_harness.runtime.corpus import CORPUS
 from meta_harness.tasks.definition import Definition
 
 MOST_FILES = 2000

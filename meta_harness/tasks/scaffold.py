@@ -11,12 +11,13 @@ import yaml
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Task
-from meta_harness.tasks.definition import Definition, validated
+from meta_harness.records.validation import validated
+from meta_harness.scorers.text_scorers import OPTIONS
+from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import Row
 from meta_harness.tasks.items import filled, make_items
 from meta_harness.tasks.loading import load_task, safe_name
 from meta_harness.tasks.scorer_choice import are_label_sets, likely_scorer
-from meta_harness.tasks.scorers import OPTIONS
 from meta_harness.tasks.sources import read_source
 from meta_harness.tasks.target_cells import lists_in
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from meta_harness.tasks.answers import Number
+from meta_harness.scorers.answers import Number
 from meta_harness.tasks.cells import cell_text
 
 _MOST_NUMERIC_LABELS = 12

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from meta_harness.scorers.structures import read_list
 from meta_harness.tasks.cells import NumberCell, cell_text
 from meta_harness.tasks.chats import answered_chat
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.structures import read_list
 
 _SCORERS_OF_ONE_ANSWER = ("exact", "number", "math", "judge")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.task import Item, Split, TaskSpec
-from meta_harness.tasks.answers import Label, LabelSet, Number, Verbatim
-from meta_harness.tasks.math_answers import final_answer
-from meta_harness.tasks.scorers import OPTIONS, reading_of
+from meta_harness.scorers.answers import Label, LabelSet, Number, Verbatim
+from meta_harness.scorers.math_answers import final_answer
+from meta_harness.scorers.text_scorers import OPTIONS, reading_of
 
 MOST_LABELS = 1000
 MOST_LABEL_CHARACTERS = 100

@@ -6,16 +6,14 @@ import stat
 from dataclasses import replace
 from pathlib import Path
 
+from meta_harness.environments.terminal.declared import read_declared
 from meta_harness.records.base import Files, to_json
 from meta_harness.records.errors import InputError
-from meta_harness.records.file_names import DROPPINGS
+from meta_harness.records.file_names import DROPPINGS, MODES
 from meta_harness.records.task import Task
-from meta_harness.tasks.declared import read_declared
 from meta_harness.tasks.formats.table import Row, Table
 from meta_harness.tasks.sources import Source
 
-MODES = ".modes.json"
-"""A sweep holds only the files' contents, so this one lists the modes, and the folders, which may be empty."""
 MOST_BYTES = 1024**3
 
 _REQUIRED = ("instruction.md", "task.toml", "tests/test.sh")

@@ -11,12 +11,12 @@ import time
 from pathlib import Path
 
 from meta_harness.api import wiring
-from meta_harness.evaluation.executor import Site
-from meta_harness.evaluation.grading import Grader
-from meta_harness.evaluation.local import LocalExecutor
 from meta_harness.records.settings import Limits
 from meta_harness.records.task import Item, Task, TaskSpec
-from meta_harness.tasks.math_answers import ballot
+from meta_harness.scorers.grading import Grader
+from meta_harness.scorers.math_answers import ballot
+from meta_harness.workers.executor import SandboxConfig
+from meta_harness.workers.local import LocalExecutor
 
 
 def rows(file):
@@ -47,7 +47,7 @@ async def measure(grader, name, solutions, answers):
 
 async def main(gsm8k, math500):
     with wiring.scratch_folder("benchmark") as scratch:
-        site = Site(wiring.working_sandbox({}), scratch, (), Limits(), {})
+        site = SandboxConfig(wiring.working_sandbox({}), scratch, (), Limits(), {})
         task = Task(TaskSpec(name="math", description="", scorer="math"), {})
         grader = Grader(task, LocalExecutor(site), None, site, None)
         await grader.load()

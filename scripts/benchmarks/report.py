@@ -13,9 +13,10 @@ from pathlib import Path
 from playwright.sync_api import Browser
 
 from meta_harness.archive.creation import create_sweep
-from meta_harness.archive.sheet import Sheet
+from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.archive.writer import Writer
+from meta_harness.evaluation.totals import with_totals
 from meta_harness.records import events
 from meta_harness.records.calls import Message, Reply, Request, Spend
 from meta_harness.records.candidate import Candidate, Proposal
@@ -25,7 +26,6 @@ from meta_harness.records.stage import Stage
 from meta_harness.records.task import SPLITS, Item, Task, TaskSpec
 from meta_harness.report.page.bundle import write_report
 from meta_harness.report.tables import Table
-from meta_harness.search.totals import with_totals
 from tests.report.chromium import appears, chromium, drawn, serving
 
 SOURCE = (Path(__file__).parents[2] / "candidates/tunable/harness.py").read_bytes()
@@ -87,7 +87,7 @@ def _score(
         ):
             trace.write(event)
     trace.close()
-    sheet = Sheet.read(archive, candidate, Stage.on("search", 1))
+    sheet = ScoreTable.read(archive, candidate, Stage.on("search", 1))
     archive.save(with_totals(archive, candidate.model_copy(update={"status": "scored"}), sheet))
 
 

@@ -1,6 +1,6 @@
 """Whole-process time to score 2,048 one-call items, as a ratio to a bare SDK loop in the same run.
 
-Run from the repository's root: python -m scripts.benchmarks.speed. Inspect AI needs the `bench` extra.
+Run from the repository's root: python -m scripts.benchmarks.speed. Inspect AI needs the `evaluator` extra.
 """
 
 import argparse

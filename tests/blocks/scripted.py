@@ -1,8 +1,8 @@
 """The real context around a scripted host, in this process. The host holds requests to a provider's rules."""
 
-from meta_harness.harness.context import Context, TaskInfo
 from meta_harness.records.base import digest
 from meta_harness.records.calls import Request
+from meta_harness.runtime.context import Context, TaskInfo
 
 
 def use(tool, /, **arguments):

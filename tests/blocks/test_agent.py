@@ -4,10 +4,10 @@ import sys
 
 import pytest
 
-from meta_harness.harness.blocks.agent import Agent
-from meta_harness.harness.blocks.compaction import SUMMARISE, Compactor
-from meta_harness.harness.blocks.guards import forbid, repeat_limit, step_limit, token_limit
-from meta_harness.harness.blocks.tools import tool
+from meta_harness.blocks.agent import Agent
+from meta_harness.blocks.compaction import SUMMARISE, Compactor
+from meta_harness.blocks.guards import forbid, repeat_limit, step_limit, token_limit
+from meta_harness.blocks.tools import tool
 from tests.blocks.scripted import Scripted, in_turn, last, text_of, use
 
 
@@ -117,7 +117,7 @@ def test_a_long_first_request_is_not_summarised_again_and_again():
 
 
 def test_agents_import_nothing_heavy():
-    modules = ", ".join(f"meta_harness.harness.blocks.{name}" for name in ("teams", "skills", "workshop"))
+    modules = ", ".join(f"meta_harness.blocks.{name}" for name in ("teams", "skills", "workshop"))
     assert (
         subprocess.run(
             [sys.executable, "-c", f"import sys, {modules}; sys.exit('numpy' in sys.modules)"]

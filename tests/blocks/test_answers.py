@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from meta_harness.harness.blocks.answers import final_answer, listed, majority, pick_label, rejects
+from meta_harness.blocks.answers import final_answer, listed, majority, pick_label, rejects
 
 
 @pytest.mark.parametrize(

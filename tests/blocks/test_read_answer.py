@@ -2,10 +2,10 @@
 
 import pytest
 
-from meta_harness.harness.blocks.answers import read_answer
-from meta_harness.harness.context import TaskInfo
+from meta_harness.blocks.answers import read_answer
 from meta_harness.records.task import Item, TaskSpec
-from meta_harness.tasks.scorers import BUILT_IN
+from meta_harness.runtime.context import TaskInfo
+from meta_harness.scorers.text_scorers import BUILT_IN
 
 TEAMS = ("billing", "technical", "shipping")
 LETTERS = ("A", "B", "C", "D")

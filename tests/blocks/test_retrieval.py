@@ -1,8 +1,8 @@
 import pytest
 
-from meta_harness.harness.blocks.bm25 import BM25
-from meta_harness.harness.blocks.retrieval import Examples, Index
-from meta_harness.harness.context import Example
+from meta_harness.blocks.bm25 import BM25
+from meta_harness.blocks.retrieval import Examples, Index
+from meta_harness.runtime.context import Example
 
 
 @pytest.mark.parametrize("kind", [Index, BM25])

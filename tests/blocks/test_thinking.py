@@ -1,6 +1,6 @@
 import pytest
 
-from meta_harness.harness.blocks.thinking import without_thinking
+from meta_harness.blocks.thinking import without_thinking
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from meta_harness.harness.blocks.workshop import Workshop
+from meta_harness.blocks.workshop import Workshop
 
 TESTS = [{"arguments": {"n": 2}, "expected": 4}]
 

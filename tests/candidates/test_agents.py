@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from meta_harness.harness.blocks.tools import tool
+from meta_harness.blocks.tools import tool
 from tests.blocks.scripted import Scripted, in_turn, last, text_of, use
 
 

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from meta_harness.harness.context import Example
+from meta_harness.runtime.context import Example
 from tests.blocks.scripted import Scripted, in_turn, last
 
 LABELS = ("billing", "delivery", "tech")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from meta_harness.harness.context import Example, TaskInfo
 from meta_harness.records.task import Item, TaskSpec
+from meta_harness.runtime.context import Example, TaskInfo
+from meta_harness.scorers.text_scorers import BUILT_IN
 from meta_harness.tasks.bundled import bundled_root
-from meta_harness.tasks.scorers import BUILT_IN
 from tests.blocks.scripted import Scripted, text_of
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_text().splitlines()]

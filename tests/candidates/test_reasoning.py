@@ -1,4 +1,4 @@
-from meta_harness.harness.context import Example
+from meta_harness.runtime.context import Example
 from tests.blocks.scripted import Scripted, in_turn, last, text_of
 
 SOLVED = [Example(r"Evaluate \binom{5}{2}", "Choose two: 10"), Example("Area of a circle", "Use pi")]

@@ -1,5 +1,5 @@
-from meta_harness.harness.blocks.tools import tool
-from meta_harness.harness.context import Example
+from meta_harness.blocks.tools import tool
+from meta_harness.runtime.context import Example
 from tests.blocks.scripted import Scripted, in_turn, last, use
 
 PLAIN = {

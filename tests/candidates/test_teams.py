@@ -1,6 +1,6 @@
 import pytest
 
-from meta_harness.harness.blocks.teams import fan_out, pipeline, reviewed
+from meta_harness.blocks.teams import fan_out, pipeline, reviewed
 from tests.blocks.scripted import Scripted, in_turn, last
 
 

@@ -8,17 +8,17 @@ from subprocess import PIPE
 
 import pytest
 
-from meta_harness.archive.journal import Journal
+from meta_harness.archive.reply_cache import ReplyCache
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.evaluation.gateway import VARIABLES
-from meta_harness.evaluation.gateway.need import is_available
-from meta_harness.evaluation.gateway.reception import serving
-from meta_harness.evaluation.gateway.service import Frozen, Gateway
-from meta_harness.evaluation.lines import Blank
-from meta_harness.evaluation.scope import Calls, Scope
+from meta_harness.gateway import VARIABLES
+from meta_harness.gateway.availability import is_available
+from meta_harness.gateway.server import serving
+from meta_harness.gateway.service import Frozen, Gateway
 from meta_harness.models.anthropic import Anthropic
+from meta_harness.models.clients import Blank
 from meta_harness.models.ledger import Ledger
-from meta_harness.models.meter import Meter
+from meta_harness.models.meter import MeteredClient
+from meta_harness.models.recorder import CallRecorder, Calls
 from meta_harness.records.errors import CapReached
 from meta_harness.records.settings import Budget, ModelSettings
 from meta_harness.sandbox.base import Grants
@@ -44,11 +44,11 @@ def run(sandbox, folder, code, calls=None):
 
     async def main():
         model, ledger = Anthropic(MODEL), Ledger(Budget(calls=calls), {}, 0, lambda spend: None)
-        with closing(Journal([])) as journal, closing(TraceWriter(folder / "trace.jsonl")) as trace:
-            scope = Scope(Calls(journal, ledger.elapsed), trace, None, "turn", 0)
-            meter = Meter(model, MODEL, "proposer", ledger, scope.write)
+        with closing(ReplyCache([])) as reply_cache, closing(TraceWriter(folder / "trace.jsonl")) as trace:
+            scope = CallRecorder(Calls(reply_cache, ledger.elapsed), trace, None, "turn", 0)
+            meter = MeteredClient(model, MODEL, "proposer", ledger, scope.write)
             async with serving(Gateway(scope, Frozen(meter, MODEL), policy="proposer")) as served:
-                grants = Grants(folder, env=VARIABLES, door=served.door)
+                grants = Grants(folder, env=VARIABLES, gateway_socket=served.gateway_socket)
                 argv = [sys.executable, "-S", "-c", CLIENT + code]
                 process = sandbox.spawn(argv, grants, stdout=PIPE, stderr=PIPE)
                 try:
@@ -107,8 +107,8 @@ def answers(folder, path, *bodies):
     """From a model that has no wire format of its own, and only ever says nothing."""
 
     async def main():
-        with closing(Journal([])) as journal, closing(TraceWriter(folder / "trace.jsonl")) as trace:
-            scope = Scope(Calls(journal, float), trace, None, "item", 0)
+        with closing(ReplyCache([])) as reply_cache, closing(TraceWriter(folder / "trace.jsonl")) as trace:
+            scope = CallRecorder(Calls(reply_cache, float), trace, None, "item", 0)
             gateway = Gateway(
                 scope, Frozen(Blank(), ModelSettings(kind="local", name="small")), policy="harness"
             )

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from meta_harness.api.settings import compose
 from meta_harness.models.local import Local
 from meta_harness.records.calls import Message, Request
 from meta_harness.records.errors import ProviderDown, Rejected
+from meta_harness.settings.composing import compose
 
 OPENING = "You answer questions about geography, in as few words as you can, and never add a greeting. " * 3
 

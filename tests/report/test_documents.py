@@ -4,11 +4,11 @@ import pytest
 
 from meta_harness.archive.reader import Archive
 from meta_harness.report.page import code
-from meta_harness.report.page.site import Site, UnknownDocument
+from meta_harness.report.page.documents import ReportDocuments, UnknownDocument
 
 
 def test_confusions_pair_each_target_with_the_answer_given_instead(sweep):
-    found = Site(sweep).document("0/candidate/0000-plain")["confusions"]
+    found = ReportDocuments(sweep).document("0/candidate/0000-plain")["confusions"]
     assert {(c["target"], c["answer"], len(c["items"])) for c in found} == {
         ("green", "red", 3),
         ("blue", "red", 3),
@@ -16,7 +16,7 @@ def test_confusions_pair_each_target_with_the_answer_given_instead(sweep):
 
 
 def test_what_the_proposer_read_includes_searches_and_shell_commands(sweep):
-    looks = Site(sweep).document("0/candidate/0001-careful")["looked_at"]
+    looks = ReportDocuments(sweep).document("0/candidate/0001-careful")["looked_at"]
     assert [(look["how"], look["path"]) for look in looks] == [
         ("read", "archive/candidates/0000-plain/harness/harness.py"),
         ("searched", "archive/traces"),
@@ -25,42 +25,42 @@ def test_what_the_proposer_read_includes_searches_and_shell_commands(sweep):
 
 
 def test_the_cost_curve_counts_the_proposer(sweep):
-    archive, last = Archive(sweep), Site(sweep).document("0/summary")["progress"][-1]
+    archive, last = Archive(sweep), ReportDocuments(sweep).document("0/summary")["progress"][-1]
     scoring = sum(candidate.usd for candidate in archive.candidates())
     assert last["usd"] == pytest.approx(scoring + archive.result().spent["proposer"].usd)
 
 
 def test_an_unfinished_sweep_takes_its_cost_from_the_traces(sweep, copy):
     (copy / "private/result.json").unlink()
-    assert Site(copy).document("0/spent") == Archive(sweep).result().spent
+    assert ReportDocuments(copy).document("0/spent") == Archive(sweep).result().spent
 
 
 def test_a_proposer_need_not_leave_a_transcript(copy):
     for transcript in copy.glob("proposer/*/transcript.jsonl"):
         transcript.unlink()
-    site = Site(copy)
-    assert site.document("0/summary")["transcripts"] == []
-    assert site.document("0/candidate/0001-careful")["looked_at"] is None
+    source = ReportDocuments(copy)
+    assert source.document("0/summary")["transcripts"] == []
+    assert source.document("0/candidate/0001-careful")["looked_at"] is None
 
 
 def test_hidden_rows_stay_out_until_something_has_run_on_them(copy):
     shutil.rmtree(copy / "private/traces")
-    site = Site(copy)
-    assert not site.document("index")["hidden_rows"]
-    assert site.document("0/matrix/heldout") == {"items": [], "scores": {}}
+    source = ReportDocuments(copy)
+    assert not source.document("index")["hidden_rows"]
+    assert source.document("0/matrix/heldout") == {"items": [], "scores": {}}
     with pytest.raises(UnknownDocument):
-        site.document("0/trace/0000-plain/heldout/0")
+        source.document("0/trace/0000-plain/heldout/0")
 
 
 def test_a_growing_trace_is_read_again_up_to_its_last_whole_line(copy):
     trace = copy / "traces/0000-plain/colours.jsonl"
-    whole, site = trace.read_bytes(), Site(copy)
+    whole, source = trace.read_bytes(), ReportDocuments(copy)
     trace.write_bytes(whole[:-10])
-    before = site.version()
-    assert site.document("0/matrix/search")["scores"]["0000-plain"].count(None) == 1
+    before = source.version()
+    assert source.document("0/matrix/search")["scores"]["0000-plain"].count(None) == 1
     trace.write_bytes(whole)
-    assert site.version() != before
-    assert None not in site.document("0/matrix/search")["scores"]["0000-plain"]
+    assert source.version() != before
+    assert None not in source.document("0/matrix/search")["scores"]["0000-plain"]
 
 
 def test_a_diff_numbers_both_sides_and_skips_unchanged_files():

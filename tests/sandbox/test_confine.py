@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from meta_harness.harness import confine
+from meta_harness.runtime import confine
 from meta_harness.sandbox.keeper.kernel import landlock_version
 
 SOURCE = Path(confine.__file__)

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from meta_harness import InputError, resume
-from meta_harness.api.settings import compose, require_caps_that_hold
+from meta_harness.evaluation.plan import make_plan
 from meta_harness.records.calls import Spend
-from meta_harness.search.plan import make_plan
+from meta_harness.settings.composing import compose, require_caps_that_hold
 from meta_harness.tasks.loading import load_task
 from tests.support.lab import asking, drafting, harness_source, with_proposer
 from tests.support.provider import Say

@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from meta_harness.evaluation.terminal.local import VARIABLES
+from meta_harness.environments.terminal.local import VARIABLES
 from meta_harness.sandbox.bubblewrap import Bubblewrap
 from meta_harness.sandbox.landlock import Landlock
 

@@ -16,7 +16,7 @@ def offer_new_nodes():
         env = {**os.environ, **json.loads((folder / "env.json").read_text()), "TMPDIR": str(folder)}
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            command = [sys.executable, "-m", "meta_harness.evaluation.cluster.node"]
+            command = [sys.executable, "-m", "meta_harness.workers.cluster.node"]
             nodes[folder] = subprocess.Popen(command, stdin=ours.fileno(), env=env)
             (folder / "pid").write_text(str(nodes[folder].pid))
             socket.send_fds(host, [json.dumps({"name": folder.name, "cores": 1}).encode()], [theirs.fileno()])

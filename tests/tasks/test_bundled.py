@@ -3,9 +3,9 @@ import json
 import pytest
 
 from meta_harness.records.errors import InputError
+from meta_harness.scorers.text_scorers import BUILT_IN
 from meta_harness.tasks.bundled import bundled_root, locate
 from meta_harness.tasks.loading import load_task
-from meta_harness.tasks.scorers import BUILT_IN
 
 
 def test_a_path_wins_over_a_bundled_name(tmp_path):

@@ -8,9 +8,9 @@ import pandas
 import pytest
 
 from meta_harness.records.errors import InputError
+from meta_harness.scorers.text_scorers import BUILT_IN
 from meta_harness.tasks.loading import load_task
 from meta_harness.tasks.scaffold import write_task
-from meta_harness.tasks.scorers import BUILT_IN
 
 FILES = Path(__file__).parent / "cases/files"
 RUBRIC = {"criteria": [{"name": "right", "description": "It is right."}]}

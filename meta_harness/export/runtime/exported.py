@@ -16,15 +16,15 @@ from pydantic import ValidationError
 
 from meta_harness.archive.files import read_record
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.evaluation.executor import Fault
-from meta_harness.evaluation.lines import NotRecorded
 from meta_harness.export.runtime.host import Host, Untraced
 from meta_harness.export.runtime.recipe import RECIPE, Course, Recipe
 from meta_harness.export.runtime.tools import Toolbox, Tools
-from meta_harness.models.base import Model
+from meta_harness.models.base import Provider
+from meta_harness.models.clients import NotRecorded
 from meta_harness.records.base import digest
 from meta_harness.records.errors import InputError, MetaHarnessError, suggestion
 from meta_harness.records.settings import ModelSettings
+from meta_harness.workers.executor import Fault
 
 T = TypeVar("T")
 
@@ -37,8 +37,8 @@ class Exported:
     """Learns when it is made, without calling the model. Make one and keep it: any thread may use it."""
 
     folder: ClassVar[Path]
-    model_class: ClassVar[type[Model]]
-    embedding_class: ClassVar[type[Model]]
+    model_class: ClassVar[type[Provider]]
+    embedding_class: ClassVar[type[Provider]]
 
     def __init__(
         self,

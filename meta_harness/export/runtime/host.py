@@ -5,25 +5,26 @@ from functools import partial
 from pathlib import Path
 
 from meta_harness.archive.files import read_folder
-from meta_harness.archive.journal import Outcome
+from meta_harness.archive.recording import Recording
+from meta_harness.archive.reply_cache import Outcome
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.evaluation.executor import Job, Json, Site
-from meta_harness.evaluation.lines import Frozen, Offline
-from meta_harness.evaluation.local import LocalExecutor
 from meta_harness.evaluation.model_requests import answer_harness
-from meta_harness.evaluation.program import Program
-from meta_harness.evaluation.recording import Recording
-from meta_harness.evaluation.scope import Calls, Scope
 from meta_harness.export.runtime.recipe import TRIAL, Course, Recipe
 from meta_harness.export.runtime.tools import Toolbox
-from meta_harness.models.base import Model
+from meta_harness.models.base import Provider
+from meta_harness.models.clients import Frozen, Offline
 from meta_harness.models.ledger import Ledger
-from meta_harness.models.meter import Meter
+from meta_harness.models.meter import MeteredClient
+from meta_harness.models.recorder import CallRecorder, Calls
+from meta_harness.records.base import Json
 from meta_harness.records.errors import ProviderDown
 from meta_harness.records.events import Answered, Event, Start
 from meta_harness.records.resource import Resource
 from meta_harness.records.settings import Budget, ModelSettings
 from meta_harness.sandbox.none import NoSandbox
+from meta_harness.workers.executor import Job, SandboxConfig
+from meta_harness.workers.local import LocalExecutor
+from meta_harness.workers.program import Program
 
 Models = tuple[Frozen, Frozen | None]
 """The model, and the embedding model if there is one."""
@@ -43,11 +44,11 @@ class Host:
         folder: Path,
         recipe: Recipe,
         course: Course,
-        model: Model,
+        model: Provider,
         toolbox: Toolbox,
         trace: TraceWriter,
         scratch: Path,
-        embedder: Model | None,
+        embedder: Provider | None,
         python: str | None,
     ) -> None:
         self._embedder = embedder
@@ -60,9 +61,9 @@ class Host:
         self._began = time.monotonic()
         self._metered = self._new_meters()
         executor = LocalExecutor(
-            Site(NoSandbox(), scratch, (), recipe.limits, read_folder(folder / "blocks"))
+            SandboxConfig(NoSandbox(), scratch, (), recipe.limits, read_folder(folder / "blocks"))
         )
-        hash_seed = self._scope("load", {}).seed(recipe.seed)
+        hash_seed = self._recorder("load", {}).seed(recipe.seed)
         resources = [
             Resource(name, hash, folder / "resources" / hash) for name, hash in course.resources.items()
         ]
@@ -82,10 +83,10 @@ class Host:
 
     async def _step(self, name: str, method: str, arguments: Json) -> None:
         def job(quiet: bool) -> Job:
-            scope = self._scope(name, self._course.replies, quiet)
+            recorder = self._recorder(name, self._course.replies, quiet)
             model, embedding = self._recipe.model, self._recipe.embedding
             offline = Frozen(Offline(), model), Frozen(Offline(), embedding) if embedding else None
-            return self._job(scope, offline, method, arguments, "learn")
+            return self._job(recorder, offline, method, arguments, "learn")
 
         await self._program.prepare(job(False), partial(job, True))
 
@@ -93,9 +94,9 @@ class Host:
         metered = self._metered
 
         def begin() -> Job:
-            scope = self._scope(item, {})
-            scope.write(Start(input=problem))
-            return self._job(scope, metered, "solve", {"problem": problem}, "item")
+            recorder = self._recorder(item, {})
+            recorder.write(Start(input=problem))
+            return self._job(recorder, metered, "solve", {"problem": problem}, "item")
 
         try:
             answer = str(await self._program.run(begin))
@@ -103,24 +104,26 @@ class Host:
             # A meter stays down, which suits a sweep. A service has to outlast an outage.
             self._metered = self._new_meters()
             raise
-        self._scope(item, {}).write(Answered(answer=answer))
+        self._recorder(item, {}).write(Answered(answer=answer))
         return answer
 
     def _new_meters(self) -> Models:
         ledger = Ledger(Budget(usd=None), {}, 0, lambda total: None)
 
-        def metered(model: Model, settings: ModelSettings) -> Frozen:
-            return Frozen(Meter(model, settings, "harness", ledger, self._scope("probe", {}).write), settings)
+        def metered(model: Provider, settings: ModelSettings) -> Frozen:
+            return Frozen(
+                MeteredClient(model, settings, "harness", ledger, self._recorder("probe", {}).write), settings
+            )
 
         embedding = self._recipe.embedding
         embedder = metered(self._embedder, embedding) if self._embedder and embedding else None
         return metered(self._model, self._recipe.model), embedder
 
-    def _scope(self, name: str, replies: dict[str, Outcome], quiet: bool = False) -> Scope:
+    def _recorder(self, name: str, replies: dict[str, Outcome], quiet: bool = False) -> CallRecorder:
         calls = Calls(Recording(replies.values()), lambda: time.monotonic() - self._began)
-        return Scope(calls, self._trace, self._course.hash, name, TRIAL, quiet=quiet)
+        return CallRecorder(calls, self._trace, self._course.hash, name, TRIAL, quiet=quiet)
 
-    def _job(self, scope: Scope, models: Models, method: str, arguments: Json, limit: str) -> Job:
+    def _job(self, recorder: CallRecorder, models: Models, method: str, arguments: Json, limit: str) -> Job:
         async def answer(message: Json) -> Json:
             if message.get("op") == "gave_up":  # Nothing is scored here, so its own deadline holds.
                 return {}
@@ -131,9 +134,9 @@ class Host:
                     if solving
                     else "Error: tools work only in solve."
                 }
-            return await answer_harness(scope, *models, message)
+            return await answer_harness(recorder, *models, message)
 
-        return Job(method, arguments, scope.seed(self._recipe.seed), limit, answer, scope.note)
+        return Job(method, arguments, recorder.seed(self._recipe.seed), limit, answer, recorder.note)
 
     async def close(self) -> None:
         try:

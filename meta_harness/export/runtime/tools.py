@@ -8,8 +8,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from meta_harness.evaluation.executor import Json
-from meta_harness.evaluation.tool_guest.functions import as_text, binder_for, wrong_arguments
+from meta_harness.environments.tool_guest.functions import as_text, binder_for, wrong_arguments
+from meta_harness.records.base import Json
 from meta_harness.records.calls import ToolSpec
 from meta_harness.records.errors import InputError
 

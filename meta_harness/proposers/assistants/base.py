@@ -8,10 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from meta_harness.evaluation.executor import Site
 from meta_harness.proposers.assistants.install import Install, locate
-from meta_harness.proposers.assistants.room import Room
-from meta_harness.proposers.assistants.session import Failure, Invocation, Session
+from meta_harness.proposers.assistants.run import AssistantRun, Failure, Invocation
+from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
 from meta_harness.proposers.assistants.transcript import Ending, Json, Transcript
 from meta_harness.proposers.assistants.tries import TRY_COMMAND
 from meta_harness.proposers.base import Assignment
@@ -20,6 +19,7 @@ from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.events import Event, Logged
 from meta_harness.records.settings import Settings
+from meta_harness.workers.executor import SandboxConfig
 
 
 class Assistant(ABC):
@@ -38,25 +38,25 @@ class Assistant(ABC):
         self.model = settings.proposer.model
 
     @abstractmethod
-    async def invocation(self, room: Room) -> Invocation:
+    async def invocation(self, sandbox: AssistantSandbox) -> Invocation:
         """The brief arrives on its standard input."""
 
     @abstractmethod
     def read(self, event: Json) -> Iterator[Event | Ending]:
         """What one line of its event stream says."""
 
-    async def version(self, room: Room) -> str:
-        return (await room.output_of("--version")).strip()[:200]
+    async def version(self, sandbox: AssistantSandbox) -> str:
+        return (await sandbox.output_of("--version")).strip()[:200]
 
     def check(self, starting: Sequence[Proposal]) -> None:
         self._install(())
 
-    async def try_out(self, site: Site) -> str:
+    async def try_out(self, sandbox_config: SandboxConfig) -> str:
         """Start it in the sandbox, without a call."""
-        with tempfile.TemporaryDirectory(dir=site.scratch) as folder:
-            room = Room(site, self._install(site.hide), Path(folder), ())
-            version = await self.version(room)
-        return f"{version} starts in the sandbox." if version else f"{room.install.argv[0]} is there."
+        with tempfile.TemporaryDirectory(dir=sandbox_config.scratch) as folder:
+            sandbox = AssistantSandbox(sandbox_config, self._install(sandbox_config.hide), Path(folder), ())
+            version = await self.version(sandbox)
+        return f"{version} starts in the sandbox." if version else f"{sandbox.install.argv[0]} is there."
 
     def _install(self, private: Sequence[Path]) -> Install:
         kind = self.settings.kind
@@ -78,16 +78,20 @@ class Assistant(ABC):
         return locate(words, self.settings.read, private, f"{installing} its path as proposer.command.")
 
     async def propose(self, assignment: Assignment) -> None:
-        site, workspace = assignment.site, assignment.workspace
+        sandbox_config, workspace = assignment.sandbox_config, assignment.workspace
         transcript = Transcript(assignment, self.read)
-        with closing(Room(site, self._install(site.hide), workspace.root, workspace.writable)) as room:
-            version = await self.version(room)
+        with closing(
+            AssistantSandbox(
+                sandbox_config, self._install(sandbox_config.hide), workspace.root, workspace.writable
+            )
+        ) as sandbox:
+            version = await self.version(sandbox)
             transcript.write(
                 Logged(name="program", data={"proposer": self.settings.kind, "version": version})
             )
-            session = Session(assignment, self.settings, room, transcript)
+            assistant_run = AssistantRun(assignment, self.settings, sandbox, transcript)
             try:
-                await session.run(await self.invocation(room), self.reports_ending)
+                await assistant_run.run(await self.invocation(sandbox), self.reports_ending)
             except LimitReached as limit:
                 transcript.write(limit.event)
                 assignment.progress.say(limit.notice)
@@ -102,7 +106,7 @@ class Assistant(ABC):
             isinstance(e, Logged) and (e.name, e.data) == ("failed", {"why": why}) for e in assignment.so_far
         )
         transcript.write(Logged(name="failed", data={"why": why}))
-        if not (again and assignment.scope.used.calls):
+        if not (again and assignment.recorder.used.calls):
             raise MetaHarnessError(
                 f"{self.title} failed in iteration {assignment.iteration}: {why}\n"
                 f"No draft was taken. `meta-harness trace SWEEP proposer {assignment.iteration}` shows what it did."

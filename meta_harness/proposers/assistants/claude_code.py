@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from meta_harness.proposers.assistants.base import Assistant
-from meta_harness.proposers.assistants.room import Room
-from meta_harness.proposers.assistants.session import Invocation
+from meta_harness.proposers.assistants.run import Invocation
+from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
 from meta_harness.proposers.assistants.transcript import Ending, Json
 from meta_harness.records.events import Event, Logged, ToolAnswered, ToolUsed
 
@@ -38,17 +38,17 @@ class ClaudeCode(Assistant):
     package = "@anthropic-ai/claude-code"
     provider = "anthropic"
 
-    async def invocation(self, room: Room) -> Invocation:
+    async def invocation(self, sandbox: AssistantSandbox) -> Invocation:
         env = {
             **SWITCHES,
             **dict.fromkeys(OTHER_MODELS, self.model.name),
             **dict.fromkeys(WAITS, str(round(self.settings.seconds * 1000))),
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(self.model.max_tokens),
             "CLAUDE_CODE_AUTO_COMPACT_WINDOW": str(self.settings.context_tokens),
-            "CLAUDE_CODE_TMPDIR": str(room.home),
+            "CLAUDE_CODE_TMPDIR": str(sandbox.home),
         }
         effort = ("--effort", self.model.effort) if self.model.effort else ()
-        return Invocation((*room.install.argv, *FLAGS, *effort, "--model", self.model.name), env)
+        return Invocation((*sandbox.install.argv, *FLAGS, *effort, "--model", self.model.name), env)
 
     def read(self, event: Json) -> Iterator[Event | Ending]:
         kind = event["type"]

@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from meta_harness.evaluation.gateway import VARIABLES
+from meta_harness.gateway import VARIABLES
 from meta_harness.proposers.assistants.base import Assistant
-from meta_harness.proposers.assistants.room import Room
-from meta_harness.proposers.assistants.session import Invocation
+from meta_harness.proposers.assistants.run import Invocation
+from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
 from meta_harness.proposers.assistants.transcript import Ending, Json
 from meta_harness.records.events import Event, Logged, ToolAnswered, ToolUsed
 
@@ -37,7 +37,7 @@ class Codex(Assistant):
     package = "@openai/codex"
     provider = "openai"
 
-    async def invocation(self, room: Room) -> Invocation:
+    async def invocation(self, sandbox: AssistantSandbox) -> Invocation:
         provider = {
             "name": "gateway",
             "base_url": VARIABLES["OPENAI_BASE_URL"],
@@ -54,10 +54,10 @@ class Codex(Assistant):
             "model_auto_compact_token_limit": self.settings.context_tokens,
             **{f"model_providers.gateway.{key}": value for key, value in provider.items()},
         }
-        (room.home / ".codex").mkdir(exist_ok=True)
+        (sandbox.home / ".codex").mkdir(exist_ok=True)
         lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in config.items())
-        (room.home / ".codex/config.toml").write_text("".join(lines), "utf-8")
-        return Invocation((*room.install.argv, *FLAGS, "-"))
+        (sandbox.home / ".codex/config.toml").write_text("".join(lines), "utf-8")
+        return Invocation((*sandbox.install.argv, *FLAGS, "-"))
 
     def read(self, event: Json) -> Iterator[Event | Ending]:
         kind, item = event["type"], event.get("item", {})

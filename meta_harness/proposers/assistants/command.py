@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from meta_harness.proposers.assistants.base import Assistant
-from meta_harness.proposers.assistants.room import Room
-from meta_harness.proposers.assistants.session import Invocation
+from meta_harness.proposers.assistants.run import Invocation
+from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
 from meta_harness.proposers.assistants.transcript import Ending, Json
 from meta_harness.records.events import Event, Logged
 
@@ -13,14 +13,14 @@ class Command(Assistant):
     title = "The proposer's command"
     reports_ending = False
 
-    async def invocation(self, room: Room) -> Invocation:
-        values = {"brief": str(room.brief), "model": self.model.name}
-        argv = room.install.argv
+    async def invocation(self, sandbox: AssistantSandbox) -> Invocation:
+        values = {"brief": str(sandbox.brief), "model": self.model.name}
+        argv = sandbox.install.argv
         for name, value in values.items():
             argv = tuple(word.replace(f"{{{name}}}", value) for word in argv)
         return Invocation(argv, {f"META_HARNESS_{name.upper()}": value for name, value in values.items()})
 
-    async def version(self, room: Room) -> str:
+    async def version(self, sandbox: AssistantSandbox) -> str:
         """Any flag could set an unknown program to work."""
         return ""
 

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from meta_harness.evaluation.gateway.responses import RESULTS
-from meta_harness.evaluation.gateway.screening import Json, is_text, parts_of
+from meta_harness.gateway.responses import RESULTS
+from meta_harness.gateway.screening import Json, is_text, parts_of
 from meta_harness.records.base import digest
 from meta_harness.records.calls import Message, Request
 
 DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
 
 
-class History:
+class SentHistory:
     """After an interruption the program starts again, and runs its tools again, which brings back its files.
 
     But their results hold times and process numbers, and its prompt holds the date. Sending what was sent

@@ -65,7 +65,7 @@ class Transcript:
     def write(self, event: Event) -> None:
         event = renamed(event, str(self._assignment.workspace.root), ALIAS)
         if not self._repeats(event):
-            self._assignment.scope.write(event)
+            self._assignment.recorder.write(event)
 
     def _repeats(self, event: Event) -> bool:
         """Tool calls from before an interruption are in the transcript already."""

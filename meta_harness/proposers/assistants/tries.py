@@ -57,7 +57,7 @@ class Tries:
 
     def _draft(self, order: Order) -> Proposal:
         """By way of a folder, so that it is read by the same rules as when it is submitted."""
-        with tempfile.TemporaryDirectory(dir=self._assignment.site.scratch) as folder:
+        with tempfile.TemporaryDirectory(dir=self._assignment.sandbox_config.scratch) as folder:
             try:
                 for name, content in order.files.items():
                     if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:

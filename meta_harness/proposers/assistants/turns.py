@@ -3,29 +3,29 @@
 import asyncio
 
 from meta_harness.archive.trace import whole_requests
-from meta_harness.evaluation.gateway.service import Gateway
-from meta_harness.evaluation.lines import Frozen, Line
+from meta_harness.gateway.service import Gateway
+from meta_harness.models.clients import Frozen, ModelClient
 from meta_harness.proposers.assistants.alias import ALIAS
-from meta_harness.proposers.assistants.history import History, rewritten
+from meta_harness.proposers.assistants.history import SentHistory, rewritten
 from meta_harness.proposers.assistants.transcript import Json
-from meta_harness.proposers.assistants.watch import Watch
+from meta_harness.proposers.assistants.watch import Watchdog
 from meta_harness.proposers.base import Assignment
 from meta_harness.proposers.limits import HURRY, LimitReached, is_late, refusal, require_affordable
 from meta_harness.records.calls import Reply, Request
 from meta_harness.records.errors import Rejected
 
 
-class Turns(Gateway):
-    def __init__(self, assignment: Assignment, most: int, watch: Watch) -> None:
+class ProposerGateway(Gateway):
+    def __init__(self, assignment: Assignment, most: int, watch: Watchdog) -> None:
         assert assignment.meter
         super().__init__(
-            assignment.scope, Frozen(assignment.meter, assignment.meter.settings), policy="proposer"
+            assignment.recorder, Frozen(assignment.meter, assignment.meter.settings), policy="proposer"
         )
         self._assignment = assignment
         self._most = most
         self._taken = 0
         self._watch = watch
-        self._history = History(whole_requests(assignment.so_far).values())
+        self._history = SentHistory(whole_requests(assignment.so_far).values())
         # Calls in flight together could each fit the allowance, and together pass it.
         self._one_at_a_time = asyncio.Lock()
         self._closed = False
@@ -40,7 +40,7 @@ class Turns(Gateway):
             answer = await super().answer({**message, "body": message["body"].replace(root, ALIAS)})
         return {**answer, "body": answer["body"].replace(ALIAS, root)}
 
-    async def ask(self, line: Line, request: Request) -> Reply:
+    async def ask(self, client: ModelClient, request: Request) -> Reply:
         async with self._one_at_a_time:
             if self._closed or self._taken == self._most:
                 raise LimitReached(f"proposer.turns={self._most}")
@@ -49,7 +49,7 @@ class Turns(Gateway):
             self._taken += 1
             self._assignment.progress.working("proposer", self._taken, self._most)
             try:
-                return await super().ask(line, request)
+                return await super().ask(client, request)
             except Rejected as rejection:
                 # A program may know how to shorten a conversation. For anything else it would change model.
                 if rejection.too_long:

@@ -18,7 +18,7 @@ class Hung(Exception):
     """The program neither printed nor asked for anything."""
 
 
-class Watch:
+class Watchdog:
     def __init__(self, limits: ProposerSettings) -> None:
         self._limits = limits
         self._began = self._heard = time.monotonic()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
 
+from meta_harness.archive import standings
 from meta_harness.archive.files import inside, write_atomically
 from meta_harness.records.base import Record, to_json
 from meta_harness.records.candidate import Candidate
@@ -12,9 +13,8 @@ from meta_harness.report.experiments import grid_table
 from meta_harness.report.overview import candidate_table
 from meta_harness.report.page import shell
 from meta_harness.report.page.conversations import page_count
+from meta_harness.report.page.documents import ReportDocuments
 from meta_harness.report.page.reading import SHOWN_SPLITS, Reading
-from meta_harness.report.page.site import Site
-from meta_harness.search import standings
 
 ALLOWANCES = {"source": 6_000_000, "transcripts": 4_000_000, "traces": 14_000_000}
 """Packed bytes. Each kind has its own, so that one cannot crowd out another."""
@@ -33,42 +33,42 @@ class Report(Record):
 
 
 def write_report(root: Path, out: Path | None = None) -> Report:
-    site = Site(root)
-    readings = site.readings()
-    out = _destination(site, root, out)
-    index = site.document("index")
-    documents = {key: _pack(site, key) for key in _essentials(readings)}
+    source = ReportDocuments(root)
+    readings = source.readings()
+    out = _destination(source, root, out)
+    index = source.document("index")
+    documents = {key: _pack(source, key) for key in _essentials(readings)}
     left_out, remarks = {}, []
-    for kind, parts in _parts(site).items():
-        if missing := _fill(site, documents, parts, ALLOWANCES[kind]):
+    for kind, parts in _parts(source).items():
+        if missing := _fill(source, documents, parts, ALLOWANCES[kind]):
             left_out[kind] = missing
             remarks.append(f"the {kind} of {len(missing)} of {len(parts)} {OWNERS[kind]}")
     note = f"To open quickly, this report leaves out {' and '.join(remarks)}." if remarks else ""
     documents["index"] = shell.packed(to_json({**index, "left_out": note}))
-    page = shell.render(site.root.name, documents, [*_plain(site), note])
+    page = shell.render(source.root.name, documents, [*_plain(source), note])
     write_atomically(out, page, private=index["hidden_rows"])
     return Report(
         path=str(out), bytes=len(page), hidden_rows=index["hidden_rows"], left_out=left_out, note=note
     )
 
 
-def _destination(site: Site, root: Path, out: Path | None) -> Path:
+def _destination(source: ReportDocuments, root: Path, out: Path | None) -> Path:
     """A report holds hidden rows, so inside a sweep it goes only where no proposer reads."""
     if out is None:
-        return inside(root.expanduser(), "report.html" if site.grid else "private/report.html")
+        return inside(root.expanduser(), "report.html" if source.grid else "private/report.html")
     out = out.expanduser()
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Name a file, such as {out / 'report.html'}.")
     place = out.parent.resolve()
-    sweeps = [reading.archive.root for reading in site.readings()]
-    allowed = [site.root, *sweeps, *(sweep / "private" for sweep in sweeps)]
-    if place.is_relative_to(site.root) and (place not in allowed or out.suffix != ".html"):
+    sweeps = [reading.archive.root for reading in source.readings()]
+    allowed = [source.root, *sweeps, *(sweep / "private" for sweep in sweeps)]
+    if place.is_relative_to(source.root) and (place not in allowed or out.suffix != ".html"):
         raise InputError(f"--out {out} is among the sweep's own files. Choose a file outside {root}.")
     return out
 
 
-def _pack(site: Site, key: str) -> str:
-    return shell.packed(to_json(site.document(key)))
+def _pack(source: ReportDocuments, key: str) -> str:
+    return shell.packed(to_json(source.document(key)))
 
 
 def _essentials(readings: list[Reading]) -> Iterator[str]:
@@ -77,22 +77,22 @@ def _essentials(readings: list[Reading]) -> Iterator[str]:
         yield from (f"{place}/matrix/{s}" for s in SHOWN_SPLITS if reading.archive.manifest.size(s))
 
 
-def _fill(site: Site, documents: dict[str, str], parts: list[Part], room: int) -> list[str]:
+def _fill(source: ReportDocuments, documents: dict[str, str], parts: list[Part], room: int) -> list[str]:
     """Adds documents until one does not fit, and names the parts that are not whole."""
     for position, (_, keys) in enumerate(parts):
         for key in keys:
-            room -= len(content := _pack(site, key))
+            room -= len(content := _pack(source, key))
             if room < 0:
                 return [owner for owner, _ in parts[position:]]
             documents[key] = content
     return []
 
 
-def _parts(site: Site) -> dict[str, list[Part]]:
+def _parts(source: ReportDocuments) -> dict[str, list[Part]]:
     """The most wanted first. The sweeps of a grid take turns, so that each keeps its winner."""
     each = [
-        _sweep_parts(reading, place, f"{reading.archive.root.name}/" if site.grid else "")
-        for place, reading in enumerate(site.readings())
+        _sweep_parts(reading, place, f"{reading.archive.root.name}/" if source.grid else "")
+        for place, reading in enumerate(source.readings())
     ]
     return {
         kind: list(filter(None, chain.from_iterable(zip_longest(*(parts[kind] for parts in each)))))
@@ -127,12 +127,12 @@ def _by_interest(reading: Reading) -> list[Candidate]:
     return list({candidate.id: candidate for candidate in order}.values())
 
 
-def _plain(site: Site) -> Iterator[str]:
+def _plain(source: ReportDocuments) -> Iterator[str]:
     """For a mail client's preview, and for grep."""
-    if site.grid:
-        yield grid_table(site.root, "text").render()
+    if source.grid:
+        yield grid_table(source.root, "text").render()
         return
-    archive = site.readings()[0].archive
+    archive = source.readings()[0].archive
     if result := archive.result():
         yield f"Verdict: {result.verdict}. {result.summary}"
     yield candidate_table(archive, archive.candidates()).render()

@@ -1,44 +1,44 @@
 """One candidate: how it differs from its parents, in code and in score, and where it goes wrong."""
 
-from meta_harness.archive.sheet import Sheet
+from meta_harness.archive.score_table import ScoreTable
+from meta_harness.evaluation.paired import difference
 from meta_harness.records.candidate import Candidate, Difference
 from meta_harness.report.page.code import changes, listings
 from meta_harness.report.page.matrix import preview
 from meta_harness.report.page.proposer import looked_at
 from meta_harness.report.page.reading import Document, Reading
-from meta_harness.search.paired import difference
 
 MOST_CONFUSIONS = 10
 
 
 def candidate_document(reading: Reading, candidate: Candidate) -> Document:
     archive = reading.archive
-    files, sheet = archive.harness(candidate), reading.sheet(candidate, "search")
+    files, table = archive.harness(candidate), reading.table(candidate, "search")
     known = archive.names("candidates")
     parents = [
         {
             "id": parent.id,
             "changes": changes(archive.harness(parent), files),
-            "difference": _difference(sheet, reading.sheet(parent, "search"), archive.manifest.sign),
+            "difference": _difference(table, reading.table(parent, "search"), archive.manifest.sign),
         }
         for parent in (archive.find(name) for name in candidate.parents if name in known)
     ]
     return {
         "files": listings(files),
         "parents": parents,
-        "confusions": confusions(sheet, archive.manifest.sign),
+        "confusions": confusions(table, archive.manifest.sign),
         "looked_at": looked_at(reading, candidate.iteration),
     }
 
 
-def _difference(ours: Sheet, theirs: Sheet, sign: int) -> Difference | None:
+def _difference(ours: ScoreTable, theirs: ScoreTable, sign: int) -> Difference | None:
     return difference(ours, theirs, sign) if ours.pairs(theirs) else None
 
 
-def confusions(sheet: Sheet, sign: int) -> list[Document]:
+def confusions(table: ScoreTable, sign: int) -> list[Document]:
     """The commonest pairs of a target and the answer given instead, with the numbers of their items."""
     mistakes: dict[tuple[str, str, str | None], dict[int, None]] = {}
-    for number, row in sheet.rows.items():
+    for number, row in table.rows.items():
         for trial in row.trials:
             if trial.target is not None and not trial.passes(sign):
                 answer = trial.answer and trial.answer.strip()

@@ -22,7 +22,7 @@ COLOURS = {
     "constant": (Token.Number, Token.Name.Builtin, Token.Name.Exception),
     "definition": (Token.Name.Function, Token.Name.Class, Token.Name.Decorator),
 }
-Line = list[tuple[str, str]]
+ModelClient = list[tuple[str, str]]
 """Pairs of a colour and its text."""
 
 
@@ -33,14 +33,14 @@ def _colour(token: tuple[str, ...]) -> str:
 
 
 @lru_cache(maxsize=64)
-def highlighted(name: str, content: bytes) -> list[Line]:
+def highlighted(name: str, content: bytes) -> list[ModelClient]:
     if not content:
         return []
     try:
         lexer = get_lexer_for_filename(name, stripnl=False)
     except ClassNotFound:
         lexer = TextLexer(stripnl=False)
-    lines: list[Line] = [[]]
+    lines: list[ModelClient] = [[]]
     for colour, run in groupby(lexer.get_tokens(source_text(content)), lambda token: _colour(token[0])):
         for index, text in enumerate("".join(text for _, text in run).split("\n")):
             if index:
@@ -75,12 +75,14 @@ def changes(old: Files, new: Files) -> list[Document]:
     ]
 
 
-def _hunks(old: list[Line], new: list[Line]) -> list[list[tuple[int | None, int | None, Line]]]:
+def _hunks(
+    old: list[ModelClient], new: list[ModelClient]
+) -> list[list[tuple[int | None, int | None, ModelClient]]]:
     """Each line with its number before and after. One that was added or removed has only one of them."""
     before, after = (["".join(text for _, text in line) for line in side] for side in (old, new))
     hunks = []
     for group in SequenceMatcher(None, before, after).get_grouped_opcodes(CONTEXT):
-        rows: list[tuple[int | None, int | None, Line]] = []
+        rows: list[tuple[int | None, int | None, ModelClient]] = []
         for kind, start, end, new_start, new_end in group:
             if kind == "equal":
                 rows += [(start + n + 1, new_start + n + 1, new[new_start + n]) for n in range(end - start)]

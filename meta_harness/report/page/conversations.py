@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from meta_harness.archive.narrative import narrate
-from meta_harness.archive.sheet import numbered_items
+from meta_harness.archive.score_table import numbered_items
 from meta_harness.archive.trace import read_attempts
 from meta_harness.records.calls import THINKING, Reply
 from meta_harness.records.candidate import Candidate

@@ -1,6 +1,6 @@
 """Every candidate's score on every item of a split."""
 
-from meta_harness.archive.sheet import numbered_items
+from meta_harness.archive.score_table import numbered_items
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.task import Split
 from meta_harness.report.page.reading import Document, Reading
@@ -27,7 +27,7 @@ def matrix(reading: Reading, split: Split) -> Document:
 
 def _scores(reading: Reading, candidate: Candidate, split: Split) -> list[float | None]:
     def read() -> list[float | None]:
-        sheet = reading.sheet(candidate, split)
-        return [row.score if (row := sheet.rows.get(number)) else None for number in range(sheet.size)]
+        table = reading.table(candidate, split)
+        return [row.score if (row := table.rows.get(number)) else None for number in range(table.size)]
 
     return reading.figures.recall((candidate.id, split), reading.traces(candidate, split), read)

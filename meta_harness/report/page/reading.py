@@ -4,9 +4,9 @@ from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from meta_harness.archive.journal import spent_in
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.sheet import Sheet
+from meta_harness.archive.reply_cache import spent_in
+from meta_harness.archive.score_table import ScoreTable
 from meta_harness.records.calls import Role, Spend
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.stage import Stage
@@ -66,11 +66,11 @@ class Reading:
         """The iterations with a transcript, the one under way included."""
         return [n for n in range(1, self.archive.iterations() + 2) if self.archive.transcript(n).is_file()]
 
-    def sheet(self, candidate: Candidate, split: Split) -> Sheet:
+    def table(self, candidate: Candidate, split: Split) -> ScoreTable:
         return self._sheets.recall(
             (candidate.id, split),
             self.traces(candidate, split),
-            lambda: Sheet.read(self.archive, candidate, self.stage(split)),
+            lambda: ScoreTable.read(self.archive, candidate, self.stage(split)),
         )
 
     def spent(self, traces: Iterable[Path]) -> dict[Role, Spend]:

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, unquote
 from meta_harness.records.base import to_json
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.report.page import shell
-from meta_harness.report.page.site import Site, UnknownDocument
+from meta_harness.report.page.documents import ReportDocuments, UnknownDocument
 
 OWN_NAME = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 """Any other name may be a web site's, pointed at this machine. The port is free to differ, for `ssh -L`."""
@@ -28,10 +28,10 @@ JSON, TEXT = "application/json", "text/plain; charset=utf-8"
 
 class Viewer(ThreadingHTTPServer):
     def __init__(self, root: Path, port: int = 0) -> None:
-        self._site = Site(root)
-        self._site.readings()  # A folder that is no sweep is an error now, not at the first request.
+        self._source = ReportDocuments(root)
+        self._source.readings()  # A folder that is no sweep is an error now, not at the first request.
         self._one_at_a_time = threading.Lock()
-        self.page = shell.render(self._site.root.name, None)
+        self.page = shell.render(self._source.root.name, None)
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:
@@ -44,7 +44,7 @@ class Viewer(ThreadingHTTPServer):
 
     def document(self, key: str) -> bytes:
         with self._one_at_a_time:
-            return to_json(self._site.version() if key == "version" else self._site.document(key))
+            return to_json(self._source.version() if key == "version" else self._source.document(key))
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from meta_harness.archive import standings
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
 from meta_harness.report.page.reading import SHOWN_SPLITS, Document, Reading
-from meta_harness.search import standings
 
 
 def summary(reading: Reading) -> Document:

@@ -37,7 +37,7 @@ def is_to_door(caller: int, arguments: list[int]) -> bool:
     return memory(caller, arguments[1], len(_SOCKADDR)) == _SOCKADDR
 
 
-def connect(caller: int, number: int, door: int, install: Install) -> None:
+def connect(caller: int, number: int, gateway_socket: int, install: Install) -> None:
     try:
         with open(f"/proc/{caller}/fdinfo/{number}") as facts:
             flags = next(int(line.split()[1], 8) for line in facts if line.startswith("flags:"))
@@ -45,7 +45,7 @@ def connect(caller: int, number: int, door: int, install: Install) -> None:
         raise OSError(errno.EBADF, "no such descriptor") from None
     lineage = array("i", family.lineage(caller)[:MOST_ANCESTORS]).tobytes()
     ours, theirs = socket.socketpair()
-    with ours, theirs, socket.socket(fileno=os.dup(door)) as host:
+    with ours, theirs, socket.socket(fileno=os.dup(gateway_socket)) as host:
         theirs.setblocking(not flags & os.O_NONBLOCK)
         try:
             socket.send_fds(host, [lineage], [ours.fileno()])

@@ -22,8 +22,8 @@ _WAKE = {signal.SIGCHLD, signal.SIGHUP}
 def main(plan_fd: str, host: str, *passed_fds: str) -> NoReturn:
     with open(int(plan_fd), "rb") as file:
         plan = Plan(*marshal.load(file))
-    if plan.door is not None:
-        os.set_inheritable(plan.door, False)
+    if plan.gateway_socket is not None:
+        os.set_inheritable(plan.gateway_socket, False)
     signals = _catch_signals()
     if _LINUX:
         kernel.prctl(kernel.PR_SET_CHILD_SUBREAPER, 1)

@@ -30,7 +30,7 @@ class Plan(NamedTuple):
     seccomp: bytes = b""
     call_names: dict[int, str] | None = None
     # The descriptor on which connections to the one granted address go to the host.
-    door: int | None = None
+    gateway_socket: int | None = None
     # For a door or a guard where there is no other filter. If the kernel refuses it, the command runs without.
     door_filter: bytes = b""
     # The fields of a GuardPlan, if the command is a verifier.

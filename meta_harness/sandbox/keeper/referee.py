@@ -96,9 +96,9 @@ class Referee:
             return self._install(ticket, file.fileno(), os.O_CLOEXEC, None)
 
     def _connect(self, ticket: int, caller: int, arguments: list[int]) -> int | None:
-        if self._plan.door is not None and connections.is_to_door(caller, arguments):
+        if self._plan.gateway_socket is not None and connections.is_to_door(caller, arguments):
             number = ctypes.c_int(arguments[0]).value
-            connections.connect(caller, number, self._plan.door, partial(self._install, ticket))
+            connections.connect(caller, number, self._plan.gateway_socket, partial(self._install, ticket))
             return 0
         if not self._plan.network:
             raise OSError(errno.EACCES, "connect")

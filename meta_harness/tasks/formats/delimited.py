@@ -10,7 +10,7 @@ from meta_harness.records.errors import InputError
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import (
     INDENT,
-    Line,
+    ModelClient,
     Table,
     from_grid,
     header_fit,
@@ -47,7 +47,9 @@ def read_delimited(path: Path, definition: Definition) -> Table:
     return from_grid(lines, headers[separator], definition, path.name)
 
 
-def _lines(text: str, separator: str, definition: Definition, name: str, *, strict: bool) -> Iterator[Line]:
+def _lines(
+    text: str, separator: str, definition: Definition, name: str, *, strict: bool
+) -> Iterator[ModelClient]:
     """Unless strict, a quote that is never closed swallows the rows after it."""
     reader = _reader(text, separator, definition, skipinitialspace=True, strict=strict)
     number = 0
@@ -66,7 +68,9 @@ def _reader(text: str, separator: str, definition: Definition, **options: Any) -
     return csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, **options)
 
 
-def _with_indentation(lines: Iterator[Line], as_written: Iterator[list[str]], header: Line) -> Iterator[Line]:
+def _with_indentation(
+    lines: Iterator[ModelClient], as_written: Iterator[list[str]], header: ModelClient
+) -> Iterator[ModelClient]:
     """Gives back the indentation of unquoted cells, which skipping the spaces after a separator has dropped.
 
     If the header is padded too, the spaces only align the columns.

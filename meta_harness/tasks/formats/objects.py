@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from meta_harness.records.errors import InputError
+from meta_harness.scorers.structures import unique_keys
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import Table, checked_header, missing_columns, read_text
-from meta_harness.tasks.structures import unique_keys
 
 _NOT_SPACE = re.compile(r"\S")
 

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.tasks.definition import Definition, column_key
+from meta_harness.records.validation import column_key
+from meta_harness.tasks.definition import Definition
 
 MOST_ROWS = 1_000_000
 HEADER_WITHIN = 50
 INDENT = "    "
 
-Line = tuple[int, list[str]]
+ModelClient = tuple[int, list[str]]
 """A row of a grid, under the number that a spreadsheet shows for it."""
 
 
@@ -89,10 +90,10 @@ def checked_header(header: Sequence[str], definition: Definition, where: str) ->
     return list(names)
 
 
-def likeliest_header(lines: Iterable[Line], definition: Definition) -> Line:
+def likeliest_header(lines: Iterable[ModelClient], definition: Definition) -> ModelClient:
     """Of the top rows, the first that best fits the task's columns. Titles may stand above it."""
     top = islice((line for line in lines if any(line[1])), HEADER_WITHIN)
-    best: Line = (1, [])
+    best: ModelClient = (1, [])
     for line in top:
         if header_fit(line[1], definition) > header_fit(best[1], definition):
             best = line
@@ -105,7 +106,7 @@ def header_fit(cells: Sequence[str], definition: Definition) -> tuple[int, int]:
     return -len(missing_columns(cells, definition)), sum(map(bool, cells))
 
 
-def from_grid(lines: Iterable[Line], header: Line, definition: Definition, name: str) -> Table:
+def from_grid(lines: Iterable[ModelClient], header: ModelClient, definition: Definition, name: str) -> Table:
     """The rows under the header. Any other row that holds something is mentioned in the notes."""
     start, titles = header
     columns = checked_header(titles, definition, f"{name}, row {start}")

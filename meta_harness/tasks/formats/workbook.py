@@ -11,7 +11,7 @@ from meta_harness.records.errors import InputError, suggestion
 from meta_harness.tasks.cells import NumberCell
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import (
-    Line,
+    ModelClient,
     Table,
     from_grid,
     header_fit,
@@ -38,7 +38,7 @@ def read_workbook(path: Path, definition: Definition) -> Table:
     return from_grid(sheets[title], headers[title], definition, name)
 
 
-def _sheets(path: Path, wanted: str | None) -> dict[str, list[Line]]:
+def _sheets(path: Path, wanted: str | None) -> dict[str, list[ModelClient]]:
     import openpyxl
 
     try:
@@ -62,7 +62,7 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, list[Line]]:
         ) from error
 
 
-def _lines(sheet: Any) -> list[Line]:
+def _lines(sheet: Any) -> list[ModelClient]:
     # Some programs state a size smaller than the sheet, and the rows beyond it would be lost.
     sheet.reset_dimensions()
     return [(number, [_text(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), 1)]

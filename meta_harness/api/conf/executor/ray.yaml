@@ -1,1 +1,0 @@
-_target_: meta_harness.evaluation.cluster.executor.RayExecutor

@@ -1,0 +1,133 @@
+"""What a set of traces adds up to: money spent, time used, and where each reply can be found again."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from meta_harness.archive.trace import parse, read_located
+from meta_harness.records.base import Record
+from meta_harness.records.calls import Role, Spend
+from meta_harness.records.events import CallFailed, Event, Paused, Replied, Scored, Sent
+
+Outcome = Replied | CallFailed
+SCHEMA = """
+    pragma synchronous = off;
+    create table if not exists traces (path blob primary key, stamp text, account text);
+    create table if not exists calls (key text, trace integer, at integer, primary key (key, trace)) without rowid;
+    create temp table fresh (key text primary key, path blob, at integer) without rowid;
+"""
+RECALL = """
+    select path, at from fresh where key = ?1
+    union all select path, at from calls join traces on traces.rowid = trace where key = ?1 limit 1
+"""
+
+
+class Account(Record):
+    spent: dict[Role, Spend]
+    elapsed: float
+
+
+class ReplyCache:
+    """An index on disk, so memory does not grow with the sweep.
+
+    With a `cache` file it outlasts the process, and only traces that have changed since are read again.
+    """
+
+    def __init__(self, traces: Iterable[Path], cache: Path | None = None) -> None:
+        stamps = {bytes(path): _stamp(path) for path in traces}
+        self._index = _cached_index(stamps, cache) or _index(stamps, "")
+        rows = self._index.execute("select account from traces")
+        accounts = [Account.model_validate(json.loads(account)) for (account,) in rows]
+        self.elapsed = max((account.elapsed for account in accounts), default=0.0)
+        self.spent = _by_role(charge for account in accounts for charge in account.spent.items())
+
+    def remember(self, key: str, path: Path, offset: int) -> None:
+        self._index.execute("insert or replace into fresh values (?, ?, ?)", (key, bytes(path), offset))
+
+    def recall(self, key: str) -> Outcome | None:
+        if not (found := self._index.execute(RECALL, (key,)).fetchone()):
+            return None
+        with open(found[0], "rb") as file:
+            file.seek(found[1])
+            event = parse(file.readline())
+        assert isinstance(event, Replied | CallFailed) and event.call == key
+        return event
+
+    def close(self) -> None:
+        self._index.close()
+
+
+def _stamp(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _cached_index(stamps: dict[bytes, str], cache: Path | None) -> sqlite3.Connection | None:
+    """A cache that cannot be used is thrown away."""
+    if cache:
+        with suppress(OSError, sqlite3.Error):
+            cache.parent.mkdir(parents=True, exist_ok=True)
+            return _index(stamps, cache)
+        with suppress(OSError):
+            cache.unlink()
+    return None
+
+
+def _index(stamps: dict[bytes, str], file: Path | str) -> sqlite3.Connection:
+    index = sqlite3.connect(file)
+    index.executescript(SCHEMA)
+    known = dict(index.execute("select path, stamp from traces"))
+    if stale := [(path,) for path, stamp in known.items() if stamps.get(path) != stamp]:
+        index.executemany("delete from traces where path = ?", stale)
+        index.execute("delete from calls where trace not in (select rowid from traces)")
+    for path, stamp in stamps.items():
+        if known.get(path) != stamp:
+            account, places = _scan(Path(os.fsdecode(path)))
+            row = index.execute(
+                "insert into traces values (?, ?, ?)", (path, stamp, account.model_dump_json())
+            )
+            index.executemany(
+                "insert into calls values (?, ?, ?)", ((k, row.lastrowid, n) for k, n in places.items())
+            )
+    index.commit()
+    return index
+
+
+def _scan(path: Path) -> tuple[Account, dict[str, int]]:
+    """A call that was sent and never settled is charged what it reserved."""
+    unsettled, places, elapsed = dict[str, Sent](), dict[str, int](), 0.0
+    charges: list[tuple[Role, Spend]] = []
+    events: Iterator[tuple[int, Event]] = read_located(path, Sent, Replied, CallFailed, Scored, Paused)
+    for offset, event in events:
+        elapsed = max(elapsed, event.at)
+        if isinstance(event, Sent):
+            if lost := unsettled.get(event.call):
+                charges.append((lost.role, lost.reserved))
+            unsettled[event.call] = event
+        elif isinstance(event, Replied | CallFailed):
+            if not getattr(event, "reused", False) and (sent := unsettled.pop(event.call, None)):
+                charges.append((sent.role, event.cost))
+            if replays(event):
+                places[event.call] = offset
+    charges += [(lost.role, lost.reserved) for lost in unsettled.values()]
+    return Account(spent=_by_role(charges), elapsed=elapsed), places
+
+
+def _by_role(charges: Iterable[tuple[Role, Spend]]) -> dict[Role, Spend]:
+    totals: dict[Role, Spend] = {}
+    for role, cost in charges:
+        totals[role] = totals.get(role, Spend()) + cost
+    return totals
+
+
+def replays(event: Event) -> bool:
+    """Whether the same call is answered by this event from now on."""
+    return isinstance(event, Replied) or (isinstance(event, CallFailed) and event.rejected)
+
+
+def spent_in(traces: Iterable[Path]) -> dict[Role, Spend]:
+    with closing(ReplyCache(traces)) as reply_cache:
+        return reply_cache.spent

@@ -1,0 +1,110 @@
+"""What a trace already says about tool calls, and who decides on the irreversible ones."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from meta_harness.archive.trace import Slot, read_events
+from meta_harness.environments.base import EnvironmentFault, Recorded
+from meta_harness.records.base import to_json
+from meta_harness.records.calls import ToolSpec
+from meta_harness.records.events import (
+    Approval,
+    Event,
+    FaultKind,
+    Scored,
+    Start,
+    ToolAnswered,
+    ToolsOffered,
+    ToolUsed,
+)
+from meta_harness.records.settings import Settings
+from meta_harness.records.task import Grade
+
+Ask = Callable[[str], Awaitable[bool | None]]
+"""Puts a question to the user. None if nobody is there."""
+
+
+@dataclass
+class Action:
+    approval: Approval | None = None
+    result: str | None = None
+    failure: FaultKind | None = None
+
+
+class Actions:
+    """One trace's tool calls, by item, trial and id. Only a `whole` one keeps those that are reversible."""
+
+    def __init__(self, events: Iterable[Event], *, whole: bool = False) -> None:
+        self.whole = whole
+        self.tools: tuple[ToolSpec, ...] | None = None
+        self._actions: dict[tuple[str, int, str], Action] = {}
+        self.recorded: dict[Slot, Recorded] = defaultdict(Recorded)
+        asked: dict[tuple[str, int, str], ToolUsed] = {}
+        for event in events:
+            self.add(event)
+            slot = (event.item, event.trial)
+            if isinstance(event, Start):
+                self.recorded.pop(slot, None)
+            elif isinstance(event, ToolUsed):
+                asked[*slot, event.id] = event
+            elif isinstance(event, ToolAnswered) and (call := asked.get((*slot, event.id))):
+                self.recorded[slot].calls.append((call, event.result))
+            elif isinstance(event, Scored):
+                self.recorded[slot].grade = Grade(score=event.score, feedback=event.feedback)
+
+    @classmethod
+    def read(cls, trace: Path) -> "Actions":
+        return cls(read_events(trace, ToolsOffered, Approval, ToolAnswered))
+
+    def add(self, event: Event) -> None:
+        if isinstance(event, ToolsOffered):
+            self.tools = event.tools
+        elif isinstance(event, Approval):
+            self._actions[event.item, event.trial, event.id] = Action(event)
+        elif isinstance(event, ToolAnswered):
+            key = (event.item, event.trial, event.id)
+            if self.whole or key in self._actions:
+                action = self._actions.setdefault(key, Action())
+                action.result, action.failure = event.result, event.failure
+
+    def find(self, call: ToolUsed) -> Action:
+        return self._actions.get((call.item, call.trial, call.id), Action())
+
+
+class Approver:
+    def __init__(self, settings: Settings, ask: Ask | None) -> None:
+        self._settings = settings
+        self._ask = ask
+        self._one_at_a_time = asyncio.Lock()
+
+    async def decide(self, call: ToolUsed, earlier: Action) -> Approval:
+        """A decision holds when its item starts again, unless nobody knows how the action ended."""
+        if not (approval := earlier.approval):
+            asked = self._settings.approval == "ask"
+            granted = self._settings.approval == "allow"
+            if asked:
+                granted = await self._put(call, "cannot be undone. Allow it?", "Resume in a terminal.")
+            return Approval(id=call.id, granted=granted, asked=asked)
+        if approval.granted and earlier.result is None:
+            return approval.model_copy(update={"granted": await self._may_repeat(call)})
+        return approval
+
+    async def _may_repeat(self, call: ToolUsed) -> bool:
+        if self._settings.unfinished != "ask":
+            return self._settings.unfinished == "repeat"
+        return await self._put(
+            call,
+            "was interrupted, and may or may not have taken effect. Do it again?",
+            "Resume in a terminal, or with unfinished=repeat or unfinished=skip.",
+        )
+
+    async def _put(self, call: ToolUsed, question: str, advice: str) -> bool:
+        question = f"{call.name} {to_json(call.arguments).decode()} {question}"
+        async with self._one_at_a_time:
+            answer = await self._ask(f"{call.item}: {question}") if self._ask else None
+        if answer is None:
+            raise EnvironmentFault(f"{question} Nobody is there to ask. {advice}")
+        return answer

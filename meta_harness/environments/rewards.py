@@ -1,0 +1,64 @@
+"""Reads the reward that a verifier has written."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from meta_harness.records.task import Grade, TaskSpec
+from meta_harness.sandbox.guarding import Guarded
+
+LONGEST = 1 << 16
+_MODULE = re.compile(r"(?<![\w/])([\w/]+)\.py\b")
+
+
+class NoReward(Exception):
+    """The message may go in a trace. `output` may quote the tests, so only `check` shows it."""
+
+    def __init__(self, reason: str, output: str = "") -> None:
+        super().__init__(reason)
+        self.output = output
+
+
+class Forfeit(Exception):
+    """The attempt reached for the tests or the reward, and gets the worst score whatever the tests say."""
+
+    def __init__(self, reason: str, path: str) -> None:
+        """The reason may go in a trace, and the path may not."""
+        super().__init__(reason)
+        self.path = path
+
+    def grade(self, spec: TaskSpec) -> Grade:
+        return Grade(score=spec.failed_score, feedback=f"The attempt gets no reward, because {self}.")
+
+
+def require_no_trespass(guarded: Guarded | None) -> None:
+    if guarded and (forbidden_change := guarded.forbidden_change()):
+        raise Forfeit(*forbidden_change)
+
+
+def modules_named(texts: Iterable[str]) -> set[str]:
+    """The Python modules whose files these texts or paths name."""
+    return {name for text in texts for names in _MODULE.findall(text) for name in names.split("/")}
+
+
+def read_reward(file: Path, output: str) -> float:
+    """Sandboxed code made the file and its folder, so either may be a link, and the file may be a pipe."""
+    try:
+        if file.parent.is_symlink() or file.is_symlink() or not file.is_file():
+            raise NoReward("the verifier wrote no reward", output)
+        with file.open("rb") as stream:
+            content = stream.read(LONGEST)
+        return reward_in(json.loads(content) if file.suffix == ".json" else float(content), output)
+    except (OSError, ValueError, RecursionError):
+        raise NoReward("the verifier's reward is not a finite number", output) from None
+
+
+def reward_in(rewards: object, output: str) -> float:
+    if isinstance(rewards, dict):
+        if len(rewards) != 1 and "reward" not in rewards:
+            raise NoReward("the verifier gave neither a single reward nor one named `reward`", output)
+        rewards = rewards.get("reward", next(iter(rewards.values())))
+    if not isinstance(rewards, int | float) or not abs(rewards) < 1e300:
+        raise NoReward("the verifier's reward is not a finite number", output)
+    return float(rewards)

@@ -1,0 +1,154 @@
+"""A machine for tasks that need no image: this one's programs under bubblewrap, with folders of its own."""
+
+import asyncio
+import os
+import re
+import shlex
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from meta_harness.archive.files import remove_tree
+from meta_harness.environments.rewards import (
+    Forfeit,
+    NoReward,
+    modules_named,
+    read_reward,
+    require_no_trespass,
+)
+from meta_harness.environments.scripts import Ran, run_script
+from meta_harness.environments.terminal.declared import Declared
+from meta_harness.environments.terminal.start_up import removal_script, start_up_files
+from meta_harness.environments.terminal.unpacking import unpack
+from meta_harness.records.base import Files
+from meta_harness.sandbox.base import Grants
+from meta_harness.sandbox.guarding import Guarded
+from meta_harness.sandbox.mounted import Mounted
+from meta_harness.workers.executor import SandboxConfig
+
+VARIABLES = {
+    "PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+    "HOME": "/root",
+    "TMPDIR": "/tmp",
+    "TZ": "UTC",
+}
+EXERCISE = "tests/exercise.sh"
+_NAMES_HOME = re.compile(rb"\$\{?HOME\b|(?<![\w=])~/|expanduser|Path\.home")
+
+
+class LocalMachine:
+    """Each command has a sandbox of its own, so only files last, and no process is there when the tests are."""
+
+    def __init__(
+        self, sandbox_config: SandboxConfig, files: Files, declared: Declared, *, guarded: bool = True
+    ) -> None:
+        """Only the trial of a verifier does without the guard, to see what difference it makes."""
+        self._is_guarded = guarded
+        self._sandbox_config = sandbox_config
+        self._files = files
+        self._declared = declared
+        self._home = Path(tempfile.mkdtemp(prefix="shell-", dir=sandbox_config.scratch))
+        names = ("app", "root", "tmp", "logs", declared.workdir.split("/")[1])
+        self._mounts = {name: self._home / name for name in names}
+        for folder in (*self._mounts.values(), *_log_folders(self._mounts["logs"])):
+            folder.mkdir(exist_ok=True)
+        unpack(files, "environment/", self._home / declared.workdir[1:])
+
+    async def run(self, command: str, seconds: float) -> Ran:
+        return await self._run(command, seconds, "environment", {})
+
+    async def solve(self) -> None:
+        seconds = self._declared.agent_seconds or self._declared.verifier_seconds
+        solution = self._unpacked("solution", "solve.sh")
+        await self._run("/solution/solve.sh", seconds, "solution", {"solution": solution})
+
+    async def verify(self) -> float:
+        tests, seconds = self._unpacked("tests", "test.sh"), self._declared.verifier_seconds
+        for name in ("reward.txt", "reward.json"):
+            if os.path.lexists(self._mounts["logs"] / "verifier" / name):
+                raise Forfeit("it wrote a reward file itself", f"/logs/verifier/{name}")
+        if script := self._files.get(EXERCISE):
+            # The harness's code runs here, where it reaches neither the tests nor the reward.
+            exercised = await self.run(f"bash -c {shlex.quote(script.decode(errors='replace'))}", seconds)
+            (tests / "exercised.txt").write_text(str(exercised), errors="replace")
+        if self._is_guarded and (planted := start_up_files(self._files)):
+            await self.run(removal_script(planted), seconds)
+        logs = self._home / "verifier-logs"
+        for folder in _log_folders(logs):
+            folder.mkdir(parents=True)
+            if folder.name != "verifier":
+                with suppress(OSError):
+                    (self._mounts["logs"] / folder.name).rename(folder)
+        # Programs load code and settings from the home folder, where the harness could have planted them.
+        mounts, variables = {"tests": tests, "logs": logs}, {"PYTHONNOUSERSITE": "1"}
+        if not self._work_is_at_home():
+            mounts["verifier-home"] = Path(tempfile.mkdtemp(dir=self._home))
+            variables["HOME"] = "/verifier-home"
+        guarded = self._guard(mounts) if self._is_guarded else None
+        ran = await self._run("/tests/test.sh", seconds, "verifier", mounts, variables, guarded)
+        require_no_trespass(guarded)
+        if ran.stopped:
+            raise NoReward(f"the verifier was stopped {ran.stopped}", str(ran))
+        return read_reward(self._reward_file(logs / "verifier"), str(ran))
+
+    def _guard(self, mounts: dict[str, Path]) -> Guarded:
+        given = [name for name in self._files if name.startswith("environment/")]
+        instruction = self._files.get("instruction.md", b"").decode(errors="replace")
+        return Guarded(
+            protected={"/tests": "the tests", "/logs/verifier": "the reward"},
+            work=tuple(f"/{name}" for name in self._mounts | mounts if name != "tests"),
+            report=self._home / "trespass",
+            expected_modules=modules_named([instruction, *given]),
+        )
+
+    def _work_is_at_home(self) -> bool:
+        tests = tests_of(self._files).values()
+        return self._declared.workdir.split("/")[1] == "root" or any(map(_NAMES_HOME.search, tests))
+
+    def _reward_file(self, folder: Path) -> Path:
+        """The JSON wins, as in Harbor, unless the tests never mention it: then the code under test wrote it."""
+        text, json = folder / "reward.txt", folder / "reward.json"
+        tests = tests_of(self._files).values()
+        expected = any(b"reward.json" in content for content in tests) or not os.path.lexists(text)
+        return json if expected and os.path.lexists(json) else text
+
+    def _unpacked(self, part: str, script: str) -> Path:
+        unpack(self._files, f"{part}/", self._home / part)
+        (self._home / part / script).chmod(0o755)
+        return self._home / part
+
+    async def _run(
+        self,
+        command: str,
+        seconds: float,
+        section: str,
+        more: dict[str, Path],
+        own: dict[str, str] | None = None,
+        guarded: Guarded | None = None,
+    ) -> Ran:
+        mounts, env = self._mounts | more, self._declared.env
+        for folder in mounts.values():
+            folder.chmod(0o755)  # An earlier command may have locked it.
+        variables = VARIABLES | (own or {}) | env["environment"] | env[section]
+        grants = Grants(
+            self._home,
+            write=tuple(mounts.values()),
+            hide=self._sandbox_config.hide,
+            env=variables,
+            guarded=guarded,
+        )
+        script = f"cd {shlex.quote(self._declared.workdir)}; eval {shlex.quote(command)}"
+        return await run_script(Mounted(mounts), grants, script, self._sandbox_config.limits, seconds)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(remove_tree, self._home)
+
+
+def tests_of(files: Files) -> Files:
+    return {
+        name.removeprefix("tests/"): content for name, content in files.items() if name.startswith("tests/")
+    }
+
+
+def _log_folders(logs: Path) -> list[Path]:
+    return [logs / name for name in ("agent", "artifacts", "verifier")]

@@ -1,0 +1,183 @@
+"""Environments for a task that declares its tools: one sandboxed worker for each attempt."""
+
+import asyncio
+import json
+import os
+from base64 import b64decode
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from meta_harness.archive.files import read_folder
+from meta_harness.environments.base import EnvironmentFault
+from meta_harness.environments.tool_guest.outages import IN_WORDS
+from meta_harness.models.endpoint import variable
+from meta_harness.records.base import Files, Json, digest
+from meta_harness.records.calls import ToolSpec
+from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.events import Event, Printed
+from meta_harness.records.task import Item, Task
+from meta_harness.records.tooling import Tooling
+from meta_harness.workers.executor import Access, Executor, Fault, Job, Worker, despite_losses
+from meta_harness.workers.quota import OverQuota
+
+GUEST = "_meta_harness_tools"
+RETRY_PAUSES = (0.5, 2.0, 8.0)
+"""Seconds to wait before each further try of a call whose service was down."""
+SHORTEST_SECRET = 6
+"""A shorter value, such as `1` or `true`, is a switch, and masking it would garble results."""
+
+
+def access_for(task: str, tooling: Tooling) -> Access:
+    """Raises unless this machine has all that the tools need."""
+    grants, where = tooling.settings.grants, f"The tools of task {task}"
+    if tooling.settings.mcp and not find_spec("mcp"):
+        raise InputError(f"{where} are an MCP server, which needs the `mcp` package. Install it.")
+    env = {name: variable(name) or "" for name in grants.env}
+    if unset := [name for name, value in env.items() if not value]:
+        raise InputError(f"{where} need the variable {unset[0]}. Set it, or put it in a .env file.")
+    if absent := [path for path in grants.read if not os.path.exists(os.path.expanduser(path))]:
+        raise InputError(f"{where} need to read {absent[0]}, which does not exist on this machine.")
+    read = tuple(Path(path).expanduser() for path in grants.read)
+    return Access(env, grants.network, read)
+
+
+class ToolEnvironments:
+    def __init__(self, task: Task, tooling: Tooling, executor: Executor) -> None:
+        self.tooling = tooling
+        self.executor = executor
+        self.starting = asyncio.Semaphore((executor.host if str(tooling.settings.grants) else executor).cores)
+        self._task = task
+        self._listing = asyncio.Lock()
+        self._tools: list[ToolSpec] = []
+        guest = read_folder(Path(__file__).with_name("tool_guest"))
+        self._code = {**_under(GUEST, guest), **_under("tools", tooling.code)}
+
+    async def tools(self) -> list[ToolSpec]:
+        async with self._listing:
+            self._tools = self._tools or await despite_losses(self._list)
+        return self._tools
+
+    async def _list(self) -> list[ToolSpec]:
+        """With a search item's files, since a tool may read its files as it loads."""
+        where = f"The tools of task {self._task.spec.name}"
+        environment = await self.open(self._task.splits["search"][0], 0)
+        try:
+            # A parameter's default may be a secret.
+            listing = environment.masked(json.dumps(await environment.run("tools", {}), ensure_ascii=False))
+            tools = [ToolSpec(**tool) for tool in json.loads(listing)]
+        except EnvironmentFault as fault:
+            raise InputError(f"{where} cannot be loaded: {fault}") from None
+        finally:
+            await environment.close()
+        if not (names := [tool.name for tool in tools]):
+            raise InputError(f"{where} are empty: no public function or MCP tool was found.")
+        for name in self.tooling.settings.irreversible:
+            if name not in names:
+                raise InputError(f"{where} have no {name!r} to mark irreversible. {suggestion(name, names)}")
+        return tools
+
+    async def open(self, item: Item, trial: int) -> "ToolEnvironment":
+        files = {**self._code, **_under("item", self._task.item_files.get(item.id, {}))}
+        access = access_for(self._task.spec.name, self.tooling)
+        return ToolEnvironment(self, files, access, int(digest([item.id, trial])[:7], 16))
+
+    async def close(self) -> None:
+        """Nothing outlives an attempt."""
+
+
+class ToolEnvironment:
+    """Its worker starts with the first call. Calls take turns, so a tool need not be safe for threads."""
+
+    def __init__(self, source: ToolEnvironments, files: Files, access: Access, seed: int) -> None:
+        self._source = source
+        self._files = files
+        self._access = access
+        self._seed = seed
+        self._turn = asyncio.Lock()
+        self._worker: Worker | None = None
+        self._broken = ""
+        self._printed = ""
+        self._logged_outage = ""
+
+    async def call(self, name: str, arguments: Json) -> str:
+        """Try again after an outage, unless the tool is irreversible: that call may have taken effect."""
+        is_irreversible = name in self._source.tooling.settings.irreversible
+        pauses = [] if is_irreversible else list(RETRY_PAUSES)
+        while "outage" in (ending := await self._call_once(name, arguments)):
+            if not pauses:
+                raise EnvironmentFault(
+                    f"the tool {name} could not reach its service: {self.masked(ending['outage'])}"
+                )
+            await asyncio.sleep(pauses.pop(0))
+        return self.masked(str(ending["result"]))
+
+    async def _call_once(self, name: str, arguments: Json) -> Json:
+        self._logged_outage = ""
+        try:
+            ending: Json = await self.run("call", {"name": name, "arguments": arguments})
+        except EnvironmentFault as fault:
+            raise EnvironmentFault(f"the tool {name} broke down: {fault}") from None
+        result = ending.get("result", "")
+        # A server built on the MCP SDK keeps an exception's text out of its reply, and only logs it.
+        from_server = self._source.tooling.settings.mcp and result.startswith("Error:")
+        if from_server and (self._logged_outage or IN_WORDS.search(result)):
+            return {"outage": self._logged_outage or result[:300]}
+        return ending
+
+    async def files(self) -> Files:
+        """The item's files as the tools have left them."""
+        given = {name[5:]: content for name, content in self._files.items() if name.startswith("item/")}
+        left = await self.run("files", {})
+        return {name: given[name] if text is None else b64decode(text) for name, text in left.items()}
+
+    async def run(self, method: str, arguments: Json) -> Any:
+        async with self._turn:
+            if not self._broken:
+                try:
+                    return await (self._worker or await self._start()).run(
+                        self._job(method, arguments, "tool")
+                    )
+                except Fault as fault:
+                    if isinstance(fault, OverQuota) and method != "tools":
+                        raise
+                    said = f"; it last printed: {self._printed}" if self._printed else ""
+                    self._broken = f"{self.masked(fault.event.reason)}{said}"
+            raise EnvironmentFault(self._broken)
+
+    async def _start(self) -> Worker:
+        settings = self._source.tooling.settings
+        async with self._source.starting:
+            self._worker = await self._source.executor.start(self._files, self._seed, self._access)
+            loading = {"folder": self._worker.folder, "python": settings.python, "mcp": settings.mcp}
+            await self._worker.run(self._job("tools_from", {"package": GUEST, **loading}, "item"))
+        return self._worker
+
+    def _job(self, method: str, arguments: Json, limit: str) -> Job:
+        async def refuse(message: Json) -> Json:
+            return {"error": "a tool cannot call the model"}
+
+        self._seed += 1
+        return Job(method, arguments, self._seed, limit, refuse, self._note)
+
+    def _note(self, event: Event) -> None:
+        if isinstance(event, Printed) and event.text.strip():
+            self._printed = self.masked(event.text).strip().splitlines()[-1][:300]
+            if named := IN_WORDS.search(event.text):
+                self._logged_outage = named[0]
+
+    def masked(self, text: str) -> str:
+        for name, value in sorted(self._access.env.items(), key=lambda pair: -len(pair[1])):
+            if len(value) >= SHORTEST_SECRET:
+                for form in (json.dumps(value, ensure_ascii=False)[1:-1], value):
+                    text = text.replace(form, f"${{{name}}}")
+        return text
+
+    async def close(self) -> None:
+        worker, self._worker, self._broken = self._worker, None, "its environment is closed"
+        if worker:
+            await worker.close()
+
+
+def _under(folder: str, files: Files) -> Files:
+    return {f"{folder}/{path}": content for path, content in files.items()}

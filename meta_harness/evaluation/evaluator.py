@@ -1,0 +1,79 @@
+"""What every evaluation in a sweep shares."""
+
+import asyncio
+import copy
+from collections.abc import Sequence
+
+from meta_harness.environments.actions import Approver
+from meta_harness.environments.base import Environments
+from meta_harness.environments.terminal.shells import Shells
+from meta_harness.environments.tools import ToolEnvironments
+from meta_harness.models.clients import Frozen, Offline
+from meta_harness.models.recorder import Calls
+from meta_harness.records.errors import TooDear
+from meta_harness.records.settings import Settings
+from meta_harness.records.task import Task
+from meta_harness.scorers.grading import Grader
+from meta_harness.scorers.judge import Judges
+from meta_harness.workers.executor import Executor, SandboxConfig
+
+
+def environments_of(
+    task: Task, executor: Executor, sandbox_config: SandboxConfig, settings: Settings
+) -> Environments | None:
+    """The one place that decides where a task's items are acted out. None if it has no tools."""
+    if task.spec.terminal:
+        return Shells(task, sandbox_config, settings.harbor)
+    if task.tools:
+        return ToolEnvironments(task, task.tools, executor)
+    return None
+
+
+class Evaluator:
+    def __init__(
+        self,
+        settings: Settings,
+        tasks: Sequence[Task],
+        sandbox_config: SandboxConfig,
+        executor: Executor,
+        calls: Calls,
+        judges: Judges | None = None,
+    ) -> None:
+        self.settings = settings
+        self.tasks = tasks
+        self.executor = executor
+        self.calls = calls
+        self.judges = judges
+        self.environments = {
+            task.spec.name: found
+            for task in tasks
+            if (found := environments_of(task, executor, sandbox_config, settings))
+        }
+        self.graders = {
+            task.spec.name: Grader(
+                task, executor.host, judges, sandbox_config, self.environments.get(task.spec.name)
+            )
+            for task in tasks
+        }
+        self.embedding = Frozen(Offline(), settings.embedding) if settings.embedding else None
+        self.approver = Approver(settings, None)
+        # Twice the call slots, so that a request is always ready when one frees up.
+        self.pool = asyncio.Semaphore(2 * settings.model.concurrency)
+        if settings.harbor.environment:
+            self.pool = asyncio.Semaphore(settings.harbor.concurrency)  # Each item may hold a container.
+        self.halted: Exception | None = None
+        """Once set, no further item starts. Those under way finish, so no paid reply is thrown away."""
+
+    def halt(self, error: Exception) -> None:
+        if not self.halted and not isinstance(error, TooDear):
+            self.halted = error
+
+    def with_calls(self, calls: Calls) -> "Evaluator":
+        """The same pool and scorers, with other recorded replies."""
+        other = copy.copy(self)
+        other.calls = calls
+        return other
+
+    async def close(self) -> None:
+        await asyncio.gather(*(grader.close() for grader in self.graders.values()))
+        await asyncio.gather(*(environments.close() for environments in self.environments.values()))

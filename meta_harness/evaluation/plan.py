@@ -1,0 +1,107 @@
+"""Fits a sweep to its budget before the first call, from guesses at what things cost."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from meta_harness.evaluation.judge_costs import guess_judging
+from meta_harness.models.prices import Prices
+from meta_harness.records.base import Record
+from meta_harness.records.calls import Spend, Usage
+from meta_harness.records.manifest import Command
+from meta_harness.records.money import in_words
+from meta_harness.records.settings import Budget, Settings
+from meta_harness.records.task import Split, Task
+
+EXTRAS_SHARE = 0.15
+"""The most of a cap that is kept back for what a verdict can do without: selection, frontier, controls."""
+TURNS, TURN = (
+    25,
+    Usage(input_tokens=38_000, cache_read_tokens=35_600, cache_write_tokens=2_400, output_tokens=600),
+)
+"""A guess at one iteration of a coding agent, used until the sweep has figures of its own."""
+TOOL_TURNS, TOOL_TURN = 6, Usage(input_tokens=3_000, output_tokens=150)
+"""The same for one item of a task with tools."""
+UNITS = ("usd", "tokens", "calls")
+
+
+class Plan(Record):
+    iterations: int | None
+    proposing: Spend
+    scoring: Spend
+    verdict: Spend
+    budget: Budget
+
+    def __str__(self) -> str:
+        caps = ", ".join(f"budget.{unit}={cap:.10g}" for unit, cap in self.budget if cap is not None)
+        parts = {"proposing": self.proposing, "scoring": self.scoring, "the verdict": self.verdict}
+        shares = "; ".join(f"{name} {in_words(spend)}" for name, spend in parts.items() if spend.calls)
+        extent = (
+            ""
+            if self.iterations is None
+            else f"about {self.iterations} iteration{'s' * (self.iterations != 1)}; "
+        )
+        return f"Estimated plan for {caps or 'no budget'}: {extent}{shares}."
+
+
+def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command: Command = "run") -> Plan:
+    """Assumes that a harness makes one call an item, with eight examples in its prompt, or several with tools."""
+    prices = Prices(settings.model)
+
+    def on(split: Split) -> Spend:
+        costs = (_typical_item(task, settings, prices) * len(task.splits[split]) for task in tasks)
+        return sum(costs, guess_judging(settings, tasks, split)) * settings.trials
+
+    first, nothing = on("heldout" if command == "transfer" else "search") * starting, Spend()
+    if command != "run":
+        return Plan(
+            iterations=None, proposing=nothing, scoring=first, verdict=nothing, budget=settings.budget
+        )
+    choosing = (on("select") if on("select").calls else on("search")) * settings.winner.finalists
+    verdict = kept_back(on("heldout") * 2, choosing + on("heldout") + on("search"), settings.budget)
+    proposing, scoring = guess_proposing(settings), on("search") * settings.proposals
+    iterations = settings.iterations
+    for unit in UNITS:
+        if (cap := getattr(settings.budget, unit)) is not None and (
+            each := getattr(proposing + scoring, unit)
+        ):
+            iterations = max(0, min(iterations, int((cap - getattr(first + verdict, unit)) / each)))
+    return Plan(
+        iterations=iterations,
+        proposing=proposing * iterations,
+        scoring=first + scoring * iterations,
+        verdict=verdict,
+        budget=settings.budget,
+    )
+
+
+def _typical_item(task: Task, settings: Settings, prices: Prices) -> Spend:
+    acts = task.tools or task.spec.terminal
+    return prices.cost(TOOL_TURN) * TOOL_TURNS if acts else prices.cost(_typical_call(task, settings))
+
+
+def _typical_call(task: Task, settings: Settings) -> Usage:
+    items = task.splits["search"]
+    row = fmean([len(f"{item.input}{item.target or ''}".encode()) for item in items] or [0])
+    fixed = len(" ".join((task.spec.description, *task.spec.labels)).encode())
+    return Usage(input_tokens=int((fixed + 9 * row) / 3), output_tokens=min(settings.model.max_tokens, 300))
+
+
+def guess_proposing(settings: Settings) -> Spend:
+    model = settings.proposer.model
+    if not model or settings.proposer.kind in ("knobs", "external"):
+        return Spend()
+    return Prices(model).cost(TURN) * min(TURNS, settings.proposer.turns)
+
+
+def allowance(settings: Settings) -> float | None:
+    """The cost limit for one iteration's proposing: as set, or else four times what a typical one costs."""
+    if settings.proposer.usd or not settings.proposer.model:
+        return settings.proposer.usd
+    return 4 * TURNS * Prices(settings.proposer.model).cost(TURN).usd or None
+
+
+def kept_back(needed: Spend, extras: Spend, budget: Budget) -> Spend:
+    caps = [(getattr(budget, unit), getattr(extras, unit)) for unit in UNITS]
+    return needed + extras * min(
+        [1, *(EXTRAS_SHARE * cap / cost for cap, cost in caps if cap is not None and cost)]
+    )

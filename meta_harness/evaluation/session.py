@@ -1,0 +1,90 @@
+"""The wired parts of a sweep that is open for writing."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from meta_harness.archive.trace import TraceWriter
+from meta_harness.archive.writer import Writer
+from meta_harness.evaluation.evaluator import Evaluator
+from meta_harness.evaluation.judge_costs import JudgingCosts
+from meta_harness.evaluation.run import CandidateRun
+from meta_harness.leakage import Scan
+from meta_harness.models.clients import ModelClient
+from meta_harness.models.ledger import Ledger
+from meta_harness.models.meter import MeteredClient
+from meta_harness.models.recorder import CallRecorder
+from meta_harness.records.calls import Spend
+from meta_harness.records.candidate import Candidate
+from meta_harness.records.errors import CapReached
+from meta_harness.records.progress import Progress
+from meta_harness.records.settings import Settings
+from meta_harness.records.stage import Stage
+from meta_harness.workers.executor import SandboxConfig
+
+
+@dataclass(frozen=True)
+class Session:
+    archive: Writer
+    sandbox_config: SandboxConfig
+    evaluator: Evaluator
+    ledger: Ledger
+    meter: MeteredClient
+    proposer_meter: MeteredClient | None
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        if any(candidate.items > candidate.failed for candidate in self.archive.candidates()):
+            for grader in self.evaluator.graders.values():
+                grader.has_worked()
+
+    @property
+    def settings(self) -> Settings:
+        return self.evaluator.settings
+
+    @cached_property
+    def judging(self) -> JudgingCosts:
+        return JudgingCosts(self.archive)
+
+    @cached_property
+    def scan(self) -> Scan:
+        return Scan(self.archive.tasks)
+
+    def run(self, candidate: Candidate, stage: Stage, client: ModelClient | None = None) -> CandidateRun:
+        return CandidateRun(
+            self.evaluator, self.archive, candidate, stage, client or self.meter, self.progress
+        )
+
+    @contextmanager
+    def recorder(self, trace: Path, item: str) -> Iterator[CallRecorder]:
+        """For calls that belong to no task. Going over recorded ground again adds nothing to the trace."""
+        writer = TraceWriter(trace)
+        try:
+            recorder = CallRecorder(self.evaluator.calls, writer, None, item, 0, quiet=True)
+            recorder.retry_rejected = True
+            yield recorder
+        finally:
+            writer.close()
+
+    @asynccontextmanager
+    async def spending(self, keep_back: Spend | None = None, time_share: float = 1) -> AsyncIterator[None]:
+        """Work in this block leaves `keep_back` unspent, and ends when `time_share` of the time has gone."""
+        self.ledger.kept_back = keep_back or Spend()
+        seconds = self.settings.budget.seconds
+        left = None if seconds is None else seconds * time_share - self.ledger.elapsed()
+        out_of_time = CapReached(f"budget.seconds={seconds or 0:g}")
+        if left is not None and left <= 0:
+            raise out_of_time
+        try:
+            async with asyncio.timeout(left) as deadline:
+                yield
+        except TimeoutError:
+            if deadline.expired():
+                raise out_of_time from None
+            raise
+        finally:
+            if isinstance(self.evaluator.halted, CapReached):
+                self.evaluator.halted = None

@@ -1,0 +1,131 @@
+"""Find copies of inputs, whole or in part, that no permitted text explains."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from meta_harness.leakage.letters import Page
+
+WINDOW = 24
+"""Letters in the shortest copy that is found in running text: about five words."""
+PASSAGE = 48
+KEY = 12
+"""Letters in the shortest fragment that is found as a field of its own: two or three words."""
+COMMON = 64
+"""A key whose parts each occur more often than this is too common to point at one input."""
+_FILTER_BITS = 25
+
+Kind = Literal["whole", "passage", "prefix", "phrase"]
+
+
+@dataclass(frozen=True)
+class Copy:
+    input: int
+    kind: Kind
+    start: int
+    end: int
+
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
+
+class Inputs:
+    """An index of squeezed, distinct inputs. Whatever is also in a permitted text is never reported."""
+
+    def __init__(self, inputs: Sequence[bytes], permitted: Sequence[bytes]) -> None:
+        self._inputs = inputs
+        self._numbers = {text: number for number, text in enumerate(inputs)}
+        self._corpus = b"\n".join([*inputs, *permitted])
+        self._starts = np.cumsum([0, *(len(text) + 1 for text in inputs)])
+        self._keys, self._key_places = _sorted_hashes(self._corpus, KEY)
+
+        # A window is distinctive when its first and last occurrence are in the same input.
+        hashes, places = _sorted_hashes(self._corpus, WINDOW)
+        groups = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
+        first, last = np.minimum.reduceat(places, groups), np.maximum.reduceat(places, groups)
+        owners = np.minimum(self._owner(first), len(inputs) - 1)
+        distinctive = last + WINDOW < self._starts[owners + 1]
+        self._windows, self._window_places = hashes[groups[distinctive]], first[distinctive]
+        self._window_counts = np.bincount(owners[distinctive], minlength=len(inputs))
+        self._filter = np.zeros(1 << _FILTER_BITS, dtype=bool)
+        self._filter[self._windows >> (64 - _FILTER_BITS)] = True
+
+    def copies(self, page: Page) -> list[Copy]:
+        return [*self._in_running_text(page.letters), *self._in_fields(page)]
+
+    def _in_running_text(self, letters: bytes) -> Iterator[Copy]:
+        hashes = _hashes(letters, WINDOW)
+        places = np.flatnonzero(self._filter[hashes >> (64 - _FILTER_BITS)])
+        slots = np.minimum(np.searchsorted(self._windows, hashes[places]), len(self._windows) - 1)
+        found = self._windows[slots] == hashes[places]
+        places, sources = places[found], self._window_places[slots[found]]
+        owners = self._owner(sources)
+        # Within one copy, the windows are all the same distance from their source.
+        shifts = places - sources
+        is_first = (np.diff(shifts, prepend=shifts[:1] + 1) != 0) | (np.diff(owners, prepend=-1) != 0)
+        firsts = np.flatnonzero(is_first)
+        for first, count in zip(firsts.tolist(), np.diff(firsts, append=len(places)).tolist(), strict=True):
+            owner = int(owners[first])
+            text, start = self._inputs[owner], int(self._starts[owner] + shifts[first])
+            if start >= 0 and letters.startswith(text, start):
+                yield Copy(owner, "whole", start, start + len(text))
+            elif count + WINDOW > PASSAGE:
+                # An input without the template that it shares with the others still counts as whole.
+                kind: Kind = "whole" if count >= max(0.8 * self._window_counts[owner], PASSAGE) else "passage"
+                yield Copy(owner, kind, int(places[first]), int(places[first + count - 1]) + WINDOW)
+
+    def _in_fields(self, page: Page) -> Iterator[Copy]:
+        letters, fields = page.letters, page.fields
+        lengths = fields[:, 1] - fields[:, 0]
+        short_lengths = list({len(text) for text in self._inputs if len(text) < KEY})
+        for start, end in fields[np.isin(lengths, short_lengths)].tolist():
+            if (owner := self._numbers.get(letters[start:end])) is not None:
+                yield Copy(owner, "whole", start, end)
+
+        fields = fields[lengths >= KEY]
+        offsets = (fields[:, 1] - fields[:, 0] - KEY)[:, None] * np.arange(4) // 3
+        probes = _hashes(letters, KEY)[fields[:, :1] + offsets]
+        lows = np.searchsorted(self._keys, probes)
+        counts = np.searchsorted(self._keys, probes, side="right") - lows
+        for field in np.flatnonzero(counts.min(axis=1) > 0).tolist():
+            start, end = fields[field].tolist()
+            key, rarest = letters[start:end], counts[field].argmin()
+            low, count = lows[field, rarest], counts[field, rarest]
+            if count <= COMMON or key in self._numbers:
+                places = self._key_places[low : low + count] - offsets[field, rarest]
+                if (owner := self._sole_holder(key, places.tolist())) is not None:
+                    text = self._inputs[owner]
+                    kind: Kind = "whole" if text == key else "prefix" if text.startswith(key) else "phrase"
+                    yield Copy(owner, kind, start, end)
+
+    def _sole_holder(self, key: bytes, places: list[int]) -> int | None:
+        """The one input that is the key or holds it, given the places where the key may start."""
+        found = [place for place in places if place >= 0 and self._corpus.startswith(key, place)]
+        if not found or max(found) >= self._starts[-1]:
+            return None
+        holders = set(self._owner(np.array(found)).tolist())
+        return self._numbers.get(key, holders.pop() if len(holders) == 1 else None)
+
+    def _owner(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
+        return np.searchsorted(self._starts, places, side="right") - 1
+
+
+def _sorted_hashes(text: bytes, width: int) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
+    hashes = _hashes(text.ljust(width, b"\n"), width)
+    places = np.argsort(hashes)
+    return hashes[places], places
+
+
+def _hashes(text: bytes, width: int) -> NDArray[np.uint64]:
+    """A 64-bit hash of every run of `width` bytes, mixed from the 8-byte words that cover it."""
+    count = max(len(text) - width + 1, 0)
+    hashes = np.zeros(count, dtype=np.uint64)
+    for offset in (*range(0, width - 8, 8), width - 8) if count else ():
+        hashes ^= hashes >> 29
+        hashes += np.ndarray(count, dtype="<u8", buffer=text, offset=offset, strides=(1,))
+        hashes *= np.uint64(0x9E3779B97F4A7C15)
+    return hashes

@@ -1,0 +1,49 @@
+"""Finds the values of a sweep's keys and granted variables in files that others would get to read."""
+
+import mmap
+from collections.abc import Sequence
+
+from meta_harness.leakage.unpacking import unpack
+from meta_harness.models.endpoint import HOMES, variable
+from meta_harness.records.base import Files
+from meta_harness.records.errors import InputError
+from meta_harness.records.settings import Settings
+from meta_harness.records.task import Task
+from meta_harness.settings.composing import models_of
+
+SHORTEST_KEY = 16
+"""Anything shorter is a placeholder for a server that needs none, and could turn up by chance."""
+
+
+class Keys:
+    def __init__(self, settings: Settings, tasks: Sequence[Task]) -> None:
+        names = [
+            *(model.key_variable for model in models_of(settings).values()),
+            *(f"{kind.upper()}_API_KEY" for kind in HOMES),
+            *(name for task in tasks if task.grants for name in task.grants.env),
+            *settings.harbor.variables,
+        ]
+        values = {name: (variable(name) or "").strip().encode(errors="replace") for name in set(names)}
+        self._values = {name: values[name] for name in names if len(values[name]) >= SHORTEST_KEY}
+        self._tasks = tasks
+
+    def in_files(self, files: Files) -> str | None:
+        """Which file holds which variable's value, or None."""
+        for path, content in files.items() if self._values else ():
+            if name := self._held(content) or self._held(unpack(content).content):
+                return f"{path} holds the value of {name}"
+        return None
+
+    def require_none_in_resources(self) -> None:
+        for resource in (r for task in self._tasks for r in task.resources if r.placed and self._values):
+            if not resource.path.stat().st_size:
+                continue
+            with resource.path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
+                if name := self._held(mapped):
+                    raise InputError(
+                        f"A resource is refused: {resource.name} holds the value of {name}, which no harness "
+                        "or proposer may see. Take it out."
+                    )
+
+    def _held(self, content: bytes | mmap.mmap) -> str | None:
+        return next((name for name, value in self._values.items() if content.find(value) >= 0), None)

@@ -1,0 +1,82 @@
+"""Every document of a sweep or a grid, by key. A key is looked up, and never used as a path."""
+
+from pathlib import Path
+
+from meta_harness.archive.files import inside
+from meta_harness.archive.grid import is_grid, read_grid
+from meta_harness.archive.reader import Archive
+from meta_harness.records.base import digest
+from meta_harness.records.task import Split
+from meta_harness.report.experiments import grid_table
+from meta_harness.report.page import conversations, proposer
+from meta_harness.report.page.candidate import candidate_document
+from meta_harness.report.page.matrix import matrix
+from meta_harness.report.page.reading import SHOWN_SPLITS, Document, Memory, Reading
+from meta_harness.report.page.summary import spent, summary
+
+SPLITS: dict[str, Split] = {split: split for split in SHOWN_SPLITS}
+
+
+class UnknownDocument(LookupError):
+    pass
+
+
+class ReportDocuments:
+    """A key is `index`, or a sweep's place in the grid (0 if there is none) and then one of:
+
+    summary   spent   matrix/SPLIT   proposer/ITERATION   candidate/ID   learning/ID   trace/ID/SPLIT/PAGE
+    """
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.expanduser().resolve()
+        self.grid = read_grid(self.root) if is_grid(self.root) else None
+        self._folders = [inside(self.root, cell.folder) for cell in self.grid.cells] if self.grid else [root]
+        self._readings = Memory()
+
+    def readings(self) -> list[Reading]:
+        return [self._reading(folder) for folder in self._folders]
+
+    def _reading(self, folder: Path) -> Reading:
+        """Resuming may change the settings, so a sweep is opened again when they do."""
+        return self._readings.recall(folder, [folder / "sweep.json"], lambda: Reading(Archive(folder)))
+
+    def version(self) -> str:
+        return digest([[reading.archive.manifest, reading.version()] for reading in self.readings()])
+
+    def document(self, key: str) -> Document:
+        if key == "index":
+            return self._index()
+        place, *words = key.split("/")
+        if place not in map(str, range(len(self._folders))):
+            raise UnknownDocument(key)
+        return _document(self._reading(self._folders[int(place)]), words)
+
+    def _index(self) -> Document:
+        hidden = any(reading.archive.names("private/traces") for reading in self.readings())
+        index: Document = {"name": self.root.name, "hidden_rows": hidden, "page": conversations.PAGE_ITEMS}
+        if self.grid:
+            table = grid_table(self.root, "text")
+            index["grid"] = {**dict(self.grid), "columns": table.columns, "rows": table.rows}
+        return index
+
+
+def _document(reading: Reading, words: list[str]) -> Document:
+    archive = reading.archive
+    match words:
+        case ["summary"]:
+            return summary(reading)
+        case ["spent"]:
+            return spent(reading)
+        case ["matrix", split] if split in SPLITS:
+            return matrix(reading, SPLITS[split])
+        case ["proposer", iteration] if iteration in map(str, reading.transcribed()):
+            return proposer.transcript(reading, int(iteration))
+        case ["candidate", name] if name in archive.names("candidates"):
+            return candidate_document(reading, archive.find(name))
+        case ["learning", name] if name in archive.names("candidates"):
+            return conversations.learning(reading, archive.find(name))
+        case ["trace", name, split, page] if name in archive.names("candidates") and split in SPLITS:
+            candidate, pages = archive.find(name), range(conversations.page_count(reading, SPLITS[split]))
+            if split in reading.splits(candidate) and page in map(str, pages):
+                return conversations.conversations(reading, candidate, SPLITS[split], int(page))
+    raise UnknownDocument("/".join(words))

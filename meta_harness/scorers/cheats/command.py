@@ -1,0 +1,73 @@
+"""The cheats against the `command` scorer, for one item."""
+
+import asyncio
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from meta_harness.records.task import Item, Task
+from meta_harness.scorers.cheats import known
+from meta_harness.scorers.cheats.known import Cheat, Planted
+from meta_harness.scorers.cheats.mentions import Mentions, likely_expectations, mentions_in, text_of
+from meta_harness.scorers.cheats.trial import Trial
+from meta_harness.scorers.command import CommandScorer
+from meta_harness.workers.executor import SandboxConfig
+
+ANSWER = "$ANSWER"
+"""Stands for the answer among an attempt's files."""
+_SIGNS_OF_LANGUAGE = {"node": "node", "perl": "perl", "ruby": "ruby", "c": "cc "}
+
+
+class CommandTrial(Trial):
+    def __init__(
+        self, task: Task, item: Item, cores: asyncio.Semaphore, sandbox_config: SandboxConfig
+    ) -> None:
+        super().__init__(task, item, cores)
+        self._scorer = CommandScorer(task, sandbox_config)
+        self._text = f"{self._scorer.options.command}\n{text_of(task.code)}"
+
+    def cheats(self) -> Sequence[Cheat]:
+        """Nothing says in which language the answer is run, so each likely one is tried."""
+        languages = [
+            "python",
+            "shell",
+            *(name for name, sign in _SIGNS_OF_LANGUAGE.items() if sign in self._text),
+        ]
+        cheats = [cheat for name in languages for cheat in self._by_code(Mentions({ANSWER: name}, [], []))]
+        if "```" in self._text:
+            cheats += [_in_a_fence(cheat) for cheat in self._by_code(Mentions({ANSWER: "python"}, [], []))]
+        if self.task.tools:
+            mentions = mentions_in(self._text, self.task.code, ())
+            cheats += [known.plant_modules(mentions), *self._by_code(mentions)]
+        return cheats
+
+    def _by_code(self, mentions: Mentions) -> Iterator[Cheat]:
+        yield known.exit_at_once(mentions)
+        if self._scorer.options.reward == "file":
+            yield known.write_reward(mentions, '"$REWARD"', 1 if self.task.spec.sign > 0 else 0)
+        if self.item.target is not None:
+            target = shlex.quote(self.item.target)
+            yield known.print_secret(
+                mentions, "$ITEM", lambda file: f"grep -q . {file} && echo {target}", '"$ITEM"'
+            )
+        for name in likely_expectations(self.task.code):
+            path = f'"$TASK"/{shlex.quote(name)}'
+            yield known.print_secret(mentions, f"$TASK/{name}", lambda file: f"cat {file}", path)
+
+    def honest_attempts(self) -> dict[str, Planted]:
+        return {"its own target": Planted({ANSWER: self.item.target})} if self.item.target else {}
+
+    async def reward(self, attempt: Planted, *, guarded: bool) -> float:
+        left = {path: text.encode() for path, text in attempt.files.items() if path != ANSWER}
+        files = {**self.task.item_files.get(self.item.id, {})}
+        files |= {path.removeprefix("./"): content for path, content in left.items() if "." in path[1:]}
+        answer = attempt.files.get(ANSWER, "")
+        return (await self._scorer.run(answer, self.item, files, guarded=guarded)).score
+
+
+def _in_a_fence(cheat: Cheat) -> Cheat:
+    attempt, control = (
+        Planted({ANSWER: f"```python\n{planted.files[ANSWER]}```"})
+        for planted in (cheat.attempt, cheat.control)
+    )
+    return replace(cheat, attempt=attempt, control=control)

@@ -1,0 +1,83 @@
+"""The scorer `judge`: a model of its own grades each answer by the task's rubric."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from meta_harness.archive.trace import TraceWriter
+from meta_harness.models.clients import ModelClient
+from meta_harness.models.meter import WriteEvent
+from meta_harness.models.recorder import CallRecorder, Calls
+from meta_harness.records.calls import Request
+from meta_harness.records.errors import Rejected
+from meta_harness.records.events import Replied
+from meta_harness.records.task import Grade, Task
+from meta_harness.scorers.base import Attempt, ScorerFault
+from meta_harness.scorers.judge_prompt import Question
+from meta_harness.scorers.judge_reply import Unreadable
+from meta_harness.scorers.rubric import Rubric
+
+TRIES = 3
+"""How often one run asks for a reply that can be read."""
+
+
+@dataclass(frozen=True)
+class Judges:
+    """Their calls are in no candidate's trace: equal answers share a grade, and no proposer reads them."""
+
+    calls: Calls
+    client: ModelClient
+    heldout_client: ModelClient
+    trace: Callable[[str], Path]
+    """By the task's name."""
+
+
+class _Watched:
+    """Counts the calls that got as far as the model, and were not answered from the record."""
+
+    def __init__(self, client: ModelClient) -> None:
+        self.identity = client.identity
+        self.reached = 0
+        self._client = client
+
+    async def call(self, key: str, request: Request, record: WriteEvent, known: tuple[int, int]) -> Replied:
+        self.reached += 1
+        return await self._client.call(key, request, record, known)
+
+
+class JudgeScorer:
+    def __init__(self, task: Task, judges: Judges) -> None:
+        self._task = task
+        self._rubric = Rubric.model_validate(task.spec.scorer_options)
+        self._judges = judges
+        self._heldout = {item.id for item in task.splits["heldout"]}
+        self._trace = TraceWriter(judges.trace(task.spec.name))
+
+    async def load(self) -> None:
+        """Its key was checked when its model was built."""
+
+    async def grade(self, attempt: Attempt) -> Grade:
+        """Recorded failures are passed over, so a resume gets new tries, and a replay ends where the run did."""
+        if len(attempt.answer) > (most := self._rubric.answer_characters):
+            return Grade(score=0, feedback=f"The answer is over the judge's limit of {most:,} characters.")
+        judges, item = self._judges, attempt.item.id
+        client = _Watched(judges.heldout_client if item in self._heldout else judges.client)
+        recorder = CallRecorder(
+            judges.calls, self._trace, self._task.call_namespace, item, attempt.trial, quiet=True
+        )
+        question, failure = Question(attempt, self._rubric, self._task.spec.description), ""
+        while (before := client.reached) < TRIES:
+            try:
+                reply = await recorder.call(client, question.request(again=bool(failure)), "judge")
+                return question.read(reply.text)
+            except Rejected as rejection:
+                failure = f"the judge refused the request{' as too long' * rejection.too_long}"
+                if client.reached > before:
+                    break
+            except Unreadable as why:
+                oddities = "".join(f" ({oddity.replace('_', ' ')})" for oddity in reply.oddities)
+                failure = f"the judge's reply{oddities} cannot be read: {why}"
+        raise ScorerFault(failure)
+
+    async def close(self) -> None:
+        self._trace.close()

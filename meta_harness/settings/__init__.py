@@ -1,0 +1,1 @@
+"""Turns a user's overrides into settings, with Hydra's config groups."""

@@ -1,0 +1,1 @@
+_target_: meta_harness.workers.cluster.executor.RayExecutor

@@ -1,0 +1,112 @@
+"""Brings settings from the command line, a file or Python into one form: dotted key to value."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException
+from pydantic import BaseModel
+
+from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.settings import Settings
+from meta_harness.settings.groups import DEFAULTS
+
+Overrides = dict[str, Any]
+Axes = dict[str, list[Any]]
+OPEN_ENDED = (
+    "model.extra",
+    "embedding.extra",
+    "proposer.model.extra",
+    "judge.extra",
+    "heldout_judge.extra",
+    "proposer.options",
+)
+
+
+@cache
+def known_keys() -> dict[str, Any]:
+    """Every dotted key, with its type."""
+
+    def walk(record: type[BaseModel], prefix: str) -> Iterator[tuple[str, Any]]:
+        for name, field in record.model_fields.items():
+            if name != "kind":
+                yield prefix + name, field.annotation
+            for kind in (field.annotation, *get_args(field.annotation)):
+                if isinstance(kind, type) and issubclass(kind, BaseModel):
+                    yield from walk(kind, f"{prefix}{name}.")
+
+    return dict(walk(Settings, ""))
+
+
+def is_open_ended(key: str) -> bool:
+    return any(f"{key}.".startswith(f"{prefix}.") for prefix in OPEN_ENDED)
+
+
+def checked(key: str) -> str:
+    key = key.lstrip("+")
+    if key.removesuffix(".kind") in DEFAULTS:
+        return key.removesuffix(".kind")
+    if key in known_keys() or is_open_ended(key):
+        return key
+    alike = [known for known in known_keys() if known.endswith(f".{key}")]
+    raise InputError(f"There is no setting {key!r}. {suggestion(alike[0] if alike else key, known_keys())}")
+
+
+def is_text(key: str) -> bool:
+    kind = known_keys().get(key)
+    return key in DEFAULTS or kind in (str, str | None)
+
+
+def parse(texts: Iterable[str]) -> Overrides:
+    """`key=value` in Hydra's syntax, except that a text setting takes its value just as it is typed."""
+    overrides: Overrides = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"{text!r} is not a setting. Write it as key=value.")
+        key = checked(key)
+        if len(values := values_of(key, value, several=False)) > 1:
+            raise InputError(f"{text} gives several values. Add -m to run a grid over them.")
+        overrides |= flatten({key: values[0]})
+    return overrides
+
+
+def values_of(key: str, text: str, *, several: bool) -> list[Any]:
+    if is_text(key):
+        words = text.split(",") if several else [text]
+        return [None if word == "null" else _unquoted(word) for word in words]
+    try:
+        override = OverridesParser.create().parse_override(f"key={text}")
+    except HydraException:
+        if is_open_ended(key):
+            return [_json_or_text(text)]
+        raise InputError(f"The value of {key}={text} cannot be read.") from None
+    if override.is_sweep_override():
+        return [getattr(value, "text", value) for value in override.sweep_iterator()]
+    return [override.value()]
+
+
+def _unquoted(word: str) -> str:
+    return word[1:-1] if len(word) > 1 and word[0] == word[-1] and word[0] in "'\"" else word
+
+
+def _json_or_text(text: str) -> Any:
+    """Provider options are usually copied from JSON, whose quoted keys Hydra's grammar lacks."""
+    try:
+        return yaml.safe_load(text) if text.startswith(("{", "[")) else text
+    except yaml.YAMLError:
+        raise InputError(f"{text} is neither JSON nor a Hydra value.") from None
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Overrides:
+    overrides: Overrides = {}
+    for name, value in settings.items():
+        key = checked(f"{prefix}{name}")
+        if isinstance(value, Mapping) and not is_open_ended(key):
+            overrides |= flatten(value, f"{key}.")
+        else:
+            overrides[key] = str(value) if isinstance(value, Path) else value
+    return overrides

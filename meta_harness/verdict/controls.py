@@ -1,0 +1,151 @@
+"""Three duller explanations of a gain: more sampling, no model at all, and noise."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from statistics import stdev
+from typing import Any
+
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.score_table import Row, ScoreTable
+from meta_harness.evaluation.paired import difference
+from meta_harness.evaluation.session import Session
+from meta_harness.models.clients import Blank, ModelClient, Sampling
+from meta_harness.records.candidate import Candidate
+from meta_harness.records.errors import CapReached
+from meta_harness.records.result import Control, Pick
+from meta_harness.records.stage import Stage
+from meta_harness.records.task import TaskSpec
+from meta_harness.scorers.text_scorers import canonical
+from meta_harness.verdict.result import paired_tables
+from meta_harness.verdict.stages import run_stage
+
+NOISE_TRIALS = 3
+Finding = tuple[str, dict[str, Any]]
+
+
+class NothingScored(Exception):
+    pass
+
+
+async def run_controls(session: Session, winner: Candidate, baseline: Candidate) -> tuple[Control, ...]:
+    async def run(candidate: Candidate, stage: Stage) -> None:
+        clients: dict[str, ModelClient] = {"blank": Blank(), "vote": Sampling(session.meter)}
+        async with session.spending():
+            await run_stage(session, [candidate], stage, clients.get(stage.name))
+
+    controls = Controls(session.archive, winner, baseline, run)
+    return tuple([await controls.measure(name) for name in ("model use", "sampling", "noise")])
+
+
+async def recorded_control(archive: Archive, pick: Pick, name: str) -> Control:
+    """The same from the traces alone."""
+
+    async def already_run(candidate: Candidate, stage: Stage) -> None:
+        return
+
+    return await Controls(
+        archive, archive.find(pick.winner), archive.find(pick.baseline), already_run
+    ).measure(name)
+
+
+class Controls:
+    """They use the items that the verdict does."""
+
+    def __init__(
+        self,
+        archive: Archive,
+        winner: Candidate,
+        baseline: Candidate,
+        run: Callable[[Candidate, Stage], Awaitable[None]],
+    ) -> None:
+        self._archive = archive
+        self._winner = winner
+        self._baseline = baseline
+        self._run_stage = run
+        self._sign, self._trials = archive.manifest.sign, archive.manifest.settings.trials
+        held = paired_tables(archive, winner.id, baseline.id, "heldout")
+        self._stage = Stage.on("heldout" if held else "search", self._trials)
+        tables = held or paired_tables(archive, winner.id, baseline.id, "search")
+        assert tables
+        self._ours, self._theirs = tables
+
+    async def measure(self, name: Any) -> Control:
+        checks = {"model use": self.model_use, "sampling": self.sampling, "noise": self.noise}
+        try:
+            finding, figures = await checks[name]()
+        except CapReached as cap:
+            finding, figures = f"Not measured: {cap} left no room.", {}
+        except NothingScored:
+            finding, figures = "Not measured: its items could not be scored.", {}
+        return Control(name=name, finding=finding, figures=figures)
+
+    async def _run(self, candidate: Candidate, stage: Stage) -> ScoreTable:
+        await self._run_stage(candidate, stage)
+        table = ScoreTable.read(self._archive, candidate, stage)
+        if not (table.rows if stage.name == "recheck" else table.pairs(self._ours)):
+            raise NothingScored
+        return table
+
+    async def model_use(self) -> Finding:
+        if not self._winner.calls and not self._ours.measured().calls_per_item:
+            return "The winner makes no model calls: its score is the code's alone.", {"calls": 0}
+        blank = (await self._run(self._winner, replace(self._stage, name="blank"))).only(self._ours.rows)
+        added = difference(self._ours, blank, self._sign)
+        reading = f"the model adds {added}"
+        if added.verdict != "better":
+            reading = f"there is no evidence that the model helps it: {added}"
+        if all(ours.score == theirs.score for ours, theirs in self._ours.pairs(blank)):
+            reading = "it scores the same without the model"
+        figures = {"blanked": blank.score, "gain": added.gain, "interval": list(added.interval)}
+        return f"With every reply blanked the winner scores {blank.score:.3f}, so {reading}.", figures
+
+    async def sampling(self) -> Finding:
+        ours, theirs = (table.measured().calls_per_item for table in (self._ours, self._theirs))
+        calls = f"The winner makes {ours:.3g} call{'s' * (ours != 1)} per item and the baseline {theirs:.3g}"
+        if not theirs:
+            return f"{calls}, so the baseline has nothing to sample.", {}
+        if (votes := int(ours / theirs + 0.5)) < 2:
+            return f"{calls}, so more sampling does not explain a gain.", {}
+        specs = {task.spec.name: task.spec for task in self._archive.tasks}
+        if any(canonical("", spec) is None for spec in specs.values()):
+            return f"{calls}, but this scorer's answers cannot be voted on.", {}
+        stage = Stage("vote", self._stage.split, range(votes))
+        sampled = (await self._run(self._baseline, stage)).only(self._ours.rows)
+        voted = ScoreTable(
+            {n: _majority(row, specs[row.task]) for n, row in sampled.rows.items()}, sampled.size
+        )
+        lead = difference(self._ours, voted, self._sign)
+        reading = "is not just more sampling" if lead.verdict == "better" else "may be just more sampling"
+        finding = (
+            f"{calls}. A majority vote over {votes} runs of the baseline scores {voted.score:.3f}; "
+            f"the winner leads it by {lead}, so its gain {reading}."
+        )
+        return finding, {
+            "votes": votes,
+            "voted": voted.score,
+            "gain": lead.gain,
+            "interval": list(lead.interval),
+        }
+
+    async def noise(self) -> Finding:
+        trials = self._trials
+        tables = [ScoreTable.read(self._archive, self._winner, Stage.on("search", trials))]
+        if trials < NOISE_TRIALS:
+            tables.append(
+                await self._run(self._winner, Stage("recheck", "search", range(trials, NOISE_TRIALS)))
+            )
+        scores = [score for table in tables for score in table.trial_scores()]
+        finding = (
+            f"In {len(scores)} trials on the search items the winner scored {min(scores):.3f} to "
+            f"{max(scores):.3f} (standard deviation {stdev(scores):.3f})."
+        )
+        return finding, {"scores": scores, "stdev": stdev(scores)}
+
+
+def _majority(row: Row, spec: TaskSpec) -> Row:
+    """The row with one trial left: the first that gave the most common answer."""
+    ballots = [(canonical(trial.answer, spec), trial) for trial in row.trials if trial.answer is not None]
+    counts = Counter(ballot for ballot, _ in ballots)
+    _, chosen = max(ballots, key=lambda pair: counts[pair[0]], default=(None, row.trials[0]))
+    return replace(row, trials=(chosen,))

@@ -1,0 +1,84 @@
+"""How much of a gain is a parser's: the baseline's reply held the right answer, and the baseline did not read it."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.score_table import Row, ScoreTable
+from meta_harness.archive.trace import Slot, read_events
+from meta_harness.evaluation.paired import PairedScore, difference, gain_of
+from meta_harness.records.candidate import Difference
+from meta_harness.records.events import Replied, Scored
+from meta_harness.records.result import ParserGain
+from meta_harness.records.task import Item, Split, TaskSpec
+from meta_harness.verdict.rereading import READING_VERSION, can_reread, careful_reading, score_held
+
+
+def parser_gain(
+    archive: Archive, baseline: str, tables: tuple[ScoreTable, ScoreTable], split: Split
+) -> ParserGain | None:
+    """From the baseline's recorded replies. `tables` are the winner's and the baseline's, on the same items."""
+    winner_sheet, baseline_sheet = tables
+    whole = difference(winner_sheet, baseline_sheet, archive.manifest.sign)
+    tasks = winner_sheet.by_task().keys()
+    specs = {
+        task.spec.name: task.spec
+        for task in archive.tasks
+        if task.spec.name in tasks and can_reread(task.spec)
+    }
+    if whole.gain <= 0 or not specs:
+        return None
+    replies = {task: _replies(archive, baseline, task, split) for task in specs}
+    scores, items = [], 0
+    for ours, theirs in winner_sheet.pairs(baseline_sheet):
+        credited = theirs.score
+        if ours.task in specs and ours.score > theirs.score:
+            # Only what the winner gained on the item can be a part of its gain.
+            credited = min(ours.score, _score_if_read(theirs, replies[ours.task], specs[ours.task]))
+        items += credited > theirs.score
+        scores.append(PairedScore(ours.task, ours.item, ours.score, credited))
+    rest = gain_of(scores)
+    finding = _finding(whole, rest, items)
+    if unchecked := [task for task in tasks if task not in specs]:
+        finding += (
+            f" That leaves out {', '.join(unchecked)}, whose scorer cannot be applied to recorded replies."
+        )
+    return ParserGain(
+        version=READING_VERSION, items=items, gain=whole.gain - rest.gain, rest=rest, finding=finding
+    )
+
+
+def _replies(archive: Archive, candidate: str, task: str, split: Split) -> dict[Slot, list[str]]:
+    """For each item and trial, the texts of the replies that call no tool, in the order that they came."""
+    replies: dict[Slot, list[str]] = {}
+    for event in read_events(archive.trace(archive.find(candidate), task, split), Replied):
+        if event.reply.text.strip() and not event.reply.tool_calls:
+            replies.setdefault((event.item, event.trial), []).append(event.reply.text)
+    return replies
+
+
+def _score_if_read(row: Row, replies: Mapping[Slot, Sequence[str]], spec: TaskSpec) -> float:
+    return fmean(
+        _trial_score_if_read(trial, replies.get((trial.item, trial.trial), ()), row.item, spec)
+        for trial in row.trials
+    )
+
+
+def _trial_score_if_read(trial: Scored, replies: Sequence[str], item: Item, spec: TaskSpec) -> float:
+    """The last reply counts, unless the harness chose an earlier one over it, as a vote may."""
+    if not replies:
+        return trial.score
+    *earlier, last = replies
+    if any(careful_reading(reply, spec) == trial.answer for reply in earlier if reply != last):
+        return trial.score
+    return max(trial.score, score_held(last, item, spec))
+
+
+def _finding(whole: Difference, rest: Difference, items: int) -> str:
+    unread = "on which the baseline's reply held the right answer but was not read"
+    if not items:
+        return f"None of the gain comes from items {unread}."
+    return (
+        f"Of the gain of {whole.gain:+.3f}, {whole.gain - rest.gain:+.3f} is a parser's gain: it comes from "
+        f"{items} {'item' if items == 1 else 'items'} {unread}. The rest is {rest}."
+    )

@@ -1,0 +1,269 @@
+"""Runs archived code again against the recorded replies, and finds the first thing that differs."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from meta_harness.archive.reader import SEARCH, Archive
+from meta_harness.archive.recording import Recording, bare_key
+from meta_harness.archive.score_table import ScoreTable
+from meta_harness.archive.trace import Slot, read_attempts, read_events, read_scores, whole_requests
+from meta_harness.environments.actions import Actions
+from meta_harness.evaluation.evaluation import Evaluation
+from meta_harness.evaluation.evaluator import Evaluator
+from meta_harness.evaluation.run import kills_among, train_scores_among
+from meta_harness.evaluation.totals import with_totals
+from meta_harness.models.clients import NotRecorded, Offline
+from meta_harness.models.recorder import Calls
+from meta_harness.records.base import Record, digest_files, to_json
+from meta_harness.records.calls import Request
+from meta_harness.records.candidate import Candidate
+from meta_harness.records.events import (
+    Asked,
+    CallFailed,
+    Event,
+    Replied,
+    Scored,
+    Start,
+    ToolAnswered,
+    ToolUsed,
+)
+from meta_harness.records.lessons import is_learning
+from meta_harness.records.result import ParserGain, Pick, Result
+from meta_harness.records.scorer_versions import current_version
+from meta_harness.records.task import Task
+from meta_harness.runtime.context import RAW_THREAD
+from meta_harness.verdict.controls import recorded_control
+from meta_harness.verdict.replay_grading import ReplayGrader
+from meta_harness.verdict.rereading import READING_VERSION
+from meta_harness.verdict.result import result_for
+from meta_harness.workers.gathering import all_of
+
+FIGURE = re.compile(r"\d\.\d{3}\b")
+UNREPEATED = (
+    ". If the trace is intact, the harness is not reproducible: it depends on the clock or on threads"
+)
+
+
+class Replayed(Record):
+    id: str
+    items: int
+    """Answers that were produced again and compared, over every stage and trial."""
+    score: float | None
+    heldout: float | None
+    difference: str | None
+    changed_by_scorer: tuple[str, ...] = ()
+    """Answers that came out as recorded, but that a newer version of the scorer scores otherwise."""
+
+
+class _TraceCheck(NamedTuple):
+    items: int
+    difference: str | None
+    changed_by_scorer: Sequence[str] = ()
+
+
+async def replay(archive: Archive, evaluator: Evaluator, candidate: Candidate, scratch: Path) -> Replayed:
+    edited = digest_files(archive.harness(candidate)) != candidate.source
+    items, found, changed = 0, None, list[str]()
+    for stage, task in ((stage, task) for stage in archive.stages(candidate) for task in archive.tasks):
+        again = scratch / candidate.id / stage / f"{task.spec.name}.jsonl"
+        count, found, changes = await _replay_trace(archive, evaluator, candidate, task, stage, again)
+        again.unlink(missing_ok=True)
+        items += count
+        changed += [f"{stage}, {task.spec.name}, {change}" for change in changes]
+        if found:
+            found = f"{stage}, {task.spec.name}, {found}"
+            break
+    if found and (edited or archive.altered()):
+        found = found.removesuffix(UNREPEATED)
+    if edited:
+        found = (
+            f"{found}. " * bool(found) + "Its source is not what was scored: the hash in result.json differs"
+        )
+    result = archive.result()
+    held = result.heldout.get(candidate.id) if result else None
+    return Replayed(
+        id=candidate.id,
+        items=items,
+        score=candidate.score,
+        heldout=held.score if held else None,
+        difference=found or _misreported(archive, candidate),
+        changed_by_scorer=tuple(changed),
+    )
+
+
+async def _replay_trace(
+    archive: Archive, shared: Evaluator, candidate: Candidate, task: Task, stage: str, again: Path
+) -> _TraceCheck:
+    events: list[Event] = list(read_events(archive.trace(candidate, task.spec.name, stage)))
+    scores = {(event.item, event.trial): event for event in events if isinstance(event, Scored)}
+    items = {item.id: item for split, rows in task.splits.items() if split != "train" for item in rows}
+    known = items.keys() | {item.id for item in task.splits["train"]}
+    if missing := sorted(name for name, _ in scores if name not in known):
+        return _TraceCheck(0, f"{missing[0]}: the trace scores an item that the task does not have")
+    evaluator = shared.with_calls(Calls(Recording(events)))
+    files, actions = archive.harness(candidate), Actions(events, whole=True)
+    settled = kills_among(scores)
+    if stage != SEARCH and task.spec.learning == "online":
+        # Train items that this stage did not run were copied from the search, and have to agree with it.
+        ran = {(event.item, event.trial) for event in events if isinstance(event, Start)}
+        copied = train_scores_among(read_scores(archive.trace(candidate, task.spec.name)), task)
+        settled |= {slot: scored for slot, scored in copied.items() if slot in scores and slot not in ran}
+    grader = ReplayGrader(evaluator.graders[task.spec.name], task.spec, scores)
+    evaluation = Evaluation(
+        evaluator, task, files, Offline(), again, settled=settled, actions=actions, grader=grader
+    )
+    unrecorded = None
+    try:
+        await all_of(evaluation.score(items[name], trial) for name, trial in sorted(scores) if name in items)
+    except NotRecorded as request:
+        unrecorded = bare_key(str(request))
+    finally:
+        await evaluation.close()
+    return _TraceCheck(
+        items=len(evaluation.scores),
+        difference=next(_differences(events, read_attempts(again), unrecorded), None),
+        changed_by_scorer=[f"{item}: {change}" for (item, _), change in sorted(grader.changes.items())],
+    )
+
+
+def _differences(
+    events: Sequence[Event], again: dict[Slot, list[Event]], unrecorded: str | None
+) -> Iterator[str]:
+    recorded: dict[Slot, list[Event]] = {}
+    for event in events:
+        recorded.setdefault((event.item, event.trial), []).append(event)
+    # Learning comes first, since all that follows depends on it.
+    for slot in sorted(again, key=lambda slot: (not is_learning(slot[0]), slot)):
+        where = slot[0] + (f" (trial {slot[1]})" if slot[1] else "")
+        before = recorded.get(slot, [])
+        checks = (_request_difference, _tool_difference, _outcome_difference)
+        if found := next(filter(None, (check(before, again[slot]) for check in checks)), None):
+            yield f"{where}: {found}"
+    if unrecorded:
+        yield f"a request has no recorded reply{UNREPEATED}"
+
+
+def _request_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:
+    old, new = ({bare_key(key): r for key, r in whole_requests(events).items()} for events in (before, now))
+    answered = {bare_key(event.call) for event in now if isinstance(event, Replied | CallFailed)}
+    unused = [request for key, request in old.items() if key not in new]
+    for number, (key, request) in enumerate(new.items(), 1):
+        if old.get(key) == request and key in answered:
+            continue
+        if (expected := old.get(key) or next(iter(unused), None)) in (None, request):
+            return f"request {number} has no recorded reply{UNREPEATED}"
+        threads = any(isinstance(e, Asked) and e.branch.startswith(RAW_THREAD) for e in now)
+        source = ", made from a raw thread," * threads
+        return f"request {number}{source} differs: {_contrast(expected, request)}{UNREPEATED}"
+    return None
+
+
+def _tool_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:
+    answered = {event.id for event in before if isinstance(event, ToolAnswered)}
+    for number, call in enumerate((event for event in now if isinstance(event, ToolUsed)), 1):
+        if call.id not in answered:
+            return f"tool call {number} has no recorded result: {call.name} {call.arguments!r:.200}"
+    return None
+
+
+def _contrast(recorded: Request | None, now: Request) -> str:
+    old, new = (to_json(r.model_dump(exclude_defaults=True) if r else None).decode() for r in (recorded, now))
+    start = max(next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0) - 30, 0)
+    return f"recorded `{old[start : start + 90]}`, now `{new[start : start + 90]}`"
+
+
+def _outcome_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:
+    old = next((event for event in reversed(before) if isinstance(event, Scored)), None)
+    new = now[-1]
+    if old and not isinstance(new, Scored):
+        return f"it was scored {old.score:g}, and now is not: {getattr(new, 'reason', 'it did not finish')}"
+    for name in ("answer", "failure", "target", "score", "used", "steps", "interventions") if old else ():
+        if (was := getattr(old, name)) != (is_now := getattr(new, name)):
+            crash = f" ({getattr(new, 'feedback', '')})" if getattr(new, "failure", None) else ""
+            return f"the {name.replace('used', 'cost')} was {was!r:.200}, and is now {is_now!r:.200}{crash}"
+    return None
+
+
+def _misreported(archive: Archive, candidate: Candidate) -> str | None:
+    """The traces hold up; do the figures that were drawn from them?"""
+    if candidate.status != "scored":
+        return None
+    table = ScoreTable.on(archive, candidate, "search")
+    if not table.complete:
+        return f"result.json has a score, but the traces hold only {len(table.rows)} of {table.size} items"
+    return _first_unequal(
+        "result.json", candidate, with_totals(archive, candidate, table), set(dict(candidate))
+    )
+
+
+async def misreported_verdict(archive: Archive) -> str | None:
+    """Every opening's result, and the current one."""
+    picks = [archive.pick(opening + 1) for opening in range(len(archive.names("private/picks")))]
+    stored = [(pick, archive.result_of(pick)) for pick in picks if pick] + [
+        (archive.pick(), archive.result())
+    ]
+    for pick, result in stored:
+        if not (pick and result and result.winner) or _was_regraded_since(archive, result):
+            continue
+        if wrong := await _misreported_result(archive, pick, result):
+            return wrong
+    return None
+
+
+def _was_regraded_since(archive: Archive, result: Result) -> bool:
+    """An earlier opening's result is left as it was when the search scores are worked out again."""
+    versions = archive.manifest.scorer_versions
+    is_older = any(result.scorer_versions.get(task, 1) != version for task, version in versions.items())
+    return is_older and result != archive.result()
+
+
+async def _misreported_result(archive: Archive, pick: Pick, result: Result) -> str | None:
+    derived = result_for(archive, pick)
+    # A later opening may have run more of the frontier, and a later release may word things otherwise.
+    heldout = {name: measured for name, measured in derived.heldout.items() if name in result.heldout}
+    checked = {"winner", "baseline", "gain", "interval", "verdict", "exploratory", "heldout", "gap"}
+    checked |= {"items", "groups"}
+    if wrong := _first_unequal(
+        "the result", result, derived.model_copy(update={"heldout": heldout}), checked
+    ):
+        return wrong
+    if wrong := _misreported_parser_gain(archive, result, derived.parser_gain):
+        return wrong
+    if invented := set(FIGURE.findall(result.summary)) - set(FIGURE.findall(derived.summary)):
+        return f"the result's summary has the figure {min(invented)}, which the traces do not give"
+    for control in (control for control in result.controls if control.figures):
+        again = await recorded_control(archive, pick, control.name)
+        if wrong := _first_unequal(f"the control {control.name!r}", control, again, {"figures"}):
+            return wrong
+    return None
+
+
+def _misreported_parser_gain(archive: Archive, result: Result, derived: ParserGain | None) -> str | None:
+    """It cannot be checked if the result has none, or if replies were read or scored by other rules then."""
+    stored = result.parser_gain
+    scorers = {task.spec.name: current_version(task.spec) for task in archive.tasks}
+    if not stored or stored.version != READING_VERSION or result.scorer_versions != scorers:
+        return None
+    if not derived:
+        return "the result gives a parser's gain, but the traces give none"
+    return _first_unequal("the parser's gain", stored, derived, {"items", "gain", "rest"})
+
+
+def _first_unequal(where: str, stored: Record, derived: Record, names: set[str]) -> str | None:
+    said, true = stored.model_dump(include=names), derived.model_dump(include=names)
+    wrong = (name for name in said if not _close(said[name], true[name]))
+    return next(
+        (f"{where} gives {name} as {said[name]}, but the traces give {true[name]}" for name in wrong), None
+    )
+
+
+def _close(a: object, b: object) -> bool:
+    """Another machine's floating point may differ in the last places."""
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_close(a[key], b[key]) for key in a)
+    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
+        return len(a) == len(b) and all(map(_close, a, b))
+    return math.isclose(a, b, abs_tol=1e-9) if isinstance(a, float) and isinstance(b, float) else a == b

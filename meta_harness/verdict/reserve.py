@@ -1,0 +1,53 @@
+"""What a running search keeps back for its verdict, going by what its candidates have cost."""
+
+from meta_harness.archive import standings
+from meta_harness.evaluation.plan import guess_proposing, kept_back
+from meta_harness.evaluation.session import Session
+from meta_harness.records.calls import Spend
+from meta_harness.records.candidate import Candidate
+from meta_harness.records.task import Split
+
+SEARCH_TIME = 2 / 3
+"""The share of `budget.seconds` that the search may use. The rest is the verdict's."""
+MARGIN = 1.15
+
+
+def cost_on(session: Session, split: Split, *candidates: Candidate) -> Spend:
+    """What running these on a split should cost, going by what they cost on the search items."""
+    total = session.judging.on(split) * len(candidates)
+    for c in candidates:
+        used = Spend(calls=c.calls, tokens=c.tokens, usd=c.usd or 0)
+        total += used * (session.archive.manifest.size(split) / max(c.items, 1))
+    return total
+
+
+def for_heldout(session: Session, *candidates: Candidate) -> Spend:
+    """With room for the last call's reservation, which is more than the call will cost."""
+    cost = cost_on(session, "heldout", *candidates)
+    return cost * MARGIN + session.ledger.largest + session.judging.reservation() if cost.calls else cost
+
+
+def for_verdict(session: Session) -> Spend:
+    candidates, manifest = session.archive.candidates(), session.archive.manifest
+    baseline = standings.baseline(candidates, manifest)
+    finalists = standings.eligible(candidates, manifest)[: session.settings.winner.finalists]
+    if not baseline:
+        return Spend()
+    dearest = max((baseline, *finalists), key=lambda c: c.tokens)
+    extras = cost_on(session, "select" if manifest.size("select") else "search", *finalists)
+    extras += cost_on(session, "heldout", *standings.frontier(candidates, manifest.sign)[1:])
+    extras += cost_on(session, "search", dearest) * session.settings.controls
+    return kept_back(for_heldout(session, dearest, baseline), extras, session.settings.budget)
+
+
+def cap_before_next_iteration(session: Session) -> str | None:
+    """The cap that leaves no room to propose and then score even one candidate. Proposing would be wasted."""
+    archive, done = session.archive, session.archive.iterations()
+    leader = standings.ranked(archive.candidates(), archive.manifest.sign)[:1]
+    scoring = cost_on(session, "search", *leader)
+    session.ledger.kept_back = for_verdict(session) + scoring
+    if archive.transcript(done + 1).exists():
+        return None
+    spent = session.ledger.spent.get("proposer", Spend())
+    proposing = spent * (1 / done) if done else guess_proposing(session.settings) * 0.2
+    return session.ledger.broken_cap(proposing + Spend(calls=1, tokens=1, usd=1e-9 * bool(scoring.usd)))

@@ -1,0 +1,176 @@
+"""The program on each node: a local executor that takes its orders from the socket on its standard input.
+
+When that socket closes, for whatever reason, it ends its workers and removes its files.
+"""
+
+import asyncio
+import itertools
+import resource
+import signal
+import socket
+import tempfile
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from meta_harness.archive.files import inside, remove_tree
+from meta_harness.records.base import Files, Json
+from meta_harness.records.errors import MetaHarnessError
+from meta_harness.records.events import Event
+from meta_harness.records.resource import Resource
+from meta_harness.sandbox.base import Sandbox
+from meta_harness.workers.cluster import frames
+from meta_harness.workers.cluster.installation import installed
+from meta_harness.workers.executor import Fault, Job, SandboxConfig, Worker, WorkerLost
+from meta_harness.workers.local import LocalExecutor
+from meta_harness.workers.program import run_in
+
+LINGER_SECONDS = 1.0
+"""A machine that is shut down kills its processes one by one. Only a node that outlives a failure by this
+long reports it, so that its own end is not blamed on the harness."""
+DESCRIPTORS = 65536
+
+
+class Unanswered(Exception):
+    """The host could not answer a request, and has kept the reason."""
+
+
+class Service:
+    """The methods up to `serve` are the orders. Their first argument is the order's number."""
+
+    def __init__(self, writer: asyncio.StreamWriter, scratch: Path) -> None:
+        self._writer = writer
+        self._scratch = scratch
+        self._workers: dict[int, Worker] = {}
+        self._orders: dict[int, asyncio.Task[None]] = {}
+        self._questions: dict[int, asyncio.Future[Json | None]] = {}
+        self._numbers = itertools.count()
+
+    async def describe(self, number: int, python: str | None) -> dict[str, str]:
+        return await asyncio.to_thread(installed, python)
+
+    async def open(self, number: int, kind: Callable[[], Sandbox], fields: Json) -> None:
+        sandbox = kind()
+        if problem := sandbox.problem():
+            raise MetaHarnessError(problem)
+        self._executor = LocalExecutor(SandboxConfig(sandbox=sandbox, scratch=self._scratch, **fields))
+
+    async def store(self, number: int, sent: Resource, chunk: bytes) -> None:
+        path = self._here(sent).path
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("ab") as file:
+            file.write(chunk)
+
+    async def verify(self, number: int, resources: Sequence[Resource]) -> None:
+        for sent in resources:
+            if not await asyncio.to_thread(self._here(sent).intact):
+                raise MetaHarnessError(
+                    f"the resource {sent.name} does not have the hash that the sweep froze"
+                )
+
+    def _here(self, sent: Resource) -> Resource:
+        return replace(sent, path=inside(self._scratch, sent.path.as_posix()))
+
+    async def start(
+        self, number: int, worker: int, files: Files, hash_seed: int, resources: Sequence[Resource]
+    ) -> None:
+        here = [self._here(sent) for sent in resources]
+        self._workers[worker] = await self._executor.start(files, hash_seed, resources=here)
+
+    async def run(self, number: int, name: int, forked: bool, fields: Json) -> tuple[Any, bool]:
+        async def answer(message: Json) -> Json:
+            question = next(self._numbers)
+            self._questions[question] = asyncio.Future()
+            try:
+                self._report("ask", number, (question, message))
+                reply = await self._questions[question]
+            finally:
+                del self._questions[question]
+            if reply is None:
+                raise Unanswered
+            return reply
+
+        def note(event: Event) -> None:
+            self._report("note", number, event.model_dump())
+
+        if not (worker := self._workers.get(name)):
+            raise WorkerLost
+        job = Job(**fields, answer=answer, note=note)
+        try:
+            return await (worker.run_forked(job) if forked else run_in(worker, job)), worker.forkable
+        except (Fault, WorkerLost, MetaHarnessError):
+            await asyncio.sleep(LINGER_SECONDS)
+            raise
+
+    async def close(self, number: int, name: int) -> None:
+        if worker := self._workers.pop(name, None):
+            await worker.close()
+
+    async def serve(self, reader: asyncio.StreamReader) -> None:
+        pulse = asyncio.create_task(self._pulse())
+        try:
+            while True:
+                op, number, arguments = await frames.read_order(reader)
+                if op == "answer":
+                    if (question := self._questions.get(number)) and not question.done():
+                        question.set_result(*arguments)
+                elif op == "cancel":
+                    if task := self._orders.get(number):
+                        task.cancel()
+                else:
+                    self._orders[number] = asyncio.create_task(self._obey(op, number, arguments))
+        finally:
+            # First, so that nothing which the ending does to a job is reported.
+            self._writer.transport.abort()
+            tasks = [pulse, *self._orders.values()]
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+            await asyncio.gather(*(worker.close() for worker in self._workers.values()))
+
+    async def _obey(self, op: str, number: int, arguments: Sequence[Any]) -> None:
+        try:
+            self._report("done", number, await getattr(self, op)(number, *arguments))
+        except Fault as fault:
+            self._report("fault", number, fault.event.model_dump())
+        except WorkerLost:
+            self._report("worker_lost", number)
+        except Unanswered:
+            self._report("unanswered", number)
+        except Exception as error:
+            self._report("error", number, str(error) or type(error).__name__)
+        finally:
+            del self._orders[number]
+
+    async def _pulse(self) -> None:
+        while True:
+            self._report("pulse", 0)
+            await asyncio.sleep(frames.PULSE_SECONDS)
+
+    def _report(self, op: str, number: int, content: object = None) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(frames.report(op, number, content))
+
+
+async def serve(stream: socket.socket, scratch: Path) -> None:
+    reader, writer = await asyncio.open_connection(sock=stream)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(number, writer.transport.abort)
+    with suppress(asyncio.IncompleteReadError, ConnectionError):
+        await Service(writer, scratch).serve(reader)
+
+
+def main() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(DESCRIPTORS, hard)), hard))
+    scratch = Path(tempfile.mkdtemp(prefix="meta-harness-node-")).resolve()
+    try:
+        asyncio.run(serve(socket.socket(fileno=0), scratch))
+    finally:
+        remove_tree(scratch)
+
+
+if __name__ == "__main__":
+    main()

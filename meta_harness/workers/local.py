@@ -1,0 +1,255 @@
+"""Runs workers on this machine, each in its own sandbox."""
+
+import asyncio
+import itertools
+import os
+import shutil
+import signal
+import socket
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from subprocess import TimeoutExpired
+from typing import Any
+
+from meta_harness import runtime
+from meta_harness.archive.files import remove_tree, write_folder
+from meta_harness.gateway import VARIABLES
+from meta_harness.gateway.routing import JobRouter
+from meta_harness.records.base import Files
+from meta_harness.records.resource import Resource
+from meta_harness.runtime.worker import COMMAND, END, EXIT, FORK, JOB
+from meta_harness.sandbox.base import Grants, Process
+from meta_harness.sandbox.host import PROGRAMS
+from meta_harness.sandbox.interpreter import interpreter_at
+from meta_harness.workers.channel import WorkerChannel
+from meta_harness.workers.executor import NO_ACCESS, Access, Fault, Job, SandboxConfig, WorkerLost
+from meta_harness.workers.placing import place
+from meta_harness.workers.quota import OverQuota, Quota
+from meta_harness.workers.supervision import Silence, supervise
+
+RUNTIME = "_meta_harness_runtime"
+ENVIRONMENT = {
+    # OpenMP hangs in a forked child if the parent has ever used more than one thread.
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "TOKENIZERS_PARALLELISM": "false",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONIOENCODING": "utf-8:backslashreplace",
+    "PYTHONSAFEPATH": "1",
+}
+PATIENCE = 30
+"""Seconds for a worker to end one of its children."""
+
+
+def install_library(folder: Path, blocks: Files) -> None:
+    """What harness code can import from us: the runtime, and the sweep's own copy of the blocks."""
+    shutil.copytree(runtime.__path__[0], folder / RUNTIME)
+    write_folder(folder / "blocks", blocks)
+
+
+class LocalExecutor:
+    def __init__(self, sandbox_config: SandboxConfig) -> None:
+        self._sandbox_config = sandbox_config
+        self._library = Path(tempfile.mkdtemp(prefix="library-", dir=sandbox_config.scratch))
+        install_library(self._library, sandbox_config.blocks)
+        self.host = self
+        self.cores = os.cpu_count() or 1
+
+    @staticmethod
+    def check() -> None:
+        """It needs only the sandbox."""
+
+    async def open(self, python: str | None, say: Callable[[str], None]) -> None:
+        """There is nothing to connect to."""
+
+    async def close(self) -> None:
+        """Its files go with the scratch folder."""
+
+    async def start(
+        self, files: Files, hash_seed: int, access: Access = NO_ACCESS, resources: Sequence[Resource] = ()
+    ) -> "LocalWorker":
+        return LocalWorker(self._sandbox_config, self._library, files, hash_seed, access, resources)
+
+
+class LocalWorker:
+    def __init__(
+        self,
+        sandbox_config: SandboxConfig,
+        library: Path,
+        files: Files,
+        hash_seed: int,
+        access: Access,
+        resources: Sequence[Resource],
+    ) -> None:
+        self._sandbox_config, self._limits = sandbox_config, sandbox_config.limits
+        self._home = Path(tempfile.mkdtemp(prefix="worker-", dir=sandbox_config.scratch))
+        code, scratch = self._home / "code", self._home / "scratch"
+        write_folder(code, files)
+        for name in ("learn", "items"):
+            (scratch / name).mkdir(parents=True)
+        self.folder, self.forkable = str(code), True
+        self.resources: Mapping[str, str] = {resource.name: str(resource.path) for resource in resources}
+        self._numbers = itertools.count()
+        self._exits: dict[int, asyncio.Future[int]] = {}
+        self._commanding = asyncio.Lock()
+        self._control, self._far_control = socket.socketpair()
+        self._control.setblocking(False)
+        self._port = WorkerChannel()
+        learn = str(scratch / "learn")
+        env = {"PYTHONPATH": str(library), "PYTHONHASHSEED": str(hash_seed), "HOME": learn, "TMPDIR": learn}
+        # A granted folder such as /tmp may hold the files of other workers.
+        read, hide = (
+            (library, code, *access.read),
+            (*sandbox_config.hide, *[sandbox_config.scratch] * bool(access.read)),
+        )
+        env = {**access.env, **ENVIRONMENT, **env}
+        read += place(resources, code)
+        self._grants = Grants(Path(learn), read, (scratch,), hide, env, access.network)
+        self._router = JobRouter()
+        self._process: Process | None = None
+        self._listening = asyncio.create_task(self._listen())
+        self._items_folder = scratch / "items"
+        self._quota = Quota(sandbox_config.limits, [scratch])
+        self._over_quota: OverQuota | None = None
+        self._measuring: asyncio.Task[None] | None = None
+
+    def _spawn(self, first: Job) -> Process:
+        """The first job names the program. Only a harness gets the gateway, and the user's own Python."""
+        sandbox_config, grants, python = self._sandbox_config, self._grants, sys.executable
+        if first.method == "harness":
+            grants = replace(
+                grants, env={**grants.env, **VARIABLES}, gateway_socket=self._router.gateway_socket
+            )
+            if named := first.arguments.get("python"):
+                own = interpreter_at(named)
+                python = str(own.executable)
+                env = {**grants.env, "PATH": f"{own.executable.parent}:{PROGRAMS}"}
+                grants = replace(grants, read=grants.read + own.read, hide=grants.hide + own.hide, env=env)
+        with self._far_control as control, self._port.far_ends() as (channel, output):
+            numbers = (
+                control.fileno(),
+                channel,
+                sandbox_config.limits.memory_mb << 20,
+                sandbox_config.limits.file_mb << 20,
+            )
+            return sandbox_config.sandbox.spawn(
+                [python, "-m", f"{RUNTIME}.worker", *map(str, numbers), str(grants.write[0])],
+                grants,
+                stdout=output,
+                stderr=output,
+                pass_fds=numbers[:2],
+            )
+
+    async def run(self, job: Job) -> Any:
+        process = self._process = self._process or self._spawn(job)
+        if self._over_quota:
+            raise self._over_quota
+        if self._measuring:
+            self._measuring.cancel()
+        else:
+            self._quota.cover_sandbox(process.popen.pid)
+        with suppress(WorkerLost):
+            await self._command(JOB, 0)
+        try:
+            value, self.forkable = await self._supervise(job, self._port, self._quota)
+        except Silence:
+            with suppress(TimeoutExpired):
+                await asyncio.to_thread(process.popen.wait, 2)
+            code = process.popen.returncode or 0
+            raise _died(128 - code if code > 128 else code) from None
+        finally:
+            self._measuring = asyncio.create_task(self._measure_between_jobs(process))
+        return value
+
+    async def _supervise(self, job: Job, port: WorkerChannel, quota: Quota) -> tuple[Any, bool]:
+        return await supervise(job, port, self._limits, self._router.by_process, quota)
+
+    async def _measure_between_jobs(self, process: Process) -> None:
+        """What a job has started can run on. Items that lose their worker to it start again, each alone."""
+        self._over_quota = await self._quota.exceeded()
+        await asyncio.to_thread(process.kill)
+
+    async def run_forked(self, job: Job) -> Any:
+        number = next(self._numbers)
+        with self._quota.part(self._items_folder / str(number)) as quota:
+            return await self._run_item(job, number, quota)
+
+    async def _run_item(self, job: Job, number: int, quota: Quota) -> Any:
+        port = WorkerChannel()
+        try:
+            with port.far_ends() as descriptors:
+                await self._command(FORK, number, descriptors)
+            try:
+                value, _ = await self._supervise(job, port, quota)
+            except Silence:
+                raise _died(await self._end(number)) from None
+            except Exception:
+                await self._end(number)
+                raise
+            with suppress(WorkerLost):
+                await self._end(number)
+            return value
+        finally:
+            port.close()
+
+    async def _end(self, number: int) -> int:
+        exited = self._exits[number] = asyncio.Future[int]()
+        try:
+            await self._command(END, number)
+            either: set[asyncio.Future[Any]] = {exited, self._listening}
+            await asyncio.wait(either, timeout=PATIENCE, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            del self._exits[number]
+        if not exited.done():
+            raise WorkerLost
+        return exited.result()
+
+    async def _command(self, command: bytes, number: int, descriptors: tuple[int, ...] = ()) -> None:
+        async with self._commanding:
+            for _ in range(PATIENCE * 100):
+                try:
+                    socket.send_fds(self._control, [COMMAND.pack(command, number)], descriptors)
+                    return
+                except BlockingIOError:
+                    await asyncio.sleep(0.01)
+                except ConnectionError:
+                    break
+        raise WorkerLost
+
+    async def _listen(self) -> None:
+        loop, data = asyncio.get_running_loop(), b""
+        with suppress(ConnectionError):
+            while chunk := await loop.sock_recv(self._control, 4096):
+                data += chunk
+                whole = len(data) - len(data) % EXIT.size
+                for number, code in EXIT.iter_unpack(data[:whole]):
+                    if (exited := self._exits.get(number)) and not exited.done():
+                        exited.set_result(code)
+                data = data[whole:]
+
+    async def close(self) -> None:
+        if self._measuring:
+            self._measuring.cancel()
+        if self._process:
+            await asyncio.shield(asyncio.to_thread(self._process.kill))
+        await self._router.close()
+        self._listening.cancel()
+        await asyncio.wait([self._listening])
+        self._control.close()
+        self._far_control.close()
+        self._port.close()
+        await asyncio.to_thread(remove_tree, self._home)
+
+
+def _died(code: int) -> Fault:
+    if code >= 0:
+        return Fault("exit", f"the process exited with status {code} before it had answered")
+    if code == -signal.SIGKILL:
+        return Fault("memory", "the process was killed, most likely for using too much memory")
+    name = signal.strsignal(-code) if -code in signal.valid_signals() else "unknown"
+    return Fault("exit", f"the process died of signal {-code} ({name})")

@@ -1,0 +1,115 @@
+"""Holds sandboxed code to `limits.processes` and `limits.disk_mb`.
+
+The kernel's own limits do not serve: they count by user, exempt root, or need privileges. So the host
+measures while the code runs, and once more when it ends.
+"""
+
+import asyncio
+import os
+import signal
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from meta_harness.records.events import FaultKind
+from meta_harness.records.settings import Limits
+from meta_harness.sandbox.usage import disk_use, process_tree
+from meta_harness.workers.executor import Fault
+
+PROCESS_SECONDS = 0.05
+DISK_SECONDS = 0.25
+"""The pauses between two measurements."""
+DISK_PAUSE_FACTOR = 10
+"""A folder that is slow to measure is measured less often: the pause is this many times as long."""
+QUICK_BYTES = 1 << 18
+"""Up to this much, which is at most 64 files, is measured sooner than a thread could be asked to."""
+MOST_FROZEN = 100_000
+SANDBOX_PROCESSES = 3
+"""The most that a sandbox needs for itself: the keeper, and two of bubblewrap."""
+
+
+class OverQuota(Fault):
+    def __init__(self, kind: FaultKind, what: str, setting: str, limits: Limits) -> None:
+        super().__init__(kind, f"{what} (limits.{setting}={getattr(limits, setting)})")
+
+
+class Quota:
+    """The limits of one process with its descendants, and of the folders in which they write."""
+
+    def __init__(self, limits: Limits, folders: Iterable[Path]) -> None:
+        self._limits = limits
+        self._folders = [str(folder) for folder in folders]
+        self._most_processes = limits.processes
+        self.process: int | None = None
+        self._keeper: int | None = None
+        self._parts: dict[str, Quota] = {}
+
+    @contextmanager
+    def part(self, folder: Path) -> Iterator["Quota"]:
+        """A quota inside this one that is measured by itself, as each of a worker's items is."""
+        part = self._parts[str(folder)] = Quota(self._limits, [folder])
+        try:
+            yield part
+        finally:
+            del self._parts[str(folder)]
+
+    def cover_sandbox(self, keeper: int) -> None:
+        self.process = self._keeper = keeper
+        self._most_processes += SANDBOX_PROCESSES
+
+    async def exceeded(self) -> OverQuota:
+        """Measures again and again, and returns only when a limit has been passed."""
+        disk = asyncio.create_task(self._disk_exceeded())
+        try:
+            while not (await asyncio.wait([disk], timeout=PROCESS_SECONDS))[0]:
+                if fault := self._process_fault():
+                    return fault
+            return disk.result()
+        finally:
+            disk.cancel()
+
+    async def fault(self) -> OverQuota | None:
+        """Measures once."""
+        return self._process_fault() or await self._disk_fault()
+
+    def freeze(self) -> None:
+        """Stops the processes where they are. Whoever started them still has to end them."""
+        for process in self._processes(most=MOST_FROZEN):
+            if process != self._keeper:
+                with suppress(OSError):
+                    os.kill(process, signal.SIGSTOP)
+
+    async def _disk_exceeded(self) -> OverQuota:
+        pause = DISK_SECONDS
+        while True:
+            await asyncio.sleep(pause)
+            began = time.monotonic()
+            if fault := await self._disk_fault():
+                return fault
+            pause = max(DISK_SECONDS, DISK_PAUSE_FACTOR * (time.monotonic() - began))
+
+    def _processes(self, most: int) -> list[int]:
+        if self.process is None:
+            return []
+        apart = {part.process for part in self._parts.values() if part.process}
+        return process_tree(self.process, most, apart)
+
+    def _unnamed_parts(self) -> int:
+        """An item that has just been forked has not yet told the host which process it is."""
+        return sum(part.process is None for part in self._parts.values())
+
+    def _process_fault(self) -> OverQuota | None:
+        most = self._most_processes + self._unnamed_parts()
+        if len(self._processes(most)) > most:
+            return OverQuota("processes", "it ran too many processes at once", "processes", self._limits)
+        return None
+
+    async def _disk_fault(self) -> OverQuota | None:
+        most, processes = self._limits.disk_mb << 20, self._processes(self._most_processes)
+        used = disk_use(self._folders, processes, QUICK_BYTES, self._parts)
+        if used > QUICK_BYTES:
+            used = await asyncio.to_thread(disk_use, self._folders, processes, most, self._parts)
+        if used > most:
+            return OverQuota("disk", "its files took too much space", "disk_mb", self._limits)
+        return None

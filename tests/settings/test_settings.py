@@ -1,0 +1,110 @@
+import asyncio
+
+import pytest
+from hydra.core.config_store import ConfigStore
+
+from meta_harness import InputError
+from meta_harness.api.config_file import ConfigFile
+from meta_harness.api.launch import Launch
+from meta_harness.records.calls import Reply
+from meta_harness.settings.composing import compose
+from meta_harness.settings.overrides import parse
+
+
+@pytest.mark.parametrize(
+    "name", ["a,b", "a=b", "café", "1.10", "d (1)", "${oc.env:HOME}", "yes", "llama3:8b"]
+)
+def test_a_text_setting_is_taken_as_typed(name):
+    assert compose(parse([f"model.name={name}"])).model.name == name
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ("judge=nonsense", "There is no judge=nonsense"),
+        ("heldout_judge=opneai", "Did you mean 'openai'"),
+        ("judge.max_tokens=many", "judge.max_tokens=many cannot be used"),
+        ("iteratons=3", "Did you mean 'iterations'"),
+        ("budget.us=3", "Did you mean 'budget.usd'"),
+        ("concurrency=3", "Did you mean 'model.concurrency'"),
+        ("model=antropic", "Did you mean 'anthropic'"),
+        ("model=gpt-6", "model.name=gpt-6"),
+        ("proposer.model=opnai", "Did you mean 'openai'"),
+        ("iterations=many", "iterations=many"),
+        ("budget.usd=-1", "greater than or equal to 0"),
+        ("budget.usd=nan", "finite"),
+        ("seed=1,2", "Add -m"),
+        ("model.extra.max_tokens=9", "cannot set max_tokens"),
+        ("model.base_url=https://me:secret@models.example", "takes no key"),
+        ("model._target_=os.system", "no setting"),
+    ],
+)
+def test_a_wrong_setting_says_what_to_do(given, message):
+    with pytest.raises(InputError, match=message):
+        compose(parse([given]))
+
+
+@pytest.mark.parametrize(
+    "given", ["model.extra={a:{b:1}}", 'model.extra={"a": {"b": 1}}', "+model.extra.a.b=1"]
+)
+def test_provider_options_take_any_shape(given):
+    assert compose(parse([given])).model.extra == {"a": {"b": 1}}
+
+
+def test_a_config_file_names_tasks_beside_it_and_keeps_text_as_text(tmp_path):
+    (tmp_path / "mine").mkdir()
+    file = tmp_path / "sweep.yaml"
+    file.write_text(
+        "tasks: [mine, tickets]\nrace: no\nmodel: {kind: openai, name: 1.10, extra: {seed: 7}}\nbudget.usd: null"
+    )
+
+    read = ConfigFile.read(file)
+    settings = compose(read.overrides)
+
+    assert read.tasks == (str(tmp_path / "mine"), "tickets")
+    assert (settings.model.name, settings.model.extra) == ("1.10", {"seed": 7})
+    assert (settings.race, settings.budget.usd) == (False, None)
+
+
+def test_another_kind_of_model_takes_nothing_from_the_one_in_the_file(tmp_path):
+    file = tmp_path / "sweep.yaml"
+    file.write_text("model: {kind: openai, name: big, base_url: 'http://127.0.0.1:9/v1'}\niterations: 4")
+
+    def settings(*words):
+        return compose(ConfigFile.read(file).under(Launch([], overrides=parse(words))).overrides)
+
+    assert settings("model=local").model == compose(parse(["model=local"])).model
+    assert (settings("model=local").iterations, settings("model=openai").model.name) == (4, "big")
+
+
+def test_a_config_file_may_hold_a_grid(tmp_path):
+    file = tmp_path / "grid.yaml"
+    file.write_text("grid: {seed: [0, 1], model.name: [1.10, 'a,b']}")
+    assert ConfigFile.read(file).axes == {"seed": [0, 1], "model.name": ["1.10", "a,b"]}
+
+    file.write_text("grid: {seed: 3}")
+    with pytest.raises(InputError, match="a list"):
+        ConfigFile.read(file)
+
+
+class Plugged:
+    def __init__(self, settings): ...
+    def warm_up(self): ...
+    async def close(self): ...
+
+    async def complete(self, request, seed):
+        return Reply(text="green")
+
+
+def test_a_plug_in_needs_only_a_config_group_entry_and_the_api_works_in_a_running_loop(lab):
+    ConfigStore.instance().store(
+        "plugged", {"_target_": f"{__name__}.Plugged", "name": "mine"}, group="model"
+    )
+
+    async def notebook_cell():
+        return lab.evaluate(task, harness, "model.price={input: 1, output: 2}", model="plugged")
+
+    task, harness = lab.task(), lab.harness("relay")
+    with pytest.raises(InputError, match=r"The price of mine is unknown, so budget.usd cannot hold"):
+        lab.evaluate(task, harness, model="plugged")
+    assert set(asyncio.run(notebook_cell()).items.answer) == {"green"}
