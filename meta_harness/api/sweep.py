@@ -1,23 +1,35 @@
-"""A sweep as data frames."""
+"""A sweep for Python users: its results as data frames, and the steps of an external proposer.
 
-from collections.abc import Iterable
+Reading has to start quickly, so the methods that run something import what they need themselves.
+"""
+
+from collections.abc import Callable, Coroutine, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from meta_harness.archive.reader import Archive
+from meta_harness.records.progress import Progress
 from meta_harness.records.result import Comparison, Result
 from meta_harness.report.rows import CALL_COLUMNS, ITEM_COLUMNS, Row, call_rows, item_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from meta_harness.api.operations import Brief
+    from meta_harness.api.wiring import OpenOptions
+
+T = TypeVar("T")
+
 
 class Sweep:
     """Every property reads the folder afresh, so it follows a sweep that is still running."""
 
     def __init__(self, path: Path | str) -> None:
-        self._archive = Archive(path)
-        self.path = self._archive.root
+        self.path = Archive(path).root
+
+    @property
+    def _archive(self) -> Archive:
+        return Archive(self.path)
 
     def __repr__(self) -> str:
         return f"Sweep({str(self.path)!r})"
@@ -42,8 +54,39 @@ class Sweep:
         """One row for each reply, the proposer's too. Those that are not `reused` were paid for."""
         return _frame(call_rows(self._archive), CALL_COLUMNS)
 
+    def ask(self, **settings: Any) -> "Brief":
+        """With `proposer="external"`, begin an iteration. The brief has `text`, `workspace` and `drafts`."""
+        from meta_harness.api import operations
+
+        return self._write(operations.ask, settings)
+
+    def tell(self, harnesses: Iterable[Path | str] | Path | str = (), **settings: Any) -> "pd.DataFrame":
+        """Score harness folders, by default the brief's drafts, and return their rows of `candidates`."""
+        from meta_harness.api import operations
+
+        named = [harnesses] if isinstance(harnesses, Path | str) else harnesses
+        folders = [Path(folder).expanduser() for folder in named]
+        batch = self._write(lambda root, options: operations.tell(root, folders, options), settings)
+        return _frame(candidate.model_dump() for candidate in batch)
+
+    def finish(self, **settings: Any) -> Result:
+        """End the search where it stands, and return the verdict."""
+        from meta_harness.api import operations
+
+        return self._write(operations.finish, settings)
+
+    def _write(
+        self, operation: "Callable[[Path, OpenOptions], Coroutine[Any, Any, T]]", settings: dict[str, Any]
+    ) -> T:
+        from meta_harness.api.blocking import block_on
+        from meta_harness.api.wiring import OpenOptions
+        from meta_harness.settings.overrides import flatten
+
+        return block_on(operation(self.path, OpenOptions(flatten(settings), Progress())))
+
     def source(self, candidate: str | int = "best") -> dict[str, str]:
-        files = self._archive.harness(self._archive.find(candidate))
+        archive = self._archive
+        files = archive.harness(archive.find(candidate))
         return {name: content.decode(errors="replace") for name, content in files.items()}
 
     def compare(

@@ -35,7 +35,7 @@ from meta_harness.records.settings import Settings
 from meta_harness.records.task import Task
 from meta_harness.sandbox.base import Sandbox
 from meta_harness.scorers.judge import Judges
-from meta_harness.search.loop import Search
+from meta_harness.search.steps import Search
 from meta_harness.settings import groups
 from meta_harness.settings.composing import local_paths, models_of, reopened, require_caps_that_hold
 from meta_harness.settings.overrides import Overrides

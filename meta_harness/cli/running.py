@@ -175,11 +175,13 @@ def ask(
     from meta_harness.api.blocking import block_on
 
     terminal = terminal_of(context)
-    brief, workspace = block_on(operations.ask(sweep, open_options(context, sweep, settings, yes)))
+    brief = block_on(operations.ask(sweep, open_options(context, sweep, settings, yes)))
     if as_json:
-        terminal.show_json({"brief": brief, "workspace": str(workspace), "drafts": str(workspace / "drafts")})
+        terminal.show_json(
+            {"brief": brief.text, "workspace": str(brief.workspace), "drafts": str(brief.drafts)}
+        )
     else:
-        terminal.show(brief)
+        terminal.show(brief.text)
     terminal.say(f"Once the drafts are written: {command('tell', sweep)}")
 
 

@@ -57,8 +57,9 @@ class Proposing:
         """Begin an iteration: get the brief, which says what to write and where, and your notes so far."""
 
         async def work() -> str:
-            brief, _ = await operations.ask(self._root, self._options)
-            return brief + AFTER_BRIEF + (self._workspace.read_notes() or b"(none)").decode(errors="replace")
+            brief = await operations.ask(self._root, self._options)
+            notes = self._workspace.read_notes() or b"(none)"
+            return brief.text + AFTER_BRIEF + notes.decode(errors="replace")
 
         return await self._in_turn(work)
 

@@ -35,9 +35,12 @@ class Ledger:
         """Seconds that the sweep has run, over all resumes."""
         return time.monotonic() - self._began
 
-    def broken_cap(self, more: Spend, *, in_place_of_kept: bool = False) -> str | None:
-        """The cap that spending `more` would pass, if any. A plan for a later stage has all that is left."""
-        held = () if in_place_of_kept else (self.kept_back, *self._in_flight)
+    def broken_cap(self, more: Spend, *, kept_back: Spend | None = None) -> str | None:
+        """The cap that spending `more` would pass, if any.
+
+        A plan for a later stage gives its own `kept_back`, in place of what is held back and in flight now.
+        """
+        held = (self.kept_back, *self._in_flight) if kept_back is None else (kept_back,)
         for unit in ("usd", "tokens", "calls"):
             if (cap := getattr(self.budget, unit)) is not None and getattr(more, unit):
                 claims = (self.total, more, *held)

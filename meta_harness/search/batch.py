@@ -30,7 +30,7 @@ HISTORY = 60
 MOST_WORKERS = 24
 
 
-class Batches:
+class BatchScorer:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._archive = session.archive
@@ -188,7 +188,7 @@ class Batches:
         hopeful = run.candidate.model_copy(update=figures)
         rest = reserve.cost_on(session, "search", hopeful) * (1 - len(table.rows) / table.size)
         verdict = reserve.for_heldout(session, hopeful, standings.require_baseline(self._archive))
-        if cap := session.ledger.broken_cap(rest + verdict, in_place_of_kept=True):
+        if cap := session.ledger.broken_cap(rest + verdict, kept_back=Spend()):
             raise TooDear(cap)
 
     def _stop(self, candidate: Candidate, rival: str, table: ScoreTable) -> None:

@@ -10,6 +10,9 @@ from meta_harness.records.task import Split
 SEARCH_TIME = 2 / 3
 """The share of `budget.seconds` that the search may use. The rest is the verdict's."""
 MARGIN = 1.15
+"""The held-out items may cost this many times what the search items did."""
+SHORTEST_ITERATION = 0.2
+"""The first iteration is tried if the budget has room for this share of a typical one."""
 
 
 def cost_on(session: Session, split: Split, *candidates: Candidate) -> Spend:
@@ -36,18 +39,31 @@ def for_verdict(session: Session) -> Spend:
     dearest = max((baseline, *finalists), key=lambda c: c.tokens)
     extras = cost_on(session, "select" if manifest.size("select") else "search", *finalists)
     extras += cost_on(session, "heldout", *standings.frontier(candidates, manifest.sign)[1:])
-    extras += cost_on(session, "search", dearest) * session.settings.controls
+    if session.settings.controls:
+        extras += cost_on(session, "search", dearest)
     return kept_back(for_heldout(session, dearest, baseline), extras, session.settings.budget)
 
 
+def while_proposing(session: Session) -> Spend:
+    """What a proposer has to leave unspent: the verdict's share, and the scoring of one candidate."""
+    return for_verdict(session) + _cost_of_scoring_one(session)
+
+
 def cap_before_next_iteration(session: Session) -> str | None:
-    """The cap that leaves no room to propose and then score even one candidate. Proposing would be wasted."""
+    """The cap that leaves no room to propose and then score even one candidate, if there is one."""
     archive, done = session.archive, session.archive.iterations()
-    leader = standings.ranked(archive.candidates(), archive.manifest.sign)[:1]
-    scoring = cost_on(session, "search", *leader)
-    session.ledger.kept_back = for_verdict(session) + scoring
     if archive.transcript(done + 1).exists():
-        return None
-    spent = session.ledger.spent.get("proposer", Spend())
-    proposing = spent * (1 / done) if done else guess_proposing(session.settings) * 0.2
-    return session.ledger.broken_cap(proposing + Spend(calls=1, tokens=1, usd=1e-9 * bool(scoring.usd)))
+        return None  # The iteration has begun, and its recorded turns cost nothing.
+    if done:
+        proposing = session.ledger.spent.get("proposer", Spend()) * (1 / done)
+    else:
+        proposing = guess_proposing(session.settings) * SHORTEST_ITERATION
+    # The ledger checks only the units that would be spent, so scoring counts as a token amount of each.
+    scoring = Spend(calls=1, tokens=1, usd=1e-9 if _cost_of_scoring_one(session).usd else 0)
+    return session.ledger.broken_cap(proposing + scoring, kept_back=while_proposing(session))
+
+
+def _cost_of_scoring_one(session: Session) -> Spend:
+    archive = session.archive
+    leader = standings.ranked(archive.candidates(), archive.manifest.sign)[:1]
+    return cost_on(session, "search", *leader)

@@ -1,7 +1,9 @@
 import subprocess
 from pathlib import Path
 
-from meta_harness import Sweep
+import pytest
+
+from meta_harness import InputError, Sweep
 from tests.support.lab import all_text, asking, colour_of, harness_source
 
 
@@ -86,3 +88,19 @@ def test_a_harness_in_the_tasks_own_folder_brings_nothing_of_the_task(lab):
     lab.cli("tell", "sweep", task)
 
     assert list(Sweep("sweep").source(1)) == ["harness.py"]
+
+
+def test_python_can_be_the_proposer(lab):
+    sweep = lab.optimize(lab.task(), lab.harness("relay"), proposer="external", iterations=1, controls=False)
+
+    brief = sweep.ask()
+    (brief.drafts / "careful").mkdir()
+    (brief.drafts / "careful/harness.py").write_text(harness_source(asking("carefully")))
+
+    assert "This is iteration 1" in brief.text and sweep.result is None
+    assert sweep.tell().score.tolist() == [1]
+    with pytest.raises(InputError, match="reached iterations=1"):
+        sweep.ask()
+    assert "This is iteration 2" in sweep.ask(iterations=2).text
+    assert sweep.tell(lab.harness("silent", "return ''")).score.tolist() == [0]
+    assert sweep.finish().winner == sweep.result.winner == "0001-careful"
