@@ -3,14 +3,14 @@ import sys
 
 import pytest
 
-from meta_harness import runtime
+from meta_harness import blocks
 from meta_harness.tasks.bundled import locate
 
 
 @pytest.fixture
 def load(monkeypatch):
     """Makes a bundled harness in this process. Keywords replace its module's constants."""
-    monkeypatch.syspath_prepend(runtime.__path__[0])
+    monkeypatch.setitem(sys.modules, "blocks", blocks)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
 
     def load(name, ctx, examples=(), **constants):
