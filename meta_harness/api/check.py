@@ -16,9 +16,9 @@ from meta_harness.archive.recording import Recording
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.plan import make_plan
 from meta_harness.evaluation.session import Session
-from meta_harness.models.clients import Offline
+from meta_harness.models.clients import ModelClients
 from meta_harness.models.meter import EMBEDDING_PROBE
-from meta_harness.models.recorder import Calls
+from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record
 from meta_harness.records.errors import CapReached, InputError, MetaHarnessError
 from meta_harness.records.progress import Progress
@@ -105,10 +105,11 @@ class Check:
     @asynccontextmanager
     async def _evaluator(self, say: Callable[[str], None] = lambda text: None) -> AsyncIterator[Evaluator]:
         with self._sandbox_config() as sandbox_config:
-            calls = Calls(Recording())
-            silent = Judges(calls, Offline(), Offline(), sandbox_config.scratch.joinpath)
+            calls = CallStore(Recording())
+            clients = ModelClients.offline(self._settings.models())
+            silent = Judges(calls, clients, sandbox_config.scratch.joinpath)
             async with wiring.open_evaluator(
-                self._settings, self._tasks, sandbox_config, calls, self._choices, silent, say
+                self._settings, self._tasks, sandbox_config, calls, clients, self._choices, silent, say
             ) as evaluator:
                 yield evaluator
 
@@ -159,10 +160,10 @@ class Check:
 
     async def _embedding(self) -> str:
         async with self._throwaway() as session:
-            assert session.evaluator.embedding
+            client = session.clients["embedding"]
             with session.recorder(session.archive.other_trace("check"), "check") as recorder:
-                reply = await recorder.call(session.evaluator.embedding.client, EMBEDDING_PROBE)
-            return f"{session.evaluator.embedding.settings.name} answered {reply.text}."
+                reply = await recorder.call(client, EMBEDDING_PROBE)
+            return f"{client.settings.name} answered {reply.text}."
 
     async def _proposer(self) -> str:
         proposer = self._settings.proposer

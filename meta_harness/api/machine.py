@@ -13,6 +13,12 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import Manifest
 
 Confirm = Callable[[str], bool]
+MODEL_LABELS = {
+    "proposer.model": "proposer's model",
+    "heldout_judge": "held-out judge",
+    "embedding": "embeddings",
+}
+"""Any other model is shown by its key."""
 
 
 class Known(Record):
@@ -48,17 +54,10 @@ def forget(manifest: Manifest) -> None:
 def grants(manifest: Manifest) -> list[str]:
     """All that continuing this sweep lets it do outside the sandbox."""
     settings = manifest.settings
-    models = {"model": settings.model, "proposer's model": settings.proposer.model}
-    models |= {
-        "judge": settings.judge,
-        "held-out judge": settings.heldout_judge,
-        "embeddings": settings.embedding,
-    }
     lines = [
-        f"{role}: {m.kind} {m.name} at {m.base_url or 'the usual address'}, with the key in "
+        f"{MODEL_LABELS.get(key, key)}: {m.kind} {m.name} at {m.base_url or 'the usual address'}, with the key in "
         f"{m.key_env or 'the usual variable'}, options {m.extra}, stated price {m.price}"
-        for role, m in models.items()
-        if m
+        for key, m in settings.models().items()
     ]
     lines += [
         f"tools of task {task.name}: {str(task.grants) or 'their own files only'}; approval={settings.approval}"

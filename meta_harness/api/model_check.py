@@ -26,7 +26,9 @@ async def try_model(session: Session) -> str:
     trace = session.archive.trace(candidate, task.spec.name)
     train = task.splits["train"][:ONLINE_ROWS] if task.spec.learning == "online" else None
     files = session.archive.harness(candidate)
-    evaluation = Evaluation(session.evaluator, task, files, session.meter, trace, train=train, starting=True)
+    evaluation = Evaluation(
+        session.evaluator, task, files, session.clients["model"], trace, train=train, starting=True
+    )
     try:
         scored = await evaluation.score(item, 0)
     finally:
@@ -60,7 +62,7 @@ async def _probe(session: Session, task: Task, item: Item) -> str:
     message = Message(role="user", content=f"{task.spec.description}\n\n{item.input}")
     try:
         with session.recorder(session.archive.other_trace("check"), "check") as recorder:
-            reply = await recorder.call(session.meter, Request(messages=(message,)))
+            reply = await recorder.call(session.clients["model"], Request(messages=(message,)))
     except Rejected as rejection:
         raise InputError(f"The model refused the first search item: {rejection}") from None
     return f"{session.settings.model.name} answered {reply.text[:60]!r}, for {in_words(recorder.used)}."

@@ -12,8 +12,8 @@ from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import read_events
 from meta_harness.evaluation.earlier_grades import needs_live_environment
 from meta_harness.evaluation.paired import difference
-from meta_harness.models.clients import Offline
-from meta_harness.models.recorder import Calls
+from meta_harness.models.clients import ModelClients
+from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record
 from meta_harness.records.candidate import Candidate, Difference
 from meta_harness.records.errors import InputError
@@ -58,7 +58,7 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
         sandbox_config = wiring.sandbox_config_for(archive, wiring.working_sandbox(choices), scratch)
         settings, calls, room = (
             archive.manifest.settings.model_copy(update={"python": python}),
-            Calls(Recording()),
+            CallStore(Recording()),
             asyncio.Semaphore(AT_ONCE),
         )
         done: list[str] = []
@@ -75,6 +75,7 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
             archive.tasks,
             sandbox_config,
             calls,
+            ModelClients.offline(settings.models()),
             groups.DEFAULTS | choices,
             _recorded_judges(archive, scratch),
             progress.say,
@@ -98,8 +99,9 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
 def _recorded_judges(archive: Archive, scratch: Path) -> Judges:
     traces = [archive.judge_trace(task.spec.name) for task in archive.tasks]
     events: list[Event] = [event for trace in traces for event in read_events(trace, Replied, CallFailed)]
-    calls = Calls(Recording([*inherited_grades(archive), *events]))
-    return Judges(calls, Offline(), Offline(), lambda task: scratch / "judge" / f"{task}.jsonl")
+    calls = CallStore(Recording([*inherited_grades(archive), *events]))
+    clients = ModelClients.offline(archive.manifest.settings.models())
+    return Judges(calls, clients, lambda task: scratch / "judge" / f"{task}.jsonl")
 
 
 def _other_versions(archive: Archive) -> list[str]:

@@ -21,32 +21,24 @@ from meta_harness.environments.actions import Approver
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.session import Session
 from meta_harness.models.base import Provider
-from meta_harness.models.clients import Frozen
+from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
-from meta_harness.models.recorder import CallRecorder, Calls
+from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.proposers.base import Proposer
 from meta_harness.proposers.workspace import Workspace
-from meta_harness.records.calls import Role
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Paused
 from meta_harness.records.progress import Progress
-from meta_harness.records.settings import Settings
+from meta_harness.records.settings import MODEL_ROLES, Settings
 from meta_harness.records.task import Task
 from meta_harness.sandbox.base import Sandbox
 from meta_harness.scorers.judge import Judges
 from meta_harness.search.steps import Search
 from meta_harness.settings import groups
-from meta_harness.settings.composing import local_paths, models_of, reopened, require_caps_that_hold
+from meta_harness.settings.composing import local_paths, reopened, require_caps_that_hold
 from meta_harness.settings.overrides import Overrides
 from meta_harness.workers.executor import Executor, SandboxConfig
-
-ROLES: dict[str, Role] = {
-    "model": "harness",
-    "embedding": "harness",
-    "proposer.model": "proposer",
-    **dict.fromkeys(groups.JUDGES, "judge"),
-}
 
 
 @dataclass(frozen=True)
@@ -69,7 +61,7 @@ def build_models(settings: Settings) -> dict[str, Provider]:
     """Makes no call, but raises if a key or a price is missing."""
     models = {
         key: groups.implementation("model", {"model": model.kind})(model)
-        for key, model in models_of(settings).items()
+        for key, model in settings.models().items()
     }
     require_caps_that_hold(settings)
     return models
@@ -107,7 +99,8 @@ async def open_evaluator(
     settings: Settings,
     tasks: Sequence[Task],
     sandbox_config: SandboxConfig,
-    calls: Calls,
+    calls: CallStore,
+    clients: ModelClients[ModelClient],
     choices: dict[str, str],
     judges: Judges | None = None,
     say: Callable[[str], None] = lambda text: None,
@@ -120,7 +113,7 @@ async def open_evaluator(
     async with AsyncExitStack() as stack:
         stack.push_async_callback(executor.close)
         await executor.open(settings.python, say)
-        evaluator = Evaluator(settings, tasks, sandbox_config, executor, calls, judges)
+        evaluator = Evaluator(settings, tasks, sandbox_config, executor, calls, clients, judges)
         stack.push_async_callback(evaluator.close)
         yield evaluator
 
@@ -168,7 +161,7 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
         )
         ledger = Ledger(settings.budget, reply_cache.spent, reply_cache.elapsed, options.progress.spent)
         options.progress.spent(ledger.total)
-        calls = Calls(reply_cache, ledger.elapsed)
+        calls = CallStore(reply_cache, ledger.elapsed)
         own_trace = stack.enter_context(closing(TraceWriter(writer.other_trace("host"))))
         record = CallRecorder(calls, own_trace, None, "host", 0).write
         if settings.budget.seconds is not None:
@@ -176,28 +169,16 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
         meters = {}
         for name, model in models.items():
             stack.push_async_callback(model.close)
-            meters[name] = MeteredClient(model, models_of(settings)[name], ROLES[name], ledger, record)
-        judge = meters.get("judge")
-        judges = (
-            Judges(calls, judge, meters.get("heldout_judge", judge), writer.judge_trace) if judge else None
-        )
+            meters[name] = MeteredClient(model, settings.models()[name], MODEL_ROLES[name], ledger, record)
+        clients = ModelClients(meters)
+        judges = Judges(calls, clients, writer.judge_trace) if settings.judge else None
         evaluator = await stack.enter_async_context(
             open_evaluator(
-                settings, writer.tasks, sandbox_config, calls, choices, judges, options.progress.say
+                settings, writer.tasks, sandbox_config, calls, clients, choices, judges, options.progress.say
             )
         )
-        if settings.embedding:
-            evaluator.embedding = Frozen(meters["embedding"], settings.embedding)
         evaluator.approver = Approver(settings, options.progress.approve)
-        yield Session(
-            writer,
-            sandbox_config,
-            evaluator,
-            ledger,
-            meters["model"],
-            meters.get("proposer.model"),
-            options.progress,
-        )
+        yield Session(writer, sandbox_config, evaluator, ledger, clients, options.progress)
 
 
 def search_on(session: Session) -> Search:

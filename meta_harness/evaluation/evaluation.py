@@ -12,7 +12,7 @@ from meta_harness.environments.episode import Episode, Toolset
 from meta_harness.evaluation.earlier_grades import EarlierGrades
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.model_requests import answer_harness
-from meta_harness.models.clients import Frozen, ModelClient
+from meta_harness.models.clients import ModelClient
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Files, Json
 from meta_harness.records.errors import MetaHarnessError, Outage
@@ -65,7 +65,7 @@ class Evaluation:
         self._task = task
         self._files = files
         self._starting = starting
-        self._model = Frozen(client, evaluator.settings.model)
+        self._clients = evaluator.clients.replacing("model", client)
         self._trace = TraceWriter(trace)
         self._settled = settled or {}
         self._grader: AnswerGrader = grader or evaluator.graders[task.spec.name]
@@ -246,9 +246,7 @@ class Evaluation:
                 return {
                     "result": await episode.call(message) if episode else "Error: tools work only in solve."
                 }
-            return await answer_harness(
-                recorder, self._model, self._evaluator.embedding, message, starting=self._starting
-            )
+            return await answer_harness(recorder, self._clients, message, starting=self._starting)
 
         return Job(
             method, arguments, recorder.seed(self._evaluator.settings.seed), limit, answer, recorder.note

@@ -8,8 +8,8 @@ from meta_harness.environments.actions import Approver
 from meta_harness.environments.base import Environments
 from meta_harness.environments.terminal.shells import Shells
 from meta_harness.environments.tools import ToolEnvironments
-from meta_harness.models.clients import Frozen, Offline
-from meta_harness.models.recorder import Calls
+from meta_harness.models.clients import ModelClient, ModelClients
+from meta_harness.models.recorder import CallStore
 from meta_harness.records.errors import TooDear
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Task
@@ -36,13 +36,15 @@ class Evaluator:
         tasks: Sequence[Task],
         sandbox_config: SandboxConfig,
         executor: Executor,
-        calls: Calls,
+        calls: CallStore,
+        clients: ModelClients[ModelClient],
         judges: Judges | None = None,
     ) -> None:
         self.settings = settings
         self.tasks = tasks
         self.executor = executor
         self.calls = calls
+        self.clients = clients
         self.judges = judges
         self.environments = {
             task.spec.name: found
@@ -55,7 +57,6 @@ class Evaluator:
             )
             for task in tasks
         }
-        self.embedding = Frozen(Offline(), settings.embedding) if settings.embedding else None
         self.approver = Approver(settings, None)
         # Twice the call slots, so that a request is always ready when one frees up.
         self.pool = asyncio.Semaphore(2 * settings.model.concurrency)
@@ -68,7 +69,7 @@ class Evaluator:
         if not self.halted and not isinstance(error, TooDear):
             self.halted = error
 
-    def with_calls(self, calls: Calls) -> "Evaluator":
+    def with_calls(self, calls: CallStore) -> "Evaluator":
         """The same pool and scorers, with other recorded replies."""
         other = copy.copy(self)
         other.calls = calls

@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from meta_harness.models.clients import Frozen, ModelClient
+from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Json
 from meta_harness.records.calls import HarnessRequest, Request
@@ -11,7 +11,7 @@ from meta_harness.workers.executor import GaveUp
 
 
 async def answer_harness(
-    recorder: CallRecorder, model: Frozen, embedding: Frozen | None, message: Json, *, starting: bool = False
+    recorder: CallRecorder, clients: ModelClients[ModelClient], message: Json, *, starting: bool = False
 ) -> Json:
     if message.get("op") == "gave_up":
         raise GaveUp("the harness stopped waiting for the provider's reply; give it a longer timeout")
@@ -19,9 +19,13 @@ async def answer_harness(
         from meta_harness.gateway.service import Gateway
 
         return await Gateway(
-            recorder, model, policy="harness", embedding=embedding, starting=starting
+            recorder,
+            clients["model"],
+            policy="harness",
+            embedding=clients.get("embedding"),
+            starting=starting,
         ).answer(message)
-    return await _ask_model(recorder, model.client, message)
+    return await _ask_model(recorder, clients["model"], message)
 
 
 async def _ask_model(recorder: CallRecorder, client: ModelClient, message: Json) -> Json:

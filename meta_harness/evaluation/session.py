@@ -13,7 +13,7 @@ from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.judge_costs import JudgingCosts
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.leakage import Scan
-from meta_harness.models.clients import ModelClient
+from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder
@@ -32,8 +32,7 @@ class Session:
     sandbox_config: SandboxConfig
     evaluator: Evaluator
     ledger: Ledger
-    meter: MeteredClient
-    proposer_meter: MeteredClient | None
+    clients: ModelClients[MeteredClient]
     progress: Progress
 
     def __post_init__(self) -> None:
@@ -55,7 +54,7 @@ class Session:
 
     def run(self, candidate: Candidate, stage: Stage, client: ModelClient | None = None) -> CandidateRun:
         return CandidateRun(
-            self.evaluator, self.archive, candidate, stage, client or self.meter, self.progress
+            self.evaluator, self.archive, candidate, stage, client or self.clients["model"], self.progress
         )
 
     @contextmanager

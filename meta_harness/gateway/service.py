@@ -19,7 +19,7 @@ from meta_harness.gateway.screening import (
     tool_options,
     without_cache_marks,
 )
-from meta_harness.models.clients import Frozen, ModelClient
+from meta_harness.models.clients import ModelClient
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import digest, to_json
 from meta_harness.records.calls import Reply, Request, Wire, WireFormat
@@ -52,10 +52,10 @@ class Gateway:
     def __init__(
         self,
         recorder: CallRecorder,
-        model: Frozen,
+        model: ModelClient,
         *,
         policy: Literal["harness", "proposer"],
-        embedding: Frozen | None = None,
+        embedding: ModelClient | None = None,
         starting: bool = False,
     ) -> None:
         """`starting` says that the client is a starting harness, which the sweep must be able to serve."""
@@ -109,23 +109,23 @@ class Gateway:
         raise Refusal(f"{method} {path[:200]} is not served: only {', '.join(CALLS)} are, under /v1.", 404)
 
     async def _call(self, kind: WireFormat, message: Json) -> Json:
-        frozen, form = self._frozen_for(kind), FORMATS[kind]
+        client, form = self._client_for(kind), FORMATS[kind]
         with _well_formed():
             asked = json.loads(message["body"], parse_constant=str)
             to_json(asked)  # A number such as 1e999 could not be written to the trace.
-            self._check_name(asked.get("model"), frozen.settings.name)
+            self._check_name(asked.get("model"), client.settings.name)
             given = message.get("headers", {})
             headers = {name: UNSAFE.sub("", given[name]) for name in KEPT_HEADERS if name in given}
-            request = self._request(kind, form.screen(asked), headers, frozen.settings)
-        reply = await self.ask(frozen.client, request)
+            request = self._request(kind, form.screen(asked), headers, client.settings)
+        reply = await self.ask(client, request)
         with _well_formed():
-            whole = form.write(reply, {**asked, "model": frozen.settings.name})
+            whole = form.write(reply, {**asked, "model": client.settings.name})
             if not asked.get("stream") or kind == "embeddings":
                 return _json(whole)
             events = "".join(map(_event, form.stream(whole, asked)))
         return {"status": 200, "type": "text/event-stream", "body": events}
 
-    def _frozen_for(self, kind: WireFormat) -> Frozen:
+    def _client_for(self, kind: WireFormat) -> ModelClient:
         if kind == "embeddings":
             if not self._embedding:
                 raise Mismatch("This sweep has no embedding model. Start it with embedding.name=MODEL.")

@@ -9,7 +9,6 @@ from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Task
-from meta_harness.settings.composing import models_of
 
 SHORTEST_KEY = 16
 """Anything shorter is a placeholder for a server that needs none, and could turn up by chance."""
@@ -18,7 +17,7 @@ SHORTEST_KEY = 16
 class Keys:
     def __init__(self, settings: Settings, tasks: Sequence[Task]) -> None:
         names = [
-            *(model.key_variable for model in models_of(settings).values()),
+            *(model.key_variable for model in settings.models().values()),
             *(f"{kind.upper()}_API_KEY" for kind in HOMES),
             *(name for task in tasks if task.grants for name in task.grants.env),
             *settings.harbor.variables,

@@ -1,156 +1,231 @@
-"""The only way to a provider: wait for a slot, reserve, record the intent, call, record the result."""
+"""`MeteredClient`, the only way to a provider.
+
+Each attempt waits for a free slot, reserves its highest possible cost in the ledger, is written to the trace,
+is sent, and is then settled at its real cost.
+"""
 
 import asyncio
 import json
 import random
 import re
-from collections.abc import Callable
-from contextlib import suppress
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 
 from meta_harness.models.base import Provider, Transient
+from meta_harness.models.clients import NO_PREFIX, CountedPrefix, ModelCall, WriteEvent
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.prices import Prices
-from meta_harness.models.throttle import Throttle
 from meta_harness.records.base import to_json
 from meta_harness.records.calls import Message, Reply, Request, Role, Spend, Usage, Wire
 from meta_harness.records.errors import Outage, ProviderDown, Rejected
-from meta_harness.records.events import CallFailed, Event, Replied, Sent
+from meta_harness.records.events import CallFailed, Replied, Sent
 from meta_harness.records.settings import ModelSettings
 
-WriteEvent = Callable[[Event], None]
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 30.0, 120.0
 PROBE = Request(messages=(Message(role="user", content="Say OK."),))
 EMBEDDING_PROBE = PROBE.model_copy(update={"wire": Wire(format="embeddings", hash="", body={"input": "OK"})})
-MEDIA = ("image", "image_url", "input_image", "document", "file", "input_file")
-PICTURE = 5000
-"""Tokens allowed for one, besides its bytes: a large picture may be a small file."""
-HALF_PAIR = re.compile("[\ud800-\udfff]")
+MEDIA_TYPES = ("image", "image_url", "input_image", "document", "file", "input_file")
+TOKENS_PER_PICTURE = 5000
+"""Reserved on top of a picture's bytes, because a large picture may be a small file."""
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class MeteredClient:
+    """The `ModelClient` that reaches a provider. It keeps to the budget, and retries failures that may pass."""
+
     def __init__(
-        self, model: Provider, settings: ModelSettings, role: Role, ledger: Ledger, record_probe: WriteEvent
+        self,
+        provider: Provider,
+        settings: ModelSettings,
+        role: Role,
+        ledger: Ledger,
+        record_probe: WriteEvent,
     ) -> None:
         self.settings = settings
         self.identity = settings.identity
         self.prices = Prices(settings)
-        self.warm_up = model.warm_up
-        self._model = model
+        self.warm_up = provider.warm_up
+        self._provider = provider
         self._role = role
         self._ledger = ledger
         self._record_probe = record_probe
         self._throttle = Throttle(settings.concurrency)
-        self._begun = self._latest_success = 0
-        """How many attempts have begun, and the number of the latest-begun that has succeeded."""
+        self._attempts_begun = 0
+        self._latest_success = 0
+        """Attempts are numbered as they begin. This is the highest number that has succeeded."""
         self._probe = PROBE
         self._probing = asyncio.Lock()
         self._down = asyncio.Event()
         self._why_down = ""
 
-    async def call(self, key: str, request: Request, record: WriteEvent, known: tuple[int, int]) -> Replied:
-        """Get a reply, retrying what may pass. `known` is how many leading messages have how many tokens."""
-        request, since = self._complete(request), self._begun
-        most = self.at_most(request, known)
-        if request.wire and request.wire.format == "embeddings":  # Such a model answers nothing else.
-            self._probe = EMBEDDING_PROBE
-        attempt, refused_before = 0, False
+    async def send(self, call: ModelCall) -> Replied:
+        """Raises Rejected if the request is at fault, and Outage, ProviderDown or CapReached if it is not."""
+        call = replace(call, request=self._with_defaults(call.request))
+        begun_before = self._attempts_begun
+        reservation = self.at_most(call.request, call.prefix)
+        if call.request.wire and call.request.wire.format == "embeddings":
+            self._probe = EMBEDDING_PROBE  # An embedding model answers nothing else.
+        retries, rejected_before = 0, False
         while True:
             try:
-                return await self._attempt(key, request, most, record)
+                return await self._attempt(call, reservation)
             except Rejected as rejection:
-                if refused_before or (rejection.too_long and self._latest_success):
-                    record(
-                        CallFailed(call=key, error=str(rejection), rejected=True, too_long=rejection.too_long)
+                if rejected_before or (rejection.too_long and self._latest_success):
+                    call.record(
+                        CallFailed(
+                            call=call.key, error=str(rejection), rejected=True, too_long=rejection.too_long
+                        )
                     )
                     raise
                 # A refusal becomes a score, so first rule out a bad setting, a bad key and a passing fault.
-                refuses = f"{self.settings.name} refuses even a plain request: {rejection}"
-                await self._require_working(self._begun, refuses)
-                refused_before = True
+                problem = f"{self.settings.name} refuses even a plain request: {rejection}"
+                await self._require_working(self._attempts_begun, problem)
+                rejected_before = True
             except Transient as failure:
-                if attempt == self.settings.retries:
-                    gave_up = f"{self.settings.name} failed {attempt + 1} times running: {failure}"
-                    await self._require_working(since, gave_up)
-                    raise Outage(gave_up) from None
-                pause = min(FIRST_PAUSE * 2**attempt, LONGEST_PAUSE) * random.uniform(0.75, 1.25)
-                await self._pause(max(pause, min(failure.retry_after, LONGEST_RETRY_AFTER)))
-                attempt += 1
+                if retries == self.settings.retries:
+                    problem = f"{self.settings.name} failed {retries + 1} times running: {failure}"
+                    await self._require_working(begun_before, problem)
+                    raise Outage(problem) from None
+                backoff = min(FIRST_PAUSE * 2**retries, LONGEST_PAUSE) * random.uniform(0.75, 1.25)
+                await self._pause(max(backoff, min(failure.retry_after, LONGEST_RETRY_AFTER)))
+                retries += 1
 
-    def at_most(self, request: Request, known: tuple[int, int]) -> Spend:
-        """No tokenizer makes more tokens than there are bytes. Templates add some, and more for tools."""
-        messages, tokens = known
-        rest = request.messages[messages:] if messages else (request,)
-        size = sum(len(to_json(part.model_dump(exclude_defaults=True))) for part in rest)
-        prompt = tokens + size + (1024 if request.tools else 128)
-        output = request.max_tokens or self.settings.max_tokens
+    def at_most(self, request: Request, prefix: CountedPrefix = NO_PREFIX) -> Spend:
+        """Return the most that a request can cost.
+
+        No tokenizer makes more tokens than there are bytes. A chat template adds some, and more for tools.
+        """
+        new_messages = request.messages[prefix.messages :]
+        uncounted = new_messages if prefix.messages else (request,)
+        size = sum(len(to_json(part.model_dump(exclude_defaults=True))) for part in uncounted)
+        input_tokens = prefix.tokens + size + (1024 if request.tools else 128)
+        output_tokens = request.max_tokens or self.settings.max_tokens
         if wire := request.wire:
-            # The readable form leaves out fields that are sent all the same.
-            unread = len(to_json(wire.body)) - _known_bytes(request, messages) - size
-            prompt += max(unread, len(to_json(wire.options)))
-            prompt += PICTURE * sum(_pictures(list(m.blocks)) for m in request.messages[messages:])
-            output *= 0 if wire.format == "embeddings" else int(wire.body.get("n", 1))
-        return self.prices.at_most(prompt, output)
+            # The readable form of a gateway request leaves out fields that are sent all the same.
+            unlisted = len(to_json(wire.body)) - _prefix_bytes(request, prefix.messages) - size
+            input_tokens += max(unlisted, len(to_json(wire.options)))
+            pictures = sum(_count_pictures(list(message.blocks)) for message in new_messages)
+            input_tokens += TOKENS_PER_PICTURE * pictures
+            output_tokens *= 0 if wire.format == "embeddings" else int(wire.body.get("n", 1))
+        return self.prices.at_most(input_tokens, output_tokens)
 
-    def _complete(self, request: Request) -> Request:
-        """Fill in the defaults, and replace what UTF-8 cannot carry."""
+    def _with_defaults(self, request: Request) -> Request:
+        """Fill in the model's length and temperature, and replace what UTF-8 cannot carry."""
         fields = {
             **request.model_dump(),
             "max_tokens": request.max_tokens or self.settings.max_tokens,
             "temperature": self.settings.temperature if request.temperature is None else request.temperature,
         }
         if request.wire:
-            fields["wire"] = dict(request.wire)
-        return Request.model_validate_json(HALF_PAIR.sub("\ufffd", json.dumps(fields, ensure_ascii=False)))
+            fields["wire"] = dict(request.wire)  # `model_dump` leaves out the body.
+        text = json.dumps(fields, ensure_ascii=False)
+        return Request.model_validate_json(LONE_SURROGATE.sub("\ufffd", text))
 
-    async def _attempt(self, key: str, request: Request, most: Spend, record: WriteEvent) -> Replied:
+    async def _attempt(self, call: ModelCall, reservation: Spend) -> Replied:
         async with self._throttle.slot():
-            await self._ledger.reserve(self._role, most)
+            await self._ledger.reserve(self._role, reservation)
             cost = Spend()
             try:
                 if self._down.is_set():
                     raise ProviderDown(self._why_down)
-                record(Sent(call=key, role=self._role, reserved=most))
-                self._begun += 1
-                cost, number = most, self._begun
+                call.record(Sent(call=call.key, role=self._role, reserved=reservation))
+                self._attempts_begun += 1
+                number = self._attempts_begun
+                cost = reservation  # This is the charge if the attempt is cancelled on its way.
                 try:
-                    reply = _counted(await self._model.complete(request, int(key[-8:], 16)), request)
+                    reply = await self._provider.complete(call.request, int(call.key[-8:], 16))
                 except (Transient, Rejected, ProviderDown) as failure:
-                    cost = most if isinstance(failure, Transient) and failure.billed else Spend()
-                    record(CallFailed(call=key, error=str(failure), cost=cost))
+                    cost = reservation if isinstance(failure, Transient) and failure.billed else Spend()
+                    call.record(CallFailed(call=call.key, error=str(failure), cost=cost))
                     if isinstance(failure, ProviderDown):
                         self._go_down(str(failure))
                     raise
+                reply = _with_usage(reply, call.request)
                 cost = self.prices.cost(reply.usage)
-                replied = Replied(call=key, reply=reply, cost=cost)
-                record(replied)
+                replied = Replied(call=call.key, reply=reply, cost=cost)
+                call.record(replied)
                 self._latest_success = max(self._latest_success, number)
                 return replied
             finally:
-                self._ledger.settle(self._role, most, cost)
+                self._ledger.settle(self._role, reservation, cost)
 
-    async def _require_working(self, since: int, otherwise: str) -> None:
+    async def _require_working(self, since: int, problem: str) -> None:
         """Raise ProviderDown unless an attempt later than number `since` has succeeded, or a probe does."""
         async with self._probing:
             if self._latest_success > since:
                 return
-            probe, most = self._complete(self._probe), self.at_most(self._probe, (0, 0))
+            probe = ModelCall(
+                random.randbytes(12).hex(), self._with_defaults(self._probe), self._record_probe
+            )
             try:
-                await self._attempt(random.randbytes(12).hex(), probe, most, self._record_probe)
+                await self._attempt(probe, self.at_most(self._probe))
             except (Transient, Rejected):
-                self._go_down(otherwise)
-                raise ProviderDown(otherwise) from None
+                self._go_down(problem)
+                raise ProviderDown(problem) from None
 
     def _go_down(self, why: str) -> None:
         self._why_down = why
         self._down.set()
 
     async def _pause(self, seconds: float) -> None:
+        """Wait before a retry. The wait ends early if another call finds that the provider is down."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._down.wait(), seconds)
 
 
-def _known_bytes(request: Request, messages: int) -> int:
-    """The least that a body spends on its leading messages, and on the system prompt and tools before them."""
+class Throttle:
+    """Limits the calls in flight. The limit is halved when the provider is overloaded, and grows with success."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self._allowed = float(most)
+        self._in_flight = 0
+        self._cuts = 0
+        self._queue: deque[asyncio.Future[None]] = deque()
+
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        await self._take()
+        cuts = self._cuts
+        try:
+            yield
+        except Transient as failure:
+            # Calls that were sent before the last cut say nothing about the limit since then.
+            if failure.crowded and cuts == self._cuts:
+                self._allowed = max(1.0, self._allowed / 2)
+                self._cuts += 1
+            raise
+        else:
+            self._allowed = min(self._most, self._allowed + 1 / self._allowed)
+        finally:
+            self._give_back()
+
+    async def _take(self) -> None:
+        turn = asyncio.get_running_loop().create_future()
+        self._queue.append(turn)
+        self._admit()
+        try:
+            await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled():
+                self._give_back()
+            raise
+
+    def _give_back(self) -> None:
+        self._in_flight -= 1
+        self._admit()
+
+    def _admit(self) -> None:
+        while self._queue and self._in_flight < int(self._allowed):
+            if not (turn := self._queue.popleft()).cancelled():
+                self._in_flight += 1
+                turn.set_result(None)
+
+
+def _prefix_bytes(request: Request, messages: int) -> int:
+    """Return the fewest bytes that a body needs for its system prompt, tools and leading messages."""
     if not messages:
         return 0
     parts: list[object] = [request.system, *((tool.description, tool.parameters) for tool in request.tools)]
@@ -160,14 +235,17 @@ def _known_bytes(request: Request, messages: int) -> int:
     return sum(len(text.encode(errors="replace")) for text in texts)
 
 
-def _pictures(part: object) -> int:
+def _count_pictures(part: object) -> int:
     if isinstance(part, dict):
-        return (part.get("type") in MEDIA) + _pictures(list(part.values()))
-    return sum(map(_pictures, part)) if isinstance(part, list) else 0
+        own = 1 if part.get("type") in MEDIA_TYPES else 0
+        return own + _count_pictures(list(part.values()))
+    if isinstance(part, list):
+        return sum(map(_count_pictures, part))
+    return 0
 
 
-def _counted(reply: Reply, request: Request) -> Reply:
-    """A server that reports no usage must not look free: estimate four characters a token, and say so."""
+def _with_usage(reply: Reply, request: Request) -> Reply:
+    """Estimate four characters a token if the server reports no usage, so that the call does not look free."""
     if reply.usage.tokens:
         return reply
     asked = len(request.system) + sum(len(message.content) for message in request.messages)

@@ -1,9 +1,10 @@
-"""The one path for a model call: name it, record it, and reuse its reply if the sweep already has it."""
+"""`CallRecorder`, which every model call goes through: it is named, recorded, and reused if it is known."""
 
 import asyncio
 import bisect
+import json
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,32 +12,33 @@ from typing import Protocol
 
 from meta_harness.archive.reply_cache import Outcome, replays
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.models.clients import ModelClient
-from meta_harness.models.unlisted_text import unlisted_text
+from meta_harness.models.clients import NO_PREFIX, CountedPrefix, ModelCall, ModelClient
 from meta_harness.records.base import digest, to_json
 from meta_harness.records.calls import Message, Reply, Request, Spend, ToolSpec, Usage
 from meta_harness.records.errors import Rejected
 from meta_harness.records.events import Asked, CallFailed, Event, Logged, Replied
 
 
-class Memory(Protocol):
+class ReplyIndex(Protocol):
+    """Finds the recorded outcome of a call. A sweep uses a `ReplyCache`, and a replay a `Recording`."""
+
     def recall(self, key: str) -> Outcome | None: ...
 
     def remember(self, key: str, path: Path, offset: int) -> None: ...
 
 
 @dataclass
-class Calls:
-    """What all the scopes of a sweep share."""
+class CallStore:
+    """What all the recorders of a sweep share: the recorded replies, the clock and the calls in flight."""
 
-    memory: Memory
+    replies: ReplyIndex
     clock: Callable[[], float] = lambda: 0.0
     """Seconds that the sweep has run. A replay keeps no time."""
     _in_flight: dict[str, asyncio.Event] = field(default_factory=dict)
 
     @asynccontextmanager
-    async def alone(self, key: str) -> AsyncIterator[None]:
-        """Two candidates that ask the same thing at once must not both pay."""
+    async def lock(self, key: str) -> AsyncIterator[None]:
+        """Let one caller at a time work on a key, so that two who ask the same thing do not both pay."""
         while key in self._in_flight:
             await self._in_flight[key].wait()
         self._in_flight[key] = asyncio.Event()
@@ -47,93 +49,135 @@ class Calls:
 
 
 @dataclass(frozen=True)
-class _Earlier:
+class _EarlierCall:
     key: str
     request: Request
     usage: Usage
 
 
-class CallRecorder:
-    """One item, learning step or proposer's iteration, in one trial: its calls, its events and its totals.
+def derive_seed(sweep_seed: int, item: str, trial: int) -> int:
+    """Return the random seed of one item or learning step in one trial."""
+    return int(digest([sweep_seed, item, trial])[:8], 16)
 
-    `place` says which task and split this is. The candidate is no part of a call's key, and that is what
-    lets candidates share replies. A `quiet` scope goes over ground that the trace already holds, and writes
-    only what is new.
+
+class CallRecorder:
+    """Records the calls and events of one item, learning step or proposer's iteration, in one trial.
+
+    A call's key is a hash of `namespace` (which names the task), the item, the trial, the branch, the request,
+    and how often that request has been made before. The candidate is no part of it, so candidates share replies.
+    A `quiet` recorder repeats work that the trace already holds, and writes only the calls that are new.
     """
 
     def __init__(
-        self, calls: Calls, trace: TraceWriter, place: object, item: str, trial: int, *, quiet: bool = False
+        self,
+        calls: CallStore,
+        trace: TraceWriter,
+        namespace: object,
+        item: str,
+        trial: int,
+        *,
+        quiet: bool = False,
     ) -> None:
         self.item = item
         self.trial = trial
         self.quiet = quiet
         self.retry_rejected = False
-        """For calls that are no part of a score: a refusal, other than for length, is then not final."""
+        """Whether to send a request again that was refused, other than for length. Never set for a score."""
         self.used = Spend()
         self.oddities = Counter[str]()
         self.logs: list[Logged] = []
         self._calls = calls
         self._trace = trace
-        self._place = (place, item, trial)
+        self._namespace = namespace
         self._occurrences = Counter[str]()
         self._also_sent: set[str] = set()
-        self._latest: dict[object, _Earlier] = {}
+        self._latest_by_conversation: dict[object, _EarlierCall] = {}
+
+    def for_repeat(self) -> "CallRecorder":
+        """Return a new, quiet recorder for doing the same work again."""
+        return CallRecorder(self._calls, self._trace, self._namespace, self.item, self.trial, quiet=True)
 
     def seed(self, sweep_seed: int) -> int:
-        return int(digest([sweep_seed, self.item, self.trial])[:8], 16)
+        return derive_seed(sweep_seed, self.item, self.trial)
 
     def note(self, event: Event) -> None:
+        """Write an event unless this recorder is quiet. Log entries are also kept for the scorer."""
         if isinstance(event, Logged):
-            # By branch, so that a scorer sees the same order whichever thread came first.
+            # They are sorted by branch, so that a scorer sees the same order whichever thread came first.
             bisect.insort(self.logs, event, key=lambda logged: logged.branch)
         if not self.quiet:
             self.write(event)
 
     def write(self, event: Event) -> None:
+        """Write an event to the trace, even if this recorder is quiet."""
         stamp = {"item": self.item, "trial": self.trial, "at": round(self._calls.clock(), 3)}
         offset = self._trace.write(event.model_copy(update=stamp))
         if isinstance(event, Replied | CallFailed) and replays(event):
-            self._calls.memory.remember(event.call, self._trace.path, offset)
+            self._calls.replies.remember(event.call, self._trace.path, offset)
 
     async def call(self, client: ModelClient, request: Request, branch: str = "") -> Reply:
-        """Raises Rejected if the request is at fault, and Outage, ProviderDown or CapReached if not."""
-        asked = digest([self._place, branch, request, *_as_ordered(request.tools, request.messages)])
-        key = f"{client.identity[:6]}-{digest([asked, self._occurrences[asked]])[:24]}"
-        self._occurrences[asked] += 1
-        event, known = self._asked(key, branch, request), self.known(request, branch)
-        async with self._calls.alone(key):
-            outcome = self._calls.memory.recall(key)
-            if isinstance(outcome, CallFailed) and self.retry_rejected and not outcome.too_long:
-                outcome = None
-            if outcome:
-                self.note(event)
-                self.note(outcome.model_copy(update={"call": key, **_REUSED[type(outcome)]}))
+        """Return the recorded reply to a request, or else have the client send it.
+
+        Raises Rejected if the request is at fault, and Outage, ProviderDown or CapReached if it is not.
+        """
+        key = self._next_key(client, request, branch)
+        asked = self._asked_event(key, branch, request)
+        call = ModelCall(key, request, self.write, self.counted_prefix(request, branch))
+        async with self._calls.lock(key):
+            if outcome := self._recall(key):
+                self.note(asked)
+                self.note(outcome)
             else:
-                self.write(event)
-                outcome = await client.call(key, request, self.write, known)
+                self.write(asked)
+                outcome = await client.send(call)
         if isinstance(outcome, CallFailed):
             raise Rejected(outcome.error, too_long=outcome.too_long)
-        self._latest[_conversation(request, branch)] = _Earlier(key, request, outcome.reply.usage)
+        reply = outcome.reply
+        self._latest_by_conversation[_conversation(request, branch)] = _EarlierCall(key, request, reply.usage)
         self.used += outcome.cost
-        self.oddities.update(outcome.reply.oddities)
-        return outcome.reply
+        self.oddities.update(reply.oddities)
+        return reply
 
-    def _shared(self, request: Request, branch: str) -> tuple[_Earlier | None, int]:
-        """The latest call of this branch, and how many leading messages the request has in common with it."""
-        earlier = self._latest.get(_conversation(request, branch))
+    def counted_prefix(self, request: Request, branch: str = "") -> CountedPrefix:
+        """Return the part of a request that the provider has counted, if it continues a conversation."""
+        earlier, shared = self._shared_with_latest(request, branch)
+        if earlier and shared == len(earlier.request.messages):
+            return CountedPrefix(shared, earlier.usage.tokens)
+        return NO_PREFIX
+
+    def _next_key(self, client: ModelClient, request: Request, branch: str) -> str:
+        place = (self._namespace, self.item, self.trial)
+        request_hash = digest([place, branch, request, *_in_written_order(request.tools, request.messages)])
+        occurrence = self._occurrences[request_hash]
+        self._occurrences[request_hash] += 1
+        return f"{client.identity[:6]}-{digest([request_hash, occurrence])[:24]}"
+
+    def _recall(self, key: str) -> Outcome | None:
+        outcome = self._calls.replies.recall(key)
+        if isinstance(outcome, Replied):
+            return outcome.model_copy(update={"call": key, "reused": True})
+        if outcome is None or (self.retry_rejected and not outcome.too_long):
+            return None
+        return outcome.model_copy(update={"call": key})
+
+    def _shared_with_latest(self, request: Request, branch: str) -> tuple[_EarlierCall | None, int]:
+        """Return the conversation's latest call, and how many leading messages the request shares with it."""
+        earlier = self._latest_by_conversation.get(_conversation(request, branch))
         if not earlier or (earlier.request.system, earlier.request.tools) != (request.system, request.tools):
             return None, 0
-        if _as_ordered(earlier.request.tools, ()) != _as_ordered(request.tools, ()):
+        if _in_written_order(earlier.request.tools, ()) != _in_written_order(request.tools, ()):
             return None, 0
-        same = [
-            ours == theirs and _as_ordered((), [ours]) == _as_ordered((), [theirs])
-            for ours, theirs in zip(request.messages, earlier.request.messages, strict=False)
-        ]
-        return earlier, [*same, False].index(False)
+        shared = 0
+        for ours, theirs in zip(request.messages, earlier.request.messages, strict=False):
+            if ours != theirs or _in_written_order((), [ours]) != _in_written_order((), [theirs]):
+                break
+            shared += 1
+        return earlier, shared
 
-    def _asked(self, key: str, branch: str, request: Request) -> Asked:
-        earlier, shared = self._shared(request, branch)
-        also_sent = tuple(text for text in unlisted_text(request) if text not in self._also_sent)
+    def _asked_event(self, key: str, branch: str, request: Request) -> Asked:
+        """Return the request as the trace holds it, without what an earlier call has written already."""
+        earlier, shared = self._shared_with_latest(request, branch)
+        also_sent = tuple(text for text in _unlisted_text(request) if text not in self._also_sent)
         self._also_sent.update(also_sent)
         asked = Asked(call=key, branch=branch, request=request, also_sent=also_sent)
         if not earlier or not shared:
@@ -141,23 +185,58 @@ class CallRecorder:
         rest = request.model_copy(update={"messages": request.messages[shared:], "system": "", "tools": ()})
         return asked.model_copy(update={"continues": earlier.key, "shared": shared, "request": rest})
 
-    def known(self, request: Request, branch: str = "") -> tuple[int, int]:
-        """When a request continues a conversation, the provider has counted its beginning already."""
-        earlier, shared = self._shared(request, branch)
-        return (
-            (shared, earlier.usage.tokens) if earlier and shared == len(earlier.request.messages) else (0, 0)
-        )
 
-
-def _as_ordered(tools: Sequence[ToolSpec], messages: Sequence[Message]) -> list[str]:
-    """Schemas and arguments as text. Hashes and `==` ignore the order of properties, and a model does not."""
-    parts = [*(tool.parameters for tool in tools), *(c.arguments for m in messages for c in m.tool_calls)]
-    return [to_json(part).decode() for part in parts]
+def _in_written_order(tools: Sequence[ToolSpec], messages: Sequence[Message]) -> list[str]:
+    """Return schemas and arguments as text. Hashes and `==` ignore the order of properties, but models do not."""
+    schemas = [tool.parameters for tool in tools]
+    arguments = [call.arguments for message in messages for call in message.tool_calls]
+    return [to_json(part).decode() for part in schemas + arguments]
 
 
 def _conversation(request: Request, branch: str) -> object:
-    """The gateway's clients name no branches, so their conversations are told apart by how they open."""
-    return (branch, digest([request.system, request.tools, request.messages[:1]])) if request.wire else branch
+    """Name a request's conversation. Gateway clients have no branches, so theirs differ by how they open."""
+    if request.wire:
+        return branch, digest([request.system, request.tools, request.messages[:1]])
+    return branch
 
 
-_REUSED: dict[type[Event], dict[str, bool]] = {Replied: {"reused": True}, CallFailed: {}}
+NOT_PROMPT = frozenset(
+    {"type", "role", "status", "id", "cache_control"}
+    | {"metadata", "client_metadata", "user", "safety_identifier", "prompt_cache_key"}
+)
+"""Fields that give a request its structure or name its sender. No model reads their values."""
+
+
+def _unlisted_text(request: Request) -> list[str]:
+    """Return the text in a gateway request's body that its readable form, which the trace holds, leaves out."""
+    if not request.wire:
+        return []
+    listed = set(_strings(request.model_dump(), skip=frozenset()))
+    missing = [text for text in _strings(request.wire.body, skip=NOT_PROMPT) if text not in listed]
+    if not missing:
+        return []
+    # The readable form joins a message's parts, so a part may be listed inside a longer text.
+    joined = "\0".join([request.system, *(message.content for message in request.messages)])
+    return [text for text in dict.fromkeys(missing) if text not in joined]
+
+
+def _strings(value: object, skip: frozenset[str]) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | tuple):
+        for part in value:
+            yield from _strings(part, skip)
+    elif isinstance(value, dict):
+        for name, part in value.items():
+            if name not in skip:
+                yield from _strings(_parsed(part) if name == "arguments" else part, skip)
+
+
+def _parsed(arguments: object) -> object:
+    """A tool call's arguments are JSON text in OpenAI's formats. A key that is repeated keeps every value."""
+    if not isinstance(arguments, str):
+        return arguments
+    try:
+        return json.loads(arguments, object_pairs_hook=lambda pairs: [value for _, value in pairs])
+    except (ValueError, RecursionError):
+        return arguments

@@ -38,7 +38,7 @@ def _spare_dollars(assignment: Assignment, request: Request) -> float:
     """What would be left of the allowance if this request cost the most that it can."""
     if assignment.allowance is None or not assignment.meter:
         return inf
-    most = assignment.meter.at_most(request, assignment.recorder.known(request))
+    most = assignment.meter.at_most(request, assignment.recorder.counted_prefix(request))
     return assignment.allowance - assignment.recorder.used.usd - most.usd
 
 

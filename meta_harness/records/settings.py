@@ -1,10 +1,21 @@
 """Every setting, with its default. A config group's file overrides those that depend on the choice."""
 
+from operator import attrgetter
 from typing import Literal
 
 from pydantic import Field, JsonValue, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from meta_harness.records.base import Record, digest
+from meta_harness.records.calls import Role
+
+MODEL_ROLES: dict[str, Role] = {
+    "model": "harness",
+    "proposer.model": "proposer",
+    "judge": "judge",
+    "heldout_judge": "judge",
+    "embedding": "harness",
+}
+"""The key of each setting that holds a model, and the role that the ledger charges for its calls."""
 
 
 class Price(Record):
@@ -135,6 +146,10 @@ class Settings(Record):
     harbor: HarborSettings = HarborSettings()
     sandbox: str = "auto"
     executor: str = "local"
+
+    def models(self) -> dict[str, ModelSettings]:
+        """Return the models that are set, by their key in `MODEL_ROLES`."""
+        return {key: model for key in MODEL_ROLES if (model := attrgetter(key)(self))}
 
     def judge_on(self, split: str) -> ModelSettings | None:
         return (self.heldout_judge if split == "heldout" else None) or self.judge

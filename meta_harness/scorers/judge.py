@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.models.clients import ModelClient
-from meta_harness.models.meter import WriteEvent
-from meta_harness.models.recorder import CallRecorder, Calls
-from meta_harness.records.calls import Request
+from meta_harness.models.clients import ModelCall, ModelClient, ModelClients
+from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.records.errors import Rejected
 from meta_harness.records.events import Replied
 from meta_harness.records.task import Grade, Task
@@ -25,9 +23,8 @@ TRIES = 3
 class Judges:
     """Their calls are in no candidate's trace: equal answers share a grade, and no proposer reads them."""
 
-    calls: Calls
-    client: ModelClient
-    heldout_client: ModelClient
+    calls: CallStore
+    clients: ModelClients[ModelClient]
     trace: Callable[[str], Path]
     """By the task's name."""
 
@@ -36,13 +33,14 @@ class _Watched:
     """Counts the calls that got as far as the model, and were not answered from the record."""
 
     def __init__(self, client: ModelClient) -> None:
+        self.settings = client.settings
         self.identity = client.identity
         self.reached = 0
         self._client = client
 
-    async def call(self, key: str, request: Request, record: WriteEvent, known: tuple[int, int]) -> Replied:
+    async def send(self, call: ModelCall) -> Replied:
         self.reached += 1
-        return await self._client.call(key, request, record, known)
+        return await self._client.send(call)
 
 
 class JudgeScorer:
@@ -61,7 +59,8 @@ class JudgeScorer:
         if len(attempt.answer) > (most := self._rubric.answer_characters):
             return Grade(score=0, feedback=f"The answer is over the judge's limit of {most:,} characters.")
         judges, item = self._judges, attempt.item.id
-        client = _Watched(judges.heldout_client if item in self._heldout else judges.client)
+        heldout_judge = judges.clients.get("heldout_judge") if item in self._heldout else None
+        client = _Watched(heldout_judge or judges.clients["judge"])
         recorder = CallRecorder(
             judges.calls, self._trace, self._task.call_namespace, item, attempt.trial, quiet=True
         )

@@ -56,7 +56,7 @@ def assignment_for(session: Session, workspace: Workspace, brief: str) -> Iterat
             sandbox_config=session.sandbox_config,
             recorder=recorder,
             so_far=list(read_events(transcript)),
-            meter=session.proposer_meter,
+            meter=session.clients.get("proposer.model"),
             allowance=plan.allowance(session.settings),
             try_draft=partial(try_draft, session),
             progress=session.progress,

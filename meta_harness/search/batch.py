@@ -51,7 +51,7 @@ class BatchScorer:
         return self._as_saved(candidates)
 
     async def _score_batch(self, batch: Sequence[Candidate], iteration: int) -> None:
-        self._session.meter.warm_up()
+        self._session.clients["model"].warm_up()
         race = self._race(iteration)
         self._keep_back_for_verdict(iteration)
         # By the whole batch, not by what is left of it, so that a resume starts the same items.

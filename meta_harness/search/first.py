@@ -36,7 +36,12 @@ async def _fault(session: Session, draft: Proposal) -> str | None:
     (task,) = session.archive.tasks
     trace = session.archive.other_trace(f"tries/{digest_files(draft.files)[:16]}")
     evaluation = Evaluation(
-        session.evaluator, task, draft.files, session.meter, trace, train=task.splits["train"][:TRAIN_ROWS]
+        session.evaluator,
+        task,
+        draft.files,
+        session.clients["model"],
+        trace,
+        train=task.splits["train"][:TRAIN_ROWS],
     )
     try:
         obstacle = await evaluation.learned(0)

@@ -23,7 +23,6 @@ def _file(candidate: Candidate) -> str:
 
 
 async def _summarise(session: Session, candidate: Candidate) -> None:
-    assert session.proposer_meter
     room, text = MOST_CHARACTERS // len(session.archive.tasks), "The model could not summarise this trace."
     samples = [
         _sample(session, candidate, task.spec.name, task.spec.description) for task in session.archive.tasks
@@ -35,7 +34,8 @@ async def _summarise(session: Session, candidate: Candidate) -> None:
             )
             try:
                 reply = await recorder.call(
-                    session.proposer_meter, Request(messages=(Message(role="user", content=prompt),))
+                    session.clients["proposer.model"],
+                    Request(messages=(Message(role="user", content=prompt),)),
                 )
             except Rejected:
                 continue

@@ -46,7 +46,9 @@ async def _try_on(session: Session, task: Task, draft: Proposal, count: int) -> 
     if task.spec.learning == "online":
         taught = taught[: ONLINE_BATCHES * task.spec.batch_size]
     trace = session.archive.other_trace(f"tries/{digest_files(draft.files)[:16]}-{count}-{name}")
-    evaluation = Evaluation(session.evaluator, task, draft.files, session.meter, trace, train=taught)
+    evaluation = Evaluation(
+        session.evaluator, task, draft.files, session.clients["model"], trace, train=taught
+    )
     try:
         fault = await evaluation.learned(0)
         scores = [] if fault else await all_of(evaluation.score(item, 0) for item in items)

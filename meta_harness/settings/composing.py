@@ -11,7 +11,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.models.endpoint import address, is_loopback
 from meta_harness.models.prices import Prices
 from meta_harness.records.errors import InputError
-from meta_harness.records.settings import ModelSettings, Settings
+from meta_harness.records.settings import MODEL_ROLES, ModelSettings, Settings
 from meta_harness.settings import groups
 from meta_harness.settings.overrides import Overrides
 
@@ -21,7 +21,7 @@ MAY_CHANGE = (
     *("harbor.variables", "harbor.concurrency"),
     *(f"proposer.{name}" for name in ("turns", "usd", "context_tokens", "shell_seconds")),
     *(f"proposer.{name}" for name in ("command", "read", "seconds", "idle_seconds")),
-    *(f"{model}.{name}" for model in (*groups.MODELS, "embedding") for name in ACCESS),
+    *(f"{model}.{name}" for model in MODEL_ROLES for name in ACCESS),
     "python",
 )
 PATHS = ("python", *(f"{model}.folder" for model in groups.MODELS))
@@ -143,20 +143,14 @@ def _validated(defaults: dict[str, Any], values: Overrides) -> Settings:
         key = ".".join(map(str, first["loc"]))
         given = "" if first["type"] == "missing" else f"={first['input']}"
         raise InputError(f"The setting {key}{given} cannot be used: {first['msg']}.") from None
-    for key, model in models_of(settings).items():
+    for key, model in settings.models().items():
         _check(key, model)
     return settings
 
 
-def models_of(settings: Settings) -> dict[str, ModelSettings]:
-    models = {"model": settings.model, "proposer.model": settings.proposer.model}
-    models |= {key: getattr(settings, key) for key in (*groups.JUDGES, "embedding")}
-    return {key: model for key, model in models.items() if model}
-
-
 def local_paths(settings: Settings) -> dict[str, str]:
     """The settings that this machine remembers, since the sweep must not hold them."""
-    paths = {f"{key}.folder": model.folder for key, model in models_of(settings).items()}
+    paths = {f"{key}.folder": model.folder for key, model in settings.models().items()}
     return {key: path for key, path in {**paths, "python": settings.python}.items() if path}
 
 
@@ -176,7 +170,7 @@ def _check(key: str, model: ModelSettings) -> None:
 
 def require_caps_that_hold(settings: Settings) -> None:
     """A dollar cap means nothing for a paid model whose price is unknown."""
-    for key, model in models_of(settings).items():
+    for key, model in settings.models().items():
         # A plug-in provider may have no address, and nothing says that it is free.
         is_on_this_machine = is_loopback(address(model) or "")
         if not is_on_this_machine and settings.budget.tokens is None and not Prices(model).known:

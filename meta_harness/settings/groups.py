@@ -14,20 +14,12 @@ from hydra.utils import get_object
 from omegaconf import OmegaConf
 
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.settings import Settings
+from meta_harness.records.settings import MODEL_ROLES, Settings
 
-DEFAULTS = {
-    "model": "anthropic",
-    "proposer": "agent",
-    "proposer.model": "anthropic",
-    "judge": "anthropic",
-    "heldout_judge": "anthropic",
-    "sandbox": "auto",
-    "executor": "local",
-}
-JUDGES = ("judge", "heldout_judge")
-MODELS = ("model", "proposer.model", *JUDGES)
-"""These all choose from the group `model`."""
+JUDGES = tuple(key for key, role in MODEL_ROLES.items() if role == "judge")
+MODELS = tuple(key for key in MODEL_ROLES if key != "embedding")
+"""These all choose from the group `model`. Embeddings always come through the OpenAI provider."""
+DEFAULTS = {**dict.fromkeys(MODELS, "anthropic"), "proposer": "agent", "sandbox": "auto", "executor": "local"}
 _hydra_is_ours = threading.Lock()
 
 
@@ -71,12 +63,10 @@ def chosen(choices: dict[str, str]) -> dict[str, dict[str, Any]]:
 
 
 def choices_of(settings: Settings) -> dict[str, str]:
-    own = settings.proposer.model
+    models = settings.models()
     return {
-        "model": settings.model.kind,
+        **{key: models[key].kind if key in models else DEFAULTS[key] for key in MODELS},
         "proposer": settings.proposer.kind,
-        "proposer.model": own.kind if own else DEFAULTS["proposer.model"],
-        **{key: judge.kind if (judge := getattr(settings, key)) else DEFAULTS[key] for key in JUDGES},
         "sandbox": settings.sandbox,
         "executor": settings.executor,
     }

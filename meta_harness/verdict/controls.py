@@ -10,7 +10,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import Row, ScoreTable
 from meta_harness.evaluation.paired import difference
 from meta_harness.evaluation.session import Session
-from meta_harness.models.clients import Blank, ModelClient, Sampling
+from meta_harness.models.clients import BlankClient, ModelClient, SamplingClient
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Control, Pick
@@ -30,7 +30,10 @@ class NothingScored(Exception):
 
 async def run_controls(session: Session, winner: Candidate, baseline: Candidate) -> tuple[Control, ...]:
     async def run(candidate: Candidate, stage: Stage) -> None:
-        clients: dict[str, ModelClient] = {"blank": Blank(), "vote": Sampling(session.meter)}
+        clients: dict[str, ModelClient] = {
+            "blank": BlankClient(session.settings.model),
+            "vote": SamplingClient(session.clients["model"]),
+        }
         async with session.spending():
             await run_stage(session, [candidate], stage, clients.get(stage.name))
 

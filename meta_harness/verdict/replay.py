@@ -15,8 +15,8 @@ from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.run import kills_among, train_scores_among
 from meta_harness.evaluation.totals import with_totals
-from meta_harness.models.clients import NotRecorded, Offline
-from meta_harness.models.recorder import Calls
+from meta_harness.models.clients import NotRecorded, OfflineClient
+from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record, digest_files, to_json
 from meta_harness.records.calls import Request
 from meta_harness.records.candidate import Candidate
@@ -103,7 +103,7 @@ async def _replay_trace(
     known = items.keys() | {item.id for item in task.splits["train"]}
     if missing := sorted(name for name, _ in scores if name not in known):
         return _TraceCheck(0, f"{missing[0]}: the trace scores an item that the task does not have")
-    evaluator = shared.with_calls(Calls(Recording(events)))
+    evaluator = shared.with_calls(CallStore(Recording(events)))
     files, actions = archive.harness(candidate), Actions(events, whole=True)
     settled = kills_among(scores)
     if stage != SEARCH and task.spec.learning == "online":
@@ -113,7 +113,14 @@ async def _replay_trace(
         settled |= {slot: scored for slot, scored in copied.items() if slot in scores and slot not in ran}
     grader = ReplayGrader(evaluator.graders[task.spec.name], task.spec, scores)
     evaluation = Evaluation(
-        evaluator, task, files, Offline(), again, settled=settled, actions=actions, grader=grader
+        evaluator,
+        task,
+        files,
+        OfflineClient(evaluator.settings.model),
+        again,
+        settled=settled,
+        actions=actions,
+        grader=grader,
     )
     unrecorded = None
     try:

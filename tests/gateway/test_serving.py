@@ -13,12 +13,12 @@ from meta_harness.archive.trace import TraceWriter
 from meta_harness.gateway import VARIABLES
 from meta_harness.gateway.availability import is_available
 from meta_harness.gateway.server import serving
-from meta_harness.gateway.service import Frozen, Gateway
+from meta_harness.gateway.service import Gateway
 from meta_harness.models.anthropic import Anthropic
-from meta_harness.models.clients import Blank
+from meta_harness.models.clients import BlankClient
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
-from meta_harness.models.recorder import CallRecorder, Calls
+from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.records.errors import CapReached
 from meta_harness.records.settings import Budget, ModelSettings
 from meta_harness.sandbox.base import Grants
@@ -45,9 +45,9 @@ def run(sandbox, folder, code, calls=None):
     async def main():
         model, ledger = Anthropic(MODEL), Ledger(Budget(calls=calls), {}, 0, lambda spend: None)
         with closing(ReplyCache([])) as reply_cache, closing(TraceWriter(folder / "trace.jsonl")) as trace:
-            scope = CallRecorder(Calls(reply_cache, ledger.elapsed), trace, None, "turn", 0)
+            scope = CallRecorder(CallStore(reply_cache, ledger.elapsed), trace, None, "turn", 0)
             meter = MeteredClient(model, MODEL, "proposer", ledger, scope.write)
-            async with serving(Gateway(scope, Frozen(meter, MODEL), policy="proposer")) as served:
+            async with serving(Gateway(scope, meter, policy="proposer")) as served:
                 grants = Grants(folder, env=VARIABLES, gateway_socket=served.gateway_socket)
                 argv = [sys.executable, "-S", "-c", CLIENT + code]
                 process = sandbox.spawn(argv, grants, stdout=PIPE, stderr=PIPE)
@@ -108,10 +108,8 @@ def answers(folder, path, *bodies):
 
     async def main():
         with closing(ReplyCache([])) as reply_cache, closing(TraceWriter(folder / "trace.jsonl")) as trace:
-            scope = CallRecorder(Calls(reply_cache, float), trace, None, "item", 0)
-            gateway = Gateway(
-                scope, Frozen(Blank(), ModelSettings(kind="local", name="small")), policy="harness"
-            )
+            scope = CallRecorder(CallStore(reply_cache, float), trace, None, "item", 0)
+            gateway = Gateway(scope, BlankClient(ModelSettings(kind="local", name="small")), policy="harness")
             return [await gateway.answer({"method": "POST", "path": path, "body": body}) for body in bodies]
 
     return asyncio.run(main())

@@ -12,22 +12,19 @@ from meta_harness.evaluation.model_requests import answer_harness
 from meta_harness.export.runtime.recipe import TRIAL, Course, Recipe
 from meta_harness.export.runtime.tools import Toolbox
 from meta_harness.models.base import Provider
-from meta_harness.models.clients import Frozen, Offline
+from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
-from meta_harness.models.recorder import CallRecorder, Calls
+from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.records.base import Json
 from meta_harness.records.errors import ProviderDown
 from meta_harness.records.events import Answered, Event, Start
 from meta_harness.records.resource import Resource
-from meta_harness.records.settings import Budget, ModelSettings
+from meta_harness.records.settings import Budget
 from meta_harness.sandbox.none import NoSandbox
 from meta_harness.workers.executor import Job, SandboxConfig
 from meta_harness.workers.local import LocalExecutor
 from meta_harness.workers.program import Program
-
-Models = tuple[Frozen, Frozen | None]
-"""The model, and the embedding model if there is one."""
 
 
 class Untraced(TraceWriter):
@@ -84,8 +81,7 @@ class Host:
     async def _step(self, name: str, method: str, arguments: Json) -> None:
         def job(quiet: bool) -> Job:
             recorder = self._recorder(name, self._course.replies, quiet)
-            model, embedding = self._recipe.model, self._recipe.embedding
-            offline = Frozen(Offline(), model), Frozen(Offline(), embedding) if embedding else None
+            offline = ModelClients.offline(self._recipe.models())
             return self._job(recorder, offline, method, arguments, "learn")
 
         await self._program.prepare(job(False), partial(job, True))
@@ -107,23 +103,30 @@ class Host:
         self._recorder(item, {}).write(Answered(answer=answer))
         return answer
 
-    def _new_meters(self) -> Models:
+    def _new_meters(self) -> ModelClients[ModelClient]:
         ledger = Ledger(Budget(usd=None), {}, 0, lambda total: None)
 
-        def metered(model: Provider, settings: ModelSettings) -> Frozen:
-            return Frozen(
-                MeteredClient(model, settings, "harness", ledger, self._recorder("probe", {}).write), settings
-            )
-
-        embedding = self._recipe.embedding
-        embedder = metered(self._embedder, embedding) if self._embedder and embedding else None
-        return metered(self._model, self._recipe.model), embedder
+        providers = {"model": self._model, "embedding": self._embedder}
+        record = self._recorder("probe", {}).write
+        return ModelClients(
+            {
+                key: MeteredClient(providers[key] or self._model, settings, "harness", ledger, record)
+                for key, settings in self._recipe.models().items()
+            }
+        )
 
     def _recorder(self, name: str, replies: dict[str, Outcome], quiet: bool = False) -> CallRecorder:
-        calls = Calls(Recording(replies.values()), lambda: time.monotonic() - self._began)
+        calls = CallStore(Recording(replies.values()), lambda: time.monotonic() - self._began)
         return CallRecorder(calls, self._trace, self._course.hash, name, TRIAL, quiet=quiet)
 
-    def _job(self, recorder: CallRecorder, models: Models, method: str, arguments: Json, limit: str) -> Job:
+    def _job(
+        self,
+        recorder: CallRecorder,
+        models: ModelClients[ModelClient],
+        method: str,
+        arguments: Json,
+        limit: str,
+    ) -> Job:
         async def answer(message: Json) -> Json:
             if message.get("op") == "gave_up":  # Nothing is scored here, so its own deadline holds.
                 return {}
@@ -134,7 +137,7 @@ class Host:
                     if solving
                     else "Error: tools work only in solve."
                 }
-            return await answer_harness(recorder, *models, message)
+            return await answer_harness(recorder, models, message)
 
         return Job(method, arguments, recorder.seed(self._recipe.seed), limit, answer, recorder.note)
 

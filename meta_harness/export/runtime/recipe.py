@@ -44,3 +44,8 @@ class Recipe(Record):
     limits: Limits
     courses: dict[str, Course]
     """By the task's name."""
+
+    def models(self) -> dict[str, ModelSettings]:
+        """Return the harness's models, by the same keys as in a sweep."""
+        models = {"model": self.model, "embedding": self.embedding}
+        return {key: model for key, model in models.items() if model}

@@ -4,7 +4,7 @@ import asyncio
 
 from meta_harness.archive.trace import whole_requests
 from meta_harness.gateway.service import Gateway
-from meta_harness.models.clients import Frozen, ModelClient
+from meta_harness.models.clients import ModelClient
 from meta_harness.proposers.assistants.alias import ALIAS
 from meta_harness.proposers.assistants.history import SentHistory, rewritten
 from meta_harness.proposers.assistants.transcript import Json
@@ -18,9 +18,7 @@ from meta_harness.records.errors import Rejected
 class ProposerGateway(Gateway):
     def __init__(self, assignment: Assignment, most: int, watch: Watchdog) -> None:
         assert assignment.meter
-        super().__init__(
-            assignment.recorder, Frozen(assignment.meter, assignment.meter.settings), policy="proposer"
-        )
+        super().__init__(assignment.recorder, assignment.meter, policy="proposer")
         self._assignment = assignment
         self._most = most
         self._taken = 0
