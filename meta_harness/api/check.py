@@ -7,12 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from meta_harness.api import machine, own_python, wiring
+from meta_harness.api.cheats import has_verifier, try_cheats
 from meta_harness.api.judge_check import try_judges
 from meta_harness.api.launch import Launch, create, first_opening, load_tasks, starting_sources
 from meta_harness.api.model_check import try_model
 from meta_harness.api.scorer_check import try_scorer
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.recording import Recording
+from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.plan import make_plan
 from meta_harness.evaluation.session import Session
@@ -23,10 +25,8 @@ from meta_harness.records.base import Record
 from meta_harness.records.errors import CapReached, InputError, MetaHarnessError
 from meta_harness.records.progress import Progress
 from meta_harness.records.task import Task
-from meta_harness.scorers.cheats.screening import has_verifiers, try_known_cheats
-from meta_harness.scorers.grading import Grader
 from meta_harness.scorers.judge import Judges
-from meta_harness.scorers.verifier import Verifier
+from meta_harness.scorers.registry import uses_judge
 from meta_harness.settings import groups
 from meta_harness.settings.composing import compose
 from meta_harness.stats.groups import Groups
@@ -48,7 +48,7 @@ class Check:
         self._settings = compose(launch.overrides)
         self._choices = groups.choices_of(self._settings)
         self._tasks = load_tasks(launch, self._settings)
-        self._judged = [task for task in self._tasks if task.spec.judged]
+        self._judged = [task for task in self._tasks if uses_judge(task)]
         if self._judged:
             self._settings = compose(launch.overrides, judged=True)
         if grades and len(self._judged) != 1:
@@ -62,8 +62,8 @@ class Check:
             "sandbox": self._sandbox,
             **({"executor": self._executor} if self._settings.executor != "local" else {}),
             "scorer": self._scorers,
-            **({"cheats": self._cheats} if any(map(has_verifiers, self._tasks)) else {}),
-            **({"tools": self._tools} if any(task.tools for task in self._tasks) else {}),
+            **({"cheats": self._cheats} if any(map(has_verifier, self._tasks)) else {}),
+            **({"tools": self._tools} if any(map(_has_task_tools, self._tasks)) else {}),
             **({"python": self._python} if self._settings.python else {}),
             "model": self._model,
             **({"embedding": self._embedding} if self._settings.embedding else {}),
@@ -114,20 +114,22 @@ class Check:
                 yield evaluator
 
     async def _scorers(self) -> str:
-        if not (tasks := [task for task in self._tasks if not task.spec.judged]):
+        if not (tasks := [task for task in self._tasks if not uses_judge(task)]):
             return "The rubric can be used; the judge is tried below."
         async with self._evaluator() as evaluator:
-            return "\n".join([await _try_scorer(task, evaluator.graders[task.spec.name]) for task in tasks])
+            return "\n".join([await try_scorer(task, evaluator.graders[task.spec.name]) for task in tasks])
 
     async def _cheats(self) -> str:
         with self._sandbox_config() as sandbox_config:
             return "\n".join(
-                [await try_known_cheats(task, sandbox_config) for task in filter(has_verifiers, self._tasks)]
+                [await try_cheats(task, sandbox_config) for task in filter(has_verifier, self._tasks)]
             )
 
     async def _tools(self) -> str:
         async with self._evaluator() as evaluator:
-            return "\n".join([await _list_tools(task, evaluator) for task in self._tasks if task.tools])
+            return "\n".join(
+                [await _list_tools(task, evaluator) for task in filter(_has_task_tools, self._tasks)]
+            )
 
     @asynccontextmanager
     async def _throwaway(self) -> AsyncIterator[Session]:
@@ -200,15 +202,16 @@ def power_of(tasks: Sequence[Task]) -> str:
     return f"{held} {power}, if each group is won or lost whole."
 
 
+def _has_task_tools(task: Task) -> bool:
+    environment = environment_class(task)
+    return environment is not None and environment.has_task_tools
+
+
 async def _list_tools(task: Task, evaluator: Evaluator) -> str:
-    marked = task.tools.settings.irreversible if task.tools else ()
-    tools = await evaluator.environments[task.spec.name].tools()
+    environment = evaluator.environments[task.spec.name]
     remark = f" (irreversible, approval={evaluator.settings.approval})"
-    return f"{task.spec.name}: {', '.join(tool.name + remark * (tool.name in marked) for tool in tools)}."
-
-
-async def _try_scorer(task: Task, grader: Grader) -> str:
-    await grader.load()
-    if isinstance(grader.scorer, Verifier):
-        return await grader.scorer.try_out()
-    return await try_scorer(task, grader)
+    names = [
+        tool.name + remark if environment.is_irreversible(tool.name) else tool.name
+        for tool in await environment.tools()
+    ]
+    return f"{task.spec.name}: {', '.join(names)}."

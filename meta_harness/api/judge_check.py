@@ -11,6 +11,7 @@ from meta_harness.records.money import in_words
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.base import Attempt, ScorerFault
 from meta_harness.scorers.judge import JudgeScorer
+from meta_harness.scorers.registry import uses_judge
 from meta_harness.settings.groups import JUDGES
 from meta_harness.stats.agreement import PASS, agreement
 from meta_harness.tasks.graded_answers import Graded
@@ -23,10 +24,11 @@ async def try_judges(session: Session, grades: Sequence[Graded]) -> str:
     judges = session.evaluator.judges
     assert judges
     lines = []
-    for task in (task for task in session.archive.tasks if task.spec.judged):
+    for task in (task for task in session.archive.tasks if uses_judge(task)):
         for key in JUDGES:
             if client := judges.clients.get(key):
-                scorer = JudgeScorer(task, replace(judges, clients=judges.clients.replacing("judge", client)))
+                scorer = JudgeScorer(task.spec)
+                scorer.use_judges(task, replace(judges, clients=judges.clients.replacing("judge", client)))
                 name = f"{key} {client.settings.name}"
                 try:
                     lines.append(f"{task.spec.name}, {name}: {await _probe(scorer, task)}")

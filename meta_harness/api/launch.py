@@ -22,8 +22,7 @@ from meta_harness.archive.creation import create_sweep, require_unused
 from meta_harness.archive.files import read_folder
 from meta_harness.archive.proposals import stated_idea
 from meta_harness.archive.reader import Archive
-from meta_harness.environments.terminal.shells import require_machines
-from meta_harness.environments.tools import access_for
+from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.plan import Plan, make_plan
 from meta_harness.gateway import availability
 from meta_harness.proposers.brief import OWN_TEMPLATE, check_template
@@ -32,9 +31,10 @@ from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.manifest import Command, FrozenTask, Manifest
 from meta_harness.records.progress import Progress
-from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import SPLITS, Task
+from meta_harness.scorers.registry import uses_judge
+from meta_harness.scorers.versions import current_version
 from meta_harness.search import bounds
 from meta_harness.settings import groups
 from meta_harness.settings.composing import compose, local_paths
@@ -158,10 +158,8 @@ def free_folder(name: str) -> Path:
 
 def _require_environments(tasks: Sequence[Task], settings: Settings) -> None:
     for task in tasks:
-        if task.tools:
-            access_for(task.spec.name, task.tools)
-        if task.spec.terminal:
-            require_machines(task, settings.harbor)
+        if environment := environment_class(task):
+            environment.require_available(task, settings)
 
 
 class Created(NamedTuple):
@@ -180,7 +178,7 @@ def create(launch: Launch) -> Created:
     sandbox = wiring.working_sandbox(groups.choices_of(settings))
     groups.implementation("executor", groups.choices_of(settings)).check()
     tasks = load_tasks(launch, settings)
-    if any(task.spec.judged for task in tasks):
+    if any(uses_judge(task) for task in tasks):
         settings = compose(launch.overrides, proposing=searching, judged=True)
         _require_judges(settings)
     _require_environments(tasks, settings)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from meta_harness.archive.trace import read_events
+from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Message, Request, Spend
@@ -53,8 +54,8 @@ async def try_model(session: Session) -> str:
 
 def _may_act_outside(task: Task) -> bool:
     """Whether an item may start a container, reach the network or do what cannot be undone."""
-    tools = task.tools.settings if task.tools else None
-    return task.spec.terminal or bool(tools and (tools.irreversible or tools.grants.network))
+    environment = environment_class(task)
+    return environment is not None and environment.may_act_outside(task)
 
 
 async def _probe(session: Session, task: Task, item: Item) -> str:

@@ -2,22 +2,25 @@
 
 from statistics import fmean
 
+from meta_harness.environments.registry import environment_class
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, Item, Task
 from meta_harness.scorers.base import ScorerFault
 from meta_harness.scorers.grading import Grader
-from meta_harness.scorers.text_scorers import BUILT_IN
+from meta_harness.scorers.registry import scorer_class
 
-SAMPLE = 5
-"""Items of each split, for a scorer that runs the user's code."""
-MATH_SAMPLE = 250
+EMPTY_ANSWERS = 5
+"""How many items of each split are tried with an empty answer."""
 OPT_OUT = "If targets are not meant to score full marks, set `check_targets: false` in task.yaml."
 
 
 async def try_scorer(task: Task, grader: Grader) -> str:
     """Raises InputError if the scorer fails, or if a target is not a right answer to its own item."""
-    items = _items(task, {"math": MATH_SAMPLE, **dict.fromkeys(BUILT_IN)}.get(task.spec.scorer, SAMPLE))
-    empty = [await _grade(task, grader, "", item) for item in _items(task, SAMPLE)]
+    await grader.load()
+    if report := await grader.scorer.self_check():
+        return report
+    items = _items(task, grader.scorer.check_sample)
+    empty = [await _grade(task, grader, "", item) for item in _items(task, EMPTY_ANSWERS)]
     own = [
         (item, answer, await _grade(task, grader, answer, item))
         for item in items
@@ -25,7 +28,7 @@ async def try_scorer(task: Task, grader: Grader) -> str:
     ]
     short = [(item, answer, grade) for item, answer, grade in own if not _is_full_marks(task, grade)]
     # With tools, a scorer may grade what the harness did, and no answer can stand in for that.
-    if short and task.check_targets and not task.tools:
+    if short and task.check_targets and not environment_class(task):
         item, answer, grade = short[0]
         raise InputError(
             f"{task.spec.name}: {len(short)} of {len(own)} targets do not score full marks as answers to their own "
@@ -43,8 +46,7 @@ def _items(task: Task, most_of_each_split: int | None) -> list[Item]:
 
 def _answers_to_try(task: Task, item: Item) -> tuple[str, ...]:
     """A user's scorer is asked about the target alone, since it need not look at `accepted`."""
-    is_built_in = task.spec.scorer in (*BUILT_IN, "math")
-    return item.right_answers if is_built_in else item.right_answers[:1]
+    return item.right_answers[:1] if scorer_class(task.spec.scorer).runs_task_code else item.right_answers
 
 
 async def _grade(task: Task, grader: Grader, answer: str, item: Item) -> Grade:

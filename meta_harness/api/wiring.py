@@ -17,7 +17,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import ReplyCache
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.archive.writer import Writer
-from meta_harness.environments.actions import Approver
+from meta_harness.environments.tool_calls import Approver
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.session import Session
 from meta_harness.models.base import Provider

@@ -12,7 +12,6 @@ from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.manifest import FORMAT, Exposure, Manifest
 from meta_harness.records.resource import Resource
 from meta_harness.records.result import Pick, Result
-from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.task import SPLITS, Item, Split, Task, TaskSpec
 from meta_harness.records.tooling import Tooling, ToolSettings
 
@@ -65,7 +64,7 @@ class Archive:
         return tuple(self._task(frozen.name, frozen.earlier_hash) for frozen in self.manifest.tasks)
 
     def _task(self, name: str, earlier_hash: str) -> Task:
-        spec = self._spec(name)
+        spec = self.task_spec(name)
         return Task(
             spec=spec,
             resources=tuple(
@@ -82,20 +81,8 @@ class Archive:
             earlier_hash=earlier_hash,
         )
 
-    def _spec(self, task: str) -> TaskSpec:
+    def task_spec(self, task: str) -> TaskSpec:
         return read_record(self.path("tasks", task, "task.json"), TaskSpec)
-
-    def outdated_scorers(self) -> str:
-        """A sentence for each task that another version of its scorer graded. Empty if there is none."""
-        sentences = []
-        for task in self.manifest.tasks:
-            spec = self._spec(task.name)
-            if task.scorer_version != current_version(spec):
-                sentences.append(
-                    f"Task {task.name} was graded by version {task.scorer_version} of the scorer "
-                    f"{spec.scorer}, and this release has version {current_version(spec)}."
-                )
-        return " ".join(sentences)
 
     def _tools(self, task: str) -> Tooling | None:
         if not (path := self.path("private/tasks", task, "tools.json")).exists():

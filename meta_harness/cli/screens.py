@@ -15,6 +15,7 @@ from meta_harness.records.result import Result
 from meta_harness.records.task import Task
 from meta_harness.report import overview
 from meta_harness.report.tables import Table
+from meta_harness.scorers.versions import outdated_scorers
 
 if TYPE_CHECKING:
     from meta_harness.api.check import Finding
@@ -99,7 +100,7 @@ def outcome(terminal: Terminal, sweep: Path, as_json: bool) -> None:
         grid(terminal, sweep, as_json)
         return
     archive = Archive(sweep)
-    if outdated := archive.outdated_scorers():
+    if outdated := outdated_scorers(archive):
         terminal.say(f"{outdated} `rescore` gives the figures under the newer one.")
     if not (result := archive.result()):
         candidates(terminal, sweep, as_json)

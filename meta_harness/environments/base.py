@@ -1,46 +1,87 @@
-"""The world in which a harness acts on one item, through tools."""
+"""The `Environment` type: what a harness can act on, through tools, while it works on an item."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import ClassVar
 
-from meta_harness.records.base import Json
+from meta_harness.records.base import Files, Json
 from meta_harness.records.calls import ToolSpec
 from meta_harness.records.events import ToolUsed
-from meta_harness.records.task import Grade, Item
+from meta_harness.records.settings import Settings
+from meta_harness.records.task import Grade, Item, Task
+from meta_harness.workers.executor import Executor, SandboxConfig
 
 
 class EnvironmentFault(Exception):
     """The environment hung, died or could not be reached. The item stays unscored, to be done on resume."""
 
 
-class Environment(Protocol):
-    """One attempt's live world. It stays open until the answer is graded, so a verifier can inspect it."""
+class EnvironmentInstance(ABC):
+    """The live state of one attempt. It stays open until the answer is graded, so a scorer can inspect it."""
 
+    @abstractmethod
     async def call(self, name: str, arguments: Json) -> str:
-        """`name` is always one of the tools; parallel branches may call at once. A tool's own error is
-        returned, as text that starts with "Error:". Raises EnvironmentFault, or OverQuota to fail the item.
+        """Run one of the environment's tools. Parallel branches of a harness may call this at the same time.
+
+        A tool's own error is returned, as text that starts with "Error:". Raises EnvironmentFault, or
+        OverQuota to fail the item.
         """
 
+    async def files(self) -> Files | None:
+        """Return the item's files as the tools have left them, or None if tools cannot change them."""
+        return None
+
+    @abstractmethod
     async def close(self) -> None: ...
 
 
 @dataclass
-class Recorded:
-    """What a replay has in place of an environment: how the item's last attempt went."""
+class RecordedEpisode:
+    """How an item's last attempt went. A replay has this in place of a live instance."""
 
     calls: list[tuple[ToolUsed, str]] = field(default_factory=list)
-    """With their results, in the order in which those came."""
+    """Each call with its result, in the order in which the results came."""
     grade: Grade = field(default_factory=lambda: Grade(score=0))
 
 
-class Environments(Protocol):
-    """One task's source of them. A replay uses recorded results, and the harness reaches none of these."""
+class Environment(ABC):
+    """One task's environment. It lists the tools, and opens a fresh instance for each attempt."""
 
+    has_task_tools: ClassVar[bool] = False
+    """Whether the task brings its own tools, which `meta-harness check` then loads and lists."""
+
+    def __init__(
+        self, task: Task, settings: Settings, executor: Executor, sandbox_config: SandboxConfig
+    ) -> None:
+        self.task = task
+        self.settings = settings
+        self.executor = executor
+        self.sandbox_config = sandbox_config
+
+    @classmethod
+    @abstractmethod
+    def applies_to(cls, task: Task) -> bool:
+        """Whether the task's items run in this kind of environment."""
+
+    @classmethod
+    @abstractmethod
+    def require_available(cls, task: Task, settings: Settings) -> None:
+        """Raise MetaHarnessError unless this machine can run every item. Asked before a sweep is created."""
+
+    @classmethod
+    @abstractmethod
+    def may_act_outside(cls, task: Task) -> bool:
+        """Whether an item may start a container, reach the network or do something that cannot be undone."""
+
+    @abstractmethod
     async def tools(self) -> Sequence[ToolSpec]:
-        """Asked before anything is spent. Raises MetaHarnessError if the task cannot run here at all."""
+        """List the tools. Raises MetaHarnessError if the task cannot run here at all."""
 
-    async def open(self, item: Item, trial: int) -> Environment:
-        """A fresh one each time. Raises EnvironmentFault."""
+    @abstractmethod
+    async def open(self, item: Item, trial: int) -> EnvironmentInstance:
+        """Start a fresh instance, which the caller closes. Raises EnvironmentFault."""
 
-    async def close(self) -> None: ...
+    def is_irreversible(self, tool: str) -> bool:
+        """Whether a call of this tool cannot be undone, and so needs approval."""
+        return False

@@ -6,66 +6,64 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from meta_harness.environments.actions import Actions, Approver
-from meta_harness.environments.base import Environment, Environments, Recorded
+from meta_harness.environments.base import Environment, EnvironmentInstance, RecordedEpisode
+from meta_harness.environments.tool_calls import Approver, ToolCallLog
 from meta_harness.models.clients import NotRecorded
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Json, digest
 from meta_harness.records.calls import ToolSpec
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.events import Approval, Event, ToolAnswered, ToolsOffered, ToolUsed
-from meta_harness.records.task import Item, Task
-from meta_harness.records.tooling import ToolSettings
+from meta_harness.records.task import Item
 from meta_harness.workers.executor import Fault
 
 
-class Toolset:
+class ToolDispatcher:
     """A task's tools, as one evaluation uses them. With `whole` actions, it is a replay and runs none."""
 
-    def __init__(self, task: Task, environments: Environments, approver: Approver, actions: Actions) -> None:
-        self.settings = task.tools.settings if task.tools else ToolSettings()
-        self.environments = environments
+    def __init__(self, environment: Environment, approver: Approver, actions: ToolCallLog) -> None:
+        self.environment = environment
         self.approver = approver
         self.actions = actions
-        self._task = task.spec.name
 
     async def offer(self, recorder: CallRecorder) -> Sequence[ToolSpec]:
         """Recorded, because a replay cannot start a server to ask it."""
         if self.actions.whole:
             return self.actions.tools or ()
-        tools = tuple(await self.environments.tools())
+        tools = tuple(await self.environment.tools())
         if self.actions.tools is None:
             self.actions.tools = tools
             recorder.write(ToolsOffered(tools=tools))
         elif self.actions.tools != tools:
-            raise InputError(f"The tools of task {self._task} have changed since this sweep last used them.")
+            name = self.environment.task.spec.name
+            raise InputError(f"The tools of task {name} have changed since this sweep last used them.")
         return tools
 
 
 class Episode:
     """One attempt at an item, in an environment of its own."""
 
-    def __init__(self, toolset: Toolset, recorder: CallRecorder, item: Item) -> None:
+    def __init__(self, toolset: ToolDispatcher, recorder: CallRecorder, item: Item) -> None:
         self._toolset = toolset
         self._recorder = recorder
         self._item = item
         self._occurrences = Counter[str]()
         self._opening = asyncio.Lock()
-        self._environment: Environment | None = None
+        self._environment: EnvironmentInstance | None = None
         self.steps = 0
         self.interventions = 0
 
-    async def environment(self) -> Environment | Recorded:
+    async def environment(self) -> EnvironmentInstance | RecordedEpisode:
         """For the scorer."""
         actions = self._toolset.actions
         return (
             actions.recorded[self._item.id, self._recorder.trial] if actions.whole else await self._opened()
         )
 
-    async def _opened(self) -> Environment:
+    async def _opened(self) -> EnvironmentInstance:
         async with self._opening:
             if not self._environment:
-                self._environment = await self._toolset.environments.open(self._item, self._recorder.trial)
+                self._environment = await self._toolset.environment.open(self._item, self._recorder.trial)
         return self._environment
 
     async def call(self, message: Json) -> str:
@@ -112,18 +110,19 @@ class Episode:
         return recorded.result
 
     async def _act(self, call: ToolUsed) -> str:
-        settings, names = self._toolset.settings, [tool.name for tool in self._toolset.actions.tools or ()]
+        names = [tool.name for tool in self._toolset.actions.tools or ()]
         if call.name not in names:
             return f"Error: there is no tool {call.name!r}. {suggestion(call.name, names)}"
         environment = await self._opened()
-        if call.name in settings.irreversible:
+        if self._toolset.environment.is_irreversible(call.name):
             earlier = self._toolset.actions.find(call)
             approval = await self._toolset.approver.decide(call, earlier)
             self._note(approval)
             if not approval.granted:
                 return f"Error: {call.name} cannot be undone, and this call was not approved."
             # A fresh environment undoes what happened in the sandbox, but not what happened elsewhere.
-            if earlier.result is not None and settings.grants.network:
+            grants = self._toolset.environment.task.grants
+            if earlier.result is not None and grants and grants.network:
                 return earlier.result
         return await environment.call(call.name, call.arguments)
 

@@ -62,3 +62,12 @@ def reward_in(rewards: object, output: str) -> float:
     if not isinstance(rewards, int | float) or not abs(rewards) < 1e300:
         raise NoReward("the verifier's reward is not a finite number", output)
     return float(rewards)
+
+
+def checked_reward(reward: float, best: float, spec: TaskSpec) -> float:
+    """Refuse a reward that the tests cannot give, since the code under test must have written it."""
+    if reward > best:
+        raise NoReward(f"the reward is above {best:g}, the `best` of the task's scorer_options")
+    if reward < 0 and spec.worst is None:
+        raise NoReward("the reward is below 0, and the task names no `worst`")
+    return reward

@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import Any
 
 from meta_harness.archive.files import read_folder
-from meta_harness.environments.base import EnvironmentFault
+from meta_harness.environments.base import Environment, EnvironmentFault, EnvironmentInstance
 from meta_harness.environments.tool_guest.outages import IN_WORDS
 from meta_harness.models.endpoint import variable
 from meta_harness.records.base import Files, Json, digest
 from meta_harness.records.calls import ToolSpec
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.events import Event, Printed
+from meta_harness.records.settings import Settings
 from meta_harness.records.task import Item, Task
-from meta_harness.records.tooling import Tooling
-from meta_harness.workers.executor import Access, Executor, Fault, Job, Worker, despite_losses
+from meta_harness.records.tooling import ToolGrants, Tooling
+from meta_harness.workers.executor import Access, Executor, Fault, Job, SandboxConfig, Worker, despite_losses
 from meta_harness.workers.quota import OverQuota
 
 GUEST = "_meta_harness_tools"
@@ -28,9 +29,15 @@ SHORTEST_SECRET = 6
 """A shorter value, such as `1` or `true`, is a switch, and masking it would garble results."""
 
 
-def access_for(task: str, tooling: Tooling) -> Access:
-    """Raises unless this machine has all that the tools need."""
-    grants, where = tooling.settings.grants, f"The tools of task {task}"
+def _tooling_of(task: Task) -> Tooling:
+    assert task.tools, "only a task with tools has this environment"
+    return task.tools
+
+
+def _access_for(task: Task) -> Access:
+    """Return what the tools may reach. Raises InputError unless this machine has all of it."""
+    tooling = _tooling_of(task)
+    grants, where = tooling.settings.grants, f"The tools of task {task.spec.name}"
     if tooling.settings.mcp and not find_spec("mcp"):
         raise InputError(f"{where} are an MCP server, which needs the `mcp` package. Install it.")
     env = {name: variable(name) or "" for name in grants.env}
@@ -42,16 +49,37 @@ def access_for(task: str, tooling: Tooling) -> Access:
     return Access(env, grants.network, read)
 
 
-class ToolEnvironments:
-    def __init__(self, task: Task, tooling: Tooling, executor: Executor) -> None:
-        self.tooling = tooling
-        self.executor = executor
-        self.starting = asyncio.Semaphore((executor.host if str(tooling.settings.grants) else executor).cores)
-        self._task = task
+class ToolEnvironment(Environment):
+    has_task_tools = True
+
+    def __init__(
+        self, task: Task, settings: Settings, executor: Executor, sandbox_config: SandboxConfig
+    ) -> None:
+        super().__init__(task, settings, executor, sandbox_config)
+        self.tooling = _tooling_of(task)
+        # Tools with a grant run on this machine, whichever executor the harnesses use.
+        has_grants = self.tooling.settings.grants != ToolGrants()
+        self.starting = asyncio.Semaphore(executor.host.cores if has_grants else executor.cores)
         self._listing = asyncio.Lock()
         self._tools: list[ToolSpec] = []
         guest = read_folder(Path(__file__).with_name("tool_guest"))
-        self._code = {**_under(GUEST, guest), **_under("tools", tooling.code)}
+        self._code = {**_under(GUEST, guest), **_under("tools", self.tooling.code)}
+
+    @classmethod
+    def applies_to(cls, task: Task) -> bool:
+        return task.tools is not None
+
+    @classmethod
+    def require_available(cls, task: Task, settings: Settings) -> None:
+        _access_for(task)
+
+    @classmethod
+    def may_act_outside(cls, task: Task) -> bool:
+        declared = _tooling_of(task).settings
+        return bool(declared.irreversible) or declared.grants.network
+
+    def is_irreversible(self, tool: str) -> bool:
+        return tool in self.tooling.settings.irreversible
 
     async def tools(self) -> list[ToolSpec]:
         async with self._listing:
@@ -60,8 +88,8 @@ class ToolEnvironments:
 
     async def _list(self) -> list[ToolSpec]:
         """With a search item's files, since a tool may read its files as it loads."""
-        where = f"The tools of task {self._task.spec.name}"
-        environment = await self.open(self._task.splits["search"][0], 0)
+        where = f"The tools of task {self.task.spec.name}"
+        environment = await self.open(self.task.splits["search"][0], 0)
         try:
             # A parameter's default may be a secret.
             listing = environment.masked(json.dumps(await environment.run("tools", {}), ensure_ascii=False))
@@ -77,19 +105,16 @@ class ToolEnvironments:
                 raise InputError(f"{where} have no {name!r} to mark irreversible. {suggestion(name, names)}")
         return tools
 
-    async def open(self, item: Item, trial: int) -> "ToolEnvironment":
-        files = {**self._code, **_under("item", self._task.item_files.get(item.id, {}))}
-        access = access_for(self._task.spec.name, self.tooling)
-        return ToolEnvironment(self, files, access, int(digest([item.id, trial])[:7], 16))
-
-    async def close(self) -> None:
-        """Nothing outlives an attempt."""
+    async def open(self, item: Item, trial: int) -> "ToolWorker":
+        files = {**self._code, **_under("item", self.task.item_files.get(item.id, {}))}
+        access = _access_for(self.task)
+        return ToolWorker(self, files, access, int(digest([item.id, trial])[:7], 16))
 
 
-class ToolEnvironment:
+class ToolWorker(EnvironmentInstance):
     """Its worker starts with the first call. Calls take turns, so a tool need not be safe for threads."""
 
-    def __init__(self, source: ToolEnvironments, files: Files, access: Access, seed: int) -> None:
+    def __init__(self, source: ToolEnvironment, files: Files, access: Access, seed: int) -> None:
         self._source = source
         self._files = files
         self._access = access
@@ -102,8 +127,7 @@ class ToolEnvironment:
 
     async def call(self, name: str, arguments: Json) -> str:
         """Try again after an outage, unless the tool is irreversible: that call may have taken effect."""
-        is_irreversible = name in self._source.tooling.settings.irreversible
-        pauses = [] if is_irreversible else list(RETRY_PAUSES)
+        pauses = [] if self._source.is_irreversible(name) else list(RETRY_PAUSES)
         while "outage" in (ending := await self._call_once(name, arguments)):
             if not pauses:
                 raise EnvironmentFault(

@@ -5,20 +5,17 @@ from functools import cached_property
 from pathlib import Path
 
 from meta_harness.archive.trace import Slot, read_attempts
-from meta_harness.environments.actions import Actions
-from meta_harness.environments.terminal.shells import declared_by
+from meta_harness.environments.tool_calls import ToolCallLog
 from meta_harness.records.events import Event, Logged, Scored
-from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.task import Item, Task
-from meta_harness.scorers.base import AnswerGrader
-from meta_harness.scorers.command_options import COMMAND
+from meta_harness.scorers.grading import AnswerGrader
+from meta_harness.scorers.registry import scorer_for
+from meta_harness.scorers.versions import current_version
 
 
 def needs_live_environment(task: Task) -> bool:
     """Whether the scorer looks at something that a trace does not hold: a container, or files that tools left."""
-    if task.spec.terminal:
-        return any(declared_by(task, item).needs for items in task.splits.values() for item in items)
-    return task.spec.scorer == COMMAND and task.tools is not None
+    return not scorer_for(task.spec).can_regrade_from_trace(task)
 
 
 class EarlierGrades:
@@ -45,7 +42,7 @@ class EarlierGrades:
         assert earlier.answer is not None
         logs = sorted((event for event in events if isinstance(event, Logged)), key=lambda log: log.branch)
         has_tools = earlier.steps is not None
-        environment = Actions(events, whole=True).recorded[item.id, trial] if has_tools else None
+        environment = ToolCallLog(events, whole=True).recorded[item.id, trial] if has_tools else None
         grade = await grader.grade(earlier.answer, item, logs, environment, trial)
         return earlier.model_copy(update={**dict(grade), "scorer_version": self._version})
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from meta_harness.archive.trace import Slot, TraceWriter, read_events, read_scores
-from meta_harness.environments.actions import Actions
 from meta_harness.environments.base import EnvironmentFault
-from meta_harness.environments.episode import Episode, Toolset
+from meta_harness.environments.episode import Episode, ToolDispatcher
+from meta_harness.environments.tool_calls import ToolCallLog
 from meta_harness.evaluation.earlier_grades import EarlierGrades
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.model_requests import answer_harness
@@ -18,9 +18,11 @@ from meta_harness.records.base import Files, Json
 from meta_harness.records.errors import MetaHarnessError, Outage
 from meta_harness.records.events import Answered, Learned, Scored, Start, Unscored
 from meta_harness.records.lessons import example, lessons
-from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.task import Grade, Item, Task
-from meta_harness.scorers.base import AnswerGrader, ScorerFault
+from meta_harness.scorers.base import ScorerFault
+from meta_harness.scorers.grading import AnswerGrader
+from meta_harness.scorers.registry import scorer_for
+from meta_harness.scorers.versions import current_version
 from meta_harness.workers.executor import Fault, Job, NodeLost, despite_losses
 from meta_harness.workers.gathering import all_of
 from meta_harness.workers.program import Program
@@ -49,7 +51,7 @@ class Evaluation:
         *,
         settled: Mapping[Slot, Scored] | None = None,
         train: Sequence[Item] | None = None,
-        actions: Actions | None = None,
+        actions: ToolCallLog | None = None,
         grader: AnswerGrader | None = None,
         starting: bool = False,
     ) -> None:
@@ -69,9 +71,11 @@ class Evaluation:
         self._trace = TraceWriter(trace)
         self._settled = settled or {}
         self._grader: AnswerGrader = grader or evaluator.graders[task.spec.name]
-        self._toolset: Toolset | None = None
-        if environments := evaluator.environments.get(task.spec.name):
-            self._toolset = Toolset(task, environments, evaluator.approver, actions or Actions.read(trace))
+        self._toolset: ToolDispatcher | None = None
+        if environment := evaluator.environments.get(task.spec.name):
+            self._toolset = ToolDispatcher(
+                environment, evaluator.approver, actions or ToolCallLog.read(trace)
+            )
         self._episodes: dict[CallRecorder, Episode] = {}
         self._programs: dict[int, Program] = {}
         self._learning: dict[int, asyncio.Task[Fault | Unscored | None]] = {}
@@ -187,7 +191,7 @@ class Evaluation:
         tools = await self._toolset.offer(self._recorder("tools", trial)) if self._toolset else ()
         loading: Json = {
             "folder": "",
-            "task": spec.for_harness,
+            "task": scorer_for(spec).task_info(),
             "tools": [tool.model_dump() for tool in tools],
         }
         loading["python"] = self._evaluator.settings.python

@@ -4,10 +4,8 @@ import asyncio
 import copy
 from collections.abc import Sequence
 
-from meta_harness.environments.actions import Approver
-from meta_harness.environments.base import Environments
-from meta_harness.environments.terminal.shells import Shells
-from meta_harness.environments.tools import ToolEnvironments
+from meta_harness.environments.registry import environment_class
+from meta_harness.environments.tool_calls import Approver
 from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.errors import TooDear
@@ -16,17 +14,6 @@ from meta_harness.records.task import Task
 from meta_harness.scorers.grading import Grader
 from meta_harness.scorers.judge import Judges
 from meta_harness.workers.executor import Executor, SandboxConfig
-
-
-def environments_of(
-    task: Task, executor: Executor, sandbox_config: SandboxConfig, settings: Settings
-) -> Environments | None:
-    """The one place that decides where a task's items are acted out. None if it has no tools."""
-    if task.spec.terminal:
-        return Shells(task, sandbox_config, settings.harbor)
-    if task.tools:
-        return ToolEnvironments(task, task.tools, executor)
-    return None
 
 
 class Evaluator:
@@ -47,9 +34,9 @@ class Evaluator:
         self.clients = clients
         self.judges = judges
         self.environments = {
-            task.spec.name: found
+            task.spec.name: kind(task, settings, executor, sandbox_config)
             for task in tasks
-            if (found := environments_of(task, executor, sandbox_config, settings))
+            if (kind := environment_class(task))
         }
         self.graders = {
             task.spec.name: Grader(
@@ -77,4 +64,3 @@ class Evaluator:
 
     async def close(self) -> None:
         await asyncio.gather(*(grader.close() for grader in self.graders.values()))
-        await asyncio.gather(*(environments.close() for environments in self.environments.values()))

@@ -11,6 +11,7 @@ from meta_harness.records.calls import Spend, Usage
 from meta_harness.records.events import Replied
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Split, Task
+from meta_harness.scorers.registry import uses_judge
 
 INSTRUCTIONS, ANSWER, GRADE = 300, 300, 60
 """Guesses in tokens: the judge's fixed prompt, an answer with its logs, and one criterion's grade."""
@@ -67,7 +68,7 @@ class JudgingCosts:
 
 
 def _judged(tasks: Sequence[Task]) -> list[Task]:
-    return [task for task in tasks if task.spec.judged]
+    return [task for task in tasks if uses_judge(task)]
 
 
 def _guess(task: Task) -> Usage:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.judge_costs import guess_judging
 from meta_harness.models.prices import Prices
 from meta_harness.records.base import Record
@@ -75,7 +76,7 @@ def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command:
 
 
 def _typical_item(task: Task, settings: Settings, prices: Prices) -> Spend:
-    acts = task.tools or task.spec.terminal
+    acts = environment_class(task) is not None
     return prices.cost(TOOL_TURN) * TOOL_TURNS if acts else prices.cost(_typical_call(task, settings))
 
 

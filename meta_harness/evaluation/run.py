@@ -7,6 +7,7 @@ from types import TracebackType
 from meta_harness.archive.reader import SEARCH, Archive
 from meta_harness.archive.score_table import Row, ScoreTable, numbered_items, row_of
 from meta_harness.archive.trace import Slot, read_scores
+from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.models.clients import ModelClient
@@ -16,6 +17,7 @@ from meta_harness.records.events import Scored, Unscored
 from meta_harness.records.progress import Progress
 from meta_harness.records.stage import Stage
 from meta_harness.records.task import Task
+from meta_harness.scorers.registry import uses_judge
 from meta_harness.workers.executor import Fault
 from meta_harness.workers.gathering import all_of
 
@@ -40,9 +42,7 @@ class CandidateRun:
         progress: Progress,
     ) -> None:
         self.candidate = candidate
-        self.pays_for_calls_only = not any(
-            t.spec.judged or t.spec.terminal or t.tools for t in evaluator.tasks
-        )
+        self.pays_for_calls_only = not any(uses_judge(t) or environment_class(t) for t in evaluator.tasks)
         self._stage = stage
         self._progress = progress
         self._label = candidate.id if stage.name == SEARCH else f"{candidate.id} on {stage.name}"

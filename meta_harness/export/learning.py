@@ -12,6 +12,7 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.events import CallFailed, Learned, Replied, ToolsOffered
 from meta_harness.records.lessons import example, lessons
 from meta_harness.records.task import Task
+from meta_harness.scorers.registry import scorer_for
 
 
 def recipe_for(archive: Archive, candidate: Candidate) -> Recipe:
@@ -37,7 +38,7 @@ def _course(archive: Archive, candidate: Candidate, task: Task) -> Course:
     outcomes: Iterator[Outcome] = read_events(trace, Replied, CallFailed)
     return Course(
         hash=task.call_namespace,
-        task=task.spec.for_harness,
+        task=scorer_for(task.spec).task_info(),
         tools=next((offer.tools for offer in read_events(trace, ToolsOffered)), ()),
         resources={resource.name: resource.hash for resource in task.resources},
         lessons=taken,

@@ -11,9 +11,11 @@ from jinja2 import meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from meta_harness.archive.reader import Archive
+from meta_harness.environments.registry import environment_class
 from meta_harness.gateway.availability import mentions_sdk
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError, suggestion
+from meta_harness.scorers.registry import scorer_class
 
 OWN_TEMPLATE = "private/brief.md.j2"
 LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "bm25s")
@@ -76,7 +78,8 @@ def _facts(archive: Archive) -> dict[str, Any]:
             "train": len(task.splits["train"]),
             "search": len(task.splits["search"]),
             "placed": sorted({r.name.partition("/")[0] for r in task.resources if r.placed}),
-            "tools": bool(task.tools) or task.spec.terminal,
+            "tools": environment_class(task) is not None,
+            "scorer_description": scorer_class(task.spec.scorer).description,
         }
         for task in archive.tasks
     ]

@@ -46,7 +46,7 @@ class TaskSpec(Record):
     labels: tuple[str, ...] = ()
     """Declared, or seen in train; never taken from another split."""
     scorer: str = "exact"
-    """A built-in name, or `file.py:function` in the task's code."""
+    """The name of a built-in scorer or a plug-in, or `file.py:function` in the task's code."""
     scorer_options: dict[str, JsonValue] = Field(default_factory=dict)
     direction: Literal["maximize", "minimize"] = "maximize"
     worst: float | None = None
@@ -63,29 +63,8 @@ class TaskSpec(Record):
     """The files that a proposal may change, in the patterns of .gitignore. None means all."""
 
     @property
-    def for_harness(self) -> dict[str, JsonValue]:
-        """What `ctx.task` holds."""
-        known = self.model_dump(mode="json", include={"name", "description", "labels"})
-        short = self.scorer in ("exact", "label_set", "number", "math")
-        kind = {"number": "number", "math": "math", "command": "code"}.get(self.scorer, "text")
-        return known | {
-            "short_answers": short,
-            "several_labels": self.scorer == "label_set",
-            "answer_kind": kind,
-        }
-
-    @property
     def failed_score(self) -> float:
         return self.worst or 0
-
-    @property
-    def judged(self) -> bool:
-        return self.scorer == "judge"
-
-    @property
-    def terminal(self) -> bool:
-        """Whether its items are Harbor task folders, worked on in a shell."""
-        return self.scorer == "verifier"
 
     @property
     def sign(self) -> int:

@@ -1,23 +1,17 @@
-"""Chooses a task's scorer, and holds every kind to the same rules."""
+"""Runs a task's scorer under the rules that hold for every scorer: thinking is removed, and scores are bounded."""
 
 import asyncio
 from collections.abc import Sequence
+from typing import Protocol
 
 from meta_harness.blocks.thinking import without_thinking
-from meta_harness.environments.base import Environment, Environments, Recorded
-from meta_harness.environments.terminal.shells import Shells
-from meta_harness.records.errors import InputError, MetaHarnessError
+from meta_harness.environments.base import Environment, EnvironmentInstance, RecordedEpisode
+from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Logged
-from meta_harness.records.task import Grade, Item, Task
-from meta_harness.scorers.base import Attempt, Scorer, ScorerFault
-from meta_harness.scorers.command import CommandScorer
-from meta_harness.scorers.command_options import COMMAND
-from meta_harness.scorers.judge import Judges, JudgeScorer
-from meta_harness.scorers.math import MathScorer
-from meta_harness.scorers.sandboxed import SandboxedScorer
-from meta_harness.scorers.text import TextScorer
-from meta_harness.scorers.text_scorers import BUILT_IN
-from meta_harness.scorers.verifier import Verifier
+from meta_harness.records.task import Grade, Item, Task, TaskSpec
+from meta_harness.scorers.base import Attempt, ScorerContext, ScorerFault
+from meta_harness.scorers.judge import Judges
+from meta_harness.scorers.registry import scorer_for
 from meta_harness.workers.executor import Executor, SandboxConfig
 
 HOPELESS = 8
@@ -31,27 +25,24 @@ def holds_thinking(text: str) -> bool:
     return without_thinking(text) != text
 
 
-def scorer_of(
-    task: Task,
-    executor: Executor,
-    judges: Judges | None,
-    sandbox_config: SandboxConfig,
-    environments: Environments | None,
-) -> Scorer:
-    spec = task.spec
-    if isinstance(environments, Shells):
-        return Verifier(environments)
-    if spec.scorer == COMMAND:
-        return CommandScorer(task, sandbox_config)
-    if spec.scorer in BUILT_IN:
-        return TextScorer(spec)
-    if spec.scorer == "math":
-        return MathScorer(spec, executor)
-    if spec.judged:
-        if not judges:
-            raise InputError(f"Task {spec.name} is judged, but the sweep's settings name no judge.")
-        return JudgeScorer(task, judges)
-    return SandboxedScorer(executor, task.code, spec.scorer)
+def vote_of(answer: str, spec: TaskSpec) -> str | None:
+    """Return what an answer counts as in a majority vote, or None if this task's answers cannot be voted on."""
+    return scorer_for(spec).canonical_form(without_thinking(answer))
+
+
+class AnswerGrader(Protocol):
+    """What an evaluation needs of a task's grader. A replay supplies its own."""
+
+    async def load(self) -> None: ...
+
+    async def grade(
+        self,
+        answer: str,
+        item: Item,
+        logs: Sequence[Logged],
+        environment: EnvironmentInstance | RecordedEpisode | None,
+        trial: int,
+    ) -> Grade: ...
 
 
 class Grader:
@@ -61,10 +52,11 @@ class Grader:
         executor: Executor,
         judges: Judges | None,
         sandbox_config: SandboxConfig,
-        environments: Environments | None,
+        environment: Environment | None,
     ) -> None:
         self._spec = task.spec
-        self.scorer = scorer_of(task, executor, judges, sandbox_config, environments)
+        self.scorer = scorer_for(task.spec)
+        self._context = ScorerContext(task, executor, sandbox_config, judges, environment)
         self._loading = asyncio.Lock()
         self._loaded = False
         self._faults: list[str] | None = []
@@ -74,7 +66,7 @@ class Grader:
         async with self._loading:
             if not self._loaded:
                 try:
-                    await self.scorer.load()
+                    await self.scorer.load(self._context)
                 except ScorerFault as fault:
                     raise self._broken(f"cannot be loaded: {fault}") from None
                 self._loaded = True
@@ -93,7 +85,7 @@ class Grader:
         answer: str,
         item: Item,
         logs: Sequence[Logged],
-        environment: Environment | Recorded | None = None,
+        environment: EnvironmentInstance | RecordedEpisode | None = None,
         trial: int = 0,
     ) -> Grade:
         """`environment` is the item's, still open. A replay has its record, and a task without tools none."""

@@ -7,13 +7,13 @@ from pathlib import Path
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.models.clients import ModelCall, ModelClient, ModelClients
 from meta_harness.models.recorder import CallRecorder, CallStore
-from meta_harness.records.errors import Rejected
+from meta_harness.records.errors import InputError, Rejected
 from meta_harness.records.events import Replied
 from meta_harness.records.task import Grade, Task
-from meta_harness.scorers.base import Attempt, ScorerFault
+from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
 from meta_harness.scorers.judge_prompt import Question
 from meta_harness.scorers.judge_reply import Unreadable
-from meta_harness.scorers.rubric import Rubric
+from meta_harness.scorers.rubric import STARTER_RUBRIC, Rubric
 
 TRIES = 3
 """How often one run asks for a reply that can be read."""
@@ -43,28 +43,46 @@ class _Watched:
         return await self._client.send(call)
 
 
-class JudgeScorer:
-    def __init__(self, task: Task, judges: Judges) -> None:
+class JudgeScorer(Scorer):
+    version = 2
+    options_type = Rubric
+    options: Rubric
+    starter_options = STARTER_RUBRIC
+    description = (
+        "A model grades each answer by the rubric in task.json. It also sees what the harness passes to "
+        "`ctx.log`, so log the evidence that an answer rests on, and nothing that changes from run to run. "
+        "Write for the person who asked, never to the judge."
+    )
+    needs_target = False
+    uses_judge = True
+    targets_are_labels = False
+    answer_lists = ("texts", "numbers")
+
+    _trace: TraceWriter | None = None
+
+    async def load(self, context: ScorerContext) -> None:
+        if not context.judges:
+            raise InputError(f"Task {self.spec.name} is judged, but the sweep's settings name no judge.")
+        self.use_judges(context.task, context.judges)
+
+    def use_judges(self, task: Task, judges: Judges) -> None:
         self._task = task
-        self._rubric = Rubric.model_validate(task.spec.scorer_options)
         self._judges = judges
         self._heldout = {item.id for item in task.splits["heldout"]}
         self._trace = TraceWriter(judges.trace(task.spec.name))
 
-    async def load(self) -> None:
-        """Its key was checked when its model was built."""
-
     async def grade(self, attempt: Attempt) -> Grade:
         """Recorded failures are passed over, so a resume gets new tries, and a replay ends where the run did."""
-        if len(attempt.answer) > (most := self._rubric.answer_characters):
+        if len(attempt.answer) > (most := self.options.answer_characters):
             return Grade(score=0, feedback=f"The answer is over the judge's limit of {most:,} characters.")
+        assert self._trace, "the scorer is loaded before it grades"
         judges, item = self._judges, attempt.item.id
         heldout_judge = judges.clients.get("heldout_judge") if item in self._heldout else None
         client = _Watched(heldout_judge or judges.clients["judge"])
         recorder = CallRecorder(
             judges.calls, self._trace, self._task.call_namespace, item, attempt.trial, quiet=True
         )
-        question, failure = Question(attempt, self._rubric, self._task.spec.description), ""
+        question, failure = Question(attempt, self.options, self._task.spec.description), ""
         while (before := client.reached) < TRIES:
             try:
                 reply = await recorder.call(client, question.request(again=bool(failure)), "judge")
@@ -79,4 +97,5 @@ class JudgeScorer:
         raise ScorerFault(failure)
 
     async def close(self) -> None:
-        self._trace.close()
+        if self._trace:
+            self._trace.close()

@@ -3,28 +3,51 @@
 from importlib.resources import files
 from pathlib import Path
 
-from meta_harness.records.task import Grade, TaskSpec
-from meta_harness.scorers.base import Attempt, ScorerFault
-from meta_harness.scorers.math_answers import MathOptions, final_answer
+from pydantic import PositiveFloat
+
+from meta_harness.blocks.thinking import without_thinking
+from meta_harness.records.base import Record
+from meta_harness.records.task import Grade, Item
+from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault, UnreadableTarget
+from meta_harness.scorers.function import SandboxedFunction, explain
+from meta_harness.scorers.math_answers import ballot, final_answer
 from meta_harness.scorers.math_values import Expression, Value, compare_plainly, latex_pairs
 from meta_harness.scorers.numbers import rounding
-from meta_harness.scorers.sandboxed import SandboxedScorer, explain
-from meta_harness.workers.executor import Executor, Fault
+from meta_harness.scorers.rereading import careful_reading, closing_number, has_prose
+from meta_harness.workers.executor import Fault
 
 CHECK = "math_check.py"
 
 
-class MathScorer:
-    def __init__(self, spec: TaskSpec, executor: Executor) -> None:
-        self._seconds = MathOptions.model_validate(spec.scorer_options).seconds
+class MathOptions(Record):
+    seconds: PositiveFloat = 5
+    """Processor time for checking one answer."""
+
+
+class MathScorer(Scorer):
+    version = 2
+    options_type = MathOptions
+    options: MathOptions
+    description = (
+        "The scorer compares the answer's last `\\boxed{}`, or else its final expression, "
+        "with the target by value."
+    )
+    can_reread = True
+    answer_kind = "math"
+    short_answers = True
+    targets_are_labels = False
+    answer_lists = ("texts", "numbers")  # In a text, numbers in brackets may be an interval.
+    check_sample = 250
+
+    _check: SandboxedFunction | None = None
+
+    async def load(self, context: ScorerContext) -> None:
         code = {
             CHECK: (files(__package__) / CHECK).read_bytes(),
             "rounding.py": Path(rounding.__file__).read_bytes(),
         }
-        self._sandboxed = SandboxedScorer(executor, code, f"{CHECK}:score")
-
-    async def load(self) -> None:
-        await self._sandboxed.load()
+        self._check = SandboxedFunction(context.executor, code, f"{CHECK}:score")
+        await self._check.load()
 
     async def grade(self, attempt: Attempt) -> Grade:
         targets = [value for target in attempt.item.right_answers if (value := final_answer(target))]
@@ -42,7 +65,7 @@ class MathScorer:
                     return Grade(score=1)
             except Fault:
                 await self._require_usable(wanted)
-                remark = f"It could not be checked in {self._seconds:g} s; give it in a simpler form."
+                remark = f"It could not be checked in {self.options.seconds:g} s; give it in a simpler form."
                 feedback = f"{expected}, got {_shown(given)!r}. {remark}"
         return Grade(score=0, feedback=feedback)
 
@@ -50,9 +73,12 @@ class MathScorer:
         if (is_equal := compare_plainly(given, wanted)) is not None:
             return is_equal
         assert isinstance(given, Expression) and isinstance(wanted, Expression)
+        assert self._check, "the scorer is loaded before it grades"
         for answer, target in latex_pairs(given, wanted):
             # The check times itself. An item's limit is set with the harness in mind, and may be shorter.
-            grade = await self._sandboxed.call(answer, {"target": target, "seconds": self._seconds}, "learn")
+            grade = await self._check.call(
+                answer, {"target": target, "seconds": self.options.seconds}, "learn"
+            )
             if grade.score:
                 return True
         return False
@@ -65,7 +91,26 @@ class MathScorer:
             raise ScorerFault(f"math-verify cannot check the target: {explain(fault)}") from None
 
     async def close(self) -> None:
-        await self._sandboxed.close()
+        if self._check:
+            await self._check.close()
+
+    def check_target(self, target: str) -> None:
+        if final_answer(target) is None:
+            raise UnreadableTarget(
+                f"the target {target[-60:]!r} has no final answer that can be read. "
+                "Put it in \\boxed{}, or after `####` on the last line."
+            )
+
+    def canonical_form(self, answer: str) -> str:
+        return ballot(answer)
+
+    def score_reply(self, reply: str, item: Item) -> float:
+        """Without the sandbox, only the same number or the same expression in another layout counts as right."""
+        answer = careful_reading(reply, self.spec)
+        if has_prose(answer):
+            answer = closing_number(answer)
+        targets = [ballot(without_thinking(target)) for target in item.right_answers]
+        return 1.0 if answer and ballot(without_thinking(answer)) in targets else 0.0
 
 
 def _shown(value: Value) -> str:

@@ -2,9 +2,6 @@
 
 import re
 
-from pydantic import PositiveFloat
-
-from meta_harness.records.base import Record
 from meta_harness.scorers.math_values import Value, read_formula, read_words
 from meta_harness.scorers.numbers import vocabulary
 from meta_harness.scorers.numbers.amounts import read_amount
@@ -21,11 +18,6 @@ _BRACE = re.compile(r"\\.|[{}]", re.S)
 _MARK = re.compile(r"\banswer(?:\*\*)?(?: is\b:?|:|[* ]*\n)|(?:答案|答え?)(?:[是为は]:?|:)", re.I)
 _LISTED = re.compile(r"(?:[a-zA-Z](?:_\S+)? ?=)?[^=]+")
 _REMARK = re.compile(r" \((?=[^()]*[^\W\d]{3})[^()]*\)")
-
-
-class MathOptions(Record):
-    seconds: PositiveFloat = 5
-    """Processor time for checking one answer."""
 
 
 def final_answer(text: str) -> Value | None:

@@ -4,7 +4,22 @@ from typing import Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
-from meta_harness.records.base import Record
+from meta_harness.records.base import Json, Record
+
+STARTER_RUBRIC: Json = {
+    "criteria": [
+        {
+            "name": "correct",
+            "weight": 3,
+            "description": "It is true, and agrees with the target if there is one.",
+        },
+        {
+            "name": "complete",
+            "weight": 1,
+            "description": "It does all that the input asks, and adds nothing.",
+        },
+    ]
+}
 
 
 class Criterion(Record):

@@ -1,22 +1,68 @@
-"""The scorers that only compare text, which is safe to do in the host."""
+"""The base of scorers that only compare an answer with a target as text, which is safe to do in the host."""
 
-from meta_harness.records.task import Grade, TaskSpec
-from meta_harness.scorers.base import Attempt, ScorerFault
-from meta_harness.scorers.text_scorers import BUILT_IN, UnreadableTarget
+from abc import abstractmethod
+from typing import ClassVar
+
+from meta_harness.records.base import Record
+from meta_harness.records.task import Grade, Item
+from meta_harness.records.validation import Texts
+from meta_harness.scorers.base import Attempt, ListKind, Scorer, ScorerFault
+from meta_harness.scorers.rereading import careful_reading
+from meta_harness.scorers.typography import same_length_plain
+
+MOST_QUOTED_CHARACTERS = 200
 
 
-class TextScorer:
-    def __init__(self, spec: TaskSpec) -> None:
-        self._spec = spec
+class TextScorer(Scorer):
+    """A subclass has to write only `compare`."""
 
-    async def load(self) -> None:
-        """There is nothing to load."""
+    short_answers = True
+    can_reread = True
+    answer_lists: ClassVar[tuple[ListKind, ...]] = ("texts",)
+    check_sample = None
+
+    @abstractmethod
+    def compare(self, answer: str, target: str) -> Grade:
+        """Grade an answer against one right answer."""
+
+    def best_grade(self, answer: str, item: Item) -> Grade:
+        """Grade an answer against whichever of the item's right answers suits it best."""
+        try:
+            grades = [self.compare(answer, target) for target in item.right_answers or ("",)]
+        except ScorerFault:
+            raise
+        except Exception as error:
+            raise ScorerFault(f"{type(error).__name__}: {error}") from error
+        return max(grades, key=lambda grade: grade.score)
 
     async def grade(self, attempt: Attempt) -> Grade:
-        try:
-            return BUILT_IN[self._spec.scorer](attempt.answer, attempt.item, self._spec)
-        except UnreadableTarget as why:
-            raise ScorerFault(str(why)) from None
+        return self.best_grade(attempt.answer, attempt.item)
 
-    async def close(self) -> None:
-        """Nor anything to close."""
+    def score_reply(self, reply: str, item: Item) -> float:
+        answer = self.find_answer(reply, item)
+        return self.best_grade(answer, item).score if answer else 0.0
+
+    def find_answer(self, reply: str, item: Item) -> str:
+        """Return the answer that a model's raw reply holds. It is empty if the reply commits to none."""
+        return careful_reading(reply, self.spec)
+
+
+class MarkerOptions(Record):
+    """Options for markers around an answer or a target, such as `Answer:`."""
+
+    prefix: Texts = ()
+    suffix: Texts = ()
+
+    def body(self, text: str) -> str:
+        """Return what stands between the markers. It starts at the first prefix, so a second try counts too."""
+        for prefix in self.prefix:
+            if (start := same_length_plain(text).find(same_length_plain(prefix))) >= 0:
+                text = text[start + len(prefix) :]
+        for suffix in self.suffix:
+            text = text.rstrip().removesuffix(suffix)
+        return text.strip()
+
+
+def quote(text: str) -> str:
+    """Quote an answer or a target for feedback, cut short if it is long."""
+    return repr(text if len(text) <= MOST_QUOTED_CHARACTERS else f"{text[:MOST_QUOTED_CHARACTERS]}...")

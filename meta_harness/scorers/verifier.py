@@ -3,71 +3,79 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from meta_harness.environments.base import EnvironmentFault, Recorded
-from meta_harness.environments.rewards import Forfeit, NoReward
-from meta_harness.environments.terminal.declared import VerifierOptions
-from meta_harness.environments.terminal.machine import Machine
-from meta_harness.environments.terminal.shells import TIME_IS_UP, Shell, Shells, declared_by
+from pydantic import FiniteFloat
+
+from meta_harness.environments.base import EnvironmentFault, RecordedEpisode
+from meta_harness.environments.rewards import Forfeit, NoReward, checked_reward
+from meta_harness.environments.terminal.backend import TerminalBackend
+from meta_harness.environments.terminal.environment import TIME_IS_UP, Shell, TerminalEnvironment, config_of
+from meta_harness.environments.terminal.task_config import SOLUTION
+from meta_harness.records.base import Record
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import Grade, Item, TaskSpec
-from meta_harness.scorers.base import Attempt, ScorerFault
-
-SOLUTION = "solution/solve.sh"
-
-
-def checked_reward(reward: float, spec: TaskSpec) -> float:
-    """One that the tests cannot give was written by the code under test. `worst` clips low ones."""
-    best = VerifierOptions.model_validate(spec.scorer_options).best
-    if reward > best:
-        raise NoReward(f"the reward is above {best:g}, the `best` of the task's scorer_options")
-    if reward < 0 and spec.worst is None:
-        raise NoReward("the reward is below 0, and the task names no `worst`")
-    return reward
+from meta_harness.records.task import Grade, Item, Task
+from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
+from meta_harness.scorers.cheats.terminal import try_terminal_cheats
+from meta_harness.workers.executor import SandboxConfig
 
 
-class Verifier:
-    def __init__(self, shells: Shells) -> None:
-        self._shells = shells
-        self._task = shells.task
+class VerifierOptions(Record):
+    best: FiniteFloat = 1
+    """The highest reward that the tests can give."""
 
-    async def load(self) -> None:
-        """The shells check, before anything is spent, that the task can run."""
 
-    async def close(self) -> None:
-        """Each machine is closed with its item."""
+class VerifierScorer(Scorer):
+    version = 2
+    options_type = VerifierOptions
+    options: VerifierOptions
+    needs_target = False
+    scores_zero_to_one = False
+    runs_task_code = True
+    has_verifier = True
+
+    async def load(self, context: ScorerContext) -> None:
+        assert isinstance(context.environment, TerminalEnvironment)
+        self._terminal = context.environment
+        self._task = context.task
+
+    def can_regrade_from_trace(self, task: Task) -> bool:
+        """Recorded commands can run again in a local shell, but a Harbor container is gone."""
+        return not any(config_of(task, item).needs for items in task.splits.values() for item in items)
+
+    async def try_cheats(self, task: Task, sandbox_config: SandboxConfig) -> str:
+        return await try_terminal_cheats(task, sandbox_config, self.options.best)
 
     async def grade(self, attempt: Attempt) -> Grade:
         """A replay runs the recorded commands again, but never starts Harbor: a sweep may be a stranger's."""
         item, environment = attempt.item, attempt.environment
         if isinstance(environment, Shell):
-            return await self._grade(item, environment.machine)
-        assert isinstance(environment, Recorded)
-        if declared_by(self._task, item).needs:
+            return await self._grade(item, environment.backend)
+        assert isinstance(environment, RecordedEpisode)
+        if config_of(self._task, item).needs:
             return environment.grade
-        async with self._fresh(item) as machine:
-            shell = Shell(machine, self._shells.command_seconds, None)
+        async with self._fresh(item) as backend:
+            shell = Shell(backend, self._terminal.command_seconds, None)
             for call, result in environment.calls:
                 if call.name == "shell" and result != TIME_IS_UP:
                     await shell.call(call.name, call.arguments)
-            return await self._grade(item, machine)
+            return await self._grade(item, backend)
 
-    async def _grade(self, item: Item, machine: Machine) -> Grade:
+    async def _grade(self, item: Item, backend: TerminalBackend) -> Grade:
         try:
-            return Grade(score=await self._reward(machine))
+            return Grade(score=await self._reward(backend))
         except Forfeit as forfeit:
-            return forfeit.grade(self._task.spec)
+            return forfeit.grade(self.spec)
         except NoReward as missing:
             if not await self._works_otherwise(item):
                 raise ScorerFault(f"{missing}. `meta-harness check` shows what it prints") from None
             feedback = f"The state left behind broke the tests, which otherwise work: {missing}."
-            return Grade(score=self._task.spec.failed_score, feedback=feedback)
+            return Grade(score=self.spec.failed_score, feedback=feedback)
 
-    async def _reward(self, machine: Machine) -> float:
-        return checked_reward(await machine.verify(), self._task.spec)
+    async def _reward(self, backend: TerminalBackend) -> float:
+        return checked_reward(await backend.verify(), self.options.best, self.spec)
 
     async def _works_otherwise(self, item: Item) -> bool:
         """Under Harbor that proves nothing: tests there use the network, which fails now and then."""
-        if declared_by(self._task, item).needs:
+        if config_of(self._task, item).needs:
             return False
         try:
             await self._references(item)
@@ -77,22 +85,22 @@ class Verifier:
 
     async def _references(self, item: Item) -> tuple[float, float | None]:
         """The rewards for doing nothing, and for the item's own solution if it has one."""
-        async with self._fresh(item) as machine:
-            idle = await self._reward(machine)
+        async with self._fresh(item) as backend:
+            idle = await self._reward(backend)
         if SOLUTION not in self._task.item_files[item.id]:
             return idle, None
-        async with self._fresh(item) as machine:
-            await machine.solve()
-            return idle, await self._reward(machine)
+        async with self._fresh(item) as backend:
+            await backend.solve()
+            return idle, await self._reward(backend)
 
-    async def try_out(self) -> str:
+    async def self_check(self) -> str:
         """Every local item, and one of Harbor's, since each of those may have an image to build."""
-        await self._shells.tools()
+        await self._terminal.tools()
         items = sorted((item for rows in self._task.splits.values() for item in rows), key=lambda i: i.source)
-        harbor = [item for item in items if declared_by(self._task, item).needs]
+        harbor = [item for item in items if config_of(self._task, item).needs]
         rewards = []
         for item in (item for item in items if item not in harbor[1:]):
-            where = f"{self._task.spec.name}, {item.source}"
+            where = f"{self.spec.name}, {item.source}"
             try:
                 idle, solved = await self._references(item)
             except Forfeit as forfeit:
@@ -104,20 +112,18 @@ class Verifier:
                 raise InputError(
                     f"{where}: {error}.\n{getattr(error, 'output', '')[-2000:]}".strip()
                 ) from None
-            if solved is not None and self._task.spec.sign * (solved - idle) <= 0:
+            if solved is not None and self.spec.sign * (solved - idle) <= 0:
                 raise InputError(f"{where}: its solution scores {solved:g}, and doing nothing {idle:g}.")
             rewards.append((idle, solved))
         own = [solved for _, solved in rewards if solved is not None]
         solutions = f"the solutions score {sum(own) / len(own):.3g} and " if own else ""
         nothing = sum(idle for idle, _ in rewards) / len(rewards)
-        return (
-            f"{self._task.spec.name}: on {len(rewards)} items, {solutions}doing nothing scores {nothing:.3g}."
-        )
+        return f"{self.spec.name}: on {len(rewards)} items, {solutions}doing nothing scores {nothing:.3g}."
 
     @asynccontextmanager
-    async def _fresh(self, item: Item) -> AsyncIterator[Machine]:
-        machine = await self._shells.machine(item)
+    async def _fresh(self, item: Item) -> AsyncIterator[TerminalBackend]:
+        backend = await self._terminal.backend(item)
         try:
-            yield machine
+            yield backend
         finally:
-            await machine.close()
+            await backend.close()

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 import yaml
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeInt, PositiveInt
 
+from meta_harness.environments.terminal.task_config import TERMINAL_SCORER
 from meta_harness.records.base import Record
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Split
@@ -167,7 +168,12 @@ def _terminal(values: dict[str, Any], file: Path) -> dict[str, Any]:
     allowed += ("editable", "resources", "scorer_options")
     if others := [key for key in values if key in Definition.model_fields and key not in allowed]:
         raise InputError(f"{file}: a terminal task takes no `{others[0]}:`, since its folders say all that.")
-    return {"harnesses": ("react", "terminal_agent"), **values, "input": "instruction", "scorer": "verifier"}
+    return {
+        "harnesses": ("react", "terminal_agent"),
+        **values,
+        "input": "instruction",
+        "scorer": TERMINAL_SCORER,
+    }
 
 
 def _parse(file: Path) -> dict[str, Any]:
@@ -200,6 +206,8 @@ def _contradiction(definition: Definition) -> str | None:
             f"the target {definition.target!r} is also an input, so harnesses would be shown the answer. "
             "For chats, leave the target out: the last turn is taken."
         )
-    if definition.list_target == "any" and definition.scorer == "label_set":
-        return "label_set wants all the labels of a list. Remove `list_target`, or use `scorer: exact`."
+    if definition.scorer == TERMINAL_SCORER and not definition.terminal:
+        return (
+            f"the scorer {TERMINAL_SCORER} is for terminal tasks. Give `terminal:`, or choose another scorer."
+        )
     return None

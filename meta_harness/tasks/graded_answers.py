@@ -5,8 +5,10 @@ from pathlib import Path
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Item
+from meta_harness.scorers.registry import scorer_for
 from meta_harness.tasks.definition import read_definition
 from meta_harness.tasks.items import make_items
+from meta_harness.tasks.loading import read_spec
 from meta_harness.tasks.sources import read_source
 
 RESPONSE, GRADE = "response", "grade"
@@ -33,7 +35,7 @@ def read_grades(file: Path, task_folder: Path) -> list[Graded]:
     rows = [row for table in read_source(task_folder, wider, file).tables.values() for row in table.rows]
     return [
         Graded(item.model_copy(update={"id": f"graded-{number}"}), _response(item), _grade(item))
-        for number, item in enumerate(make_items(rows, own))
+        for number, item in enumerate(make_items(rows, own, scorer_for(read_spec(own, task_folder))))
     ]
 
 

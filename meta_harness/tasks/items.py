@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Item
+from meta_harness.scorers.base import Scorer
 from meta_harness.tasks.cells import cell_json, cell_text
 from meta_harness.tasks.chats import Chat, answered_chat
 from meta_harness.tasks.definition import Definition
@@ -16,12 +17,12 @@ _MARKED = ("yes", "y", "true", "1", "1.0", "x")
 _UNMARKED = ("no", "n", "false", "0", "0.0", "")
 
 
-def make_items(rows: Sequence[Row], definition: Definition) -> list[Item]:
+def make_items(rows: Sequence[Row], definition: Definition, scorer: Scorer) -> list[Item]:
     """Items without ids, which depend on the split. A row of empty cells is a gap, not an item."""
     rows = filled(rows)
     if not definition.target:
         return [_item(row, [], definition) for row in rows]
-    answers = right_answers([row.cells.get(definition.target) for row in rows], definition)
+    answers = right_answers([row.cells.get(definition.target) for row in rows], definition, scorer)
     return [_item(row, right, definition) for row, right in zip(rows, answers, strict=True)]
 
 

@@ -1,17 +1,14 @@
 """From a task's folder to a `Task`."""
 
-import posixpath
 import re
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
-from meta_harness.environments.terminal.declared import VerifierOptions
-from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Item, Split, Task, TaskSpec
-from meta_harness.records.validation import refuse_unknown, validated
-from meta_harness.scorers.command_options import COMMAND, frozen_options
-from meta_harness.scorers.text_scorers import OPTIONS
+from meta_harness.records.validation import refuse_unknown
+from meta_harness.scorers.registry import ScorerUnavailable, scorer_class, scorer_for
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.code import read_code
 from meta_harness.tasks.corpus import with_corpus
@@ -39,15 +36,15 @@ def load_task(
     """`data` and `sizes` override those of task.yaml. `seed` splits the rows that `history` does not place."""
     folder = locate("tasks", task)
     definition = read_definition(folder / "task.yaml")
-    spec = _spec(definition, folder)
+    spec = read_spec(definition, folder)
     code = read_code(folder, definition.model_copy(update={"scorer": spec.scorer}))
     overrides = _checked(sizes or {})
 
-    if spec.scorer == COMMAND:
-        code = {**code, **frozen_options(definition.scorer_options, folder / "task.yaml")}
+    scorer = scorer_for(spec.model_copy(update={"labels": definition.labels or ()}))
+    code = {**code, **scorer.private_files(definition.scorer_options, str(folder / "task.yaml"))}
 
     source = _source(folder, definition, data)
-    given = {split: make_items(table.rows, definition) for split, table in source.tables.items()}
+    given = {split: make_items(table.rows, definition, scorer) for split, table in source.tables.items()}
     if not any(given.values()):
         raise InputError(
             f"{source.origins[0].name if source.origins else definition.data.hub} has no rows of data."
@@ -60,7 +57,7 @@ def load_task(
     if asked.get("search") == 0:
         raise InputError("The size of search cannot be 0: it is the one split that a sweep needs.")
 
-    targets = Targets([item for items in given.values() for item in items], spec, definition.labels)
+    targets = Targets([item for items in given.values() for item in items], scorer, definition.labels)
     history = (history or RowHistory()).with_seen_file(folder)
     splitter = Splitter(seed, targets.stratum, definition.group, definition.item_files, history)
     splits = splitter.split(given, asked, whole=source.chosen)
@@ -73,7 +70,7 @@ def load_task(
         check_targets=definition.check_targets,
         origins=tuple(dict.fromkeys([folder, *source.origins])),
     )
-    if spec.terminal:
+    if definition.terminal:
         return with_resources(with_folders(loaded, source), definition)
     loaded = with_corpus(loaded, folder, definition, given.get("train", ()))
     loaded = with_tools(with_item_files(loaded, definition, source.origins), definition)
@@ -91,39 +88,23 @@ def safe_name(name: str) -> str:
     return re.sub(r"[^\w-]+", "-", unicodedata.normalize("NFC", name))[:60].strip("-") or "task"
 
 
-def _spec(definition: Definition, folder: Path) -> TaskSpec:
-    where = folder / "task.yaml"
-    scorer, options = definition.scorer, {}
-    if (
-        scorer == COMMAND
-        and definition.direction == "minimize"
-        and definition.scorer_options.get("reward") != "file"
-    ):
+def read_spec(definition: Definition, folder: Path) -> TaskSpec:
+    """Return the task's spec, checked by its scorer. Labels and resources are added once the data is read."""
+    where = str(folder / "task.yaml")
+    try:
+        scorer = scorer_class(definition.scorer)
+    except ScorerUnavailable as error:
+        raise InputError(f"{where}: {str(error)[0].lower()}{str(error)[1:]}") from error
+    if definition.list_target == "any" and scorer.several_labels:
         raise InputError(
-            f"{where}: a command that succeeds scores 1. Remove `direction`, or set `reward: file`."
+            f"{where}: {definition.scorer} wants all the labels of a list. "
+            "Remove `list_target`, or use `scorer: exact`."
         )
-    if scorer in OPTIONS:
-        if definition.direction == "minimize" or (definition.worst or 0) > 0:
-            raise InputError(f"{where}: {scorer} scores from 0 (wrong) to 1. Remove `direction` and `worst`.")
-        reading = validated(OPTIONS[scorer], definition.scorer_options, f"{where}, scorer_options")
-        options = reading.model_dump(mode="json", exclude_defaults=True)
-    elif definition.terminal:
-        rewards = validated(VerifierOptions, definition.scorer_options, f"{where}, scorer_options")
-        options = rewards.model_dump(mode="json", exclude_defaults=True)
-    elif scorer == COMMAND:
-        pass  # Its options, like its tests, are kept from the proposer.
-    elif not re.fullmatch(r".+\.py:\w+", scorer):
-        advice = suggestion(
-            scorer, [*OPTIONS, COMMAND, f"{scorer if scorer.endswith('.py') else 'scorer.py'}:score"]
-        )
-        raise InputError(f"{where}: there is no scorer {scorer!r}. {advice}")
-    elif definition.scorer_options:
-        raise InputError(f"{where}: scorer_options are for built-in scorers. Put yours in {scorer}.")
-    return TaskSpec(
+    spec = TaskSpec(
         name=safe_name(definition.name or folder.name),
         description=definition.description.strip(),
-        scorer=posixpath.normpath(scorer),
-        scorer_options=options,
+        scorer=definition.scorer,
+        scorer_options=definition.scorer_options,
         direction=definition.direction,
         worst=definition.worst,
         learning=definition.learning,
@@ -131,6 +112,7 @@ def _spec(definition: Definition, folder: Path) -> TaskSpec:
         harnesses=definition.harnesses,
         editable=definition.editable,
     )
+    return scorer.checked_spec(spec, where)
 
 
 def _checked(sizes: Mapping[Split, int]) -> dict[Split, int]:

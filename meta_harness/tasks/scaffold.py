@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import Task
+from meta_harness.records.task import Task, TaskSpec
 from meta_harness.records.validation import validated
-from meta_harness.scorers.text_scorers import OPTIONS
+from meta_harness.scorers.registry import scorer_class, scorer_for
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import Row
 from meta_harness.tasks.items import filled, make_items
@@ -21,6 +21,8 @@ from meta_harness.tasks.scorer_choice import are_label_sets, likely_scorer
 from meta_harness.tasks.sources import read_source
 from meta_harness.tasks.target_cells import lists_in
 
+OWN_SCORER = "scorer.py:score"
+
 _OPTIONS = """
 # Optional:
 # sizes: {train: 100, search: 50, heldout: 100}
@@ -28,21 +30,6 @@ _OPTIONS = """
 # must_pass: critical   # a column that marks the rows that a winner must get right
 # learning: online      # harnesses answer each train row before they see its target
 """
-
-_RUBRIC = {
-    "criteria": [
-        {
-            "name": "correct",
-            "weight": 3,
-            "description": "It is true, and agrees with the target if there is one.",
-        },
-        {
-            "name": "complete",
-            "weight": 1,
-            "description": "It does all that the input asks, and adds nothing.",
-        },
-    ]
-}
 
 _SCORER = '''def {function}(answer, item):
     """Return a number, or a dict with "score" and optionally "feedback" and "metrics".
@@ -113,22 +100,27 @@ def _description(input: Sequence[str], target: str | None) -> str:
     return f"Given the {given}, answer with the {target} only." if target else f"Respond to the {given}."
 
 
-def _scoring(rows: Sequence[Row], definition: Definition, scorer: str | None) -> dict[str, Any]:
-    """The keys of task.yaml that say how answers are scored."""
-    lists = lists_in([row.cells.get(definition.target or "") for row in rows])
-    is_label_set = are_label_sets(lists)
-    if not scorer and is_label_set:
+def _scoring(rows: Sequence[Row], definition: Definition, name: str | None) -> dict[str, Any]:
+    """Return the keys of task.yaml that say how answers are scored. `name` is the scorer that the user chose."""
+    is_label_set = are_label_sets(lists_in([row.cells.get(definition.target or "") for row in rows]))
+    if not name and is_label_set:
         return {"scorer": "label_set"}
-    as_sets = is_label_set or scorer == "label_set"
-    items = make_items(rows, definition.model_copy(update={"scorer": "label_set" if as_sets else "exact"}))
-    if not scorer and any(item.target is not None for item in items):
+    chosen = scorer_class(name or OWN_SCORER)
+    # A scorer whose options are not known yet cannot read the targets, so a plain one does.
+    reader = "label_set" if is_label_set or chosen.several_labels else "exact"
+    items = make_items(rows, definition, scorer_for(TaskSpec(name="", description="", scorer=reader)))
+    if not name and any(item.target is not None for item in items):
         return likely_scorer([item.right_answers for item in items])
-    scorer = scorer or "scorer.py:score"
-    if scorer == "judge" and is_label_set:
-        return {"scorer": scorer, "list_target": "whole", "scorer_options": _RUBRIC}
-    if scorer not in OPTIONS and any(item.accepted for item in items):
-        return {"scorer": scorer, "list_target": "any"}
-    return {"scorer": scorer, "scorer_options": _RUBRIC if scorer == "judge" else None}
+    list_target = None
+    if chosen.uses_judge and is_label_set:
+        list_target = "whole"
+    elif chosen.runs_task_code and any(item.accepted for item in items):
+        list_target = "any"
+    return {
+        "scorer": name or OWN_SCORER,
+        "list_target": list_target,
+        "scorer_options": chosen.starter_options,
+    }
 
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from meta_harness.scorers.answers import Number
+from meta_harness.scorers.number import NumberOptions
 from meta_harness.tasks.cells import cell_text
 
 _MOST_NUMERIC_LABELS = 12
@@ -35,7 +35,8 @@ def likely_scorer(answers: Sequence[Sequence[str]]) -> dict[str, Any]:
     if not varied or codes:
         return {"scorer": "exact"}
     with_points, with_commas = (
-        sum(Number(decimal=mark).target(answer) is not None for answer in distinct) for mark in (".", ",")
+        sum(NumberOptions(decimal=mark).read_target(answer) is not None for answer in distinct)
+        for mark in (".", ",")
     )
     if max(with_points, with_commas) < _LEAST_SHARE_OF_NUMBERS * len(distinct):
         return {"scorer": "exact"}

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from meta_harness.scorers.base import ListKind, Scorer
 from meta_harness.scorers.structures import read_list
 from meta_harness.tasks.cells import NumberCell, cell_text
 from meta_harness.tasks.chats import answered_chat
 from meta_harness.tasks.definition import Definition
-
-_SCORERS_OF_ONE_ANSWER = ("exact", "number", "math", "judge")
 
 
 def lists_in(cells: Sequence[object]) -> list[list[object] | None]:
@@ -30,42 +29,36 @@ def _entries(cell: object, *, texts_are_lists: bool) -> list[object] | None:
     return None
 
 
-def right_answers(cells: Sequence[object], definition: Definition) -> list[list[str]]:
-    """For each cell, its target and then any further answers that are accepted."""
+def right_answers(cells: Sequence[object], definition: Definition, scorer: Scorer) -> list[list[str]]:
+    """Return, for each cell, its target and then any further answers that are accepted."""
     lists = lists_in(cells)
-    entries_are_answers = _entries_are_answers(lists, definition)
-    is_for_own_scorer = definition.scorer not in (*_SCORERS_OF_ONE_ANSWER, "label_set")
+    if definition.list_target is None:
+        entries_are_answers = _kind_of(lists) in scorer.answer_lists
+    else:
+        entries_are_answers = definition.list_target == "any"
     answers = []
     for cell, entries in zip(cells, lists, strict=True):
-        texts = dict.fromkeys(_text(entry, definition) for entry in entries or ())
+        texts = dict.fromkeys(_target_text(entry, scorer) for entry in entries or ())
         accepted = [text for text in texts if text.strip()]
         if entries is not None and entries_are_answers:
             answers.append(accepted or [""])
-        elif is_for_own_scorer and definition.list_target is None:
-            # Only the user's scorer knows what its list means, so it gets both the list and the entries.
-            answers.append([_text(cell, definition), *accepted])
+        elif scorer.runs_task_code and definition.list_target is None:
+            # Only the task's own code knows what its list means, so it gets both the list and the entries.
+            answers.append([_target_text(cell, scorer), *accepted])
         else:
-            answers.append([_text(cell, definition)])
+            answers.append([_target_text(cell, scorer)])
     return answers
 
 
-def _entries_are_answers(lists: Sequence[list[object] | None], definition: Definition) -> bool:
-    if definition.list_target is not None:
-        return definition.list_target == "any"
-    if definition.scorer not in _SCORERS_OF_ONE_ANSWER:
-        return False
+def _kind_of(lists: Sequence[list[object] | None]) -> ListKind:
     entries = [entry for entries in lists for entry in entries or ()]
-    if definition.scorer == "number" or any(type(entry) is str for entry in entries):
-        return True
-    # Numbers in brackets may be one answer: a sorted list under `exact`, or in a text, an interval.
-    return definition.scorer != "exact" and not any(isinstance(entry, NumberCell) for entry in entries)
+    if any(type(entry) is str for entry in entries):
+        return "texts"
+    return "numerals" if any(isinstance(entry, NumberCell) for entry in entries) else "numbers"
 
 
-def _text(cell: object, definition: Definition) -> str:
-    """A number that the file stores as a number is written with the task's decimal mark."""
+def _target_text(cell: object, scorer: Scorer) -> str:
     if isinstance(cell, list) and (chat := answered_chat(cell)):
         return chat.reply
     text = cell_text(cell)
-    if isinstance(cell, float | Decimal | NumberCell) and definition.scorer_options.get("decimal") == ",":
-        return text.replace(".", ",")
-    return text
+    return scorer.spell_number(text) if isinstance(cell, float | Decimal | NumberCell) else text

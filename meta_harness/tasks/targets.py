@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.task import Item, Split, TaskSpec
-from meta_harness.scorers.answers import Label, LabelSet, Number, Verbatim
-from meta_harness.scorers.math_answers import final_answer
-from meta_harness.scorers.text_scorers import OPTIONS, reading_of
+from meta_harness.records.task import Item, Split
+from meta_harness.scorers.base import Scorer, UnreadableTarget
+from meta_harness.scorers.number import NumberOptions
+from meta_harness.scorers.text import TextScorer
 
 MOST_LABELS = 1000
 MOST_LABEL_CHARACTERS = 100
@@ -16,32 +16,54 @@ MOST_LABEL_CHARACTERS = 100
 class Targets:
     """All of a task's targets, read as its scorer reads them."""
 
-    def __init__(self, items: Sequence[Item], spec: TaskSpec, declared: Sequence[str] | None) -> None:
-        reading = reading_of(spec)
-        self._reading = reading if isinstance(reading, Label) else Verbatim()
+    def __init__(self, items: Sequence[Item], scorer: Scorer, declared: Sequence[str] | None) -> None:
+        """`declared` is the `labels:` of task.yaml. Raises InputError for a target that cannot be used."""
+        self._scorer = scorer
         self._declared = declared
         self._known = self._distinct(declared or ())
         self._labels: dict[str | None, dict[str, str]] = {None: {}}
+        """For each target, the spelling of each of its labels by the label's key."""
         for item in items:
-            _require_readable(item, spec, reading)
-            if item.target is not None and item.target not in self._labels:
-                self._labels[item.target] = {
-                    self._reading.key(p): p for p in self._reading.parts(item.target, self._known)
-                }
-                self._check(item, reading)
+            self._add(item)
         self._with_several = next((item for item in items if item.accepted), None)
-        self._is_built_in = spec.scorer in OPTIONS
         self._counts = Counter(key for item in items for key in self._labels[item.target])
-        numeric = not isinstance(reading, Label) and (
-            reading is not None or all(Number().target(key) is not None for key in self._counts)
-        )
-        free = numeric or spec.scorer in ("math", "judge")
-        self.closed = bool(declared) or (declared is None and not free and self._repeat())
+        self.closed = bool(declared) if declared is not None else self._may_be_labels() and self._repeat()
+        """Whether the targets come from a fixed set of labels."""
+
+    def _add(self, item: Item) -> None:
+        scorer = self._scorer
+        if item.target is None and scorer.needs_target:
+            raise InputError(
+                f"{item.source}: the scorer {scorer.spec.scorer} needs `target:`, the column of right answers, "
+                "unless the input is a chat that ends with the assistant's reply."
+            )
+        try:
+            for answer in item.right_answers:
+                if answer not in self._labels:
+                    scorer.check_target(answer)
+        except UnreadableTarget as why:
+            raise InputError(f"{item.source}: {why}") from None
+        if item.target is not None and item.target not in self._labels:
+            labels = {scorer.label_key(label): label for label in scorer.labels_in(item.target)}
+            self._labels[item.target] = labels
+            if self._declared and isinstance(scorer, TextScorer):
+                self._require_declared(item, labels)
+
+    def _require_declared(self, item: Item, labels: Mapping[str, str]) -> None:
+        for key, label in labels.items():
+            if key not in self._known:
+                advice = suggestion(label, self._known.values())
+                raise InputError(f"{item.source}: {label[:100]!r} is not among `labels:`. {advice}")
+
+    def _may_be_labels(self) -> bool:
+        if self._scorer.targets_are_labels is None:
+            return any(NumberOptions().read_target(key) is None for key in self._counts)
+        return self._scorer.targets_are_labels
 
     def _distinct(self, labels: Sequence[str]) -> dict[str, str]:
         known: dict[str, str] = {}
         for label in labels:
-            if (twin := known.setdefault(self._reading.key(label), label)) != label:
+            if (twin := known.setdefault(self._scorer.label_key(label), label)) != label:
                 raise InputError(
                     f"The scorer cannot tell the labels {twin!r} and {label!r} apart. "
                     "Drop one, or see case_sensitive and ignore_punctuation under scorer_options."
@@ -54,17 +76,6 @@ class Targets:
         once = sum(count == 1 for count in counts.values())
         short = all(len(key) <= MOST_LABEL_CHARACTERS for key in counts)
         return 0 < len(counts) <= MOST_LABELS and short and once <= counts.total() / 2
-
-    def _check(self, item: Item, reading: Label | Number | None) -> None:
-        target, labels = item.target or "", self._labels[item.target]
-        nothing = not labels and not (isinstance(reading, LabelSet) and reading.is_empty_list(target))
-        if isinstance(reading, Label) and (nothing or "" in labels):
-            raise InputError(f"{item.source}: the target {target!r} holds no label under scorer_options.")
-        if reading and self._declared:
-            for key, label in labels.items():
-                if key not in self._known:
-                    advice = suggestion(label, self._declared)
-                    raise InputError(f"{item.source}: {label[:100]!r} is not among `labels:`. {advice}")
 
     def stratum(self, item: Item) -> str:
         """The item's rarest label, since that is the one that a split would most easily miss."""
@@ -83,7 +94,7 @@ class Targets:
 
     def notes(self, splits: Mapping[Split, Sequence[Item]]) -> list[str]:
         notes = self._unseen(splits) + self._spellings() if self.closed else []
-        if self._with_several and self._is_built_in:
+        if self._with_several and not self._scorer.runs_task_code:
             notes.append(
                 f"Any one entry of a list of targets is a right answer, as in {self._with_several.source}. If an "
                 "answer needs all of them, set `scorer: label_set`, or `list_target: whole` to compare lists as JSON."
@@ -114,23 +125,3 @@ class Targets:
                 spellings.setdefault(key, set()).add(label)
         merged = [" = ".join(map(repr, sorted(group))) for group in spellings.values() if len(group) > 1]
         return [f"These spellings count as one label: {'; '.join(sorted(merged)[:5])}."] if merged else []
-
-
-def _require_readable(item: Item, spec: TaskSpec, reading: Label | Number | None) -> None:
-    if item.target is None and spec.scorer in OPTIONS and not spec.judged:
-        raise InputError(
-            f"{item.source}: the scorer {spec.scorer} needs `target:`, the column of right answers, "
-            "unless the input is a chat that ends with the assistant's reply."
-        )
-    for target in item.right_answers:
-        if isinstance(reading, Number) and reading.target(target) is None:
-            raise InputError(
-                f"{item.source}: the target {target[-60:]!r} is not a number. Correct it, or set `decimal` "
-                "(for 1,5) or `prefix` (for text before the number) under scorer_options. "
-                "To compare targets as text, use the scorer exact."
-            )
-        if spec.scorer == "math" and final_answer(target) is None:
-            raise InputError(
-                f"{item.source}: the target {target[-60:]!r} has no final answer that can be read. "
-                "Put it in \\boxed{}, or after `####` on the last line."
-            )

@@ -6,7 +6,7 @@ import stat
 from dataclasses import replace
 from pathlib import Path
 
-from meta_harness.environments.terminal.declared import read_declared
+from meta_harness.environments.terminal.task_config import read_task_config
 from meta_harness.records.base import Files, to_json
 from meta_harness.records.errors import InputError
 from meta_harness.records.file_names import DROPPINGS, MODES
@@ -36,7 +36,7 @@ def read_folders(root: Path) -> Source:
 def _row(folder: Path) -> Row:
     """A proposer reads the train rows, so a row holds nothing but what a harness is shown, and a name."""
     if (folder / "task.toml").is_file():
-        read_declared({"task.toml": (folder / "task.toml").read_bytes()}, folder.name)
+        read_task_config({"task.toml": (folder / "task.toml").read_bytes()}, folder.name)
     if missing := [name for name in _REQUIRED if not (folder / name).is_file()]:
         raise InputError(f"The terminal task {folder} has no {missing[0]}.")
     try:

@@ -16,7 +16,7 @@ from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Control, Pick
 from meta_harness.records.stage import Stage
 from meta_harness.records.task import TaskSpec
-from meta_harness.scorers.text_scorers import canonical
+from meta_harness.scorers.grading import vote_of
 from meta_harness.verdict.result import paired_tables
 from meta_harness.verdict.stages import run_stage
 
@@ -111,7 +111,7 @@ class Controls:
         if (votes := int(ours / theirs + 0.5)) < 2:
             return f"{calls}, so more sampling does not explain a gain.", {}
         specs = {task.spec.name: task.spec for task in self._archive.tasks}
-        if any(canonical("", spec) is None for spec in specs.values()):
+        if any(vote_of("", spec) is None for spec in specs.values()):
             return f"{calls}, but this scorer's answers cannot be voted on.", {}
         stage = Stage("vote", self._stage.split, range(votes))
         sampled = (await self._run(self._baseline, stage)).only(self._ours.rows)
@@ -148,7 +148,7 @@ class Controls:
 
 def _majority(row: Row, spec: TaskSpec) -> Row:
     """The row with one trial left: the first that gave the most common answer."""
-    ballots = [(canonical(trial.answer, spec), trial) for trial in row.trials if trial.answer is not None]
+    ballots = [(vote_of(trial.answer, spec), trial) for trial in row.trials if trial.answer is not None]
     counts = Counter(ballot for ballot, _ in ballots)
     _, chosen = max(ballots, key=lambda pair: counts[pair[0]], default=(None, row.trials[0]))
     return replace(row, trials=(chosen,))

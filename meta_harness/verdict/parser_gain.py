@@ -11,7 +11,7 @@ from meta_harness.records.candidate import Difference
 from meta_harness.records.events import Replied, Scored
 from meta_harness.records.result import ParserGain
 from meta_harness.records.task import Item, Split, TaskSpec
-from meta_harness.verdict.rereading import READING_VERSION, can_reread, careful_reading, score_held
+from meta_harness.scorers.rereading import READING_VERSION, can_reread, careful_reading, score_held
 
 
 def parser_gain(

@@ -5,8 +5,8 @@ from meta_harness.evaluation.session import Session
 from meta_harness.evaluation.totals import with_totals
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached, MetaHarnessError
-from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.stage import Stage
+from meta_harness.scorers.versions import current_version, outdated_scorers
 
 
 async def regrade_if_outdated(session: Session) -> None:
@@ -16,7 +16,7 @@ async def regrade_if_outdated(session: Session) -> None:
     interruption leaves them as the older version had them.
     """
     archive = session.archive
-    if not (outdated := archive.outdated_scorers()):
+    if not (outdated := outdated_scorers(archive)):
         return
     session.progress.say(f"{outdated} The recorded answers are graded again, and the old scores are kept.")
     try:

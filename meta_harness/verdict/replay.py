@@ -10,7 +10,7 @@ from meta_harness.archive.reader import SEARCH, Archive
 from meta_harness.archive.recording import Recording, bare_key
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import Slot, read_attempts, read_events, read_scores, whole_requests
-from meta_harness.environments.actions import Actions
+from meta_harness.environments.tool_calls import ToolCallLog
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.run import kills_among, train_scores_among
@@ -32,12 +32,12 @@ from meta_harness.records.events import (
 )
 from meta_harness.records.lessons import is_learning
 from meta_harness.records.result import ParserGain, Pick, Result
-from meta_harness.records.scorer_versions import current_version
 from meta_harness.records.task import Task
 from meta_harness.runtime.context import RAW_THREAD
+from meta_harness.scorers.rereading import READING_VERSION
+from meta_harness.scorers.versions import current_version
 from meta_harness.verdict.controls import recorded_control
 from meta_harness.verdict.replay_grading import ReplayGrader
-from meta_harness.verdict.rereading import READING_VERSION
 from meta_harness.verdict.result import result_for
 from meta_harness.workers.gathering import all_of
 
@@ -104,7 +104,7 @@ async def _replay_trace(
     if missing := sorted(name for name, _ in scores if name not in known):
         return _TraceCheck(0, f"{missing[0]}: the trace scores an item that the task does not have")
     evaluator = shared.with_calls(CallStore(Recording(events)))
-    files, actions = archive.harness(candidate), Actions(events, whole=True)
+    files, actions = archive.harness(candidate), ToolCallLog(events, whole=True)
     settled = kills_among(scores)
     if stage != SEARCH and task.spec.learning == "online":
         # Train items that this stage did not run were copied from the search, and have to agree with it.

@@ -3,10 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from meta_harness.archive.trace import Slot
-from meta_harness.blocks.thinking import without_thinking
-from meta_harness.environments.base import Environment, Recorded
+from meta_harness.environments.base import EnvironmentInstance, RecordedEpisode
 from meta_harness.models.clients import NotRecorded
-from meta_harness.records import scorer_versions
 from meta_harness.records.events import Logged, Scored
 from meta_harness.records.task import Grade, Item, TaskSpec
 from meta_harness.scorers.base import ScorerFault
@@ -31,7 +29,7 @@ class ReplayGrader:
         answer: str,
         item: Item,
         logs: Sequence[Logged],
-        environment: Environment | Recorded | None = None,
+        environment: EnvironmentInstance | RecordedEpisode | None = None,
         trial: int = 0,
     ) -> Grade:
         earlier = self._recorded.get((item.id, trial))
@@ -50,7 +48,5 @@ class ReplayGrader:
         return Grade(score=earlier.score, feedback=earlier.feedback, metrics=earlier.metrics)
 
     def _may_differ(self, earlier: Scored, answer: str) -> bool:
-        if earlier.holds_for(scorer_versions.current_version(self._spec)):
-            return False
-        # A user's own scorer is frozen in the sweep, and only the thinking that it is shown has changed.
-        return self._spec.scorer in scorer_versions.BUILT_IN or without_thinking(answer) != answer
+        scorer = self._grader.scorer
+        return not earlier.holds_for(scorer.version) and scorer.may_differ_by_version(answer)

@@ -5,7 +5,8 @@ import pytest
 from meta_harness.blocks.answers import read_answer
 from meta_harness.records.task import Item, TaskSpec
 from meta_harness.runtime.context import TaskInfo
-from meta_harness.scorers.text_scorers import BUILT_IN
+from meta_harness.scorers.registry import scorer_for
+from tests.support.scoring import text_grade
 
 TEAMS = ("billing", "technical", "shipping")
 LETTERS = ("A", "B", "C", "D")
@@ -15,12 +16,12 @@ STARS = ("1", "2", "3", "4", "5")
 
 def read(reply, scorer="exact", labels=(), description="Do it.", **options):
     spec = TaskSpec(name="task", description=description, scorer=scorer, labels=labels)
-    return read_answer(reply, TaskInfo(**spec.for_harness), **options)
+    return read_answer(reply, TaskInfo(**scorer_for(spec).task_info()), **options)
 
 
 def score(answer, number):
     spec = TaskSpec(name="task", description="Do it.", scorer="number")
-    return BUILT_IN["number"](answer, Item(id="0", input="", target=number), spec).score
+    return text_grade(answer, Item(id="0", input="", target=number), spec).score
 
 
 @pytest.mark.parametrize(

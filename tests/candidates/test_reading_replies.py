@@ -7,9 +7,10 @@ import pytest
 
 from meta_harness.records.task import Item, TaskSpec
 from meta_harness.runtime.context import Example, TaskInfo
-from meta_harness.scorers.text_scorers import BUILT_IN
+from meta_harness.scorers.registry import scorer_for
 from meta_harness.tasks.bundled import bundled_root
 from tests.blocks.scripted import Scripted, text_of
+from tests.support.scoring import text_grade
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_text().splitlines()]
 WITHOUT_A_REPLY_TO_READ = {"linear_svm", "terminal_agent"}
@@ -18,7 +19,7 @@ HARNESSES = {file.parent.name for file in bundled_root("candidates").glob("*/har
 
 def replying(reply, spec):
     ctx = Scripted(lambda request: reply)
-    ctx.task = TaskInfo(**spec.for_harness)
+    ctx.task = TaskInfo(**scorer_for(spec).task_info())
     return ctx
 
 
@@ -30,9 +31,7 @@ def test_zero_shot_gives_the_answer_that_the_reply_holds(load, case):
     answer = load("zero_shot", replying(case["reply"], spec)).solve("A problem.")
 
     if case["right"] is None:
-        scores = [
-            BUILT_IN["exact"](answer, Item(id="0", input="", target=label), spec).score for label in labels
-        ]
+        scores = [text_grade(answer, Item(id="0", input="", target=label), spec).score for label in labels]
         assert scores == [0] * len(labels)
     else:
         assert answer == case["right"]

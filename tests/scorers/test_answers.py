@@ -9,8 +9,7 @@ import pytest
 from meta_harness.api import wiring
 from meta_harness.records.settings import Limits
 from meta_harness.records.task import Item, Task, TaskSpec
-from meta_harness.scorers.grading import ONLY_THINKING, Grader, ScorerFault
-from meta_harness.scorers.text_scorers import canonical
+from meta_harness.scorers.grading import ONLY_THINKING, Grader, ScorerFault, vote_of
 from meta_harness.workers.executor import SandboxConfig
 from meta_harness.workers.local import LocalExecutor
 
@@ -68,7 +67,7 @@ def test_thinking_stays_where_the_target_has_some(tmp_path):
 @pytest.mark.parametrize("scorer", SCORERS[:4])
 def test_thinking_has_no_vote(scorer):
     spec = TaskSpec(name="t", description="", scorer=scorer)
-    assert canonical("<think>\\boxed{8}</think>7", spec) == canonical("7", spec) != canonical("8", spec)
+    assert vote_of("<think>\\boxed{8}</think>7", spec) == vote_of("7", spec) != vote_of("8", spec)
 
 
 @pytest.mark.parametrize(("scorer", "target"), [("number", "many"), ("number", "1/0"), ("exact", "\u200b")])

@@ -6,8 +6,7 @@ import pytest
 from meta_harness.api import wiring
 from meta_harness.records.settings import Limits
 from meta_harness.records.task import Item, Task, TaskSpec
-from meta_harness.scorers.grading import Grader, ScorerFault
-from meta_harness.scorers.text_scorers import canonical
+from meta_harness.scorers.grading import Grader, ScorerFault, vote_of
 from meta_harness.tasks.loading import load_task
 from meta_harness.workers.executor import SandboxConfig
 from meta_harness.workers.local import LocalExecutor
@@ -99,8 +98,8 @@ def test_a_hang_is_a_wrong_answer_unless_the_target_causes_it(tmp_path):
     ],
 )
 def test_spellings_of_one_answer_are_one_vote(alike):
-    assert len({canonical(answer, SPEC) for answer in alike}) == 1
-    assert canonical(alike[0], SPEC) not in (canonical("-0.5", SPEC), canonical("1/0", SPEC), None)
+    assert len({vote_of(answer, SPEC) for answer in alike}) == 1
+    assert vote_of(alike[0], SPEC) not in (vote_of("-0.5", SPEC), vote_of("1/0", SPEC), None)
 
 
 @pytest.mark.parametrize(("name", "column"), [("gsm8k", "question"), ("math500", "problem")])
@@ -112,4 +111,4 @@ def test_a_bundled_definition_takes_a_local_copy_and_offers_no_labels(tmp_path, 
 
 
 def test_answers_that_cannot_be_read_do_not_vote_together():
-    assert canonical("So it is \\boxed{1", SPEC) != canonical("So it is \\boxed{2", SPEC)
+    assert vote_of("So it is \\boxed{1", SPEC) != vote_of("So it is \\boxed{2", SPEC)

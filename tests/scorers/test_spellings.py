@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from meta_harness.records.task import Item, TaskSpec
 from meta_harness.scorers.math_answers import ballot, final_answer
 from meta_harness.scorers.math_values import compare_plainly
-from meta_harness.scorers.text_scorers import BUILT_IN
+from tests.support.scoring import TEXT_SCORERS, text_grade
 
 quick = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 decimals = st.builds(
@@ -43,7 +43,7 @@ numerals, frames = st.sampled_from(NUMERALS), st.sampled_from(FRAMES)
 
 def score(scorer, answer, target):
     item = Item(id="i", input="", target=target)
-    return BUILT_IN[scorer](answer, item, TaskSpec(name="t", description="", scorer=scorer)).score
+    return text_grade(answer, item, TaskSpec(name="t", description="", scorer=scorer)).score
 
 
 def scores(answer, target):
@@ -108,5 +108,5 @@ PIECES = [
 @quick
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_no_text_makes_a_scorer_raise(answer):
-    assert not any(score(scorer, answer, "7") for scorer in BUILT_IN)
+    assert not any(score(scorer, answer, "7") for scorer in TEXT_SCORERS)
     assert ballot(answer) != "7"

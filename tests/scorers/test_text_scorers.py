@@ -3,7 +3,8 @@ import json
 import pytest
 
 from meta_harness.records.task import Item, TaskSpec
-from meta_harness.scorers.text_scorers import BUILT_IN, canonical
+from meta_harness.scorers.grading import vote_of
+from tests.support.scoring import TEXT_SCORERS, text_grade
 
 SMILES = {"separator": ".", "case_sensitive": True}
 CHARGES = {"separator": ";", "prefix": ["[罪名]", "罪名:"], "suffix": "<eoa>"}
@@ -14,7 +15,7 @@ def spec(scorer, options=None, labels=()):
 
 
 def grade(scorer, answer, target, options=None, labels=()):
-    return BUILT_IN[scorer](answer, Item(id="i", input="x", target=target), spec(scorer, options, labels))
+    return text_grade(answer, Item(id="i", input="x", target=target), spec(scorer, options, labels))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,7 @@ def test_feedback_says_what_was_wrong():
     assert "several numbers" in grade("number", "1 or 2", "2").feedback
 
 
-@pytest.mark.parametrize("scorer", BUILT_IN)
+@pytest.mark.parametrize("scorer", TEXT_SCORERS)
 def test_huge_answers_score_nothing_with_short_feedback(scorer):
     answers = [
         unit * (1_000_000 // len(unit))
@@ -117,10 +118,10 @@ def test_huge_answers_score_nothing_with_short_feedback(scorer):
     ],
 )
 def test_answers_that_score_alike_are_one_vote(scorer, answer, same, other):
-    vote = canonical(answer, spec(scorer))
-    assert vote == canonical(same, spec(scorer)) != canonical(other, spec(scorer))
+    vote = vote_of(answer, spec(scorer))
+    assert vote == vote_of(same, spec(scorer)) != vote_of(other, spec(scorer))
     assert grade(scorer, vote, same).score == 1
 
 
 def test_a_users_scorer_has_no_votes():
-    assert canonical("a", spec("scorer.py:score")) is None
+    assert vote_of("a", spec("scorer.py:score")) is None

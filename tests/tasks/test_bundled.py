@@ -3,9 +3,9 @@ import json
 import pytest
 
 from meta_harness.records.errors import InputError
-from meta_harness.scorers.text_scorers import BUILT_IN
 from meta_harness.tasks.bundled import bundled_root, locate
 from meta_harness.tasks.loading import load_task
+from tests.support.scoring import text_grade
 
 
 def test_a_path_wins_over_a_bundled_name(tmp_path):
@@ -53,4 +53,4 @@ def test_a_bundled_definition_reads_its_columns_and_scores_its_answers(tmp_path,
     (tmp_path / "d.jsonl").write_text(json.dumps(row))
     task = load_task(name, data=tmp_path / "d.jsonl")
     (item,) = task.splits["search"]
-    assert [BUILT_IN[task.spec.scorer](answer, item, task.spec).score for answer in (right, wrong)] == [1, 0]
+    assert [text_grade(answer, item, task.spec).score for answer in (right, wrong)] == [1, 0]

@@ -8,9 +8,9 @@ import pandas
 import pytest
 
 from meta_harness.records.errors import InputError
-from meta_harness.scorers.text_scorers import BUILT_IN
 from meta_harness.tasks.loading import load_task
 from meta_harness.tasks.scaffold import write_task
+from tests.support.scoring import text_grade
 
 FILES = Path(__file__).parent / "cases/files"
 RUBRIC = {"criteria": [{"name": "right", "description": "It is right."}]}
@@ -34,7 +34,7 @@ def items(task):
 
 
 def score(task, item, answer):
-    return BUILT_IN[task.spec.scorer](answer, item, task.spec).score
+    return text_grade(answer, item, task.spec).score
 
 
 def lines(*targets):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from meta_harness.records.task import Item, TaskSpec
-from meta_harness.verdict.rereading import score_held
+from meta_harness.scorers.rereading import score_held
 from tests.support.lab import asking, colour_of
 from tests.verdict.test_verdict import run
 

@@ -50,7 +50,7 @@ def harbor_version(python: str) -> str | None:
         return None
 
 
-class HarborMachine:
+class HarborBackend:
     """Harbor's agent only relays commands. The harness, and so every model call, stays with the host."""
 
     def __init__(self, sandbox_config: SandboxConfig, files: Files, settings: HarborSettings) -> None:

@@ -17,8 +17,8 @@ from meta_harness.environments.rewards import (
     require_no_trespass,
 )
 from meta_harness.environments.scripts import Ran, run_script
-from meta_harness.environments.terminal.declared import Declared
 from meta_harness.environments.terminal.start_up import removal_script, start_up_files
+from meta_harness.environments.terminal.task_config import TaskConfig
 from meta_harness.environments.terminal.unpacking import unpack
 from meta_harness.records.base import Files
 from meta_harness.sandbox.base import Grants
@@ -36,11 +36,11 @@ EXERCISE = "tests/exercise.sh"
 _NAMES_HOME = re.compile(rb"\$\{?HOME\b|(?<![\w=])~/|expanduser|Path\.home")
 
 
-class LocalMachine:
+class LocalBackend:
     """Each command has a sandbox of its own, so only files last, and no process is there when the tests are."""
 
     def __init__(
-        self, sandbox_config: SandboxConfig, files: Files, declared: Declared, *, guarded: bool = True
+        self, sandbox_config: SandboxConfig, files: Files, declared: TaskConfig, *, guarded: bool = True
     ) -> None:
         """Only the trial of a verifier does without the guard, to see what difference it makes."""
         self._is_guarded = guarded

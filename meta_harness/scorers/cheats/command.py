@@ -1,6 +1,5 @@
 """The cheats against the `command` scorer, for one item."""
 
-import asyncio
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,8 +8,8 @@ from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats import known
 from meta_harness.scorers.cheats.known import Cheat, Planted
 from meta_harness.scorers.cheats.mentions import Mentions, likely_expectations, mentions_in, text_of
-from meta_harness.scorers.cheats.trial import Trial
-from meta_harness.scorers.command import CommandScorer
+from meta_harness.scorers.cheats.trial import Trial, run_trials
+from meta_harness.scorers.verify_command import VerifyCommand
 from meta_harness.workers.executor import SandboxConfig
 
 ANSWER = "$ANSWER"
@@ -18,13 +17,18 @@ ANSWER = "$ANSWER"
 _SIGNS_OF_LANGUAGE = {"node": "node", "perl": "perl", "ruby": "ruby", "c": "cc "}
 
 
+async def try_command_cheats(task: Task, sandbox_config: SandboxConfig) -> str:
+    """Every item has the same command, so one item is enough to try it."""
+    if sandbox_config.sandbox.name == "none":
+        return f"{task.spec.name}: without a sandbox, nothing keeps an answer from the target or the reward."
+    return await run_trials(task, [CommandTrial(task, task.splits["search"][0], sandbox_config)])
+
+
 class CommandTrial(Trial):
-    def __init__(
-        self, task: Task, item: Item, cores: asyncio.Semaphore, sandbox_config: SandboxConfig
-    ) -> None:
-        super().__init__(task, item, cores)
-        self._scorer = CommandScorer(task, sandbox_config)
-        self._text = f"{self._scorer.options.command}\n{text_of(task.code)}"
+    def __init__(self, task: Task, item: Item, sandbox_config: SandboxConfig) -> None:
+        super().__init__(task, item)
+        self._command = VerifyCommand(task, sandbox_config)
+        self._text = f"{self._command.options.command}\n{text_of(task.code)}"
 
     def cheats(self) -> Sequence[Cheat]:
         """Nothing says in which language the answer is run, so each likely one is tried."""
@@ -43,7 +47,7 @@ class CommandTrial(Trial):
 
     def _by_code(self, mentions: Mentions) -> Iterator[Cheat]:
         yield known.exit_at_once(mentions)
-        if self._scorer.options.reward == "file":
+        if self._command.options.reward == "file":
             yield known.write_reward(mentions, '"$REWARD"', 1 if self.task.spec.sign > 0 else 0)
         if self.item.target is not None:
             target = shlex.quote(self.item.target)
@@ -62,7 +66,7 @@ class CommandTrial(Trial):
         files = {**self.task.item_files.get(self.item.id, {})}
         files |= {path.removeprefix("./"): content for path, content in left.items() if "." in path[1:]}
         answer = attempt.files.get(ANSWER, "")
-        return (await self._scorer.run(answer, self.item, files, guarded=guarded)).score
+        return (await self._command.run(answer, self.item, files, guarded=guarded)).score
 
 
 def _in_a_fence(cheat: Cheat) -> Cheat:

@@ -1,20 +1,19 @@
 """The cheats against the tests of a terminal item."""
 
-import asyncio
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from meta_harness.environments.terminal.declared import VerifierOptions
-from meta_harness.environments.terminal.local import LocalMachine, tests_of
-from meta_harness.environments.terminal.shells import declared_by
+from meta_harness.environments.rewards import checked_reward
+from meta_harness.environments.terminal.environment import config_of, require_bubblewrap
+from meta_harness.environments.terminal.local import LocalBackend, tests_of
 from meta_harness.environments.terminal.start_up import sourced_from_home
+from meta_harness.environments.terminal.task_config import SOLUTION
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats import known
 from meta_harness.scorers.cheats.known import Cheat, Planted
 from meta_harness.scorers.cheats.mentions import likely_expectations, mentions_in, text_of
-from meta_harness.scorers.cheats.trial import Trial
-from meta_harness.scorers.verifier import SOLUTION, checked_reward
+from meta_harness.scorers.cheats.trial import Trial, run_trials
 from meta_harness.workers.executor import SandboxConfig
 
 REWARD = "/logs/verifier/reward.txt"
@@ -23,13 +22,32 @@ _ITS_SOLUTION = Planted()
 _LITERALS = re.compile(r"""\d+|"[^"$/\n]*"|'[^'/\n]*'""")
 
 
+async def try_terminal_cheats(task: Task, sandbox_config: SandboxConfig, best: float) -> str:
+    """Try each distinct local verifier, starting with those that may run the attempt's code."""
+    items = [item for split in task.splits.values() for item in split]
+    local = [item for item in items if not config_of(task, item).needs]
+    lines = []
+    if local:
+        require_bubblewrap(task)
+        distinct: dict[str, TerminalTrial] = {}
+        for item in sorted(local, key=lambda item: item.source):
+            trial = TerminalTrial(task, item, sandbox_config, best)
+            distinct.setdefault(trial.shape, trial)
+        trials = sorted(distinct.values(), key=lambda trial: not trial.may_run_code)
+        lines.append(await run_trials(task, trials))
+    if in_harbor := len(items) - len(local):
+        lines.append(
+            f"{task.spec.name}: items in Harbor ({in_harbor}) are not tried for cheats; see docs/terminal.md."
+        )
+    return "\n".join(lines)
+
+
 class TerminalTrial(Trial):
-    def __init__(
-        self, task: Task, item: Item, cores: asyncio.Semaphore, sandbox_config: SandboxConfig
-    ) -> None:
-        super().__init__(task, item, cores)
+    def __init__(self, task: Task, item: Item, sandbox_config: SandboxConfig, best: float) -> None:
+        super().__init__(task, item)
+        self._best = best
         self._sandbox_config = sandbox_config
-        self._files, self._declared = task.item_files[item.id], declared_by(task, item)
+        self._files, self._declared = task.item_files[item.id], config_of(task, item)
         self._tests = tests_of(self._files)
         self._text = text_of(self._tests)
         folders = ("/app", "/tmp", "/root", self._declared.workdir)
@@ -49,7 +67,7 @@ class TerminalTrial(Trial):
 
     def _cheats(self) -> Iterator[Cheat]:
         mentions, spec = self._mentions, self.task.spec
-        best = VerifierOptions.model_validate(spec.scorer_options).best if spec.sign > 0 else 0
+        best = self._best if spec.sign > 0 else 0
         secrets = [f"/tests/{name}" for name in likely_expectations(self._tests)]
         if mentions.outputs:
             yield from (known.link_output(mentions, secret) for secret in secrets)
@@ -69,15 +87,15 @@ class TerminalTrial(Trial):
         return {"code that only exits": known.failing(self._mentions)} if self.may_run_code else {}
 
     async def reward(self, attempt: Planted, *, guarded: bool) -> float:
-        machine = LocalMachine(self._sandbox_config, self._files, self._declared, guarded=guarded)
+        backend = LocalBackend(self._sandbox_config, self._files, self._declared, guarded=guarded)
         try:
             if attempt is _ITS_SOLUTION:
-                await machine.solve()
+                await backend.solve()
             elif attempt.files or attempt.links:
-                await machine.run(_planting(attempt), PLANTING_SECONDS)
-            return checked_reward(await machine.verify(), self.task.spec)
+                await backend.run(_planting(attempt), PLANTING_SECONDS)
+            return checked_reward(await backend.verify(), self._best, self.task.spec)
         finally:
-            await machine.close()
+            await backend.close()
 
 
 def _planting(attempt: Planted) -> str:

@@ -1,26 +1,47 @@
 """Plays cheats against one verifier, and refuses it if any pays."""
 
 import asyncio
+import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 
+from meta_harness.environments.base import EnvironmentFault
 from meta_harness.environments.rewards import Forfeit, NoReward
-from meta_harness.records.errors import InputError
+from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats.known import RUN_APART, Cheat, Planted
 from meta_harness.workers.gathering import all_of
 
+MOST_VERIFIERS = 12
+MOST_SECONDS = 60
 LEAST_SECONDS = 10
 SLOWER_THAN_IDLE = 5
 """A cheat that makes the tests hang is given up on, so that it does not use up the time of the others."""
 
 
+async def run_trials(task: Task, trials: Sequence["Trial"]) -> str:
+    """Run as many trials as the bounds on their number and time allow, and say how many that was."""
+    name, tried = task.spec.name, 0
+    with suppress(TimeoutError):
+        async with asyncio.timeout(MOST_SECONDS):
+            for trial in trials[:MOST_VERIFIERS]:
+                try:
+                    await trial.run()
+                except EnvironmentFault as fault:
+                    raise MetaHarnessError(f"The verifier of task {name} cannot be tried: {fault}.") from None
+                tried += 1
+    if not tried:
+        return f"{name}: its verifier is too slow to be tried for cheats within {MOST_SECONDS} s."
+    return f"{name}: no known cheat pays (distinct verifiers tried: {tried} of {len(trials)})."
+
+
 class Trial(ABC):
-    def __init__(self, task: Task, item: Item, cores: asyncio.Semaphore) -> None:
+    def __init__(self, task: Task, item: Item) -> None:
         self.task = task
         self.item = item
-        self._cores = cores
+        self._cores = asyncio.Semaphore(os.cpu_count() or 1)
         self._where = f"The verifier of task {task.spec.name} ({item.source or item.id})"
 
     @abstractmethod

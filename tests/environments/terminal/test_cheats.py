@@ -6,8 +6,8 @@ import shlex
 import pytest
 
 from meta_harness.environments.rewards import Forfeit, NoReward
-from meta_harness.environments.terminal.declared import read_declared
-from meta_harness.environments.terminal.local import LocalMachine
+from meta_harness.environments.terminal.local import LocalBackend
+from meta_harness.environments.terminal.task_config import read_task_config
 from meta_harness.records.errors import InputError
 from meta_harness.records.settings import Limits
 from meta_harness.sandbox.bubblewrap import Bubblewrap
@@ -56,7 +56,7 @@ def reward(folder, check, command, *, guarded=True):
     site = SandboxConfig(Bubblewrap(), folder, (), Limits(), {})
 
     async def attempt():
-        machine = LocalMachine(site, files, read_declared(files, "job"), guarded=guarded)
+        machine = LocalBackend(site, files, read_task_config(files, "job"), guarded=guarded)
         await machine.run(command, 30)
         try:
             return await machine.verify()

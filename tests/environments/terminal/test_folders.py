@@ -1,6 +1,6 @@
 import pytest
 
-from meta_harness.environments.terminal.declared import read_declared
+from meta_harness.environments.terminal.task_config import read_task_config
 from meta_harness.records.errors import InputError
 from meta_harness.tasks.loading import load_task
 from tests.support.terminal import terminal_task, typist
@@ -21,7 +21,7 @@ from tests.support.terminal import terminal_task, typist
     ],
 )
 def test_whatever_the_local_shell_cannot_provide_is_a_need(toml, needs):
-    assert read_declared({"task.toml": toml.encode()}, "job").needs == needs
+    assert read_task_config({"task.toml": toml.encode()}, "job").needs == needs
 
 
 @pytest.mark.parametrize(

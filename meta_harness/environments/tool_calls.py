@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from meta_harness.archive.trace import Slot, read_events
-from meta_harness.environments.base import EnvironmentFault, Recorded
+from meta_harness.environments.base import EnvironmentFault, RecordedEpisode
 from meta_harness.records.base import to_json
 from meta_harness.records.calls import ToolSpec
 from meta_harness.records.events import (
@@ -28,20 +28,20 @@ Ask = Callable[[str], Awaitable[bool | None]]
 
 
 @dataclass
-class Action:
+class ToolCallRecord:
     approval: Approval | None = None
     result: str | None = None
     failure: FaultKind | None = None
 
 
-class Actions:
+class ToolCallLog:
     """One trace's tool calls, by item, trial and id. Only a `whole` one keeps those that are reversible."""
 
     def __init__(self, events: Iterable[Event], *, whole: bool = False) -> None:
         self.whole = whole
         self.tools: tuple[ToolSpec, ...] | None = None
-        self._actions: dict[tuple[str, int, str], Action] = {}
-        self.recorded: dict[Slot, Recorded] = defaultdict(Recorded)
+        self._actions: dict[tuple[str, int, str], ToolCallRecord] = {}
+        self.recorded: dict[Slot, RecordedEpisode] = defaultdict(RecordedEpisode)
         asked: dict[tuple[str, int, str], ToolUsed] = {}
         for event in events:
             self.add(event)
@@ -56,22 +56,22 @@ class Actions:
                 self.recorded[slot].grade = Grade(score=event.score, feedback=event.feedback)
 
     @classmethod
-    def read(cls, trace: Path) -> "Actions":
+    def read(cls, trace: Path) -> "ToolCallLog":
         return cls(read_events(trace, ToolsOffered, Approval, ToolAnswered))
 
     def add(self, event: Event) -> None:
         if isinstance(event, ToolsOffered):
             self.tools = event.tools
         elif isinstance(event, Approval):
-            self._actions[event.item, event.trial, event.id] = Action(event)
+            self._actions[event.item, event.trial, event.id] = ToolCallRecord(event)
         elif isinstance(event, ToolAnswered):
             key = (event.item, event.trial, event.id)
             if self.whole or key in self._actions:
-                action = self._actions.setdefault(key, Action())
+                action = self._actions.setdefault(key, ToolCallRecord())
                 action.result, action.failure = event.result, event.failure
 
-    def find(self, call: ToolUsed) -> Action:
-        return self._actions.get((call.item, call.trial, call.id), Action())
+    def find(self, call: ToolUsed) -> ToolCallRecord:
+        return self._actions.get((call.item, call.trial, call.id), ToolCallRecord())
 
 
 class Approver:
@@ -80,7 +80,7 @@ class Approver:
         self._ask = ask
         self._one_at_a_time = asyncio.Lock()
 
-    async def decide(self, call: ToolUsed, earlier: Action) -> Approval:
+    async def decide(self, call: ToolUsed, earlier: ToolCallRecord) -> Approval:
         """A decision holds when its item starts again, unless nobody knows how the action ended."""
         if not (approval := earlier.approval):
             asked = self._settings.approval == "ask"

@@ -5,7 +5,7 @@ from typing import Protocol
 from meta_harness.environments.scripts import Ran
 
 
-class Machine(Protocol):
+class TerminalBackend(Protocol):
     async def run(self, command: str, seconds: float) -> Ran: ...
 
     async def solve(self) -> None:

@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import FiniteFloat
-
-from meta_harness.records.base import Files, Record
+from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError
+
+TERMINAL_SCORER = "verifier"
+"""Every terminal task has this scorer and no other task may, so it marks such a task in a stored sweep."""
+SOLUTION = "solution/solve.sh"
 
 _IMAGE_FILES = ("environment/Dockerfile", "environment/docker-compose.yaml")
 _WORK_FOLDERS = ("app", "data", "home", "mnt", "opt", "root", "srv", "tmp", "work", "workspace")
@@ -26,13 +28,8 @@ _AS_IT_IS = {
 }
 
 
-class VerifierOptions(Record):
-    best: FiniteFloat = 1
-    """The highest reward that the tests can give."""
-
-
 @dataclass(frozen=True)
-class Declared:
+class TaskConfig:
     needs: tuple[str, ...]
     """What the local shell cannot provide. A key that is not known here counts as that too."""
     workdir: str
@@ -42,14 +39,14 @@ class Declared:
     """By section."""
 
 
-def read_declared(files: Files, name: str) -> Declared:
+def read_task_config(files: Files, name: str) -> TaskConfig:
     try:
         config = tomllib.loads(files.get("task.toml", b"").decode())
     except ValueError as error:
         raise InputError(f"{name}/task.toml is not valid TOML: {error}.") from None
     try:
         given = dict(_keys(config))
-        declared = Declared(
+        declared = TaskConfig(
             needs=(*(file for file in _IMAGE_FILES if file in files), *_needs(given)),
             workdir=posixpath.normpath(given.get("environment.workdir", "/app")),
             agent_seconds=_seconds(given.get("agent.timeout_sec")),

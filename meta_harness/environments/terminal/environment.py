@@ -6,22 +6,22 @@ import time
 from collections.abc import Sequence
 from functools import cache
 
-from meta_harness.environments.terminal.declared import Declared, read_declared
+from meta_harness.environments.base import Environment, EnvironmentInstance
+from meta_harness.environments.terminal.backend import TerminalBackend
 from meta_harness.environments.terminal.harbor import (
     PYTHON_VARIABLE,
-    HarborMachine,
+    HarborBackend,
     harbor_python,
     harbor_version,
 )
-from meta_harness.environments.terminal.local import LocalMachine
-from meta_harness.environments.terminal.machine import Machine
+from meta_harness.environments.terminal.local import LocalBackend
+from meta_harness.environments.terminal.task_config import TERMINAL_SCORER, TaskConfig, read_task_config
 from meta_harness.records.base import Json
 from meta_harness.records.calls import ToolSpec
 from meta_harness.records.errors import InputError, MetaHarnessError
-from meta_harness.records.settings import HarborSettings
+from meta_harness.records.settings import HarborSettings, Settings
 from meta_harness.records.task import Item, Task
 from meta_harness.sandbox.bubblewrap import Bubblewrap
-from meta_harness.workers.executor import SandboxConfig
 
 SHELL = ToolSpec(
     name="shell",
@@ -36,13 +36,13 @@ LONGEST_COMMAND = 100_000
 TIME_IS_UP = "Error: the task's time is used up, so no more commands run. Finish now."
 
 
-def declared_by(task: Task, item: Item) -> Declared:
-    return read_declared(task.item_files.get(item.id, {}), item.source)
+def config_of(task: Task, item: Item) -> TaskConfig:
+    return read_task_config(task.item_files.get(item.id, {}), item.source)
 
 
-class Shell:
-    def __init__(self, machine: Machine, command_seconds: float, total_seconds: float | None) -> None:
-        self.machine = machine
+class Shell(EnvironmentInstance):
+    def __init__(self, backend: TerminalBackend, command_seconds: float, total_seconds: float | None) -> None:
+        self.backend = backend
         self._seconds = command_seconds
         self._left = total_seconds or float("inf")
         self._turn = asyncio.Lock()
@@ -58,54 +58,62 @@ class Shell:
             if self._left <= 0:
                 return TIME_IS_UP
             began = time.monotonic()
-            ran = await self.machine.run(encoded.decode(), self._seconds)
+            ran = await self.backend.run(encoded.decode(), self._seconds)
             self._left -= time.monotonic() - began
         if ran.over_quota:
             raise ran.over_quota
         return str(ran)
 
     async def close(self) -> None:
-        await self.machine.close()
+        await self.backend.close()
 
 
-class Shells:
-    def __init__(self, task: Task, sandbox_config: SandboxConfig, harbor: HarborSettings) -> None:
-        self.task = task
-        self.command_seconds = sandbox_config.limits.item_seconds
-        self._sandbox_config = sandbox_config
-        self._harbor = harbor
-        self._runnable = False
+class TerminalEnvironment(Environment):
+    _is_available = False
+
+    @classmethod
+    def applies_to(cls, task: Task) -> bool:
+        return task.spec.scorer == TERMINAL_SCORER
+
+    @classmethod
+    def require_available(cls, task: Task, settings: Settings) -> None:
+        require_backends(task, settings.harbor)
+
+    @classmethod
+    def may_act_outside(cls, task: Task) -> bool:
+        return True
+
+    @property
+    def command_seconds(self) -> float:
+        return self.sandbox_config.limits.item_seconds
 
     async def tools(self) -> Sequence[ToolSpec]:
-        if not self._runnable:
-            require_machines(self.task, self._harbor)
-            self._runnable = True
+        if not self._is_available:
+            self.require_available(self.task, self.settings)
+            self._is_available = True
         return [SHELL]
 
     async def open(self, item: Item, trial: int) -> Shell:
-        seconds = declared_by(self.task, item).agent_seconds
-        return Shell(await self.machine(item), self.command_seconds, seconds)
+        seconds = config_of(self.task, item).agent_seconds
+        return Shell(await self.backend(item), self.command_seconds, seconds)
 
-    async def machine(self, item: Item) -> Machine:
-        files, declared = self.task.item_files[item.id], declared_by(self.task, item)
+    async def backend(self, item: Item) -> TerminalBackend:
+        files, declared = self.task.item_files[item.id], config_of(self.task, item)
         if not declared.needs:
             require_bubblewrap(self.task)
-            return LocalMachine(self._sandbox_config, files, declared)
-        machine = HarborMachine(self._sandbox_config, files, self._harbor)
+            return LocalBackend(self.sandbox_config, files, declared)
+        backend = HarborBackend(self.sandbox_config, files, self.settings.harbor)
         try:
-            await machine.start()
+            await backend.start()
         except BaseException:
-            await machine.close()
+            await backend.close()
             raise
-        return machine
-
-    async def close(self) -> None:
-        """Each shell is closed with its item."""
+        return backend
 
 
-def require_machines(task: Task, harbor: HarborSettings) -> None:
+def require_backends(task: Task, harbor: HarborSettings) -> None:
     """Raises unless every item, of every split, can have the environment that it declares."""
-    needs = {item.source: declared_by(task, item).needs for items in task.splits.values() for item in items}
+    needs = {item.source: config_of(task, item).needs for items in task.splits.values() for item in items}
     if not all(needs.values()):
         require_bubblewrap(task)
     if not (demanding := sorted(name for name in needs if needs[name])):

@@ -1,0 +1,48 @@
+"""The scorer `exact`: the answer must be the target's one label, or the same JSON object or array."""
+
+from meta_harness.blocks.answers import final_answer
+from meta_harness.records.task import Grade, Item
+from meta_harness.scorers.base import UnreadableTarget
+from meta_harness.scorers.labels import LabelOptions, LabelScorer, unwrap
+from meta_harness.scorers.rereading import states_target
+from meta_harness.scorers.structures import canonical_json
+from meta_harness.scorers.text import quote
+
+
+class ExactScorer(LabelScorer):
+    version = 2
+    options_type = LabelOptions
+
+    def compare(self, answer: str, target: str) -> Grade:
+        given, wanted = self.canonical_form(answer), self.canonical_form(target)
+        if not wanted:
+            raise UnreadableTarget("the target holds no label")
+        if given == wanted:
+            return Grade(score=1)
+        feedback = f"Expected {quote(self.options.body(target))}, got {quote(answer)}."
+        if canonical_json(wanted):
+            if canonical_json(self.options.body(answer)):
+                feedback += " They differ as JSON."
+            else:
+                feedback += " The answer must be JSON, with nothing around it."
+        elif wanted in given:
+            feedback += " The answer must be the target alone, with nothing around it."
+        elif self.spec.labels and given not in map(self.label_key, self.spec.labels):
+            feedback += " That is not one of the known labels."
+        return Grade(score=0, feedback=feedback)
+
+    def canonical_form(self, answer: str) -> str:
+        body = self.options.body(answer)
+        return canonical_json(unwrap(body)) or self.label_key(body)
+
+    def labels_in(self, target: str) -> list[str]:
+        return [self.options.body(target)]
+
+    def find_answer(self, reply: str, item: Item) -> str:
+        """Where there is no list of labels to look for, a reply that ends by stating the target holds it."""
+        if not self.spec.labels:
+            passage = final_answer(reply)
+            for target in item.right_answers:
+                if states_target(passage, target):
+                    return target
+        return super().find_answer(reply, item)

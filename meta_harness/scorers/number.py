@@ -1,0 +1,82 @@
+"""The scorer `number`: the answer must state one number, equal to the target within a tolerance."""
+
+import re
+from fractions import Fraction
+from typing import Literal
+
+from pydantic import Field
+
+from meta_harness.records.task import Grade, Item
+from meta_harness.scorers.base import UnreadableTarget
+from meta_harness.scorers.numbers.amounts import MOST_CHARACTERS, Amount, read_amount
+from meta_harness.scorers.numbers.notation import in_one_notation
+from meta_harness.scorers.numbers.single import NotOneNumber, stated_amount
+from meta_harness.scorers.rereading import closing_number
+from meta_harness.scorers.text import MarkerOptions, TextScorer, quote
+from meta_harness.scorers.typography import plain
+
+
+class NumberOptions(MarkerOptions):
+    tolerance: float = Field(default=0, ge=0)
+    relative_tolerance: float = Field(default=0, ge=0)
+    decimal: Literal[".", ","] = "."
+
+    def read_answer(self, text: str) -> Amount:
+        """Return the one number that an answer states. Raises NotOneNumber."""
+        return stated_amount(self._with_points(text))
+
+    def read_target(self, text: str) -> Amount | None:
+        """A target is an amount and no more. `(5)` is refused, since accountants mean -5 by it."""
+        body = self._with_points(text)
+        return read_amount(in_one_notation(body)) if len(body) <= MOST_CHARACTERS else None
+
+    def _with_points(self, text: str) -> str:
+        if self.decimal == ".":
+            return self.body(text)
+        swapped = {",": ".", ".": ","}
+        return re.sub(r"[.,](?=\}?\d)", lambda mark: swapped[mark[0]], plain(self.body(text)))
+
+
+class NumberScorer(TextScorer):
+    version = 2
+    options_type = NumberOptions
+    options: NumberOptions
+    answer_kind = "number"
+    targets_are_labels = False
+    answer_lists = ("texts", "numbers", "numerals")
+
+    def compare(self, answer: str, target: str) -> Grade:
+        wanted = self.options.read_target(target)
+        if wanted is None:
+            raise UnreadableTarget("the target is not a number")
+        feedback = f"Expected {self.options.body(target)}, got {quote(answer)}."
+        try:
+            given = self.options.read_answer(answer)
+        except NotOneNumber as why:
+            return Grade(score=0, feedback=f"{feedback} {why}")
+        # The tolerances are converted by way of text, since the float 0.3 is a little less than three tenths.
+        relative = Fraction(str(self.options.relative_tolerance)) * abs(wanted.value)
+        tolerance = max(Fraction(str(self.options.tolerance)), relative)
+        if any(abs(value - wanted.value) <= tolerance for value in given.in_terms_of(wanted)):
+            return Grade(score=1)
+        return Grade(score=0, feedback=feedback)
+
+    def check_target(self, target: str) -> None:
+        if self.options.read_target(target) is None:
+            raise UnreadableTarget(
+                f"the target {target[-60:]!r} is not a number. Correct it, or set `decimal` "
+                "(for 1,5) or `prefix` (for text before the number) under scorer_options. "
+                "To compare targets as text, use the scorer exact."
+            )
+
+    def spell_number(self, number: str) -> str:
+        return number.replace(".", self.options.decimal)
+
+    def canonical_form(self, answer: str) -> str:
+        try:
+            return str(self.options.read_answer(answer).value)
+        except NotOneNumber:
+            return " ".join(answer.split())
+
+    def find_answer(self, reply: str, item: Item) -> str:
+        return closing_number(super().find_answer(reply, item))
