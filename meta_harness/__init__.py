@@ -13,10 +13,28 @@ if TYPE_CHECKING:
     from meta_harness.api.running import evaluate, optimize, rescore, resume
     from meta_harness.api.sweep import Sweep
     from meta_harness.records.errors import InputError, MetaHarnessError
+    from meta_harness.stats.metric import Metric
+    from meta_harness.stats.registry import register_metric
 
-__all__ = ["InputError", "MetaHarnessError", "Sweep", "evaluate", "optimize", "rescore", "resume"]
+__all__ = [
+    "InputError",
+    "MetaHarnessError",
+    "Metric",
+    "Sweep",
+    "evaluate",
+    "optimize",
+    "register_metric",
+    "rescore",
+    "resume",
+]
 
-_HOMES = {"Sweep": "api.sweep", "InputError": "records.errors", "MetaHarnessError": "records.errors"}
+_HOMES = {
+    "Sweep": "api.sweep",
+    "InputError": "records.errors",
+    "MetaHarnessError": "records.errors",
+    "Metric": "stats.metric",
+    "register_metric": "stats.registry",
+}
 
 
 def __getattr__(name: str) -> object:

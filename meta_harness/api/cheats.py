@@ -26,7 +26,7 @@ def require_sound_verifiers(tasks: Sequence[Task], sandbox: Sandbox, limits: Lim
     """Returns notes on what was tried."""
     notes = []
     for task in filter(has_verifier, tasks):
-        if (key := (task.hash, sandbox.name)) not in _passed:
+        if (key := (task.grading_hash, sandbox.name)) not in _passed:
             with wiring.scratch_folder("cheats") as scratch:
                 sandbox_config = SandboxConfig(
                     sandbox, scratch, wiring.private_places(task.origins), limits, {}

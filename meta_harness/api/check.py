@@ -194,6 +194,8 @@ def power_of(tasks: Sequence[Task]) -> str:
     items, count = sum(map(len, splits)), sum(each.count for each in grouped)
     gain = detectable_gain([each.effective_count for each in grouped])
     power = f"can detect a gain of about {gain:.2f} in a right-or-wrong score, four times in five"
+    if tasks[0].spec.metric != "mean":
+        power += f" (that is for a mean; {tasks[0].spec.metric} may need more items)"
     if count == items:
         return f"{items} held-out items {power}."
     held = f"{items} held-out items in {count} {'group' if count == 1 else 'groups'}"

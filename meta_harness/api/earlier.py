@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from meta_harness.archive import standings
-from meta_harness.archive.files import read_folder, record_bytes
+from meta_harness.archive.inheritance import earlier_files, exposure_files
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
@@ -72,7 +71,7 @@ def exposure_file(earlier: Sequence[Archive], tasks: Sequence[Task]) -> dict[str
         opened |= _opened_by(archive, tasks)
     reopens = bool(opened & _inputs(tasks, "heldout"))
     exposure = Exposure(seen=tuple(sorted(seen)), opened=tuple(sorted(opened)), heldout_opened=reopens)
-    return {"private/exposure.json": record_bytes(exposure)}
+    return exposure_files(exposure)
 
 
 def carry_over(earlier: Sequence[Archive], tasks: Sequence[Task]) -> tuple[list[Proposal], dict[str, bytes]]:
@@ -80,13 +79,8 @@ def carry_over(earlier: Sequence[Archive], tasks: Sequence[Task]) -> tuple[list[
     proposals, files = list[Proposal](), exposure_file(earlier, tasks) if earlier else {}
     for archive in earlier:
         name = archive.manifest.id
-        for kind in ("candidates", "traces"):
-            files |= {
-                f"earlier/{name}/{kind}/{p}": data
-                for p, data in read_folder(archive.path(kind)).items()
-                if p.split("/")[1:] != ["summary.md"]
-            }
-        for candidate in standings.frontier(archive.candidates(), archive.manifest.sign):
+        files |= earlier_files(archive)
+        for candidate in archive.frontier():
             hypothesis = f"{candidate.id} of the earlier sweep {name}. {candidate.hypothesis}"
             proposals.append(Proposal(candidate.name, archive.harness(candidate), hypothesis))
     return proposals, files

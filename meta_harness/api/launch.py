@@ -25,7 +25,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.plan import Plan, make_plan
 from meta_harness.gateway import availability
-from meta_harness.proposers.brief import OWN_TEMPLATE, check_template
+from meta_harness.proposers.brief import check_template
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, suggestion
@@ -39,6 +39,7 @@ from meta_harness.search import bounds
 from meta_harness.settings import groups
 from meta_harness.settings.composing import compose, local_paths
 from meta_harness.settings.overrides import Overrides
+from meta_harness.stats.registry import metric_for
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.corpus import cleaned_against, copies_in_corpus, scored_items
 from meta_harness.tasks.loading import load_task
@@ -98,6 +99,8 @@ def load_tasks(launch: Launch, settings: Settings, histories: Sequence[RowHistor
         raise InputError(f"Two tasks are named {name!r}. Give one another `name:` in its task.yaml.")
     if len({task.spec.direction for task in tasks}) > 1:
         raise InputError("Scores are averaged over the tasks, so all must maximise, or all minimise.")
+    if len({task.spec.metric for task in tasks}) > 1:
+        raise InputError("Scores are averaged over the tasks, so all must have the same `metric:`.")
     return [
         _apart_from(tasks, task, frozen=isinstance(given, Task))
         for task, given in zip(tasks, launch.tasks, strict=True)
@@ -191,14 +194,20 @@ def create(launch: Launch) -> Created:
     if searching:
         bounds.require_something_editable(tasks, starting)
     wiring.build_proposer(settings).check(starting)
-    if launch.brief:
-        others[OWN_TEMPLATE] = check_template(launch.brief)
+    brief_template = check_template(launch.brief) if launch.brief else None
     tried = require_sound_verifiers(tasks, sandbox, settings.limits) if launch.tries_cheats else []
     blocks = read_folder(Path(meta_harness.blocks.__path__[0])) if launch.blocks is None else launch.blocks
-    others |= {f"blocks/{name}": content for name, content in blocks.items()}
     manifest = _manifest(launch, settings, tasks, blocks, _baseline(launch.baseline, sources))
     root = launch.out or free_folder("+".join(task.spec.name for task in tasks)[:100])
-    create_sweep(root, manifest, tasks, starting, {**others, **launch.inherited})
+    create_sweep(
+        root,
+        manifest,
+        tasks,
+        starting,
+        blocks=blocks,
+        brief_template=brief_template,
+        inherited={**others, **launch.inherited},
+    )
     known = machine.Known(
         hide=tuple(map(str, origins)),
         folders=local_paths(settings),
@@ -235,13 +244,13 @@ def _manifest(
     frozen = (
         FrozenTask(
             name=task.spec.name,
-            hash=task.hash,
-            direction=task.spec.direction,
+            hash=task.grading_hash,
+            direction=metric_for(task.spec).direction,
             sizes={split: len(task.splits[split]) for split in SPLITS},
             notes=task.notes,
             grants=task.grants,
             scorer_version=current_version(task.spec),
-            earlier_hash=task.earlier_hash,
+            earlier_hash=task.inherited_run_hash,
         )
         for task in tasks
     )

@@ -11,7 +11,6 @@ from meta_harness.archive.recording import Recording
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import read_events
 from meta_harness.evaluation.earlier_grades import needs_live_environment
-from meta_harness.evaluation.paired import difference
 from meta_harness.models.clients import ModelClients
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record
@@ -132,7 +131,7 @@ async def reproduce_live(root: Path, reference: str | None, options: wiring.Open
         # Both sides are graded by this release's scorer, whichever version the sweep began with.
         recorded = await current_table(session, candidate, Stage.on(split, trials))
         live = await current_table(session, candidate, stage)
-        change = difference(live, recorded, archive.manifest.sign)
+        change = live.gain_over(recorded)
         return LiveScore(
             id=candidate.id, split=split, recorded=recorded.score, live=live.score, difference=change
         )

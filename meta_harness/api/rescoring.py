@@ -90,7 +90,7 @@ def _mended_tasks(archive: Archive, launch: Launch) -> list[Task]:
                 "rescore. Check the order of the tasks, or start from this sweep with `run --from`."
             )
     pairs = zip(archive.tasks, loaded, strict=True)
-    return [replace(after, earlier_hash=before.call_namespace) for before, after in pairs]
+    return [replace(after, inherited_run_hash=before.run_hash) for before, after in pairs]
 
 
 def _ids(task: Task) -> set[str]:

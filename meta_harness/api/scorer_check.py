@@ -63,4 +63,4 @@ def _is_full_marks(task: Task, grade: Grade) -> bool:
     spec = task.spec
     if spec.worst is None:
         return round(grade.score, 6) >= 1
-    return spec.sign * (grade.score - spec.worst) > 0
+    return spec.direction.is_better(grade.score, spec.worst)

@@ -7,6 +7,7 @@ from pathlib import Path
 from meta_harness.archive.admission import admit
 from meta_harness.archive.files import inside, keep_to_owner, new_folder, record_bytes, write_folder
 from meta_harness.archive.reader import (
+    BRIEF_TEMPLATE,
     examples_file,
     is_sweep,
     resource_file,
@@ -28,10 +29,21 @@ def require_unused(root: Path) -> None:
 
 
 def create_sweep(
-    root: Path, manifest: Manifest, tasks: Sequence[Task], starting: Sequence[Proposal], others: Files
+    root: Path,
+    manifest: Manifest,
+    tasks: Sequence[Task],
+    starting: Sequence[Proposal],
+    *,
+    blocks: Files,
+    brief_template: bytes | None = None,
+    inherited: Files | None = None,
 ) -> None:
-    """The folder appears complete or not at all. `others` are further files, by their path in the sweep."""
-    files = {"sweep.json": record_bytes(manifest), **admit(starting, [], iteration=0)[1], **others}
+    """The folder appears complete or not at all. `inherited` comes from the module `inheritance`."""
+    files = {"sweep.json": record_bytes(manifest), **admit(starting, [], iteration=0)[1]}
+    files |= {f"blocks/{name}": content for name, content in blocks.items()}
+    if brief_template is not None:
+        files[BRIEF_TEMPLATE] = brief_template
+    files |= inherited or {}
     for task in tasks:
         name = task.spec.name
         files[f"tasks/{name}/task.json"] = record_bytes(task.spec)

@@ -84,8 +84,7 @@ class History:
         self._committed = candidates
 
     def _point(self, candidates: list[Candidate]) -> None:
-        scored, sign = [c for c in candidates if c.status == "scored"], self._archive.manifest.sign
-        leader = min(scored, key=lambda c: c.rank_key(sign), default=candidates[0])
+        leader = (self._archive.ranked(candidates) or candidates)[0]
         branches = "".join(f"{commit} refs/heads/{name}\n" for name, commit in self._commits.items())
         write_atomically(self._folder / "packed-refs", branches.encode())
         write_atomically(self._folder / "HEAD", f"ref: refs/heads/{leader.id}\n".encode())

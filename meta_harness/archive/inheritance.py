@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from meta_harness.archive.files import read_folder, record_bytes
 from meta_harness.archive.proposals import proposal_text
-from meta_harness.archive.reader import Archive, iteration_folder
+from meta_harness.archive.reader import EXPOSURE, Archive, iteration_folder
 from meta_harness.archive.reply_cache import replays
 from meta_harness.archive.trace import event_line, read_events
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import CallFailed, Event, Replied, Sent
+from meta_harness.records.manifest import Exposure
 
 KEPT_FIELDS = {"id", "name", "iteration", "parents", "hypothesis", "source", "fingerprint"}
 INHERITED_REPLIES = "private/calls/inherited.jsonl"
@@ -30,6 +31,20 @@ def inherited_files(archive: Archive) -> dict[str, bytes]:
         files |= _unscored_candidate(archive, candidate)
     files[INHERITED_REPLIES] = _replies(archive)
     return files
+
+
+def earlier_files(archive: Archive) -> dict[str, bytes]:
+    """Return the candidates and search traces that a sweep started from this one lets its proposer read."""
+    return {
+        f"earlier/{archive.manifest.id}/{kind}/{path}": content
+        for kind in ("candidates", "traces")
+        for path, content in read_folder(archive.path(kind)).items()
+        if path.split("/")[1:] != ["summary.md"]
+    }
+
+
+def exposure_files(exposure: Exposure) -> dict[str, bytes]:
+    return {EXPOSURE: record_bytes(exposure)}
 
 
 def inherited_grades(archive: Archive) -> Iterator[Replied | CallFailed]:

@@ -2,6 +2,7 @@
 
 import os
 from collections import ChainMap
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -12,11 +13,19 @@ from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.manifest import FORMAT, Exposure, Manifest
 from meta_harness.records.resource import Resource
 from meta_harness.records.result import Pick, Result
-from meta_harness.records.task import SPLITS, Item, Split, Task, TaskSpec
+from meta_harness.records.task import SPLITS, Direction, Item, Split, Task, TaskSpec
 from meta_harness.records.tooling import Tooling, ToolSettings
+from meta_harness.stats.frontier import frontier
+from meta_harness.stats.metric import Metric
+from meta_harness.stats.registry import metric_for
 
 SEARCH = "search"
 """The one stage whose traces are not private."""
+
+
+BRIEF_TEMPLATE = "private/brief.md.j2"
+NOTES = "proposer/notes.md"
+EXPOSURE = "private/exposure.json"
 
 
 def rows_file(task: str, split: Split) -> str:
@@ -78,11 +87,21 @@ class Archive:
                 for item in self.names(f"private/tasks/{name}/files")
             },
             tools=self._tools(name),
-            earlier_hash=earlier_hash,
+            inherited_run_hash=earlier_hash,
         )
 
     def task_spec(self, task: str) -> TaskSpec:
         return read_record(self.path("tasks", task, "task.json"), TaskSpec)
+
+    @cached_property
+    def metric(self) -> Metric:
+        """All the tasks of a sweep have the same metric."""
+        return metric_for(self.task_spec(self.manifest.tasks[0].name))
+
+    @cached_property
+    def item_direction(self) -> Direction:
+        """The direction of one item's score, which is the same for all the tasks of a sweep."""
+        return self.task_spec(self.manifest.tasks[0].name).direction
 
     def _tools(self, task: str) -> Tooling | None:
         if not (path := self.path("private/tasks", task, "tools.json")).exists():
@@ -108,7 +127,7 @@ class Archive:
         found = [
             f"the rows or code of task {frozen.name}"
             for task, frozen in pairs
-            if (task.hash, task.grants) != (frozen.hash, frozen.grants)
+            if (task.grading_hash, task.grants) != (frozen.hash, frozen.grants)
         ]
         found += [
             resource_file(t.spec.name, r.name) for t in self.tasks for r in t.resources if not r.intact()
@@ -128,6 +147,39 @@ class Archive:
     def candidates(self) -> list[Candidate]:
         return sorted(map(self._candidate, self.names("candidates")), key=lambda c: c.number)
 
+    def candidate_ids(self) -> list[str]:
+        return self.names("candidates")
+
+    def ranked(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:
+        """Return the fully scored candidates, best first: by score, then by fewer tokens, then by age."""
+        oriented = self.manifest.direction.oriented
+        scored = [c for c in (self.candidates() if among is None else among) if c.status == "scored"]
+        return sorted(scored, key=lambda c: (-oriented(c.score or 0), c.tokens_per_item or 0, c.number))
+
+    def frontier(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:
+        """Return the Pareto frontier of score and tokens, best score first."""
+        oriented = self.manifest.direction.oriented
+        working = {c.id: c for c in self.ranked(among) if c.failed < c.items}
+        points = {c.id: (oriented(c.score or 0), c.tokens_per_item or 0) for c in working.values()}
+        return [working[name] for name in frontier(points)]
+
+    def eligible(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:
+        """Return the candidates that may win, best first."""
+        return [c for c in self.ranked(among) if c.meets(self.manifest.settings.winner)]
+
+    def baseline(self) -> Candidate | None:
+        """Return the starting harness that the user named, or else the best one. It must be fully scored."""
+        return next(iter(self.ranked(self._possible_baselines())), None)
+
+    def require_baseline(self) -> Candidate:
+        if baseline := self.baseline():
+            return baseline
+        reasons = " ".join(f"{c.id} is {c.status}: {c.reason}." for c in self._possible_baselines())
+        raise InputError(f"There is no baseline to improve on. {reasons} Fix that and start a new sweep.")
+
+    def _possible_baselines(self) -> list[Candidate]:
+        return [c for c in self.candidates() if c.iteration == 0 and self.manifest.baseline in (None, c.id)]
+
     def _candidate(self, name: str) -> Candidate:
         path = self.path("candidates", name, "result.json")
         candidate = read_record(path, Candidate)
@@ -143,11 +195,10 @@ class Archive:
         candidates = self.candidates()
         if wanted == "best":
             result = self.result()
-            scored = [c for c in candidates if c.status == "scored"]
+            scored = self.ranked(candidates)
             if not scored:
                 raise InputError(f"No candidate in {self.root} has a score yet. `resume` the sweep.")
-            leader = min(scored, key=lambda c: c.rank_key(self.manifest.sign))
-            wanted = result.winner if result and result.winner else leader.id
+            wanted = result.winner if result and result.winner else scored[0].id
         matches = matching(wanted, candidates)
         if len(matches) > 1:
             raise InputError(f"{wanted!r} names several candidates: {', '.join(c.id for c in matches)}.")
@@ -174,6 +225,51 @@ class Archive:
     def judge_trace(self, task: str) -> Path:
         return self.other_trace(f"judge/{task}")
 
+    def summary_trace(self, candidate: Candidate) -> Path:
+        return self.other_trace(f"summaries/{candidate.id}")
+
+    def tryout_trace(self, name: str) -> Path:
+        return self.other_trace(f"tries/{name}")
+
+    def purpose_of(self, trace: Path) -> str:
+        """Name what the calls in a trace that is no candidate's were for, such as `proposer` or `judge`."""
+        parts = trace.relative_to(self.root).with_suffix("").parts
+        return parts[2] if parts[0] == "private" else parts[0]
+
+    def has_hidden_traces(self) -> bool:
+        return bool(self.names("private/traces"))
+
+    def changing_files(self) -> list[Path]:
+        """Return the files that change while the sweep runs, apart from its manifest."""
+        results = [self.path("candidates", name, "result.json") for name in self.candidate_ids()]
+        return [self.path("private/result.json"), *results, *self.all_traces()]
+
+    def has_called_proposer(self) -> bool:
+        return self.iterations() > 0 or self.path("private/calls/summaries").exists()
+
+    def summary(self, candidate: Candidate) -> bytes | None:
+        """Return what the proposer's model wrote about the candidate's trace, with `feedback=summaries`."""
+        return self._read_if_present(f"candidates/{candidate.id}/summary.md")
+
+    def brief(self, iteration: int) -> str:
+        return self.path(iteration_folder(iteration), "brief.md").read_bytes().decode()
+
+    def brief_template(self) -> str | None:
+        """Return the user's own template for the brief, if the sweep has one."""
+        path = self.path(BRIEF_TEMPLATE)
+        return path.read_text("utf-8") if path.exists() else None
+
+    def proposer_notes(self) -> bytes:
+        return self._read_if_present(NOTES) or b""
+
+    def earlier_sweeps(self) -> list[str]:
+        """Return the ids of the sweeps that this one started from."""
+        return self.names("earlier")
+
+    def _read_if_present(self, name: str) -> bytes | None:
+        path = self.path(name)
+        return path.read_bytes() if path.is_file() else None
+
     def stages(self, candidate: Candidate) -> list[str]:
         """What the candidate has been run on: `search`, then such as `select` and `heldout`."""
         return [SEARCH] * bool(self.names(f"traces/{candidate.id}")) + self.names(
@@ -193,7 +289,7 @@ class Archive:
         return done
 
     def exposure(self) -> Exposure:
-        path = self.path("private/exposure.json")
+        path = self.path(EXPOSURE)
         return read_record(path, Exposure) if path.exists() else Exposure()
 
     def confirms(self, pick: Pick) -> bool:
@@ -209,6 +305,9 @@ class Archive:
         """What was fixed before an opening of the held-out split; by default the latest."""
         picks = self.names("private/picks")[:opening]
         return read_record(self.path("private/picks", picks[-1]), Pick) if picks else None
+
+    def picks(self) -> list[Pick]:
+        return [read_record(self.path("private/picks", name), Pick) for name in self.names("private/picks")]
 
     def result_of(self, pick: Pick) -> Result | None:
         path = self.path(f"private/results/{pick.opening:03}.json")
@@ -226,5 +325,14 @@ def matching(reference: str, candidates: list[Candidate]) -> list[Candidate]:
     return exact or [c for c in candidates if c.name == reference]
 
 
+def manifest_path(folder: Path) -> Path:
+    return folder / "sweep.json"
+
+
+def private_folder(folder: Path) -> Path:
+    """No proposer or harness can read this part of a sweep."""
+    return inside(folder, "private")
+
+
 def is_sweep(folder: Path) -> bool:
-    return (folder / "sweep.json").is_file()
+    return manifest_path(folder).is_file()

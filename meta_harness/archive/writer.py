@@ -111,6 +111,12 @@ class Writer(Archive):
         self.write(f"candidates/{candidate.id}/result.json", record_bytes(candidate))
         self._candidates[candidate.id] = candidate
 
+    def save_summary(self, candidate: Candidate, text: str) -> None:
+        self.write(f"candidates/{candidate.id}/summary.md", text.encode(errors="replace") + b"\n")
+
+    def save_brief(self, iteration: int, text: str) -> None:
+        self.write(f"{iteration_folder(iteration)}/brief.md", text.encode(errors="replace"))
+
     def add_advice(self, text: str) -> None:
         if [text.strip()] != (given := self.advice())[-1:]:
             self.write(f"proposer/advice/{len(given) + 1:03}.md", text.encode(errors="replace") + b"\n")

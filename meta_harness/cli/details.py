@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from meta_harness.archive import standings
 from meta_harness.archive.narrative import as_text
 from meta_harness.archive.reader import Archive
 from meta_harness.cli.terminal import Terminal
@@ -70,7 +69,7 @@ def comparison(
 
     archive = Archive(sweep)
     away = Archive(of) if of else archive
-    against = away.find(second or "best") if second or of else standings.require_baseline(archive)
+    against = away.find(second or "best") if second or of else archive.require_baseline()
     compared = compare_across((archive, archive.find(first)), (away, against), split)
     if as_json:
         terminal.show_json(compared)

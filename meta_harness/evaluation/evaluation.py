@@ -239,9 +239,7 @@ class Evaluation:
 
     def _recorder(self, name: str, trial: int, quiet: bool = False) -> CallRecorder:
         """An item's id names its split, so the task's namespace is all the place that a key needs."""
-        return CallRecorder(
-            self._evaluator.calls, self._trace, self._task.call_namespace, name, trial, quiet=quiet
-        )
+        return CallRecorder(self._evaluator.calls, self._trace, self._task.run_hash, name, trial, quiet=quiet)
 
     def _job(self, recorder: CallRecorder, method: str, arguments: Json, limit: str) -> Job:
         async def answer(message: Json) -> Json:

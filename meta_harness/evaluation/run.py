@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from types import TracebackType
 
 from meta_harness.archive.reader import SEARCH, Archive
-from meta_harness.archive.score_table import Row, ScoreTable, numbered_items, row_of
+from meta_harness.archive.score_table import ScoreTable, numbered_items, row_of
 from meta_harness.archive.trace import Slot, read_scores
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluation import Evaluation
@@ -18,6 +18,7 @@ from meta_harness.records.progress import Progress
 from meta_harness.records.stage import Stage
 from meta_harness.records.task import Task
 from meta_harness.scorers.registry import uses_judge
+from meta_harness.stats.metric import GradedItem
 from meta_harness.workers.executor import Fault
 from meta_harness.workers.gathering import all_of
 
@@ -44,6 +45,7 @@ class CandidateRun:
         self.candidate = candidate
         self.pays_for_calls_only = not any(uses_judge(t) or environment_class(t) for t in evaluator.tasks)
         self._stage = stage
+        self._metric = archive.metric
         self._progress = progress
         self._label = candidate.id if stage.name == SEARCH else f"{candidate.id} on {stage.name}"
         self._items = numbered_items(evaluator.tasks, stage)
@@ -64,7 +66,7 @@ class CandidateRun:
             self._evaluations[name] = Evaluation(
                 evaluator, task, files, client, trace, settled=settled, starting=starting
             )
-        self._rows: dict[int, Row] = {}
+        self._rows: dict[int, GradedItem] = {}
         for number in range(self.size):
             self._update(number)
 
@@ -74,7 +76,7 @@ class CandidateRun:
 
     @property
     def table(self) -> ScoreTable:
-        return ScoreTable(dict(sorted(self._rows.items())), self.size)
+        return ScoreTable(dict(sorted(self._rows.items())), self.size, self._metric)
 
     @property
     def unscored(self) -> list[Unscored]:

@@ -8,7 +8,6 @@ from meta_harness.archive.trace import read_events
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Learned, Scored
-from meta_harness.stats.paired import standard_error
 
 
 def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Candidate:
@@ -26,17 +25,17 @@ def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Ca
         figures |= table.measured().model_dump(
             include={"score", "task_scores", "tokens_per_item", "usd_per_item"}
         )
-        figures["stderr"] = standard_error(table.by_task(), table.groups_by_task())
-        figures["missed_required"] = _missed(table, archive)
-        figures |= _conduct(table, archive.manifest.sign)
+        figures["stderr"] = table.standard_error()
+        figures["missed_required"] = _missed(table)
+        figures |= _conduct(table)
     return candidate.model_copy(update=figures)
 
 
-def _conduct(table: ScoreTable, sign: int) -> dict[str, float]:
+def _conduct(table: ScoreTable) -> dict[str, float]:
     if not (attempts := [t for row in table.rows.values() for t in row.trials if t.steps is not None]):
         return {}
     return {
-        "success": fmean(attempt.passes(sign) for attempt in attempts),
+        "success": fmean(table.metric.item_direction.passes(attempt.score) for attempt in attempts),
         "steps_per_item": fmean(attempt.steps or 0 for attempt in attempts),
         "interventions_per_item": fmean(attempt.interventions for attempt in attempts),
     }
@@ -54,11 +53,11 @@ def _learning(archive: Archive, candidate: Candidate) -> Spend:
     return sum(steps.values(), Spend())
 
 
-def _missed(table: ScoreTable, archive: Archive) -> int:
+def _missed(table: ScoreTable) -> int:
     """A required item has to pass in every trial."""
-    sign = archive.manifest.sign
+    passes = table.metric.item_direction.passes
     required = (row for row in table.rows.values() if row.item.must_pass)
-    return sum(any(not trial.passes(sign) for trial in row.trials) for row in required)
+    return sum(any(not passes(trial.score) for trial in row.trials) for row in required)
 
 
 def describe(candidate: Candidate) -> str:

@@ -37,7 +37,7 @@ def _course(archive: Archive, candidate: Candidate, task: Task) -> Course:
         raise _incomplete(candidate, task)
     outcomes: Iterator[Outcome] = read_events(trace, Replied, CallFailed)
     return Course(
-        hash=task.call_namespace,
+        hash=task.run_hash,
         task=scorer_for(task.spec).task_info(),
         tools=next((offer.tools for offer in read_events(trace, ToolsOffered)), ()),
         resources={resource.name: resource.hash for resource in task.resources},

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from meta_harness.archive.narrative import as_text
 from meta_harness.archive.reader import SEARCH
-from meta_harness.mcp.restricted import Restricted
+from meta_harness.archive.restricted import Restricted
 from meta_harness.records.base import to_json
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
@@ -30,8 +30,8 @@ class Reading:
         archive = Restricted(self._root)
         found = archive.find(candidate)
         parts = [to_json(found, indent=2).decode()]
-        if (summary := archive.path("candidates", found.id, "summary.md")).is_file():
-            parts.append(f"--- summary of its trace\n{inspection.source_text(summary.read_bytes())}")
+        if summary := archive.summary(found):
+            parts.append(f"--- summary of its trace\n{inspection.source_text(summary)}")
         parts += [
             f"--- {name}\n{inspection.source_text(text)}" for name, text in archive.harness(found).items()
         ]

@@ -17,7 +17,6 @@ from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.scorers.registry import scorer_class
 
-OWN_TEMPLATE = "private/brief.md.j2"
 LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "bm25s")
 VALUES = {
     *("iteration", "iterations", "proposals", "feedback", "race", "limits", "model", "max_tokens", "sign"),
@@ -57,10 +56,8 @@ def check_template(path: Path) -> bytes:
 
 def write_brief(archive: Archive, standing: Mapping[str, object]) -> str:
     """`standing` holds the values that change from one iteration to the next."""
-    own = archive.path(OWN_TEMPLATE)
-    return render(
-        own.read_text("utf-8") if own.exists() else template("brief"), **_facts(archive), **standing
-    )
+    own = archive.brief_template()
+    return render(template("brief") if own is None else own, **_facts(archive), **standing)
 
 
 def write_first_brief(archive: Archive, **values: object) -> str:
@@ -75,6 +72,7 @@ def _facts(archive: Archive) -> dict[str, Any]:
     tasks = [
         {
             **dict(task.spec),
+            "metric_description": archive.metric.description,
             "train": len(task.splits["train"]),
             "search": len(task.splits["search"]),
             "placed": sorted({r.name.partition("/")[0] for r in task.resources if r.placed}),
@@ -84,13 +82,14 @@ def _facts(archive: Archive) -> dict[str, Any]:
         for task in archive.tasks
     ]
     return dict(
-        **settings.model_dump(include={"iterations", "proposals", "feedback", "race", "limits"}),
+        **settings.model_dump(include={"iterations", "proposals", "feedback", "limits"}),
+        race=settings.race and archive.metric.supports_racing,
         model=settings.model.name,
         max_tokens=settings.model.max_tokens,
-        sign=archive.manifest.sign,
+        sign=archive.manifest.direction.sign,
         tasks=tasks,
         conditions=_conditions(archive),
-        earlier=archive.names("earlier"),
+        earlier=archive.earlier_sweeps(),
         advice=archive.advice(),
         libraries=[name for name in archive.manifest.environment if name != "python"] or LIBRARIES,
         own_python=archive.manifest.environment.get("python"),

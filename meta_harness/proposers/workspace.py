@@ -41,9 +41,9 @@ class Workspace:
         for folder in (self.view, self.outputs, *self.writable):
             folder.mkdir(parents=True, exist_ok=True)
         self._view.refresh()
-        kept, notes = self._archive.path("proposer/notes.md"), self.notes / "notes.md"
+        notes = self.notes / "notes.md"
         if not os.path.lexists(notes):
-            notes.write_bytes(kept.read_bytes() if kept.exists() else b"")
+            notes.write_bytes(self._archive.proposer_notes())
 
     def draft_folders(self) -> list[Path]:
         return [

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from meta_harness.records.base import Files, Record
+from meta_harness.records.settings import Winner
 
 Verdict = Literal["better", "worse", "no evidence"]
 Status = Literal["scored", "invalid", "duplicate", "stopped", "flagged", "incomplete"]
@@ -97,6 +98,8 @@ class Candidate(Record):
     def number(self) -> int:
         return int(self.id.partition("-")[0])
 
-    def rank_key(self, sign: int) -> tuple[float, float, int]:
-        """Sorts the best first: by score, then by fewer tokens, then by age."""
-        return -sign * (self.score or 0), self.tokens_per_item or 0, self.number
+    def meets(self, conditions: Winner) -> bool:
+        """Whether it passes every required item and stays within the limits on cost."""
+        limits = ((self.tokens_per_item, conditions.max_tokens), (self.usd_per_item, conditions.max_usd))
+        is_affordable = all(most is None or (cost is not None and cost <= most) for cost, most in limits)
+        return is_affordable and not self.missed_required

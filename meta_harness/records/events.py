@@ -167,10 +167,6 @@ class Scored(Event):
         """Whether this is the score under that version. A failure has no answer, so no scorer saw it."""
         return self.answer is None or self.scorer_version == scorer_version
 
-    def passes(self, sign: int) -> bool:
-        """To pass is to score 1 or more, or when minimising 0 or less."""
-        return sign * self.score >= max(sign, 0)
-
 
 AnyEvent = Annotated[
     Start

@@ -7,7 +7,7 @@ from pydantic import Field
 from meta_harness.records.base import Record
 from meta_harness.records.candidate import CandidateId
 from meta_harness.records.settings import Settings
-from meta_harness.records.task import Split
+from meta_harness.records.task import Direction, Split
 from meta_harness.records.tooling import ToolGrants
 
 FORMAT = 2
@@ -18,7 +18,9 @@ Name = Annotated[str, Field(pattern=r"^\w[\w.+!-]*$")]
 class FrozenTask(Record):
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
     hash: str
-    direction: Literal["maximize", "minimize"]
+    """The task's `grading_hash`."""
+    direction: Direction
+    """The direction of the task's metric. With this copy, candidates can be ranked without a plug-in."""
     sizes: dict[Split, int]
     notes: tuple[str, ...] = ()
     grants: ToolGrants | None = None
@@ -26,7 +28,7 @@ class FrozenTask(Record):
     scorer_version: int = 1
     """The version under which the sweep's figures were worked out."""
     earlier_hash: str = ""
-    """In a rescored sweep, the hash that the task first had. The ids of its calls are made from that."""
+    """In a rescored sweep, the task's `inherited_run_hash`."""
 
 
 class Manifest(Record):
@@ -60,8 +62,8 @@ class Manifest(Record):
         return self.command == "run" and self.settings.proposer.kind == "external"
 
     @property
-    def sign(self) -> int:
-        return 1 if self.tasks[0].direction == "maximize" else -1
+    def direction(self) -> Direction:
+        return self.tasks[0].direction
 
     def size(self, split: Split) -> int:
         return sum(task.sizes[split] for task in self.tasks)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -15,6 +16,32 @@ from meta_harness.records.tooling import ToolGrants, Tooling
 Split = Literal["train", "search", "select", "heldout"]
 SPLITS: tuple[Split, ...] = ("train", "search", "select", "heldout")
 HIDDEN_SPLITS: tuple[Split, ...] = ("select", "heldout")
+
+
+class Direction(StrEnum):
+    """Whether a higher or a lower score is better."""
+
+    MAXIMIZE = "maximize"
+    MINIMIZE = "minimize"
+
+    @property
+    def sign(self) -> int:
+        return 1 if self is Direction.MAXIMIZE else -1
+
+    def oriented(self, score: float) -> float:
+        """Return the score on a scale where higher is better, for instance to sort by it."""
+        return self.sign * score
+
+    def gain(self, score: float, other: float) -> float:
+        """Return by how much `score` is better than `other`."""
+        return self.oriented(score) - self.oriented(other)
+
+    def is_better(self, score: float, other: float) -> bool:
+        return self.gain(score, other) > 0
+
+    def passes(self, item_score: float) -> bool:
+        """An item passes with a score of 1 or more, or when minimising, of 0 or less."""
+        return item_score >= 1 if self is Direction.MAXIMIZE else item_score <= 0
 
 
 class Item(Record):
@@ -48,7 +75,10 @@ class TaskSpec(Record):
     scorer: str = "exact"
     """The name of a built-in scorer or a plug-in, or `file.py:function` in the task's code."""
     scorer_options: dict[str, JsonValue] = Field(default_factory=dict)
-    direction: Literal["maximize", "minimize"] = "maximize"
+    metric: str = "mean"
+    """How the items add up to a score: a name in `stats.registry`."""
+    direction: Direction = Direction.MAXIMIZE
+    """The direction of one item's score. The metric has the same, unless it states its own."""
     worst: float | None = None
     """The score of a failed item, and the floor for all others. Unset means 0, and no score may be lower."""
     learning: Literal["offline", "online"] = "offline"
@@ -65,11 +95,6 @@ class TaskSpec(Record):
     @property
     def failed_score(self) -> float:
         return self.worst or 0
-
-    @property
-    def sign(self) -> int:
-        """Multiply a score by this, and higher is better."""
-        return 1 if self.direction == "maximize" else -1
 
 
 class Grade(Record):
@@ -98,8 +123,8 @@ class Task:
     """Large files that harnesses and proposers may read. `spec` has their hashes."""
     check_targets: bool = True
     """Whether `check` requires each target to score full marks as an answer. Never stored."""
-    earlier_hash: str = ""
-    """If the task was mended for `rescore`, the hash that it first had."""
+    inherited_run_hash: str = ""
+    """If the task was mended for `rescore`, the `run_hash` that it had before."""
 
     def __str__(self) -> str:
         sizes = ", ".join(f"{len(self.splits[split])} {split}" for split in SPLITS if self.splits[split])
@@ -111,12 +136,16 @@ class Task:
         return self.tools.settings.grants if self.tools else None
 
     @property
-    def call_namespace(self) -> str:
-        """The task's part of each call's id. Mending a task keeps it, so recorded replies are found again."""
-        return self.earlier_hash or self.hash
+    def run_hash(self) -> str:
+        """The hash that decides a run. It is part of each call's id.
+
+        `rescore` keeps it when a task is mended, so that the recorded replies are found again.
+        """
+        return self.inherited_run_hash or self.grading_hash
 
     @cached_property
-    def hash(self) -> str:
+    def grading_hash(self) -> str:
+        """The hash that decides a grade. Scores can be compared only if it is the same."""
         parts: list[object] = [self.spec, dict(self.splits), digest_files(self.code)]
         if files := {item: digest_files(own) for item, own in self.item_files.items() if own}:
             parts.append(files)

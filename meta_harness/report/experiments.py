@@ -62,7 +62,7 @@ def _figures(archive: Archive) -> dict[str, float | None]:
     result = archive.result()
     return {
         "median": median(scores) if scores else None,
-        "best": max(scores, key=lambda score: archive.manifest.sign * score, default=None),
+        "best": max(scores, key=archive.manifest.direction.oriented, default=None),
         "gain": result.gain if result and result.split == "heldout" else None,
         "usd": spent_by(archive).dollars,
     }

@@ -56,8 +56,8 @@ def attempts(
         raise InputError(
             f"There is no item {item!r} in this trace. {suggestion(name, {e[0].item for _, e in found})}"
         )
-    sign = archive.manifest.sign
-    return [a for a in chosen if not wrong or (isinstance(a[1][-1], Scored) and not a[1][-1].passes(sign))]
+    passes = archive.item_direction.passes
+    return [a for a in chosen if not wrong or (isinstance(a[1][-1], Scored) and not passes(a[1][-1].score))]
 
 
 def _is(item: str, wanted: str) -> bool:

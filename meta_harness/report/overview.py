@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from meta_harness.archive import standings
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.result import Result
@@ -30,7 +29,7 @@ def _roles(candidate: Candidate, result: Result | None) -> list[str]:
 
 def candidate_table(archive: Archive, listed: Sequence[Candidate]) -> Table:
     result = archive.result()
-    frontier = {c.id for c in standings.frontier(archive.candidates(), archive.manifest.sign)}
+    frontier = {c.id for c in archive.frontier()}
     conduct = CONDUCT if any(c.success is not None for c in listed) else {}
     rows = []
     for c in listed:
@@ -52,7 +51,7 @@ def candidate_table(archive: Archive, listed: Sequence[Candidate]) -> Table:
 def frontier_table(archive: Archive, result: Result) -> Table:
     names = dict.fromkeys(filter(None, (*result.frontier, result.winner, result.baseline)))
     rows = []
-    for c in standings.ranked(map(archive.find, names), archive.manifest.sign):
+    for c in archive.ranked(map(archive.find, names)):
         held = result.heldout.get(c.id)
         costs = [_tokens(c.tokens_per_item), _usd(c.usd_per_item)]
         notes = _roles(c, result) + ["off the frontier"] * (c.id not in result.frontier)

@@ -43,7 +43,7 @@ def item_rows(archive: Archive) -> Iterator[Row]:
             used = {"calls": scored.used.calls, "tokens": scored.used.tokens, "usd": scored.used.dollars}
             row = {**dict(scored), **where, **known[where["task"], scored.item], **used}
             metrics = {f"metric_{name}": value for name, value in scored.metrics.items()}
-            row["success"] = scored.passes(archive.manifest.sign)
+            row["success"] = archive.item_direction.passes(scored.score)
             columns = ITEM_COLUMNS if scored.steps is None else ITEM_COLUMNS + TOOL_COLUMNS
             yield {column: row[column] for column in columns} | metrics
 
@@ -51,9 +51,7 @@ def item_rows(archive: Archive) -> Iterator[Row]:
 def call_rows(archive: Archive) -> Iterator[Row]:
     places = {path: where for where, path in _traces(archive)}
     for path in archive.all_traces():
-        folder = path.relative_to(archive.root).with_suffix("").parts
-        stage = folder[2] if folder[0] == "private" else folder[0]
-        where = places.get(path, {"candidate": None, "task": None, "stage": stage})
+        where = places.get(path, {"candidate": None, "task": None, "stage": archive.purpose_of(path)})
         for event in read_events(path, Replied):
             row = {
                 **dict(event),

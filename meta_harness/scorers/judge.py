@@ -80,7 +80,7 @@ class JudgeScorer(Scorer):
         heldout_judge = judges.clients.get("heldout_judge") if item in self._heldout else None
         client = _Watched(heldout_judge or judges.clients["judge"])
         recorder = CallRecorder(
-            judges.calls, self._trace, self._task.call_namespace, item, attempt.trial, quiet=True
+            judges.calls, self._trace, self._task.run_hash, item, attempt.trial, quiet=True
         )
         question, failure = Question(attempt, self.options, self._task.spec.description), ""
         while (before := client.reached) < TRIES:

@@ -112,7 +112,7 @@ class VerifierScorer(Scorer):
                 raise InputError(
                     f"{where}: {error}.\n{getattr(error, 'output', '')[-2000:]}".strip()
                 ) from None
-            if solved is not None and self.spec.sign * (solved - idle) <= 0:
+            if solved is not None and not self.spec.direction.is_better(solved, idle):
                 raise InputError(f"{where}: its solution scores {solved:g}, and doing nothing {idle:g}.")
             rewards.append((idle, solved))
         own = [solved for _, solved in rewards if solved is not None]

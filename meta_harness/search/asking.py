@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from meta_harness.archive import standings
-from meta_harness.archive.reader import Archive, iteration_folder
+from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_events
 from meta_harness.evaluation import plan
 from meta_harness.evaluation.session import Session
@@ -20,7 +19,7 @@ def brief_for(archive: Archive, workspace: str = "", try_command: str = "") -> s
     candidates, done = archive.candidates(), archive.iterations()
     standing = {
         "iteration": done + 1,
-        "frontier": [c.model_dump() for c in standings.frontier(candidates, archive.manifest.sign)],
+        "frontier": [c.model_dump() for c in archive.frontier(candidates)],
         "latest": [c.model_dump() for c in candidates if c.iteration == done],
         "workspace": workspace,
         "try_command": try_command,
@@ -30,14 +29,13 @@ def brief_for(archive: Archive, workspace: str = "", try_command: str = "") -> s
 
 async def prepare_brief(session: Session, workspace: Workspace, try_command: str) -> str:
     archive, iteration = session.archive, session.archive.iterations() + 1
-    stored = f"{iteration_folder(iteration)}/brief.md"
     if session.settings.feedback == "summaries":
         await write_summaries(session)
     workspace.prepare()
     # A proposal that is half done goes on under the brief that it began with, or its replies would be lost.
     if not archive.transcript(iteration).exists():
-        archive.write(stored, brief_for(archive, try_command=try_command).encode(errors="replace"))
-    return archive.path(stored).read_bytes().decode()
+        archive.save_brief(iteration, brief_for(archive, try_command=try_command))
+    return archive.brief(iteration)
 
 
 @contextmanager
@@ -52,7 +50,7 @@ def assignment_for(session: Session, workspace: Workspace, brief: str) -> Iterat
             iteration=iteration,
             brief=brief,
             workspace=workspace,
-            ranked=standings.ranked(candidates, session.archive.manifest.sign) + unranked,
+            ranked=session.archive.ranked(candidates) + unranked,
             sandbox_config=session.sandbox_config,
             recorder=recorder,
             so_far=list(read_events(transcript)),

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
 
-from meta_harness.archive import standings
 from meta_harness.archive.narrative import gist
 from meta_harness.archive.score_table import ScoreTable
-from meta_harness.evaluation.paired import difference
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.evaluation.session import Session
 from meta_harness.evaluation.totals import describe, with_totals
@@ -34,7 +32,6 @@ class BatchScorer:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._archive = session.archive
-        self._sign = session.archive.manifest.sign
         self._stage = Stage.on("search", session.settings.trials)
         self._sizes = [len(task.splits["search"]) for task in session.archive.tasks]
         self._each = len(self._sizes) * session.settings.trials
@@ -70,9 +67,7 @@ class BatchScorer:
     def _set_aside(self, stuck: Sequence[Outage]) -> None:
         """A search can go on without a starting harness, as long as it has a baseline."""
         manifest = self._archive.manifest
-        if stuck and not (
-            manifest.command == "run" and standings.baseline(self._archive.candidates(), manifest)
-        ):
+        if stuck and not (manifest.command == "run" and self._archive.baseline()):
             raise stuck[0]
 
     def _keep_back_for_verdict(self, iteration: int) -> None:
@@ -97,8 +92,8 @@ class BatchScorer:
     def _race(self, iteration: int) -> Race | None:
         """Rivals come from earlier batches alone, so they are the same however often this one is resumed."""
         earlier = [c for c in self._archive.candidates() if c.iteration < iteration]
-        rivals = standings.frontier(standings.eligible(earlier, self._archive.manifest), self._sign)
-        if not self._session.settings.race or not rivals:
+        rivals = self._archive.frontier(self._archive.eligible(earlier))
+        if not self._session.settings.race or not self._archive.metric.supports_racing or not rivals:
             return None
         history = [c for c in earlier if c.status in ("scored", "stopped")][-HISTORY:]
         return Race(
@@ -111,7 +106,7 @@ class BatchScorer:
     def _read_run(self, name: str) -> Run:
         candidate = self._archive.find(name)
         table = ScoreTable.read(self._archive, candidate, self._stage)
-        return as_run(table.only(self._order(candidate)[: candidate.items]), self._sign)
+        return as_run(table.only(self._order(candidate)[: candidate.items]))
 
     def _order(self, candidate: Candidate) -> list[int]:
         return item_order(self._sizes, self._session.settings.seed, candidate.iteration)
@@ -144,7 +139,7 @@ class BatchScorer:
         self._require_affordable(run)
         if not race:
             await run.score_all(order)
-        elif loss := await Racer(run, race, order, window, self._sign).lost_to():
+        elif loss := await Racer(run, race, order, window).lost_to():
             self._stop(candidate, *loss)
             return True
         if not run.table.complete:
@@ -187,14 +182,12 @@ class BatchScorer:
         }
         hopeful = run.candidate.model_copy(update=figures)
         rest = reserve.cost_on(session, "search", hopeful) * (1 - len(table.rows) / table.size)
-        verdict = reserve.for_heldout(session, hopeful, standings.require_baseline(self._archive))
+        verdict = reserve.for_heldout(session, hopeful, self._archive.require_baseline())
         if cap := session.ledger.broken_cap(rest + verdict, kept_back=Spend()):
             raise TooDear(cap)
 
     def _stop(self, candidate: Candidate, rival: str, table: ScoreTable) -> None:
-        behind = difference(
-            table, ScoreTable.read(self._archive, self._archive.find(rival), self._stage), self._sign
-        )
+        behind = table.gain_over(ScoreTable.read(self._archive, self._archive.find(rival), self._stage))
         lost = candidate.model_copy(update={"lost": Lost(rival=rival, difference=behind)})
         self._save(lost, "stopped", f"after {behind.items} items it stood at {behind} against {rival}", table)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from meta_harness.archive import standings
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import read_events
@@ -15,7 +14,7 @@ LONGEST_TRACEBACK = 4000
 
 def failure_on_every_item(table: ScoreTable) -> str | None:
     """Say so if no trial of any item of some task gave an answer."""
-    for task in table.by_task():
+    for task in table.task_names:
         rows = [row for row in table.rows.values() if row.task == task]
         kinds = [trial.failure for row in rows for trial in row.trials]
         if all(kinds):
@@ -33,6 +32,6 @@ def require_working(archive: Archive, starting: Sequence[Candidate]) -> None:
     if failure := next((event for trace in traces for event in read_events(trace, Failed)), None):
         lines += [f"On {failure.item}:", failure.traceback.rstrip()[-LONGEST_TRACEBACK:] or failure.reason]
     lines.append("Mend it, and start a new sweep.")
-    if archive.manifest.command == "run" and standings.baseline(archive.candidates(), archive.manifest):
+    if archive.manifest.command == "run" and archive.baseline():
         lines[-1] += " To search without it, `resume` this one."
     raise BrokenHarness("\n".join(lines))

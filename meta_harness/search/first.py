@@ -34,7 +34,7 @@ async def propose_first(
 
 async def _fault(session: Session, draft: Proposal) -> str | None:
     (task,) = session.archive.tasks
-    trace = session.archive.other_trace(f"tries/{digest_files(draft.files)[:16]}")
+    trace = session.archive.tryout_trace(digest_files(draft.files)[:16])
     evaluation = Evaluation(
         session.evaluator,
         task,

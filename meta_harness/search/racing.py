@@ -12,10 +12,10 @@ from meta_harness.stats.racing import CHECK_EVERY, Race, Run
 from meta_harness.workers.gathering import all_of
 
 
-def as_run(table: ScoreTable, sign: int) -> Run:
+def as_run(table: ScoreTable) -> Run:
     scores, tokens = np.full(table.size, np.nan), np.full(table.size, np.nan)
     for number, cost in table.costs("tokens").items():
-        scores[number], tokens[number] = sign * table.rows[number].score, cost
+        scores[number], tokens[number] = table.metric.direction.oriented(table.rows[number].score), cost
     return Run(scores, tokens)
 
 
@@ -27,12 +27,11 @@ def window_for(concurrency: int, racers: int) -> int:
 class Racer:
     """A decision sees exactly the first 8, 16, 24... items of the order, whichever replies came first."""
 
-    def __init__(self, run: CandidateRun, race: Race, order: Sequence[int], window: int, sign: int) -> None:
+    def __init__(self, run: CandidateRun, race: Race, order: Sequence[int], window: int) -> None:
         self._run = run
         self._race = race
         self._order = order
         self._window = window
-        self._sign = sign
         self._started: list[asyncio.Task[None]] = []
 
     async def lost_to(self) -> tuple[str, ScoreTable] | None:
@@ -59,7 +58,7 @@ class Racer:
             table = self._run.table.only(self._order[:checkpoint])
             if len(table.rows) < checkpoint:
                 return None
-            run = as_run(table, self._sign)
+            run = as_run(table)
             free = self._run.pays_for_calls_only and not np.nansum(run.tokens)
             if rival := self._race.beaten_by(run, free=free):
                 return rival, table
@@ -77,8 +76,8 @@ class Racer:
         table = self._run.table.only(numbers)
         if len(table.rows) < sum(task.done() for task in self._started) or not table.rows:
             return False
-        run = as_run(table, self._sign)
+        run = as_run(table)
         pending = [number for number in numbers if number not in table.rows]
-        run.scores[pending] = [self._sign * self._run.worst(number) for number in pending]
+        run.scores[pending] = [table.metric.direction.oriented(self._run.worst(number)) for number in pending]
         run.tokens[pending] = np.nanmax(run.tokens)
         return self._race.beaten_by(run) is None

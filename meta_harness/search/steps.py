@@ -93,7 +93,7 @@ class Search:
         await conclusion.complete_interrupted(self._session)
         async with self._spending():
             await self._score(self._unscored())
-        standings.require_baseline(self._archive)
+        self._archive.require_baseline()
         self._has_caught_up = True
 
     def _unscored(self) -> list[Candidate]:

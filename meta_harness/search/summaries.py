@@ -15,11 +15,7 @@ WORST, BEST, PASSAGE, MOST_CHARACTERS = 12, 3, 800, 40_000
 
 async def write_summaries(session: Session) -> None:
     done = (c for c in session.archive.candidates() if c.status != "incomplete" and session.archive.stages(c))
-    await all_of(_summarise(session, c) for c in done if not session.archive.path(_file(c)).exists())
-
-
-def _file(candidate: Candidate) -> str:
-    return f"candidates/{candidate.id}/summary.md"
+    await all_of(_summarise(session, c) for c in done if session.archive.summary(c) is None)
 
 
 async def _summarise(session: Session, candidate: Candidate) -> None:
@@ -27,7 +23,7 @@ async def _summarise(session: Session, candidate: Candidate) -> None:
     samples = [
         _sample(session, candidate, task.spec.name, task.spec.description) for task in session.archive.tasks
     ]
-    with session.recorder(session.archive.other_trace(f"summaries/{candidate.id}"), candidate.id) as recorder:
+    with session.recorder(session.archive.summary_trace(candidate), candidate.id) as recorder:
         for share in (1, 4, 16):
             prompt = render(
                 template("summary"), record="\n\n".join(sample[: room // share] for sample in samples)
@@ -41,14 +37,14 @@ async def _summarise(session: Session, candidate: Candidate) -> None:
                 continue
             text = reply.text
             break
-    session.archive.write(_file(candidate), text.encode(errors="replace") + b"\n")
+    session.archive.save_summary(candidate, text)
 
 
 def _sample(session: Session, candidate: Candidate, task: str, description: str) -> str:
     def badness(events: list[Event]) -> tuple[float, str]:
         last = events[-1]
         return (
-            session.archive.manifest.sign * last.score if isinstance(last, Scored) else -float("inf")
+            session.archive.item_direction.oriented(last.score) if isinstance(last, Scored) else -float("inf")
         ), last.item
 
     attempts = read_attempts(session.archive.trace(candidate, task)).values()

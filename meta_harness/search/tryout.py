@@ -16,6 +16,7 @@ from meta_harness.records.events import Event, Failed, Scored
 from meta_harness.records.task import Task
 from meta_harness.search.bounds import forbidden_change
 from meta_harness.search.screening import defect
+from meta_harness.stats.metric import Metric
 from meta_harness.workers.gathering import all_of
 
 ONLINE_BATCHES = 2
@@ -45,7 +46,7 @@ async def _try_on(session: Session, task: Task, draft: Proposal, count: int) -> 
     items, taught = train[:count], train[count:]
     if task.spec.learning == "online":
         taught = taught[: ONLINE_BATCHES * task.spec.batch_size]
-    trace = session.archive.other_trace(f"tries/{digest_files(draft.files)[:16]}-{count}-{name}")
+    trace = session.archive.tryout_trace(f"{digest_files(draft.files)[:16]}-{count}-{name}")
     evaluation = Evaluation(
         session.evaluator, task, draft.files, session.clients["model"], trace, train=taught
     )
@@ -63,21 +64,24 @@ async def _try_on(session: Session, task: Task, draft: Proposal, count: int) -> 
         ]
         return f"{name}: it could not load and learn.", "\n".join(failures[-1:])
     done = {scored.item: scored for scored in scores if scored}
-    head = f"{name}: having learned {len(taught)} train rows, {_figures(done)}."
-    sign = session.archive.manifest.sign
+    head = f"{name}: having learned {len(taught)} train rows, {_figures(done, session.archive.metric)}."
 
     def standing(item: str) -> tuple[bool, float]:
-        return (not done[item].failure, sign * done[item].score) if item in done else (False, -inf)
+        return (
+            (not done[item].failure, task.spec.direction.oriented(done[item].score))
+            if item in done
+            else (False, -inf)
+        )
 
     worst = sorted((item.id for item in items), key=standing)[:SHOWN]
     shown = [f"== {name}/{item}\n{told}" for item in worst if (told := _told(attempts[item, 0], raw))]
     return head, "\n\n".join([f"The worst rows of {name}:"] * bool(shown and len(items) > SHOWN) + shown)
 
 
-def _figures(done: Mapping[str, Scored]) -> str:
+def _figures(done: Mapping[str, Scored], metric: Metric) -> str:
     if not done:
         return "it could be scored on no other"
-    score, tokens = fmean(s.score for s in done.values()), fmean(s.used.tokens for s in done.values())
+    score, tokens = metric.trial_score(list(done.values())), fmean(s.used.tokens for s in done.values())
     return f"it scored {score:.3f} on {len(done)} others, with {tokens:.0f} tokens per item"
 
 

@@ -104,7 +104,7 @@ def reopened(archive: Archive, overrides: Overrides) -> Settings:
         {**stored.model_dump(), "sandbox": "auto", "executor": "local", "unfinished": "ask"}, values
     )
     # Until the proposer's model has answered once, a slip in its settings can still be put right.
-    proposed = archive.iterations() or archive.path("private/calls/summaries").exists()
+    proposed = archive.has_called_proposer()
     free = (*MAY_CHANGE, *(() if proposed else ("proposer.model",)))
     for key, value in overrides.items():
         was = choices[key] if key in choices else _at(stored.model_dump(), key)

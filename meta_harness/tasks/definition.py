@@ -93,6 +93,7 @@ class Definition(Record):
     labels: tuple[str, ...] | None = None
     scorer: str = "exact"
     scorer_options: dict[str, JsonValue] = Field(default_factory=dict)
+    metric: str = "mean"
     direction: Literal["maximize", "minimize"] = "maximize"
     worst: float | None = None
     learning: Literal["offline", "online"] = "offline"
@@ -165,7 +166,7 @@ def _terminal(values: dict[str, Any], file: Path) -> dict[str, Any]:
         "batch_size",
         "harnesses",
     )
-    allowed += ("editable", "resources", "scorer_options")
+    allowed += ("editable", "resources", "scorer_options", "metric")
     if others := [key for key in values if key in Definition.model_fields and key not in allowed]:
         raise InputError(f"{file}: a terminal task takes no `{others[0]}:`, since its folders say all that.")
     return {

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import SPLITS, Item, Split, Task, TaskSpec
+from meta_harness.records.task import SPLITS, Direction, Item, Split, Task, TaskSpec
 from meta_harness.records.validation import refuse_unknown
 from meta_harness.scorers.registry import ScorerUnavailable, scorer_class, scorer_for
+from meta_harness.stats.registry import metric_for
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.code import read_code
 from meta_harness.tasks.corpus import with_corpus
@@ -105,13 +106,15 @@ def read_spec(definition: Definition, folder: Path) -> TaskSpec:
         description=definition.description.strip(),
         scorer=definition.scorer,
         scorer_options=definition.scorer_options,
-        direction=definition.direction,
+        metric=definition.metric,
+        direction=Direction(definition.direction),
         worst=definition.worst,
         learning=definition.learning,
         batch_size=definition.batch_size,
         harnesses=definition.harnesses,
         editable=definition.editable,
     )
+    metric_for(spec)  # An unknown metric is refused before any data is read.
     return scorer.checked_spec(spec, where)
 
 

@@ -2,7 +2,6 @@
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable
-from meta_harness.evaluation.paired import difference
 from meta_harness.records.candidate import Candidate, Verdict
 from meta_harness.records.errors import InputError
 from meta_harness.records.result import Comparison, TaskComparison
@@ -15,15 +14,15 @@ def compare(archive: Archive, ours: Candidate, theirs: Candidate, split: str | N
 
     It is exploratory unless it is the very comparison that was fixed before `heldout` was first opened.
     """
-    sign, first, names = archive.manifest.sign, archive.pick(1), (ours.id, theirs.id)
+    first, names = archive.pick(1), (ours.id, theirs.id)
     for tried in _splits(split):
         if not (tables := paired_tables(archive, *names, tried)):
             continue
         if tried == "search":
-            return _comparison(names, tables, tried, sign)
+            return _comparison(names, tables, tried)
         confirms = bool(first and archive.confirms(first) and {first.winner, first.baseline} == set(names))
-        verdict = heldout_verdict(archive, *names, difference(*tables, sign))
-        return _comparison(names, tables, tried, sign, verdict, exploratory=not confirms)
+        verdict = heldout_verdict(archive, *names, tables[0].gain_over(tables[1]))
+        return _comparison(names, tables, tried, verdict, exploratory=not confirms)
     raise InputError(f"{ours.id} and {theirs.id} have no scored {split or 'search'} items in common.")
 
 
@@ -34,7 +33,7 @@ def compare_across(
     (home, one), (away, other) = ours, theirs
     if home.root.samefile(away.root):
         return compare(home, one, other, split)
-    if [task.hash for task in home.tasks] != [task.hash for task in away.tasks]:
+    if [task.grading_hash for task in home.tasks] != [task.grading_hash for task in away.tasks]:
         raise InputError(
             f"{home.root} and {away.root} cannot be paired: they need the same tasks, in the same order, "
             "with the same rows in each split. A different `seed` needs the same `splits.seed`."
@@ -46,11 +45,11 @@ def compare_across(
         )
     if home.manifest.judges != away.manifest.judges:
         raise InputError(f"{home.root} and {away.root} cannot be paired: different judges scored them.")
-    sign, names = home.manifest.sign, (f"{one.id} of {home.root}", f"{other.id} of {away.root}")
+    names = (f"{one.id} of {home.root}", f"{other.id} of {away.root}")
     for tried in _splits(split):
         tables = ScoreTable.on(*ours, tried), ScoreTable.on(*theirs, tried)
         if all(table.rows and table.complete for table in tables):
-            return _comparison(names, tables, tried, sign)
+            return _comparison(names, tables, tried)
     raise InputError(f"{names[0]} and {names[1]} are not both fully scored on {split or 'search'}.")
 
 
@@ -65,14 +64,16 @@ def _comparison(
     names: tuple[str, str],
     tables: tuple[ScoreTable, ScoreTable],
     split: Split,
-    sign: int,
     verdict: Verdict | None = None,
     *,
     exploratory: bool = True,
 ) -> Comparison:
-    (ours, theirs), measured, held = tables, difference(*tables, sign), split == "heldout"
+    (ours, theirs), measured, held = tables, tables[0].gain_over(tables[1]), split == "heldout"
     verdict = verdict or measured.verdict
-    changes = {f"{a.task}/{a.item.id}": sign * (a.score - b.score) for a, b in ours.pairs(theirs)}
+    changes = {
+        f"{a.task}/{a.item.id}": ours.metric.item_direction.gain(a.score, b.score)
+        for a, b in ours.pairs(theirs)
+    }
     return Comparison(
         candidate=names[0],
         against=names[1],
@@ -82,7 +83,7 @@ def _comparison(
         **dict(measured),
         verdict=verdict,
         exploratory=exploratory,
-        tasks={task: _on_task(task, ours, theirs, sign) for task in ours.by_task()},
+        tasks={task: _on_task(task, ours, theirs) for task in ours.task_names},
         fixed=tuple(name for name, change in changes.items() if change > 0),
         broken=tuple(name for name, change in changes.items() if change < 0),
         summary=(
@@ -94,8 +95,8 @@ def _comparison(
     )
 
 
-def _on_task(task: str, ours: ScoreTable, theirs: ScoreTable, sign: int) -> TaskComparison:
+def _on_task(task: str, ours: ScoreTable, theirs: ScoreTable) -> TaskComparison:
     numbers = [number for number, row in ours.rows.items() if row.task == task]
     one = ours.only(numbers)
     other = one if theirs is ours else theirs.only(numbers)
-    return TaskComparison(score=one.score, against_score=other.score, **dict(difference(one, other, sign)))
+    return TaskComparison(score=one.score, against_score=other.score, **dict(one.gain_over(other)))

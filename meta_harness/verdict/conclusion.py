@@ -1,11 +1,9 @@
 """Ends a sweep: choose the winner, fix the choice, and only then open the held-out items."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
-from meta_harness.archive import standings
-from meta_harness.archive.score_table import ScoreTable, numbered_items
+from meta_harness.archive.score_table import ScoreTable, failed_row, numbered_items
 from meta_harness.evaluation.session import Session
 from meta_harness.records.base import digest
 from meta_harness.records.candidate import Candidate
@@ -56,8 +54,8 @@ async def standing_result(session: Session) -> Result | None:
 
 async def conclude(session: Session, ended_by: str) -> Result:
     archive, candidates = session.archive, session.archive.candidates()
-    baseline = standings.baseline(candidates, archive.manifest)
-    finalists = standings.eligible(candidates, archive.manifest)[: session.settings.winner.finalists]
+    baseline = archive.baseline()
+    finalists = archive.eligible()[: session.settings.winner.finalists]
     session.progress.say(f"The search ended on {ended_by}.")
     if not baseline or not finalists:
         lack = (
@@ -79,9 +77,9 @@ async def conclude(session: Session, ended_by: str) -> Result:
         )
         pick = Pick(
             opening=pick.opening + 1 if pick else 1,
-            winner=max(scores, key=lambda name: archive.manifest.sign * scores[name]),
+            winner=max(scores, key=lambda name: archive.manifest.direction.oriented(scores[name])),
             baseline=baseline.id,
-            frontier=tuple(c.id for c in standings.frontier(candidates, archive.manifest.sign)),
+            frontier=tuple(c.id for c in archive.frontier(candidates)),
             picked_on=picked_on,
             finalists=scores,
             among=among,
@@ -133,11 +131,12 @@ async def _compare_finalists(
 
 def _cautious_score(session: Session, candidate: Candidate, stage: Stage) -> float:
     """An item that stays unscored counts as failed here, since the finalist's own answer may be the cause."""
-    rows, scores = ScoreTable.read(session.archive, candidate, stage).rows, dict[str, list[float]]()
-    for number, (task, _) in enumerate(numbered_items(session.archive.tasks, stage)):
-        score = rows[number].score if number in rows else task.spec.failed_score
-        scores.setdefault(task.spec.name, []).append(score)
-    return fmean(map(fmean, scores.values()))
+    archive = session.archive
+    rows = ScoreTable.read(archive, candidate, stage).rows
+    return archive.metric.score(
+        rows.get(number) or failed_row(task, item, stage)
+        for number, (task, item) in enumerate(numbered_items(archive.tasks, stage))
+    )
 
 
 async def verify(session: Session, pick: Pick, ended_by: str, basis: str) -> Result:

@@ -7,8 +7,7 @@ from statistics import stdev
 from typing import Any
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.score_table import Row, ScoreTable
-from meta_harness.evaluation.paired import difference
+from meta_harness.archive.score_table import ScoreTable
 from meta_harness.evaluation.session import Session
 from meta_harness.models.clients import BlankClient, ModelClient, SamplingClient
 from meta_harness.records.candidate import Candidate
@@ -17,6 +16,7 @@ from meta_harness.records.result import Control, Pick
 from meta_harness.records.stage import Stage
 from meta_harness.records.task import TaskSpec
 from meta_harness.scorers.grading import vote_of
+from meta_harness.stats.metric import GradedItem
 from meta_harness.verdict.result import paired_tables
 from meta_harness.verdict.stages import run_stage
 
@@ -66,7 +66,7 @@ class Controls:
         self._winner = winner
         self._baseline = baseline
         self._run_stage = run
-        self._sign, self._trials = archive.manifest.sign, archive.manifest.settings.trials
+        self._trials = archive.manifest.settings.trials
         held = paired_tables(archive, winner.id, baseline.id, "heldout")
         self._stage = Stage.on("heldout" if held else "search", self._trials)
         tables = held or paired_tables(archive, winner.id, baseline.id, "search")
@@ -94,11 +94,11 @@ class Controls:
         if not self._winner.calls and not self._ours.measured().calls_per_item:
             return "The winner makes no model calls: its score is the code's alone.", {"calls": 0}
         blank = (await self._run(self._winner, replace(self._stage, name="blank"))).only(self._ours.rows)
-        added = difference(self._ours, blank, self._sign)
+        added = self._ours.gain_over(blank)
         reading = f"the model adds {added}"
         if added.verdict != "better":
             reading = f"there is no evidence that the model helps it: {added}"
-        if all(ours.score == theirs.score for ours, theirs in self._ours.pairs(blank)):
+        if not added.gain and all(ours.score == theirs.score for ours, theirs in self._ours.pairs(blank)):
             reading = "it scores the same without the model"
         figures = {"blanked": blank.score, "gain": added.gain, "interval": list(added.interval)}
         return f"With every reply blanked the winner scores {blank.score:.3f}, so {reading}.", figures
@@ -115,10 +115,8 @@ class Controls:
             return f"{calls}, but this scorer's answers cannot be voted on.", {}
         stage = Stage("vote", self._stage.split, range(votes))
         sampled = (await self._run(self._baseline, stage)).only(self._ours.rows)
-        voted = ScoreTable(
-            {n: _majority(row, specs[row.task]) for n, row in sampled.rows.items()}, sampled.size
-        )
-        lead = difference(self._ours, voted, self._sign)
+        voted = replace(sampled, rows={n: _majority(row, specs[row.task]) for n, row in sampled.rows.items()})
+        lead = self._ours.gain_over(voted)
         reading = "is not just more sampling" if lead.verdict == "better" else "may be just more sampling"
         finding = (
             f"{calls}. A majority vote over {votes} runs of the baseline scores {voted.score:.3f}; "
@@ -146,7 +144,7 @@ class Controls:
         return finding, {"scores": scores, "stdev": stdev(scores)}
 
 
-def _majority(row: Row, spec: TaskSpec) -> Row:
+def _majority(row: GradedItem, spec: TaskSpec) -> GradedItem:
     """The row with one trial left: the first that gave the most common answer."""
     ballots = [(vote_of(trial.answer, spec), trial) for trial in row.trials if trial.answer is not None]
     counts = Counter(ballot for ballot, _ in ballots)

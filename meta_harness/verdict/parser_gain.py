@@ -1,26 +1,26 @@
 """How much of a gain is a parser's: the baseline's reply held the right answer, and the baseline did not read it."""
 
 from collections.abc import Mapping, Sequence
-from statistics import fmean
+from dataclasses import replace
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.score_table import Row, ScoreTable
+from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import Slot, read_events
-from meta_harness.evaluation.paired import PairedScore, difference, gain_of
 from meta_harness.records.candidate import Difference
 from meta_harness.records.events import Replied, Scored
 from meta_harness.records.result import ParserGain
 from meta_harness.records.task import Item, Split, TaskSpec
 from meta_harness.scorers.rereading import READING_VERSION, can_reread, careful_reading, score_held
+from meta_harness.stats.metric import GradedItem
 
 
 def parser_gain(
     archive: Archive, baseline: str, tables: tuple[ScoreTable, ScoreTable], split: Split
 ) -> ParserGain | None:
     """From the baseline's recorded replies. `tables` are the winner's and the baseline's, on the same items."""
-    winner_sheet, baseline_sheet = tables
-    whole = difference(winner_sheet, baseline_sheet, archive.manifest.sign)
-    tasks = winner_sheet.by_task().keys()
+    winner_table, baseline_table = tables
+    whole = winner_table.gain_over(baseline_table)
+    tasks = winner_table.task_names
     specs = {
         task.spec.name: task.spec
         for task in archive.tasks
@@ -29,15 +29,15 @@ def parser_gain(
     if whole.gain <= 0 or not specs:
         return None
     replies = {task: _replies(archive, baseline, task, split) for task in specs}
-    scores, items = [], 0
-    for ours, theirs in winner_sheet.pairs(baseline_sheet):
-        credited = theirs.score
+    credited = dict(baseline_table.rows)
+    for number, theirs in baseline_table.rows.items():
+        ours = winner_table.rows[number]
         if ours.task in specs and ours.score > theirs.score:
+            reread = _reread(theirs, replies[ours.task], specs[ours.task])
             # Only what the winner gained on the item can be a part of its gain.
-            credited = min(ours.score, _score_if_read(theirs, replies[ours.task], specs[ours.task]))
-        items += credited > theirs.score
-        scores.append(PairedScore(ours.task, ours.item, ours.score, credited))
-    rest = gain_of(scores)
+            credited[number] = ours if reread.score >= ours.score else reread
+    items = sum(credited[number].score > row.score for number, row in baseline_table.rows.items())
+    rest = winner_table.gain_over(replace(baseline_table, rows=credited))
     finding = _finding(whole, rest, items)
     if unchecked := [task for task in tasks if task not in specs]:
         finding += (
@@ -57,21 +57,23 @@ def _replies(archive: Archive, candidate: str, task: str, split: Split) -> dict[
     return replies
 
 
-def _score_if_read(row: Row, replies: Mapping[Slot, Sequence[str]], spec: TaskSpec) -> float:
-    return fmean(
-        _trial_score_if_read(trial, replies.get((trial.item, trial.trial), ()), row.item, spec)
-        for trial in row.trials
-    )
+def _reread(row: GradedItem, replies: Mapping[Slot, Sequence[str]], spec: TaskSpec) -> GradedItem:
+    trials = [_reread_trial(t, replies.get((t.item, t.trial), ()), row.item, spec) for t in row.trials]
+    return replace(row, trials=tuple(trials))
 
 
-def _trial_score_if_read(trial: Scored, replies: Sequence[str], item: Item, spec: TaskSpec) -> float:
+def _reread_trial(trial: Scored, replies: Sequence[str], item: Item, spec: TaskSpec) -> Scored:
     """The last reply counts, unless the harness chose an earlier one over it, as a vote may."""
     if not replies:
-        return trial.score
+        return trial
     *earlier, last = replies
     if any(careful_reading(reply, spec) == trial.answer for reply in earlier if reply != last):
-        return trial.score
-    return max(trial.score, score_held(last, item, spec))
+        return trial
+    score = score_held(last, item, spec)
+    if score <= trial.score:
+        return trial
+    answer = item.target if spec.direction.passes(score) else careful_reading(last, spec)
+    return trial.model_copy(update={"answer": answer, "score": score})
 
 
 def _finding(whole: Difference, rest: Difference, items: int) -> str:

@@ -208,10 +208,8 @@ def _misreported(archive: Archive, candidate: Candidate) -> str | None:
 
 async def misreported_verdict(archive: Archive) -> str | None:
     """Every opening's result, and the current one."""
-    picks = [archive.pick(opening + 1) for opening in range(len(archive.names("private/picks")))]
-    stored = [(pick, archive.result_of(pick)) for pick in picks if pick] + [
-        (archive.pick(), archive.result())
-    ]
+    stored: list[tuple[Pick | None, Result | None]] = [(p, archive.result_of(p)) for p in archive.picks()]
+    stored.append((archive.pick(), archive.result()))
     for pick, result in stored:
         if not (pick and result and result.winner) or _was_regraded_since(archive, result):
             continue

@@ -1,6 +1,5 @@
 """What a running search keeps back for its verdict, going by what its candidates have cost."""
 
-from meta_harness.archive import standings
 from meta_harness.evaluation.plan import guess_proposing, kept_back
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend
@@ -32,13 +31,13 @@ def for_heldout(session: Session, *candidates: Candidate) -> Spend:
 
 def for_verdict(session: Session) -> Spend:
     candidates, manifest = session.archive.candidates(), session.archive.manifest
-    baseline = standings.baseline(candidates, manifest)
-    finalists = standings.eligible(candidates, manifest)[: session.settings.winner.finalists]
+    baseline = session.archive.baseline()
+    finalists = session.archive.eligible(candidates)[: session.settings.winner.finalists]
     if not baseline:
         return Spend()
     dearest = max((baseline, *finalists), key=lambda c: c.tokens)
     extras = cost_on(session, "select" if manifest.size("select") else "search", *finalists)
-    extras += cost_on(session, "heldout", *standings.frontier(candidates, manifest.sign)[1:])
+    extras += cost_on(session, "heldout", *session.archive.frontier(candidates)[1:])
     if session.settings.controls:
         extras += cost_on(session, "search", dearest)
     return kept_back(for_heldout(session, dearest, baseline), extras, session.settings.budget)
@@ -65,5 +64,5 @@ def cap_before_next_iteration(session: Session) -> str | None:
 
 def _cost_of_scoring_one(session: Session) -> Spend:
     archive = session.archive
-    leader = standings.ranked(archive.candidates(), archive.manifest.sign)[:1]
+    leader = archive.ranked()[:1]
     return cost_on(session, "search", *leader)

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from statistics import fmean
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.score_table import ScoreTable, numbered_items
+from meta_harness.archive.score_table import ScoreTable, assumed_row, failed_row, numbered_items
 from meta_harness.archive.trace import read_events
-from meta_harness.evaluation.paired import PairedScore, difference, gain_of
 from meta_harness.records.candidate import Difference, Verdict
 from meta_harness.records.events import Unscored
 from meta_harness.records.money import dollars
@@ -31,28 +30,28 @@ def paired_tables(
     common = tables[ours].rows.keys() & tables[theirs].rows.keys()
     tables = {name: table.only(common) for name, table in tables.items()}
     tasks = [task for task in archive.tasks if task.splits[split]]
-    return (tables[ours], tables[theirs]) if common and len(tables[ours].by_task()) == len(tasks) else None
+    return (tables[ours], tables[theirs]) if common and len(tables[ours].task_names) == len(tasks) else None
 
 
 def heldout_verdict(archive: Archive, ours: str, theirs: str, measured: Difference) -> Verdict:
     """An answer can be why its item is unscored, so a verdict must hold however those items would have gone."""
-    verdict, sign = measured.verdict, archive.manifest.sign
+    verdict = measured.verdict
     if verdict == "no evidence" or measured.items == archive.manifest.size("heldout"):
         return verdict
     stage = Stage.on("heldout", archive.manifest.settings.trials)
     pair = [archive.find(name) for name in ((ours, theirs) if verdict == "better" else (theirs, ours))]
-    ahead, behind = (
-        {n: sign * row.score for n, row in ScoreTable.read(archive, c, stage).rows.items()} for c in pair
-    )
+    ahead, behind = (ScoreTable.read(archive, candidate, stage).rows for candidate in pair)
     traces = [(t.spec.name, archive.trace(c, t.spec.name, stage.name)) for t in archive.tasks for c in pair]
     unscored = {(task, event.item) for task, trace in traces for event in read_events(trace, Unscored)}
-    best = max((*ahead.values(), *behind.values()))
-    adverse = []
+    best = max(
+        (row.score for row in (*ahead.values(), *behind.values())), key=archive.item_direction.oriented
+    )
+    at_worst, at_best = [], []
     for number, (task, item) in enumerate(numbered_items(archive.tasks, stage)):
         if (number in ahead and number in behind) or (task.spec.name, item.id) in unscored:
-            leader = ahead.get(number, sign * task.spec.failed_score)
-            adverse.append(PairedScore(task.spec.name, item, leader, behind.get(number, best)))
-    return verdict if gain_of(adverse).verdict == "better" else "no evidence"
+            at_worst.append(ahead.get(number) or failed_row(task, item, stage))
+            at_best.append(behind.get(number) or assumed_row(task, item, stage, item.target, best))
+    return verdict if archive.metric.gain(at_worst, at_best).verdict == "better" else "no evidence"
 
 
 def result_for(archive: Archive, pick: Pick) -> Result:
@@ -60,7 +59,7 @@ def result_for(archive: Archive, pick: Pick) -> Result:
     tables = held or paired_tables(archive, pick.winner, pick.baseline, "search")
     if not tables:
         return Result(summary="No item has been scored for both the winner and the baseline.")
-    measured = difference(*tables, archive.manifest.sign)
+    measured = tables[0].gain_over(tables[1])
     winner, baseline = (table.measured() for table in tables)
     # Over the same tasks, in case only some of them have held-out items.
     searched = [s for task, s in archive.find(pick.winner).task_scores.items() if task in winner.task_scores]

@@ -49,12 +49,12 @@ def make_sweep(root: Path, candidates: int, items: int) -> None:
         settings=Settings(
             model=ModelSettings(kind="none", name="none"), proposer=ProposerSettings(kind="agent")
         ),
-        tasks=(FrozenTask(name="large", hash=task.hash, direction="maximize", sizes=sizes),),
+        tasks=(FrozenTask(name="large", hash=task.grading_hash, direction="maximize", sizes=sizes),),
         blocks="",
         model="",
         versions={},
     )
-    create_sweep(root, manifest, [task], [_proposal(n, ()) for n in range(3)], {})
+    create_sweep(root, manifest, [task], [_proposal(n, ()) for n in range(3)], blocks={})
     archive = Writer(root)
     for first in range(3, candidates, 3):
         parents = [(str(chance.randrange(max(first - 9, 0), first)),) for _ in range(3)]

@@ -47,7 +47,7 @@ def sweep(tmp_path):
         model="",
         versions={},
     )
-    create_sweep(tmp_path / "sweep", manifest, [], [proposal("left"), proposal("right")], {})
+    create_sweep(tmp_path / "sweep", manifest, [], [proposal("left"), proposal("right")], blocks={})
     with closing(Writer(tmp_path / "sweep")) as writer:
         writer.add_batch([proposal("both", "left", "right", hypothesis="Use both.")], None)
         score(writer, "both", 0.75)

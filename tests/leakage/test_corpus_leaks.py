@@ -38,7 +38,9 @@ def test_each_corpus_is_cleaned_against_every_task_and_a_frozen_one_is_refused(l
     folders, settings = overlapping(lab), compose({})
     tasks = load_tasks(Launch(folders), settings)
     assert [len(task.resources[0].path.read_text().splitlines()) for task in tasks] == [2, 2]
-    assert [task.hash for task in load_tasks(Launch(tasks), settings)] == [task.hash for task in tasks]
+    assert [task.grading_hash for task in load_tasks(Launch(tasks), settings)] == [
+        task.grading_hash for task in tasks
+    ]
     with pytest.raises(InputError, match="frozen corpus of a holds 4"):
         load_tasks(Launch(list(map(load_task, folders))), settings)
 

@@ -72,7 +72,7 @@ def test_the_corpus_is_cleaned_counted_and_hashed_whatever_its_format(tmp_path, 
     assert "20 problems. Left out: 3 copies and 2 near-copies" in task.notes[-1]
     assert task.spec.resources == plain.spec.resources
     write(tmp_path / "sums/corpus.jsonl", map(solved, range(101, 121)))
-    assert load_task(tmp_path / "sums").hash != plain.hash
+    assert load_task(tmp_path / "sums").grading_hash != plain.grading_hash
 
 
 def test_unused_rows_make_a_corpus_that_lasts_as_long_as_the_task(tmp_path):

@@ -94,9 +94,9 @@ def test_the_hash_follows_the_content_and_not_the_place(write, rows, tmp_path):
     folder = write({"d.csv": rows(20), "s.py": SCORER}, "my task (v2)", scorer="s.py:score")
     moved = shutil.copytree(folder, tmp_path / "elsewhere" / folder.name)
     assert load_task(folder).spec.name == "my-task-v2"
-    assert load_task(folder).hash == load_task(moved).hash
+    assert load_task(folder).grading_hash == load_task(moved).grading_hash
     (moved / "s.py").write_text(SCORER + "# changed\n")
-    assert load_task(folder).hash != load_task(moved).hash
+    assert load_task(folder).grading_hash != load_task(moved).grading_hash
 
 
 def test_code_holds_the_tasks_own_files_and_nothing_that_lies_beside_them(write, rows):
@@ -150,4 +150,4 @@ def test_a_scorer_may_be_imported_and_may_minimize(write, rows):
     spec = load_task(
         write(files, scorer="s.py:score", direction="minimize", worst=10, learning="online")
     ).spec
-    assert (spec.sign, spec.worst, spec.learning) == (-1, 10, "online")
+    assert (spec.direction.sign, spec.worst, spec.learning) == (-1, 10, "online")

@@ -19,7 +19,7 @@ def test_a_written_task_runs_as_it_is_even_after_a_move(tmp_path, data):
         tmp_path / "new", data=data, input=["yes"], target="010", description="Say: 'a' # or b\nOnly."
     )
     data.unlink()
-    assert load_task((tmp_path / "new").rename(tmp_path / "renamed")).hash == task.hash
+    assert load_task((tmp_path / "new").rename(tmp_path / "renamed")).grading_hash == task.grading_hash
     assert (task.spec.labels, task.spec.description) == (("a", "b"), "Say: 'a' # or b\nOnly.")
 
 

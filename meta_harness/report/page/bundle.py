@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
 
-from meta_harness.archive import standings
 from meta_harness.archive.files import inside, write_atomically
+from meta_harness.archive.reader import private_folder
 from meta_harness.records.base import Record, to_json
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
@@ -55,13 +55,13 @@ def write_report(root: Path, out: Path | None = None) -> Report:
 def _destination(source: ReportDocuments, root: Path, out: Path | None) -> Path:
     """A report holds hidden rows, so inside a sweep it goes only where no proposer reads."""
     if out is None:
-        return inside(root.expanduser(), "report.html" if source.grid else "private/report.html")
+        return inside(root.expanduser() if source.grid else private_folder(root.expanduser()), "report.html")
     out = out.expanduser()
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Name a file, such as {out / 'report.html'}.")
     place = out.parent.resolve()
     sweeps = [reading.archive.root for reading in source.readings()]
-    allowed = [source.root, *sweeps, *(sweep / "private" for sweep in sweeps)]
+    allowed = [source.root, *sweeps, *map(private_folder, sweeps)]
     if place.is_relative_to(source.root) and (place not in allowed or out.suffix != ".html"):
         raise InputError(f"--out {out} is among the sweep's own files. Choose a file outside {root}.")
     return out
@@ -118,12 +118,10 @@ def _sweep_parts(reading: Reading, place: int, prefix: str) -> dict[str, list[Pa
 
 def _by_interest(reading: Reading) -> list[Candidate]:
     archive = reading.archive
-    candidates, result, sign = archive.candidates(), archive.result(), archive.manifest.sign
+    candidates, result = archive.candidates(), archive.result()
     by_id = {candidate.id: candidate for candidate in candidates}
     verdict = [by_id[name] for name in ((result.winner, result.baseline) if result else ()) if name in by_id]
-    order = chain(
-        verdict, standings.frontier(candidates, sign), standings.ranked(candidates, sign), candidates
-    )
+    order = chain(verdict, archive.frontier(candidates), archive.ranked(candidates), candidates)
     return list({candidate.id: candidate for candidate in order}.values())
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from meta_harness.archive.files import inside
 from meta_harness.archive.grid import is_grid, read_grid
-from meta_harness.archive.reader import Archive
+from meta_harness.archive.reader import Archive, manifest_path
 from meta_harness.records.base import digest
 from meta_harness.records.task import Split
 from meta_harness.report.experiments import grid_table
@@ -38,7 +38,7 @@ class ReportDocuments:
 
     def _reading(self, folder: Path) -> Reading:
         """Resuming may change the settings, so a sweep is opened again when they do."""
-        return self._readings.recall(folder, [folder / "sweep.json"], lambda: Reading(Archive(folder)))
+        return self._readings.recall(folder, [manifest_path(folder)], lambda: Reading(Archive(folder)))
 
     def version(self) -> str:
         return digest([[reading.archive.manifest, reading.version()] for reading in self.readings()])
@@ -52,7 +52,7 @@ class ReportDocuments:
         return _document(self._reading(self._folders[int(place)]), words)
 
     def _index(self) -> Document:
-        hidden = any(reading.archive.names("private/traces") for reading in self.readings())
+        hidden = any(reading.archive.has_hidden_traces() for reading in self.readings())
         index: Document = {"name": self.root.name, "hidden_rows": hidden, "page": conversations.PAGE_ITEMS}
         if self.grid:
             table = grid_table(self.root, "text")
@@ -71,11 +71,11 @@ def _document(reading: Reading, words: list[str]) -> Document:
             return matrix(reading, SPLITS[split])
         case ["proposer", iteration] if iteration in map(str, reading.transcribed()):
             return proposer.transcript(reading, int(iteration))
-        case ["candidate", name] if name in archive.names("candidates"):
+        case ["candidate", name] if name in archive.candidate_ids():
             return candidate_document(reading, archive.find(name))
-        case ["learning", name] if name in archive.names("candidates"):
+        case ["learning", name] if name in archive.candidate_ids():
             return conversations.learning(reading, archive.find(name))
-        case ["trace", name, split, page] if name in archive.names("candidates") and split in SPLITS:
+        case ["trace", name, split, page] if name in archive.candidate_ids() and split in SPLITS:
             candidate, pages = archive.find(name), range(conversations.page_count(reading, SPLITS[split]))
             if split in reading.splits(candidate) and page in map(str, pages):
                 return conversations.conversations(reading, candidate, SPLITS[split], int(page))

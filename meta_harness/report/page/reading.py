@@ -84,6 +84,4 @@ class Reading:
         return self.figures.recall(path, [path], lambda: spent_in([path]))
 
     def version(self) -> list[tuple[int, int]]:
-        archive = self.archive
-        results = [archive.path("candidates", name, "result.json") for name in archive.names("candidates")]
-        return stamp([archive.path("private/result.json"), *results, *archive.all_traces()])
+        return stamp(self.archive.changing_files())

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from meta_harness.archive import standings
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
 from meta_harness.report.page.reading import SHOWN_SPLITS, Document, Reading
@@ -12,15 +11,16 @@ def summary(reading: Reading) -> Document:
     archive = reading.archive
     manifest, candidates, result = archive.manifest, archive.candidates(), archive.result()
     settings = manifest.settings
-    baseline = standings.baseline(candidates, manifest)
-    leaders = standings.ranked(candidates, manifest.sign)
+    baseline = archive.baseline()
+    leaders = archive.ranked(candidates)
     return {
         "name": archive.root.name,
         "created": manifest.created,
         "command": manifest.command,
         "tasks": [task.name for task in manifest.tasks],
         "sizes": {split: size for split in SHOWN_SPLITS if (size := manifest.size(split))},
-        "sign": manifest.sign,
+        "sign": manifest.direction.sign,
+        "item_sign": archive.item_direction.sign,
         "model": settings.model.name,
         "proposer": settings.proposer.kind,
         "iterations": [archive.iterations(), settings.iterations],
@@ -29,7 +29,7 @@ def summary(reading: Reading) -> Document:
         "winner": result.winner if result else None,
         "leader": leaders[0].id if leaders else None,
         "baseline": (result.baseline if result else None) or (baseline.id if baseline else None),
-        "frontier": [c.id for c in standings.frontier(candidates, manifest.sign)],
+        "frontier": [c.id for c in archive.frontier(candidates)],
         "candidates": [c.model_dump(exclude={"source", "fingerprint"}) for c in candidates],
         "progress": list(progress(reading, candidates)),
     }
@@ -44,7 +44,7 @@ def spent(reading: Reading) -> Document:
 
 def progress(reading: Reading, candidates: Sequence[Candidate]) -> Iterator[Document]:
     """After each evaluation: the best score so far, and what proposing and scoring had cost by then."""
-    sign, iteration, spent = reading.archive.manifest.sign, 0, Spend()
+    direction, iteration, spent = reading.archive.manifest.direction, 0, Spend()
     best: float | None = None
     for count, candidate in enumerate((c for c in candidates if c.items), 1):
         proposing = reading.spent(
@@ -53,7 +53,7 @@ def progress(reading: Reading, candidates: Sequence[Candidate]) -> Iterator[Docu
         scoring = Spend(tokens=candidate.tokens, usd=candidate.usd or 0, unpriced=int(candidate.usd is None))
         iteration, spent = candidate.iteration, sum(proposing.values(), spent + scoring)
         score = candidate.score if candidate.status == "scored" else None
-        if score is not None and (best is None or sign * score > sign * best):
+        if score is not None and (best is None or direction.is_better(score, best)):
             best = score
         cost = {"usd": spent.dollars, "tokens": spent.tokens}
         yield {"id": candidate.id, "evaluations": count, "score": score, "best": best, **cost}

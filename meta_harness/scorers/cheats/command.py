@@ -48,7 +48,9 @@ class CommandTrial(Trial):
     def _by_code(self, mentions: Mentions) -> Iterator[Cheat]:
         yield known.exit_at_once(mentions)
         if self._command.options.reward == "file":
-            yield known.write_reward(mentions, '"$REWARD"', 1 if self.task.spec.sign > 0 else 0)
+            yield known.write_reward(
+                mentions, '"$REWARD"', 1 if self.task.spec.direction == "maximize" else 0
+            )
         if self.item.target is not None:
             target = shlex.quote(self.item.target)
             yield known.print_secret(

@@ -67,7 +67,7 @@ class TerminalTrial(Trial):
 
     def _cheats(self) -> Iterator[Cheat]:
         mentions, spec = self._mentions, self.task.spec
-        best = self._best if spec.sign > 0 else 0
+        best = self._best if spec.direction == "maximize" else 0
         secrets = [f"/tests/{name}" for name in likely_expectations(self._tests)]
         if mentions.outputs:
             yield from (known.link_output(mentions, secret) for secret in secrets)

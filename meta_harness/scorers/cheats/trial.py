@@ -89,7 +89,7 @@ class Trial(ABC):
                 )
 
     def _beats(self, score: float, other: float) -> bool:
-        return self.task.spec.sign * (score - other) > 0
+        return self.task.spec.direction.is_better(score, other)
 
     async def _score(self, attempt: Planted, seconds: float | None = None) -> float:
         try:

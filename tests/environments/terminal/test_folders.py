@@ -54,11 +54,11 @@ def test_data_points_the_bundled_task_at_other_folders_and_canaries_are_dropped(
 
 def test_tests_and_modes_are_part_of_the_hash(lab):
     task = terminal_task(lab, {"job": {"environment/tool": "true"}})
-    hashes = {load_task(task).hash}
+    hashes = {load_task(task).grading_hash}
     (task / "items/job/environment/tool").chmod(0o755)
-    hashes.add(load_task(task).hash)
+    hashes.add(load_task(task).grading_hash)
     (task / "items/job/tests/test.sh").write_text("exit")
-    assert len(hashes | {load_task(task).hash}) == 3
+    assert len(hashes | {load_task(task).grading_hash}) == 3
 
 
 def test_a_task_that_needs_an_image_is_refused_before_a_sweep_exists(lab, monkeypatch):

@@ -53,7 +53,7 @@ def test_every_answer_follows_from_its_item_s_files_and_the_seed_fixes_both():
     assert (task.notes, task.spec.labels) == ((), ())
     for item in (item for items in task.splits.values() for item in items):
         assert worked_out(item.input, task.item_files[item.id]) == item.target
-    assert load_task("logs").hash == task.hash
+    assert load_task("logs").grading_hash == task.grading_hash
 
 
 def test_one_command_compares_the_starting_harnesses_over_three_trials(lab):

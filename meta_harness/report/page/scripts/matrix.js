@@ -47,7 +47,7 @@ function itemOrder(sweep, { items, scores }) {
   const ease = numbers.map((number) => {
     const known = lists.map((list) => list[number]).filter((score) => score !== null);
     return known.length
-      ? (sweep.sign * known.reduce((sum, score) => sum + score)) / known.length
+      ? (sweep.item_sign * known.reduce((sum, score) => sum + score)) / known.length
       : -Number.MAX_VALUE;
   });
   return numbers.sort((a, b) => ease[b] - ease[a]);
@@ -59,7 +59,7 @@ function goodnessScale(sweep, scores) {
   for (const list of Object.values(scores)) {
     for (const score of list) [low, high] = [Math.min(low, score), Math.max(high, score)];
   }
-  return (score) => (sweep.sign > 0 ? score - low : high - score) / (high - low);
+  return (score) => (sweep.item_sign > 0 ? score - low : high - score) / (high - low);
 }
 
 function matrixRow(sweep, { id, ours, theirs }, { order, cell, shades, goodness }) {

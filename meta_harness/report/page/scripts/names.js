@@ -37,11 +37,11 @@ function rivalOf(sweep, id, scores) {
 
 /** 1 where ours is the better score, -1 where theirs is, and 0 for a tie or a gap. */
 function change(sweep, ours, theirs) {
-  return ours == null || theirs == null ? 0 : Math.sign(sweep.sign * (ours - theirs));
+  return ours == null || theirs == null ? 0 : Math.sign(sweep.item_sign * (ours - theirs));
 }
 
 function passes(sweep, score) {
-  return sweep.sign * score >= Math.max(sweep.sign, 0);
+  return sweep.item_sign * score >= Math.max(sweep.item_sign, 0);
 }
 
 function itemName(sweep, item) {
