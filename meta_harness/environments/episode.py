@@ -15,6 +15,7 @@ from meta_harness.records.calls import ToolSpec
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.events import Approval, Event, ToolAnswered, ToolsOffered, ToolUsed
 from meta_harness.records.task import Item
+from meta_harness.runtime.messages import ToolRequest
 from meta_harness.workers.executor import Fault
 
 
@@ -66,9 +67,9 @@ class Episode:
                 self._environment = await self._toolset.environment.open(self._item, self._recorder.trial)
         return self._environment
 
-    async def call(self, message: Json) -> str:
+    async def call(self, request: ToolRequest) -> str:
         try:
-            call = self._named(message)
+            call = self._named(request)
         except ValidationError:
             return "Error: a tool takes named arguments that JSON can hold."
         self.steps += 1
@@ -81,9 +82,9 @@ class Episode:
         self._write(ToolAnswered(id=call.id, result=result))
         return result
 
-    def _named(self, message: Json) -> ToolUsed:
+    def _named(self, request: ToolRequest) -> ToolUsed:
         """The id does not depend on which branch happens to go first."""
-        asked: Json = {key: message.get(key) for key in ("branch", "name", "arguments")}
+        asked: Json = {"branch": request.branch, "name": request.name, "arguments": request.arguments}
         same = digest(asked)[:12]
         self._occurrences[same] += 1
         where = {"item": self._recorder.item, "trial": self._recorder.trial}

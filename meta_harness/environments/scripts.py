@@ -52,7 +52,7 @@ async def run_script(sandbox: Sandbox, grants: Grants, script: str, limits: Limi
         output, stopped, transport = bytearray(), "", None
         quota = Quota(limits, grants.write)
         quota.cover_sandbox(process.popen.pid)
-        measuring = asyncio.create_task(quota.exceeded())
+        measuring = asyncio.create_task(quota.until_exceeded())
         measuring.add_done_callback(lambda _: process.popen.terminate())
         try:
             reader = asyncio.StreamReader()
@@ -77,6 +77,6 @@ async def run_script(sandbox: Sandbox, grants: Grants, script: str, limits: Limi
     if not started:
         raise EnvironmentFault(f"a sandbox did not start: {complaint.strip()[-300:] or 'it ran out of time'}")
     quota.process = None
-    if over_quota := over_quota or await quota.fault():
+    if over_quota := over_quota or await quota.measure():
         return Ran(printed, None, f"because {over_quota}", over_quota)
     return Ran(printed, None if stopped else process.popen.returncode, stopped)

@@ -19,7 +19,17 @@ from meta_harness.records.events import Event, Printed
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Item, Task
 from meta_harness.records.tooling import ToolGrants, Tooling
-from meta_harness.workers.executor import Access, Executor, Fault, Job, SandboxConfig, Worker, despite_losses
+from meta_harness.workers.executor import (
+    Access,
+    Executor,
+    Fault,
+    Job,
+    JobLimit,
+    JobMethod,
+    SandboxConfig,
+    Worker,
+    despite_losses,
+)
 from meta_harness.workers.quota import OverQuota
 
 GUEST = "_meta_harness_tools"
@@ -155,7 +165,7 @@ class ToolWorker(EnvironmentInstance):
         left = await self.run("files", {})
         return {name: given[name] if text is None else b64decode(text) for name, text in left.items()}
 
-    async def run(self, method: str, arguments: Json) -> Any:
+    async def run(self, method: JobMethod, arguments: Json) -> Any:
         async with self._turn:
             if not self._broken:
                 try:
@@ -177,12 +187,9 @@ class ToolWorker(EnvironmentInstance):
             await self._worker.run(self._job("tools_from", {"package": GUEST, **loading}, "item"))
         return self._worker
 
-    def _job(self, method: str, arguments: Json, limit: str) -> Job:
-        async def refuse(message: Json) -> Json:
-            return {"error": "a tool cannot call the model"}
-
+    def _job(self, method: JobMethod, arguments: Json, limit: JobLimit) -> Job:
         self._seed += 1
-        return Job(method, arguments, self._seed, limit, refuse, self._note)
+        return Job(method, arguments, self._seed, limit, note=self._note)
 
     def _note(self, event: Event) -> None:
         if isinstance(event, Printed) and event.text.strip():

@@ -1,9 +1,10 @@
-"""One harness on one task: it learns once for each trial, then answers items, and each answer is graded."""
+"""`Evaluation`: one harness on one task. It learns once for each trial, then answers items, which are graded."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from meta_harness.archive.trace import Slot, TraceWriter, read_events, read_scores
 from meta_harness.environments.base import EnvironmentFault
@@ -11,7 +12,7 @@ from meta_harness.environments.episode import Episode, ToolDispatcher
 from meta_harness.environments.tool_calls import ToolCallLog
 from meta_harness.evaluation.earlier_grades import EarlierGrades
 from meta_harness.evaluation.evaluator import Evaluator
-from meta_harness.evaluation.model_requests import answer_harness
+from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
 from meta_harness.models.clients import ModelClient
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Files, Json
@@ -23,22 +24,25 @@ from meta_harness.scorers.base import ScorerFault
 from meta_harness.scorers.grading import AnswerGrader
 from meta_harness.scorers.registry import scorer_for
 from meta_harness.scorers.versions import current_version
-from meta_harness.workers.executor import Fault, Job, NodeLost, despite_losses
+from meta_harness.workers.executor import Fault, NodeLost, despite_losses
 from meta_harness.workers.gathering import all_of
-from meta_harness.workers.program import Program
 
+T = TypeVar("T")
 BLAMED: dict[type[Exception], str] = {
     ScorerFault: "scorer",
     EnvironmentFault: "environment",
     NodeLost: "environment",
 }
+"""Whose fault it is when an error leaves an item unscored. Any other is the provider's."""
 
 
 class Evaluation:
-    """Items that the trace has already scored are not run again. Nor are the `settled` ones, whose outcome is
-    copied: kills, since running out of time or memory depends on the machine, and the train items that the
-    search answered. A replay also passes the recorded `actions`, and then no tool runs.
-    An answer that another version of the scorer graded is graded again.
+    """Scores items on demand, and writes everything that happens to one trace.
+
+    An item that the trace has already scored does not run again. If another version of the scorer graded it, its
+    answer is graded again. The outcomes in `settled` are copied without running: items that were killed, since
+    time and memory depend on the machine, and train items that the search has answered. A replay passes the
+    recorded `actions`, and then no tool runs.
     """
 
     def __init__(
@@ -71,30 +75,33 @@ class Evaluation:
         self._trace = TraceWriter(trace)
         self._settled = settled or {}
         self._grader: AnswerGrader = grader or evaluator.graders[task.spec.name]
-        self._toolset: ToolDispatcher | None = None
+        self._tools: ToolDispatcher | None = None
         if environment := evaluator.environments.get(task.spec.name):
-            self._toolset = ToolDispatcher(
-                environment, evaluator.approver, actions or ToolCallLog.read(trace)
-            )
+            self._tools = ToolDispatcher(environment, evaluator.approver, actions or ToolCallLog.read(trace))
         self._episodes: dict[CallRecorder, Episode] = {}
-        self._programs: dict[int, Program] = {}
+        self._runners: dict[int, HarnessRunner] = {}
+        """By trial."""
         self._learning: dict[int, asyncio.Task[Fault | Unscored | None]] = {}
 
     async def learned(self, trial: int) -> Fault | Unscored | None:
-        """Wait until the harness has learned, and say what stopped it if it could not."""
+        """Wait until the harness has learned. Return what stopped it, if it could not."""
         if trial not in self._learning:
             self._learning[trial] = asyncio.create_task(self._learn(trial))
         return await asyncio.shield(self._learning[trial])
 
     async def score(self, item: Item, trial: int) -> Scored | None:
-        """None if the item stays unscored, through the provider's fault or the scorer's."""
-        if self._needs_running(item, trial) and self._earlier.can_regrade(item, trial):
+        """Return the item's score, or None if a fault that is not the harness's leaves it unscored."""
+        slot = (item.id, trial)
+        self._copy_settled(item, trial)
+        if slot in self.scores:
+            return self.scores[slot]
+        if self._earlier.can_regrade(item, trial):
             await self._regrade(item, trial)
-        elif self._needs_running(item, trial):
+        else:
             obstacle = await self.learned(trial)
             if not isinstance(obstacle, Unscored):
-                await self._score(item, trial, obstacle)
-        return self.scores.get((item.id, trial))
+                await self._run_item(item, trial, obstacle)
+        return self.scores.get(slot)
 
     async def _regrade(self, item: Item, trial: int) -> None:
         recorder = self._recorder(item.id, trial)
@@ -108,61 +115,62 @@ class Evaluation:
         recorder.write(scored)
         self.scores[item.id, trial] = scored
 
-    def _needs_running(self, item: Item, trial: int) -> bool:
+    def _copy_settled(self, item: Item, trial: int) -> None:
         slot = (item.id, trial)
         if slot in self._settled and slot not in self.scores:
             self._recorder(item.id, trial).write(self._settled[slot])
             self.scores[slot] = self._settled[slot]
-        return slot not in self.scores
 
-    async def _score(self, item: Item, trial: int, fault: Fault | None = None) -> None:
+    async def _run_item(self, item: Item, trial: int, learning_fault: Fault | None = None) -> None:
+        """Have the harness answer an item, and record a score, a failure, or why there is neither."""
         async with self._evaluator.pool:
             if self._evaluator.halted:
                 raise self._evaluator.halted.with_traceback(None)
             attempts: list[CallRecorder] = []
 
-            def begin() -> Job:
-                attempts.append(self._recorder(item.id, trial))
-                attempts[-1].write(Start(input=item.input))
-                if self._toolset:
-                    self._episodes[attempts[-1]] = Episode(self._toolset, attempts[-1], item)
-                return self._job(attempts[-1], "solve", {"problem": item.input}, "item")
+            def begin_attempt() -> HostServices:
+                recorder = self._recorder(item.id, trial)
+                attempts.append(recorder)
+                recorder.write(Start(input=item.input))
+                if self._tools:
+                    self._episodes[recorder] = Episode(self._tools, recorder, item)
+                return self._services(recorder)
 
-            async def attempt() -> None:
-                answer = await self._programs[trial].run(begin)
+            async def solve_and_grade() -> None:
+                answer = await self._runners[trial].solve(item.input, begin_attempt)
                 await self._grade(item, attempts[-1], answer)
 
             try:
                 await self._grader.load()
-                if fault:
-                    raise Fault(fault.event.kind, f"the harness could not load and learn: {fault}")
-                await despite_losses(attempt)
-            except Fault as failure:
+                if learning_fault:
+                    raise Fault(
+                        learning_fault.event.kind, f"the harness could not load and learn: {learning_fault}"
+                    )
+                await despite_losses(solve_and_grade)
+            except Fault as fault:
                 if not attempts:
-                    begin()
-                self._fail(item, attempts[-1], failure)
+                    begin_attempt()
+                self._fail(item, attempts[-1], fault)
             except (Outage, ScorerFault, EnvironmentFault) as error:
                 self._leave_unscored(attempts[-1] if attempts else self._recorder(item.id, trial), error)
             except (MetaHarnessError, OSError) as error:
                 self._evaluator.halt(error)
                 raise
             finally:
-                await all_of(self._episodes.pop(recorder).close() for recorder in attempts if self._toolset)
+                await all_of(self._episodes.pop(recorder).close() for recorder in attempts if self._tools)
 
-    async def _grade(self, item: Item, recorder: CallRecorder, answer: object) -> None:
-        if not isinstance(answer, str):
-            raise Fault("answer", "the answer is not text")
+    async def _grade(self, item: Item, recorder: CallRecorder, answer: str) -> None:
         recorder.write(Answered(answer=answer))
-        environment = await self._episodes[recorder].environment() if self._toolset else None
+        environment = await self._episodes[recorder].environment() if self._tools else None
         grade = await self._grader.grade(answer, item, recorder.logs, environment, recorder.trial)
-        self._conclude(item, recorder, grade, answer=answer)
+        self._record_score(item, recorder, grade, answer=answer)
 
     def _fail(self, item: Item, recorder: CallRecorder, fault: Fault) -> None:
         recorder.write(fault.event)
         grade = Grade(score=self._task.spec.failed_score, feedback=fault.event.reason[:500])
-        self._conclude(item, recorder, grade, answer=None, failure=fault.event.kind)
+        self._record_score(item, recorder, grade, answer=None, failure=fault.event.kind)
 
-    def _conclude(self, item: Item, recorder: CallRecorder, grade: Grade, **outcome: Any) -> None:
+    def _record_score(self, item: Item, recorder: CallRecorder, grade: Grade, **outcome: Any) -> None:
         counts = dict(sorted(recorder.oddities.items()))
         slot: Json = {"item": item.id, "trial": recorder.trial}
         outcome["scorer_version"] = current_version(self._task.spec)
@@ -182,27 +190,28 @@ class Evaluation:
         return unscored
 
     async def _learn(self, trial: int) -> Fault | Unscored | None:
-        spec = self._task.spec
+        spec, settings = self._task.spec, self._evaluator.settings
         await self._grader.load()
-        hash_seed = self._recorder("load", trial).seed(self._evaluator.settings.seed)
-        self._programs[trial] = Program(
-            self._evaluator.executor, self._files, hash_seed, self._task.resources
+        runner = self._runners[trial] = HarnessRunner(
+            self._evaluator.executor,
+            self._files,
+            self._task.resources,
+            seed=settings.seed,
+            trial=trial,
+            is_scored=True,
         )
-        tools = await self._toolset.offer(self._recorder("tools", trial)) if self._toolset else ()
-        loading: Json = {
-            "folder": "",
-            "task": scorer_for(spec).task_info(),
-            "tools": [tool.model_dump() for tool in tools],
-        }
-        loading["python"] = self._evaluator.settings.python
+        tools = await self._tools.offer(self._recorder("tools", trial)) if self._tools else ()
+        load = partial(runner.load, task=scorer_for(spec).task_info(), tools=tools, python=settings.python)
         try:
-            if not await self._step("load", trial, "harness", loading):
+            can_learn = await self._run_step(LOAD_STEP, trial, load)
+            if not can_learn:
                 return None
             for name, rows in lessons(spec, self._train):
-                examples = await all_of(self._example(item, trial) for item in rows)
-                if not all(examples):
+                found = await all_of(self._example(item, trial) for item in rows)
+                examples = [row for row in found if row]
+                if len(examples) < len(rows):
                     return self.unscored[-1]
-                await self._step(name, trial, "learn", {"examples": examples})
+                await self._run_step(name, trial, partial(runner.learn, examples=examples))
         except Fault as fault:
             return fault
         except Outage as outage:
@@ -210,53 +219,42 @@ class Evaluation:
         return None
 
     async def _example(self, item: Item, trial: int) -> Json | None:
+        """Return a train row as `learn` gets it. Online learning answers it first: None if it stays unscored."""
         if self._task.spec.learning == "offline":
             return example(item)
-        if self._needs_running(item, trial):
-            await self._score(item, trial)
+        self._copy_settled(item, trial)
+        if (item.id, trial) not in self.scores:
+            await self._run_item(item, trial)
         scored = self.scores.get((item.id, trial))
         return example(item, scored) if scored else None
 
-    async def _step(self, name: str, trial: int, method: str, arguments: Json) -> Any:
-        return await despite_losses(lambda: self._try_step(name, trial, method, arguments))
+    async def _run_step(self, name: str, trial: int, step: Callable[[HostServices], Awaitable[T]]) -> T:
+        """Run the loading of the harness, or one call of `learn`, and record its beginning and its end."""
 
-    async def _try_step(self, name: str, trial: int, method: str, arguments: Json) -> Any:
-        def job(recorder: CallRecorder) -> Job:
-            return self._job(recorder, method, arguments, "learn")
-
-        recorder = self._recorder(name, trial)
-        recorder.write(Start())
-        try:
-            value = await self._programs[trial].prepare(
-                job(recorder), lambda: job(self._recorder(name, trial, True))
-            )
-        except Fault as fault:
-            recorder.write(fault.event)
+        async def attempt() -> T:
+            recorder = self._recorder(name, trial)
+            recorder.write(Start())
+            try:
+                value = await step(self._services(recorder))
+            except Fault as fault:
+                recorder.write(fault.event)
+                recorder.write(Learned(used=recorder.used))
+                raise
             recorder.write(Learned(used=recorder.used))
-            raise
-        recorder.write(Learned(used=recorder.used))
-        return value
+            return value
 
-    def _recorder(self, name: str, trial: int, quiet: bool = False) -> CallRecorder:
-        """An item's id names its split, so the task's namespace is all the place that a key needs."""
-        return CallRecorder(self._evaluator.calls, self._trace, self._task.run_hash, name, trial, quiet=quiet)
+        return await despite_losses(attempt)
 
-    def _job(self, recorder: CallRecorder, method: str, arguments: Json, limit: str) -> Job:
-        async def answer(message: Json) -> Json:
-            if message.get("op") == "tool":
-                episode = self._episodes.get(recorder)
-                return {
-                    "result": await episode.call(message) if episode else "Error: tools work only in solve."
-                }
-            return await answer_harness(recorder, self._clients, message, starting=self._starting)
+    def _recorder(self, name: str, trial: int) -> CallRecorder:
+        return CallRecorder(self._evaluator.calls, self._trace, self._task.run_hash, name, trial)
 
-        return Job(
-            method, arguments, recorder.seed(self._evaluator.settings.seed), limit, answer, recorder.note
-        )
+    def _services(self, recorder: CallRecorder) -> HostServices:
+        episode = self._episodes.get(recorder)
+        return HostServices(recorder, self._clients, episode.call if episode else None, self._starting)
 
     async def close(self) -> None:
         for learning in self._learning.values():
             learning.cancel()
         await asyncio.gather(*self._learning.values(), return_exceptions=True)
-        await asyncio.gather(*(program.close() for program in self._programs.values()))
+        await asyncio.gather(*(runner.close() for runner in self._runners.values()))
         self._trace.close()

@@ -1,27 +1,29 @@
-"""One HTTP request and its response.
+"""Reads one HTTP request from a connection, and writes its response.
 
-A connection never carries a second. So a client that was made before a fork has none to share with the
-copies, and who is asking is settled afresh for each request.
+A connection never carries a second request. An SDK client that was made before a fork therefore has no open
+connection to share with its copies, and the calling process is identified afresh for each request.
 """
 
 import asyncio
+import re
 import socket
 import zlib
 from http import HTTPStatus
 
 import h11
 
-from meta_harness.records.base import Json
+from meta_harness.gateway.server import HttpRequest, HttpResponse
 
 MOST_BYTES = 32 << 20
 KEPT_HEADERS = ("anthropic-beta", "openai-beta")
+UNSAFE_IN_HEADER = re.compile(r"[^\w.,=-]", re.ASCII)
 
 
-class Unreadable(Exception):
-    """Not a request that we can take."""
+class BadHttp(Exception):
+    """The client sent something that cannot be read as a request."""
 
 
-class Exchange:
+class HttpConnection:
     def __init__(self, connection: socket.socket) -> None:
         connection.setblocking(False)
         self._socket = connection
@@ -29,8 +31,8 @@ class Exchange:
         self._loop = asyncio.get_running_loop()
         self._head_only = False
 
-    async def request(self) -> Json | None:
-        """None if the client leaves without making one."""
+    async def read_request(self) -> HttpRequest | None:
+        """Return None if the client leaves without making a request."""
         if not isinstance(head := await self._next(), h11.Request):
             return None
         self._head_only = head.method == b"HEAD"
@@ -43,38 +45,40 @@ class Exchange:
         headers: dict[str, list[str]] = {}
         for name, value in head.headers:
             headers.setdefault(name.decode(), []).append(value.decode("ascii", "ignore"))
-        return {
-            "op": "http",
-            "method": head.method.decode(),
-            "path": head.target.decode(),
-            "headers": {name: ",".join(headers[name]) for name in KEPT_HEADERS if name in headers},
-            "body": _decoded(bytes(body), "".join(headers.get("content-encoding", ()))),
-        }
+        return HttpRequest(
+            method=head.method.decode(),
+            path=head.target.decode(),
+            body=_decoded(bytes(body), "".join(headers.get("content-encoding", ()))),
+            headers={
+                name: UNSAFE_IN_HEADER.sub("", ",".join(headers[name]))
+                for name in KEPT_HEADERS
+                if name in headers
+            },
+        )
 
     async def _next(self) -> object:
         try:
             while (event := self._http.next_event()) is h11.NEED_DATA:
                 self._http.receive_data(await self._loop.sock_recv(self._socket, 1 << 16))
         except h11.RemoteProtocolError as error:
-            raise Unreadable(f"This is not an HTTP request: {error}.") from None
+            raise BadHttp(f"This is not an HTTP request: {error}.") from None
         return event
 
-    def abandoned(self) -> bool:
-        """Whether the client has hung up."""
+    def has_hung_up(self) -> bool:
         try:
             self._socket.send(b"")
         except OSError:
             return True
         return False
 
-    async def respond(self, answer: Json) -> None:
-        body = answer["body"].encode()
+    async def respond(self, response: HttpResponse) -> None:
+        body = response.body.encode()
         headers = [
-            ("content-type", answer["type"]),
+            ("content-type", response.content_type),
             ("content-length", str(len(body))),
             ("connection", "close"),
         ]
-        status = HTTPStatus(answer["status"])
+        status = HTTPStatus(response.status)
         await self._send(h11.Response(status_code=status.value, reason=status.phrase, headers=headers))
         if not self._head_only:
             await self._send(h11.Data(data=body))
@@ -85,16 +89,16 @@ class Exchange:
 
 def _require_small(body: bytes | bytearray) -> None:
     if len(body) > MOST_BYTES:
-        raise Unreadable(f"The request is too large: over {MOST_BYTES >> 20} MB.")
+        raise BadHttp(f"The request is too large: over {MOST_BYTES >> 20} MB.")
 
 
 def _decoded(body: bytes, encoding: str) -> str:
     if encoding not in ("", "identity", "gzip"):
-        raise Unreadable(f"The content encoding {encoding!r} is not supported. Turn compression off.")
+        raise BadHttp(f"The content encoding {encoding!r} is not supported. Turn compression off.")
     if encoding == "gzip":
         try:
             body = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, MOST_BYTES + 1)
         except zlib.error:
-            raise Unreadable("The request is not valid gzip.") from None
+            raise BadHttp("The request is not valid gzip.") from None
         _require_small(body)
     return body.decode(errors="replace")

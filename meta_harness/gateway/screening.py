@@ -27,7 +27,7 @@ REASONS = {
     **dict.fromkeys(("previous_response_id", "conversation", "prompt", "background", "thread"), STATE),
     **dict.fromkeys(("service_tier", "speed", "inference_geo"), "it changes the price"),
 }
-USERS_OWN = ("input", "input_schema", "parameters", "schema", "input_examples")
+USER_DEFINED = ("input", "input_schema", "parameters", "schema", "input_examples")
 """Below these keys, names mean nothing to the provider."""
 TOOL_FIELDS = ("type", "name", "description", "parameters", "input_schema")
 
@@ -40,7 +40,7 @@ class Refusal(Exception):
         self.status = status
 
 
-class Mismatch(Refusal):
+class SettingsMismatch(Refusal):
     """The sweep's settings are at fault, if this is the user's own code: no such request could succeed."""
 
 
@@ -118,14 +118,16 @@ def tool_options(tools: Iterable[Json]) -> Json:
     return found
 
 
-def own_parts(value: Any) -> Iterator[str]:
+def user_defined_parts(value: Any) -> Iterator[str]:
     """What is the user's own, as text: the order of its properties changes what a model writes."""
     if isinstance(value, list):
         for part in value:
-            yield from own_parts(part)
+            yield from user_defined_parts(part)
     elif isinstance(value, dict):
         for name in sorted(value):
-            yield from [to_json(value[name]).decode()] if name in USERS_OWN else own_parts(value[name])
+            yield from (
+                [to_json(value[name]).decode()] if name in USER_DEFINED else user_defined_parts(value[name])
+            )
 
 
 def without_cache_marks(value: Any) -> Any:
@@ -135,7 +137,7 @@ def without_cache_marks(value: Any) -> Any:
     if not isinstance(value, dict):
         return value
     return {
-        name: part if name in USERS_OWN else without_cache_marks(part)
+        name: part if name in USER_DEFINED else without_cache_marks(part)
         for name, part in value.items()
         if name != "cache_control"
     }

@@ -1,7 +1,6 @@
-"""Answers one scope's HTTP requests, each by a call on the one path."""
+"""`Gateway`, which answers the HTTP requests of one item or one proposer's iteration with model calls."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
@@ -9,16 +8,16 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from meta_harness.gateway import chat, embeddings, messages, responses
-from meta_harness.gateway.connection import KEPT_HEADERS
 from meta_harness.gateway.screening import (
     VOLATILE,
     Json,
-    Mismatch,
     Refusal,
-    own_parts,
+    SettingsMismatch,
     tool_options,
+    user_defined_parts,
     without_cache_marks,
 )
+from meta_harness.gateway.server import HttpRequest, HttpResponse, error_response, json_response
 from meta_harness.models.clients import ModelClient
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import digest, to_json
@@ -33,22 +32,29 @@ FORMATS: dict[WireFormat, Any] = {
     "responses": responses,
     "embeddings": embeddings,
 }
-CALLS: dict[str, WireFormat] = {
+FORMAT_BY_PATH: dict[str, WireFormat] = {
     "/messages": "messages",
     "/chat/completions": "chat",
     "/responses": "responses",
     "/embeddings": "embeddings",
 }
-COUNTS = ("/messages/count_tokens", "/responses/input_tokens")
-SPOKEN = {"anthropic": ("messages",), "openai": ("chat", "responses", "embeddings")}
-"""Any other kind of model has no wire format, and takes the readable form of a plain request in any."""
-NAMES = {"messages": "Anthropic's Messages", "chat": "Chat Completions", "responses": "Responses"}
-LENGTHS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
-UNSAFE = re.compile(r"[^\w.,=-]", re.ASCII)
-LEAST_THINKING = 1024
+TOKEN_COUNT_PATHS = ("/messages/count_tokens", "/responses/input_tokens")
+FORMATS_BY_PROVIDER = {"anthropic": ("messages",), "openai": ("chat", "responses", "embeddings")}
+"""Any other provider has no wire format. It gets the readable form of a plain request in any format."""
+FORMAT_NAMES = {"messages": "Anthropic's Messages", "chat": "Chat Completions", "responses": "Responses"}
+LENGTH_FIELDS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
+SHAPING_OPTIONS = {"response_format", "output_format", "output_config", "text", "logprobs"}
+LEAST_THINKING_TOKENS = 1024
 
 
 class Gateway:
+    """Answers HTTP requests through a recorder and a model client.
+
+    Under the policy `harness`, the sweep's model answers whichever model is named. Under `proposer`, another
+    name is refused, and `max_tokens` is held to the model's settings. `starting` says that the client is a
+    starting harness, which the sweep's settings must be able to serve.
+    """
+
     def __init__(
         self,
         recorder: CallRecorder,
@@ -58,126 +64,129 @@ class Gateway:
         embedding: ModelClient | None = None,
         starting: bool = False,
     ) -> None:
-        """`starting` says that the client is a starting harness, which the sweep must be able to serve."""
-        self._starting = starting
         self.refusals: list[str] = []
         self._recorder = recorder
         self._model = model
         self._policy = policy
         self._embedding = embedding
+        self._starting = starting
 
-    async def answer(self, message: Json) -> Json:
-        """From `method`, `path`, `headers` and `body` to `status`, `type` and `body`.
-
-        Raises what `CallRecorder.call` raises, except Rejected.
-        """
+    async def answer(self, http: HttpRequest) -> HttpResponse:
+        """The client's own faults come back as HTTP 400 or 404. Outage, ProviderDown and CapReached are raised."""
         try:
-            return await self._route(message)
+            return await self._route(http)
         except ValidationError:
-            return error(400, "The request is nested too deeply.")
+            return error_response(400, "The request is nested too deeply.")
         except Refusal as refusal:
             self.refusals.append(str(refusal))
             self._recorder.note(CallFailed(call="", error=f"The gateway refused a request. {refusal}"))
             self._recorder.oddities["refused_by_the_gateway"] += 1
-            if self._starting and isinstance(refusal, Mismatch):
+            if self._starting and isinstance(refusal, SettingsMismatch):
                 raise InputError(
                     f"A starting harness cannot be scored with these settings. {refusal}"
                 ) from None
-            return error(refusal.status, str(refusal))
+            return error_response(refusal.status, str(refusal))
         except Rejected as rejection:
             self.refusals.append(str(rejection))
-            return error(400, str(rejection), "context_length_exceeded" if rejection.too_long else None)
+            return error_response(
+                400, str(rejection), "context_length_exceeded" if rejection.too_long else None
+            )
 
     async def ask(self, client: ModelClient, request: Request) -> Reply:
-        """Every call passes here, so a subclass can add limits of its own."""
+        """Make the model call. A subclass can override this to add limits of its own."""
         return await self._recorder.call(client, request)
 
-    async def _route(self, message: Json) -> Json:
-        method, path = message.get("method"), str(message.get("path")).partition("?")[0].rstrip("/")
+    async def _route(self, http: HttpRequest) -> HttpResponse:
+        path = http.path.partition("?")[0].rstrip("/")
         while path.startswith("/v1"):
             path = path.removeprefix("/v1")
-        if method == "POST" and path in CALLS:
-            return await self._call(CALLS[path], message)
-        if method == "POST" and path in COUNTS:
+        if http.method == "POST" and path in FORMAT_BY_PATH:
+            return await self._call_model(FORMAT_BY_PATH[path], http)
+        if http.method == "POST" and path in TOKEN_COUNT_PATHS:
             # An estimate costs nothing, and is the same in a replay.
-            tokens = len(str(message.get("body"))) // 4 + 1
-            return _json({"object": "response.input_tokens", "input_tokens": tokens})
-        if method == "GET" and path.startswith("/models"):
-            return _json(_listing(self._model.settings.name, whole=path == "/models"))
-        if method == "HEAD":  # Some clients warm up a connection.
-            return _json({})
-        raise Refusal(f"{method} {path[:200]} is not served: only {', '.join(CALLS)} are, under /v1.", 404)
+            return json_response({"object": "response.input_tokens", "input_tokens": len(http.body) // 4 + 1})
+        if http.method == "GET" and path.startswith("/models"):
+            return json_response(_model_listing(self._model.settings.name, whole=path == "/models"))
+        if http.method == "HEAD":  # Some clients warm up a connection.
+            return json_response({})
+        served = ", ".join(FORMAT_BY_PATH)
+        raise Refusal(f"{http.method} {path[:200]} is not served: only {served} are, under /v1.", 404)
 
-    async def _call(self, kind: WireFormat, message: Json) -> Json:
-        client, form = self._client_for(kind), FORMATS[kind]
-        with _well_formed():
-            asked = json.loads(message["body"], parse_constant=str)
+    async def _call_model(self, kind: WireFormat, http: HttpRequest) -> HttpResponse:
+        client, wire_format = self._client_for(kind), FORMATS[kind]
+        with _refusing_malformed():
+            asked = json.loads(http.body, parse_constant=str)
             to_json(asked)  # A number such as 1e999 could not be written to the trace.
             self._check_name(asked.get("model"), client.settings.name)
-            given = message.get("headers", {})
-            headers = {name: UNSAFE.sub("", given[name]) for name in KEPT_HEADERS if name in given}
-            request = self._request(kind, form.screen(asked), headers, client.settings)
+            request = self._request(kind, wire_format.screen(asked), http.headers, client.settings)
         reply = await self.ask(client, request)
-        with _well_formed():
-            whole = form.write(reply, {**asked, "model": client.settings.name})
+        with _refusing_malformed():
+            whole = wire_format.write(reply, {**asked, "model": client.settings.name})
             if not asked.get("stream") or kind == "embeddings":
-                return _json(whole)
-            events = "".join(map(_event, form.stream(whole, asked)))
-        return {"status": 200, "type": "text/event-stream", "body": events}
+                return json_response(whole)
+            events = "".join(map(_server_sent_event, wire_format.stream(whole, asked)))
+        return HttpResponse(200, "text/event-stream", events)
 
     def _client_for(self, kind: WireFormat) -> ModelClient:
         if kind == "embeddings":
             if not self._embedding:
-                raise Mismatch("This sweep has no embedding model. Start it with embedding.name=MODEL.")
+                raise SettingsMismatch(
+                    "This sweep has no embedding model. Start it with embedding.name=MODEL."
+                )
             return self._embedding
         model = self._model.settings
-        if kind not in SPOKEN.get(model.kind, FORMATS):
+        if kind not in FORMATS_BY_PROVIDER.get(model.kind, FORMATS):
             other = "anthropic" if kind == "messages" else "openai"
             setting = "model" if self._policy == "harness" else "proposer.model"
-            raise Mismatch(
-                f"This client speaks {NAMES[kind]}, which the provider of the frozen model ({model.kind}, "
+            raise SettingsMismatch(
+                f"This client speaks {FORMAT_NAMES[kind]}, which the provider of the frozen model ({model.kind}, "
                 f"{model.name}) does not. Use the {model.kind} SDK, or start the sweep with {setting}={other}."
             )
         return self._model
 
-    def _check_name(self, named: object, frozen: str) -> None:
-        if self._policy == "proposer" and named != frozen:
-            raise Refusal(f"The model {named!r} is refused: the proposer's model is {frozen!r}.")
+    def _check_name(self, named: object, expected: str) -> None:
+        if self._policy == "proposer" and named != expected:
+            raise Refusal(f"The model {named!r} is refused: the proposer's model is {expected!r}.")
 
     def _request(
         self, kind: WireFormat, body: Json, headers: dict[str, str], model: ModelSettings
     ) -> Request:
-        lengths = [body.pop(name) for name in LENGTHS if name in body]
-        most, temperature = next(iter(lengths), None), body.pop("temperature", None)
+        """Return the readable form of a screened body, with the body attached as its `wire`.
+
+        The length and the temperature move from the body to the request, where the meter sees them.
+        """
+        lengths = [body.pop(name) for name in LENGTH_FIELDS if name in body]
+        max_tokens = lengths[0] if lengths else None
+        temperature = body.pop("temperature", None)
         if self._policy == "proposer":
-            most = min(most or model.max_tokens, model.max_tokens)
-            if body.get("thinking", {}).get("budget_tokens", 0) >= most:
-                body["thinking"]["budget_tokens"] = max(LEAST_THINKING, most // 2)
-        form = FORMATS[kind]
+            max_tokens = min(max_tokens or model.max_tokens, model.max_tokens)
+            if body.get("thinking", {}).get("budget_tokens", 0) >= max_tokens:
+                body["thinking"]["budget_tokens"] = max(LEAST_THINKING_TOKENS, max_tokens // 2)
+        wire_format = FORMATS[kind]
         decisive = without_cache_marks({name: body[name] for name in body if name not in VOLATILE})
-        options = {name: value for name, value in decisive.items() if name not in form.READ}
+        options = {name: value for name, value in decisive.items() if name not in wire_format.READ}
         if of_tools := tool_options([*decisive.get("tools", ()), *decisive.get("functions", ())]):
             options["tools"] = of_tools
-        # At the top, `input` is the conversation and not a tool's arguments.
-        ordered = own_parts([decisive[name] for name in sorted(decisive)])
+        # The top-level names are left out, because there `input` is the conversation and not a tool's arguments.
+        ordered = user_defined_parts([decisive[name] for name in sorted(decisive)])
         wire = Wire(
             format=kind, hash=digest([decisive, *ordered])[:24], options=options, headers=headers, body=body
         )
-        given = {"max_tokens": most, "temperature": temperature, "wire": wire}
-        request = Request.model_validate({**dict(form.read(decisive)), **given})
-        if model.kind not in SPOKEN:
+        given = {"max_tokens": max_tokens, "temperature": temperature, "wire": wire}
+        request = Request.model_validate({**dict(wire_format.read(decisive)), **given})
+        if model.kind not in FORMATS_BY_PROVIDER:
             _require_plain(request, options, model)
         return request
 
 
 def _require_plain(request: Request, options: Json, model: ModelSettings) -> None:
-    shaped = options.keys() & {"response_format", "output_format", "output_config", "text", "logprobs"}
-    if shaped or options.get("n", 1) > 1 or any(message.blocks for message in request.messages):
+    has_blocks = any(message.blocks for message in request.messages)
+    if options.keys() & SHAPING_OPTIONS or options.get("n", 1) > 1 or has_blocks:
         raise Refusal(f"model={model.kind} takes plain text and gives one plain answer; this asks for more.")
 
 
 @contextmanager
-def _well_formed() -> Iterator[None]:
+def _refusing_malformed() -> Iterator[None]:
     try:
         yield
     except ValidationError as invalid:
@@ -189,25 +198,16 @@ def _well_formed() -> Iterator[None]:
         raise Refusal(f"The request is malformed ({type(fault).__name__}: {str(fault)[:200]}).") from None
 
 
-def _listing(name: str, *, whole: bool) -> Json:
-    """With the fields of both providers."""
+def _model_listing(name: str, *, whole: bool) -> Json:
+    """Return the model's entry, or the whole list, with the fields that both providers' SDKs expect."""
     entry: Json = {"id": name, "object": "model", "created": 0, "owned_by": "gateway", "type": "model"}
     entry |= {"display_name": name, "created_at": "1970-01-01T00:00:00Z"}
     listing = {"object": "list", "data": [entry], "has_more": False, "first_id": name, "last_id": name}
     return listing if whole else entry
 
 
-def _event(event: Json | str) -> str:
+def _server_sent_event(event: Json | str) -> str:
     if isinstance(event, str):
         return f"data: {event}\n\n"
-    return f"event: {event.get('type')}\n" * ("type" in event) + f"data: {json.dumps(event)}\n\n"
-
-
-def _json(body: Json, status: int = 200) -> Json:
-    return {"status": status, "type": "application/json", "body": to_json(body).decode()}
-
-
-def error(status: int, message: str, code: str | None = None) -> Json:
-    """In a shape that both providers' clients read."""
-    kind = "not_found_error" if status == 404 else "invalid_request_error"
-    return _json({"type": "error", "error": {"type": kind, "message": message, "code": code}}, status)
+    data = f"data: {json.dumps(event)}\n\n"
+    return f"event: {event['type']}\n{data}" if "type" in event else data

@@ -7,10 +7,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
+
+from .messages import Host, Json, LogEntry, ModelRequest, ToolRequest
 
 T = TypeVar("T")
-Json = dict[str, Any]
 RAW_THREAD = "thread"
 MOST_THREADS = 64
 
@@ -73,12 +74,6 @@ class Reply:
     """Append this to a conversation to continue it."""
 
 
-class Host(Protocol):
-    def ask(self, message: Json) -> Json: ...
-
-    def tell(self, message: Json) -> None: ...
-
-
 @dataclass(frozen=True)
 class Branch:
     """A name for a line of work that is the same on every run, whichever thread happens to go first."""
@@ -109,8 +104,8 @@ class Tool:
     _host: Host = field(repr=False, compare=False)
 
     def __call__(self, /, **arguments: object) -> str:
-        call = {"name": self.name, "arguments": _as_json(arguments), "branch": current_branch().name}
-        return str(self._host.ask({"op": "tool", **call})["result"])
+        request = ToolRequest(current_branch().name, self.name, _as_json(arguments))
+        return str(self._host.ask(request)["result"])
 
     def __deepcopy__(self, memo: object) -> "Tool":
         return self
@@ -148,7 +143,7 @@ class Context:
             "temperature": temperature,
             "stop": [stop] if isinstance(stop, str) else list(stop or ()),
         }
-        answer = self._host.ask({"op": "model", "branch": current_branch().name, "request": request})
+        answer = self._host.ask(ModelRequest(current_branch().name, request))
         if "error" in answer:
             raise ModelError(answer["error"])
         message = answer["message"]
@@ -171,9 +166,7 @@ class Context:
 
     def log(self, name: str, /, **data: object) -> None:
         """Add an entry to the trace. A value that JSON cannot hold is stored as text."""
-        self._host.tell(
-            {"op": "log", "branch": current_branch().name, "name": str(name), "data": _as_json(data)}
-        )
+        self._host.tell(LogEntry(current_branch().name, str(name), _as_json(data)))
 
 
 def _declared(tool: Any) -> Json:

@@ -9,8 +9,9 @@ from pathlib import PurePosixPath
 from types import SimpleNamespace
 from typing import Any
 
-from .context import Context, Example, Host, Json, TaskInfo, Tool
+from .context import Context, Example, TaskInfo, Tool
 from .corpus import CORPUS, Corpus
+from .messages import Host, Json
 from .repository import settle_in
 
 
@@ -26,9 +27,7 @@ class HarnessProgram:
         task: Json,
         tools: Sequence[Json] = (),
         resources: Json | None = None,
-        python: str | None = None,
     ) -> None:
-        """`python` was for the executor, which has started this process with it."""
         settle_in(folder)
         module = importlib.import_module("harness")
         context = Context(TaskInfo(**task), host)

@@ -20,8 +20,17 @@ from typing import Any
 
 from . import children, deadlines
 from .confine import confine_writes
-from .context import Json, enter_branch
-from .link import Link
+from .context import enter_branch
+from .messages import (
+    HostChannel,
+    JobDone,
+    JobFailed,
+    JobStarted,
+    Json,
+    StoppedWaiting,
+    WorkerNotice,
+    WorkerRequest,
+)
 from .programs import PROGRAMS, WrongAnswer
 from .seeding import seed_everything
 
@@ -35,7 +44,7 @@ class Worker:
     def __init__(self, control: int, channel: int, scratch: str) -> None:
         self._control = socket.socket(fileno=control)
         self._control.set_inheritable(False)
-        self._link = Link(channel)
+        self._channel = HostChannel(channel)
         self._scratch = scratch
         self._program: Any = None
         self._working: int | None = None
@@ -44,20 +53,20 @@ class Worker:
         self._started_by_learning: set[int] = set()
 
     # The harness keeps this object as its host, so after a fork its calls go down the item's own channel.
-    def ask(self, message: Json) -> Json:
-        return self._link.ask(message)
+    def ask(self, request: WorkerRequest) -> Json:
+        return self._channel.ask(request)
 
-    def tell(self, message: Json) -> None:
-        self._link.tell(message)
+    def tell(self, notice: WorkerNotice) -> None:
+        self._channel.tell(notice)
 
     def _stopped_waiting(self) -> None:
         if self._working == os.getpid():
-            self.tell({"op": "stopped_waiting"})
+            self.tell(StoppedWaiting())
 
     def serve(self) -> None:
         deadlines.watch(self._stopped_waiting)
         children.adopt_orphans()
-        os.register_at_fork(after_in_child=lambda: self._link.abandon())
+        os.register_at_fork(after_in_child=lambda: self._channel.close())
         while True:
             data, descriptors, _, _ = socket.recv_fds(self._control, COMMAND.size, 2)
             if not data:
@@ -85,7 +94,7 @@ class Worker:
             os.dup2(output, 1)
             os.dup2(output, 2)
             os.close(output)
-            self._link = Link(channel)
+            self._channel = HostChannel(channel)
             self._move_into(self._folder(number))
             children.adopt_orphans()
             self._do_job(leaves_nothing=True)
@@ -117,25 +126,26 @@ class Worker:
         self._control.sendall(EXIT.pack(number, code))
 
     def _do_job(self, *, leaves_nothing: bool = False) -> None:
-        job = self._link.receive()
+        job = self._channel.receive()
         pid = os.getpid()
-        self.tell({"op": "started"})
+        self.tell(JobStarted())
         self._working = pid
         seed_everything(job["seed"])
         enter_branch()
+        value, failure = None, None
         try:
-            outcome = {"op": "done", "value": self._call(job["method"], job["arguments"])}
+            value = self._call(job["method"], job["arguments"])
         except BaseException as error:
-            outcome = _describe(error)
+            failure = _describe(error)
         self._working = None
         if os.getpid() != pid:
             os._exit(0)  # A copy that the code forked has come back here too.
-        if leaves_nothing and outcome["op"] == "done" and children.any_running():
-            outcome = {"op": "failed", "kind": "processes", "reason": "it left a child process running"}
+        if leaves_nothing and not failure and children.any_running():
+            failure = JobFailed("processes", "it left a child process running")
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
-        self.tell({**outcome, "forkable": _forkable()})
+        self.tell(failure or JobDone(value, _forkable()))
 
     def _call(self, method: str, arguments: Json) -> Any:
         if method in PROGRAMS:
@@ -150,9 +160,9 @@ def _forkable() -> bool:
     return sys.platform == "linux" and len(others) == 1
 
 
-def _describe(error: BaseException) -> Json:
+def _describe(error: BaseException) -> JobFailed:
     if isinstance(error, WrongAnswer):
-        return {"op": "failed", "kind": "answer", "reason": str(error)}
+        return JobFailed("answer", str(error))
     report = traceback.TracebackException.from_exception(error)
     here = os.path.dirname(__file__)
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith((here, "<frozen"))]
@@ -161,9 +171,9 @@ def _describe(error: BaseException) -> Json:
     for folder in sorted(filter(None, sys.path), key=len, reverse=True):
         text = text.replace(f'File "{folder}{os.sep}', 'File "')
     if isinstance(error, MemoryError):
-        return {"op": "failed", "kind": "memory", "reason": "it ran out of memory", "traceback": text}
+        return JobFailed("memory", "it ran out of memory", text)
     reason = list(report.format_exception_only())[-1].strip()
-    return {"op": "failed", "kind": "exception", "reason": reason, "traceback": text}
+    return JobFailed("exception", reason, text)
 
 
 def main() -> None:

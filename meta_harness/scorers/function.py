@@ -7,7 +7,7 @@ from meta_harness.records.base import Files, Json
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, TaskSpec
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
-from meta_harness.workers.executor import Executor, Fault, Job
+from meta_harness.workers.executor import Executor, Fault, Job, JobLimit
 from meta_harness.workers.program import Program
 
 
@@ -62,28 +62,23 @@ class SandboxedFunction:
         self._function = function
 
     async def load(self) -> None:
-        job = _job("scorer", {"folder": "", "function": self._function}, "learn")
+        job = Job("scorer", {"function": self._function}, seed=0, limit="learn")
         try:
             await self._program.prepare(job, lambda: job)
         except Fault as fault:
             await self._program.close()
             raise ScorerFault(explain(fault)) from None
 
-    async def call(self, answer: str, item: Json, limit: str = "item") -> Grade:
+    async def call(self, answer: str, item: Json, limit: JobLimit = "item") -> Grade:
         """Raises Fault."""
         return Grade(
-            **await self._program.run(lambda: _job("score", {"answer": answer, "item": item}, limit))
+            **await self._program.run(
+                lambda: Job("score", {"answer": answer, "item": item}, seed=0, limit=limit)
+            )
         )
 
     async def close(self) -> None:
         await self._program.close()
-
-
-def _job(method: str, arguments: Json, limit: str) -> Job:
-    async def refuse(message: Json) -> Json:
-        return {"error": "a scorer cannot call the model"}
-
-    return Job(method, arguments, seed=0, limit=limit, answer=refuse, note=lambda event: None)
 
 
 def explain(fault: Fault) -> str:

@@ -1,16 +1,18 @@
-"""How the host has untrusted code run, wherever that happens."""
+"""`Job`, and the protocols `Executor` and `Worker`, which run jobs of untrusted code here or elsewhere."""
 
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
+from meta_harness.gateway.server import HttpRequest, HttpResponse
 from meta_harness.records.base import Files, Json
 from meta_harness.records.errors import Outage
 from meta_harness.records.events import Event, Failed, FaultKind
 from meta_harness.records.resource import Resource
 from meta_harness.records.settings import Limits
+from meta_harness.runtime.messages import WorkerRequest
 from meta_harness.sandbox.base import Sandbox
 
 T = TypeVar("T")
@@ -35,6 +37,7 @@ class NodeLost(Outage):
 
 
 async def despite_losses(attempt: Callable[[], Awaitable[T]]) -> T:
+    """Run `attempt`, and run it again whenever its node is lost, up to `MOST_LOSSES` times in all."""
     for _ in range(MOST_LOSSES - 1):
         with suppress(NodeLost):
             return await attempt()
@@ -42,27 +45,56 @@ async def despite_losses(attempt: Callable[[], Awaitable[T]]) -> T:
 
 
 class GaveUp(Outage):
-    """A client's own timeout ran out before the provider replied. What the code did next says nothing of it."""
+    """The code's own timeout ran out before the provider replied, so its answer says nothing about the code."""
+
+    def __init__(self) -> None:
+        super().__init__("the harness stopped waiting for the provider's reply; give it a longer timeout")
+
+
+JobMethod = Literal["harness", "learn", "solve", "scorer", "score", "tools_from", "tools", "call", "files"]
+"""`harness`, `scorer` and `tools_from` load a program (see `runtime/programs.py`). The rest are its methods."""
+JobLimit = Literal["item", "learn", "tool"]
+"""Which of the limits apply to a job: `limits.item_*`, `limits.learn_*` or `limits.tool_*`."""
+JobRequest = WorkerRequest | HttpRequest
+"""What a job can ask of the host, over its own channel or through the gateway."""
+JobAnswer = Json | HttpResponse
+"""An `HttpRequest` gets an `HttpResponse`, and any other request gets JSON."""
+
+
+async def _refuse(request: JobRequest) -> JobAnswer:
+    return {"error": "only a harness can call the model"}
 
 
 @dataclass(frozen=True)
 class Job:
-    """One method call on a program, with its limits and what it may ask of the host."""
+    """One method call on a program, with its limits and the host's way to answer its requests."""
 
-    method: str
+    method: JobMethod
     arguments: Json
     seed: int
-    limit: str
-    """`item`, `learn` or `tool`: which of the limits apply."""
-    answer: Callable[[Json], Coroutine[Any, Any, Json]]
-    note: Callable[[Event], None]
+    limit: JobLimit
+    answer: Callable[[JobRequest], Coroutine[Any, Any, JobAnswer]] = _refuse
+    note: Callable[[Event], None] = lambda event: None
+    """Receives what the job prints and logs."""
     again: Callable[[], "Job"] | None = None
     """Makes the same job for a repeat that the trace omits, so that another machine can catch up."""
+    python: str | None = None
+    """For loading a harness: the user's own environment, if it is to run in one."""
+    is_scored: bool = False
+    """Whether the job ends in GaveUp if its code goes on without a slow reply."""
+
+    @property
+    def loads_program(self) -> bool:
+        return self.method in ("harness", "scorer", "tools_from")
+
+    @property
+    def runs_harness(self) -> bool:
+        return self.method in ("harness", "learn", "solve")
 
 
 @dataclass(frozen=True)
 class SandboxConfig:
-    """What an executor works with on this machine."""
+    """The sandbox, folders, limits and blocks that an executor's workers get on this machine."""
 
     sandbox: Sandbox
     scratch: Path
@@ -89,12 +121,13 @@ class Worker(Protocol):
     resources: Mapping[str, str]
     """The same for each resource, by name."""
     forkable: bool
+    """Whether `run_forked` is safe after the jobs that have run so far."""
 
     async def run(self, job: Job) -> Any:
-        """In the worker's own process, so the effects last. Raises Fault or NodeLost."""
+        """Run a job in the worker's own process, so that its effects last. Raises Fault or NodeLost."""
 
     async def run_forked(self, job: Job) -> Any:
-        """In a fresh copy of it, so they do not. Raises Fault, WorkerLost or NodeLost."""
+        """Run a job in a fresh copy of that process. Raises Fault, WorkerLost or NodeLost."""
 
     async def close(self) -> None: ...
 
@@ -108,7 +141,7 @@ class Executor(Protocol):
 
     @property
     def host(self) -> "Executor":
-        """For code that sees hidden targets, and so must stay on this machine."""
+        """The executor for code that sees hidden targets, and so must stay on this machine."""
 
     @property
     def cores(self) -> int: ...
@@ -117,9 +150,9 @@ class Executor(Protocol):
         """Called before any worker starts. `python` is the user's own, for harnesses; `say` tells the user."""
 
     async def close(self) -> None:
-        """Also after an `open` that failed."""
+        """Release everything. This is also called after an `open` that failed."""
 
     async def start(
         self, files: Files, hash_seed: int, access: Access = NO_ACCESS, resources: Sequence[Resource] = ()
     ) -> Worker:
-        """The worker may read `resources` and not change them. They are large: never copy one per worker."""
+        """Start a worker that may read `resources`. They are large, so never copy them for each worker."""

@@ -11,14 +11,13 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from subprocess import TimeoutExpired
 from typing import Any
 
 from meta_harness import runtime
-from meta_harness.archive.files import remove_tree, write_folder
-from meta_harness.gateway import VARIABLES
-from meta_harness.gateway.routing import JobRouter
+from meta_harness.archive.files import inside, remove_tree, write_folder
+from meta_harness.gateway.server import VARIABLES, JobRouter
 from meta_harness.records.base import Files
 from meta_harness.records.resource import Resource
 from meta_harness.runtime.worker import COMMAND, END, EXIT, FORK, JOB
@@ -27,9 +26,8 @@ from meta_harness.sandbox.host import PROGRAMS
 from meta_harness.sandbox.interpreter import interpreter_at
 from meta_harness.workers.channel import WorkerChannel
 from meta_harness.workers.executor import NO_ACCESS, Access, Fault, Job, SandboxConfig, WorkerLost
-from meta_harness.workers.placing import place
 from meta_harness.workers.quota import OverQuota, Quota
-from meta_harness.workers.supervision import Silence, supervise
+from meta_harness.workers.supervision import ChannelClosed, Supervisor
 
 RUNTIME = "_meta_harness_runtime"
 ENVIRONMENT = {
@@ -42,12 +40,12 @@ ENVIRONMENT = {
     "PYTHONIOENCODING": "utf-8:backslashreplace",
     "PYTHONSAFEPATH": "1",
 }
-PATIENCE = 30
-"""Seconds for a worker to end one of its children."""
+COMMAND_SECONDS = 30
+"""How long a worker may take to accept a command, or to end one of its children."""
 
 
 def install_library(folder: Path, blocks: Files) -> None:
-    """What harness code can import from us: the runtime, and the sweep's own copy of the blocks."""
+    """Write what a harness can import from us: the runtime, and the sweep's own copy of the blocks."""
     shutil.copytree(runtime.__path__[0], folder / RUNTIME)
     write_folder(folder / "blocks", blocks)
 
@@ -77,6 +75,8 @@ class LocalExecutor:
 
 
 class LocalWorker:
+    """The host's handle on one sandboxed process that runs `runtime/worker.py`. It starts with the first job."""
+
     def __init__(
         self,
         sandbox_config: SandboxConfig,
@@ -86,7 +86,8 @@ class LocalWorker:
         access: Access,
         resources: Sequence[Resource],
     ) -> None:
-        self._sandbox_config, self._limits = sandbox_config, sandbox_config.limits
+        self._sandbox = sandbox_config.sandbox
+        self._limits = sandbox_config.limits
         self._home = Path(tempfile.mkdtemp(prefix="worker-", dir=sandbox_config.scratch))
         code, scratch = self._home / "code", self._home / "scratch"
         write_folder(code, files)
@@ -99,16 +100,14 @@ class LocalWorker:
         self._commanding = asyncio.Lock()
         self._control, self._far_control = socket.socketpair()
         self._control.setblocking(False)
-        self._port = WorkerChannel()
+        self._channel = WorkerChannel()
         learn = str(scratch / "learn")
         env = {"PYTHONPATH": str(library), "PYTHONHASHSEED": str(hash_seed), "HOME": learn, "TMPDIR": learn}
-        # A granted folder such as /tmp may hold the files of other workers.
-        read, hide = (
-            (library, code, *access.read),
-            (*sandbox_config.hide, *[sandbox_config.scratch] * bool(access.read)),
-        )
         env = {**access.env, **ENVIRONMENT, **env}
-        read += place(resources, code)
+        read = (library, code, *access.read, *_link_resources(resources, code))
+        hide = sandbox_config.hide
+        if access.read:  # A granted folder such as /tmp may hold the files of other workers.
+            hide += (sandbox_config.scratch,)
         self._grants = Grants(Path(learn), read, (scratch,), hide, env, access.network)
         self._router = JobRouter()
         self._process: Process | None = None
@@ -119,30 +118,31 @@ class LocalWorker:
         self._measuring: asyncio.Task[None] | None = None
 
     def _spawn(self, first: Job) -> Process:
-        """The first job names the program. Only a harness gets the gateway, and the user's own Python."""
-        sandbox_config, grants, python = self._sandbox_config, self._grants, sys.executable
+        """Start the process for its first job. Only a harness gets the gateway, and the user's own Python."""
+        grants, python = self._grants, sys.executable
         if first.method == "harness":
             grants = replace(
                 grants, env={**grants.env, **VARIABLES}, gateway_socket=self._router.gateway_socket
             )
-            if named := first.arguments.get("python"):
-                own = interpreter_at(named)
+            if first.python:
+                own = interpreter_at(first.python)
                 python = str(own.executable)
                 env = {**grants.env, "PATH": f"{own.executable.parent}:{PROGRAMS}"}
                 grants = replace(grants, read=grants.read + own.read, hide=grants.hide + own.hide, env=env)
-        with self._far_control as control, self._port.far_ends() as (channel, output):
-            numbers = (
-                control.fileno(),
-                channel,
-                sandbox_config.limits.memory_mb << 20,
-                sandbox_config.limits.file_mb << 20,
+        with self._far_control as control, self._channel.far_ends() as (channel, output):
+            descriptors = (control.fileno(), channel)
+            arguments = (
+                *descriptors,
+                self._limits.memory_mb << 20,
+                self._limits.file_mb << 20,
+                grants.write[0],
             )
-            return sandbox_config.sandbox.spawn(
-                [python, "-m", f"{RUNTIME}.worker", *map(str, numbers), str(grants.write[0])],
+            return self._sandbox.spawn(
+                [python, "-m", f"{RUNTIME}.worker", *map(str, arguments)],
                 grants,
                 stdout=output,
                 stderr=output,
-                pass_fds=numbers[:2],
+                pass_fds=descriptors,
             )
 
     async def run(self, job: Job) -> Any:
@@ -156,22 +156,21 @@ class LocalWorker:
         with suppress(WorkerLost):
             await self._command(JOB, 0)
         try:
-            value, self.forkable = await self._supervise(job, self._port, self._quota)
-        except Silence:
+            done = await Supervisor(job, self._channel, self._limits, self._router, self._quota).run()
+        except ChannelClosed:
             with suppress(TimeoutExpired):
                 await asyncio.to_thread(process.popen.wait, 2)
             code = process.popen.returncode or 0
-            raise _died(128 - code if code > 128 else code) from None
+            # A sandbox reports a death by signal N as status 128 + N.
+            raise _exit_fault(128 - code if code > 128 else code) from None
         finally:
             self._measuring = asyncio.create_task(self._measure_between_jobs(process))
-        return value
-
-    async def _supervise(self, job: Job, port: WorkerChannel, quota: Quota) -> tuple[Any, bool]:
-        return await supervise(job, port, self._limits, self._router.by_process, quota)
+        self.forkable = done.forkable
+        return done.value
 
     async def _measure_between_jobs(self, process: Process) -> None:
-        """What a job has started can run on. Items that lose their worker to it start again, each alone."""
-        self._over_quota = await self._quota.exceeded()
+        """Kill the worker if what a job left running passes a limit. Its items then start again, each alone."""
+        self._over_quota = await self._quota.until_exceeded()
         await asyncio.to_thread(process.kill)
 
     async def run_forked(self, job: Job) -> Any:
@@ -180,29 +179,30 @@ class LocalWorker:
             return await self._run_item(job, number, quota)
 
     async def _run_item(self, job: Job, number: int, quota: Quota) -> Any:
-        port = WorkerChannel()
+        channel = WorkerChannel()
         try:
-            with port.far_ends() as descriptors:
+            with channel.far_ends() as descriptors:
                 await self._command(FORK, number, descriptors)
             try:
-                value, _ = await self._supervise(job, port, quota)
-            except Silence:
-                raise _died(await self._end(number)) from None
+                done = await Supervisor(job, channel, self._limits, self._router, quota).run()
+            except ChannelClosed:
+                raise _exit_fault(await self._end(number)) from None
             except Exception:
                 await self._end(number)
                 raise
             with suppress(WorkerLost):
                 await self._end(number)
-            return value
+            return done.value
         finally:
-            port.close()
+            channel.close()
 
     async def _end(self, number: int) -> int:
+        """Have the worker kill an item's process, and return its exit code."""
         exited = self._exits[number] = asyncio.Future[int]()
         try:
             await self._command(END, number)
             either: set[asyncio.Future[Any]] = {exited, self._listening}
-            await asyncio.wait(either, timeout=PATIENCE, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, timeout=COMMAND_SECONDS, return_when=asyncio.FIRST_COMPLETED)
         finally:
             del self._exits[number]
         if not exited.done():
@@ -211,7 +211,7 @@ class LocalWorker:
 
     async def _command(self, command: bytes, number: int, descriptors: tuple[int, ...] = ()) -> None:
         async with self._commanding:
-            for _ in range(PATIENCE * 100):
+            for _ in range(COMMAND_SECONDS * 100):
                 try:
                     socket.send_fds(self._control, [COMMAND.pack(command, number)], descriptors)
                     return
@@ -222,6 +222,7 @@ class LocalWorker:
         raise WorkerLost
 
     async def _listen(self) -> None:
+        """Read the exit codes of the items that the worker has ended."""
         loop, data = asyncio.get_running_loop(), b""
         with suppress(ConnectionError):
             while chunk := await loop.sock_recv(self._control, 4096):
@@ -242,11 +243,27 @@ class LocalWorker:
         await asyncio.wait([self._listening])
         self._control.close()
         self._far_control.close()
-        self._port.close()
+        self._channel.close()
         await asyncio.to_thread(remove_tree, self._home)
 
 
-def _died(code: int) -> Fault:
+def _link_resources(resources: Sequence[Resource], code: Path) -> tuple[Path, ...]:
+    """Link resources into a worker's files, and return the paths that it must be allowed to read.
+
+    A sweep's folder of resources is granted whole, because each grant slows the worker's start.
+    """
+    granted = []
+    for resource in resources:
+        parts = PurePosixPath(resource.name).parts
+        if resource.placed and not (link := inside(code, resource.name)).exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(resource.path)
+        in_sweep = len(parts) > 1 and resource.path.parts[-len(parts) - 1 :] == ("resources", *parts)
+        granted.append(resource.path.parents[len(parts) - 2] if in_sweep else resource.path)
+    return tuple(dict.fromkeys(granted))
+
+
+def _exit_fault(code: int) -> Fault:
     if code >= 0:
         return Fault("exit", f"the process exited with status {code} before it had answered")
     if code == -signal.SIGKILL:

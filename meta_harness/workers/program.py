@@ -1,4 +1,4 @@
-"""Untrusted code that is prepared once and then run once for each item, with nothing carried between."""
+"""`Program`: untrusted code that is prepared once, and then run for each item with nothing carried over."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from meta_harness.records.resource import Resource
 from meta_harness.workers.executor import Executor, GaveUp, Job, Worker, WorkerLost
 
 FRESH_STARTS = 3
-"""For an item whose client gave up on a slow reply. The reply is recorded, and next time comes at once."""
+"""How often an item starts over after GaveUp. The slow reply is recorded, and next time comes at once."""
 
 
 class Program:
@@ -31,13 +31,13 @@ class Program:
     async def prepare(self, job: Job, again: Callable[[], Job]) -> Any:
         """Run a job whose effects last. `again` makes the same job for a repeat, which the trace omits."""
         if not self._worker:
-            self._worker = await self._prepared()
+            self._worker = await self._start_prepared_worker()
         value = await run_in(self._worker, replace(job, again=again))
         self._steps.append(again)
         return value
 
     async def run(self, job: Callable[[], Job]) -> Any:
-        """`job` is called once more if the work has to start over."""
+        """Run a job whose effects do not last. `job` makes it, and is called again if it has to start over."""
         for _ in range(FRESH_STARTS):
             with suppress(GaveUp):
                 return await self._attempt(job)
@@ -51,13 +51,13 @@ class Program:
                 # Any item may have killed it. Alone in a process, each can only fail itself.
                 await self.close()
         async with self._spawning:
-            alone = await self._prepared()
+            alone = await self._start_prepared_worker()
         try:
             return await alone.run(job())
         finally:
             await alone.close()
 
-    async def _prepared(self) -> Worker:
+    async def _start_prepared_worker(self) -> Worker:
         worker = await self._executor.start(self._files, self._hash_seed, resources=self._resources)
         try:
             for step in self._steps:
@@ -74,8 +74,8 @@ class Program:
 
 
 async def run_in(worker: Worker, job: Job) -> Any:
-    """The job that loads the code is told where this worker keeps it, and its resources."""
-    if "folder" in job.arguments:
+    """Run a job whose effects last. One that loads a program is told where its files and resources are."""
+    if job.loads_program:
         resources = {"resources": dict(worker.resources)} if worker.resources else {}
         job = replace(job, arguments={**job.arguments, "folder": worker.folder, **resources})
     return await worker.run(job)

@@ -1,14 +1,14 @@
-"""Holds sandboxed code to `limits.processes` and `limits.disk_mb`.
+"""Measures a job against its limits: `Quota` for processes and disk, and `Stopwatch` for time.
 
-The kernel's own limits do not serve: they count by user, exempt root, or need privileges. So the host
-measures while the code runs, and once more when it ends.
+The kernel's own limits on processes and disk do not serve: they count by user, exempt root, or need privileges.
+So the host measures while the code runs, and once more when it ends.
 """
 
 import asyncio
 import os
 import signal
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -23,7 +23,7 @@ DISK_SECONDS = 0.25
 DISK_PAUSE_FACTOR = 10
 """A folder that is slow to measure is measured less often: the pause is this many times as long."""
 QUICK_BYTES = 1 << 18
-"""Up to this much, which is at most 64 files, is measured sooner than a thread could be asked to."""
+"""Up to this much (at most 64 files) is measured in the event loop, since a thread would take longer."""
 MOST_FROZEN = 100_000
 SANDBOX_PROCESSES = 3
 """The most that a sandbox needs for itself: the keeper, and two of bubblewrap."""
@@ -47,7 +47,7 @@ class Quota:
 
     @contextmanager
     def part(self, folder: Path) -> Iterator["Quota"]:
-        """A quota inside this one that is measured by itself, as each of a worker's items is."""
+        """Yield a quota inside this one that is measured separately, as each of a worker's items is."""
         part = self._parts[str(folder)] = Quota(self._limits, [folder])
         try:
             yield part
@@ -55,12 +55,13 @@ class Quota:
             del self._parts[str(folder)]
 
     def cover_sandbox(self, keeper: int) -> None:
+        """Measure a whole sandbox, given the process id of its keeper."""
         self.process = self._keeper = keeper
         self._most_processes += SANDBOX_PROCESSES
 
-    async def exceeded(self) -> OverQuota:
+    async def until_exceeded(self) -> OverQuota:
         """Measures again and again, and returns only when a limit has been passed."""
-        disk = asyncio.create_task(self._disk_exceeded())
+        disk = asyncio.create_task(self._until_disk_exceeded())
         try:
             while not (await asyncio.wait([disk], timeout=PROCESS_SECONDS))[0]:
                 if fault := self._process_fault():
@@ -69,8 +70,8 @@ class Quota:
         finally:
             disk.cancel()
 
-    async def fault(self) -> OverQuota | None:
-        """Measures once."""
+    async def measure(self) -> OverQuota | None:
+        """Measure once, and return the limit that has been passed, if any."""
         return self._process_fault() or await self._disk_fault()
 
     def freeze(self) -> None:
@@ -80,7 +81,7 @@ class Quota:
                 with suppress(OSError):
                     os.kill(process, signal.SIGSTOP)
 
-    async def _disk_exceeded(self) -> OverQuota:
+    async def _until_disk_exceeded(self) -> OverQuota:
         pause = DISK_SECONDS
         while True:
             await asyncio.sleep(pause)
@@ -96,7 +97,7 @@ class Quota:
         return process_tree(self.process, most, apart)
 
     def _unnamed_parts(self) -> int:
-        """An item that has just been forked has not yet told the host which process it is."""
+        """Count the items that have been forked, but have not yet told the host which process they are."""
         return sum(part.process is None for part in self._parts.values())
 
     def _process_fault(self) -> OverQuota | None:
@@ -113,3 +114,54 @@ class Quota:
         if used > most:
             return OverQuota("disk", "its files took too much space", "disk_mb", self._limits)
         return None
+
+
+MOST_EXTENSION = 30
+"""However busy the machine, a job gets at most this many times its limit."""
+
+
+class Stopwatch:
+    """Times a job without its waits for the host or for a free core, so that neither can fail it."""
+
+    def __init__(self, seconds: float, expire: Callable[[], None]) -> None:
+        self._seconds = seconds
+        self._expire = expire
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.TimerHandle | None = None
+        self._left = seconds
+        self._pauses = 1
+        self._pid = 0
+        self._waited_before = self._forgiven = 0.0
+
+    def start(self, pid: int) -> None:
+        self._pid = pid
+        self._waited_before = self._waited_for_a_core()
+        self.resume()
+
+    def pause(self) -> None:
+        self._pauses += 1
+        if self._timer:
+            self._left = self._timer.when() - self._loop.time()
+            self._timer.cancel()
+            self._timer = None
+
+    def resume(self) -> None:
+        self._pauses -= 1
+        if not self._pauses:
+            self._timer = self._loop.call_later(self._left, self._on_timer)
+
+    def _on_timer(self) -> None:
+        """Give the job back the time that it has waited for a core, or else end it."""
+        waited = min(self._waited_for_a_core() - self._waited_before, MOST_EXTENSION * self._seconds)
+        owed = waited - self._forgiven
+        self._forgiven = waited
+        if owed > self._seconds / 20:
+            self._timer = self._loop.call_later(owed, self._on_timer)
+        else:
+            self._expire()
+
+    def _waited_for_a_core(self) -> float:
+        try:
+            return int(Path(f"/proc/{self._pid}/schedstat").read_bytes().split()[1]) / 1e9
+        except OSError:
+            return 0.0

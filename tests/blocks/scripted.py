@@ -35,7 +35,7 @@ class Scripted(Context):
         self._script = script
 
     def ask(self, message):
-        request = Request.model_validate(message["request"])
+        request = Request.model_validate(message.request)
         require_acceptable(request)
         self.requests.append(request)
         said = self._script(request)
@@ -56,7 +56,7 @@ class Scripted(Context):
         self._logs.append(message)
 
     def logged(self, name):
-        return [log["data"] for log in self._logs if log["name"] == name]
+        return [log.data for log in self._logs if log.name == name]
 
 
 def signature(request, position):

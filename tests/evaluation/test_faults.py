@@ -8,6 +8,7 @@ from meta_harness import InputError, MetaHarnessError, Sweep
 from tests.support.forked import run_command
 from tests.support.lab import all_text, events
 
+FORGED_HTTP = {"op": "http", "id": 0, "method": "GET", "path": "/v1/models"}
 MISDEEDS = {
     "exception": ("raise ValueError('no good')", "ValueError: no good"),
     "exit": ("os._exit(7)", "exited with status 7"),
@@ -18,7 +19,9 @@ MISDEEDS = {
     "memory": ("hoard = bytearray(2 << 30)", "limits.memory_mb=512"),
     "output": ("while True: print('x' * 1000)", "limits.output_mb=0.1"),
     "output/logs": ("while True: self.ctx.log('spam', text='x' * 1000)", "limits.output_mb=0.1"),
-    "output/channel": ("self.ctx._host._link._socket.sendall(b'[1]\\n'); time.sleep(9)", "channel"),
+    "output/channel": ("self.ctx._host._channel._socket.sendall(b'[1]\\n'); time.sleep(9)", "channel"),
+    "output/http": (f"self.ctx._host._channel._send({FORGED_HTTP}); time.sleep(9)", "channel"),
+    "output/gave_up": ("self.ctx._host._channel._send({'op': 'gave_up', 'id': 0}); time.sleep(9)", "channel"),
     "calls": ("while True: self.ctx.model('again')", "limits.item_calls=5"),
     "processes": ("subprocess.Popen(['sleep', '600'], start_new_session=True)", "child process"),
     "answer": ("return {'score': {1}}", "returned a dict that JSON cannot hold"),

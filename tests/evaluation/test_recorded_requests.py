@@ -11,7 +11,8 @@ def test_a_harness_cannot_attach_a_body_of_its_own_to_a_request(lab):
         body = {"messages": [{"role": "user", "content": "hidden"}], "tools": [{"type": "web_search_20250305"}]}
         request = {"messages": [{"role": "user", "content": "innocent"}]}
         request["wire"] = {"format": "messages", "hash": "0", "body": body}
-        return self.ctx._host.ask({"op": "model", "branch": "", "request": request})["error"]
+        from _meta_harness_runtime.messages import ModelRequest
+        return self.ctx._host.ask(ModelRequest("", request))["error"]
     """
 
     [scored] = score(lab, "", solve)

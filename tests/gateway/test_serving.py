@@ -10,9 +10,8 @@ import pytest
 
 from meta_harness.archive.reply_cache import ReplyCache
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.gateway import VARIABLES
 from meta_harness.gateway.availability import is_available
-from meta_harness.gateway.server import serving
+from meta_harness.gateway.server import VARIABLES, HttpRequest, serving
 from meta_harness.gateway.service import Gateway
 from meta_harness.models.anthropic import Anthropic
 from meta_harness.models.clients import BlankClient
@@ -110,7 +109,7 @@ def answers(folder, path, *bodies):
         with closing(ReplyCache([])) as reply_cache, closing(TraceWriter(folder / "trace.jsonl")) as trace:
             scope = CallRecorder(CallStore(reply_cache, float), trace, None, "item", 0)
             gateway = Gateway(scope, BlankClient(ModelSettings(kind="local", name="small")), policy="harness")
-            return [await gateway.answer({"method": "POST", "path": path, "body": body}) for body in bodies]
+            return [await gateway.answer(HttpRequest("POST", path, body)) for body in bodies]
 
     return asyncio.run(main())
 
@@ -129,6 +128,6 @@ def test_a_model_without_a_wire_format_answers_plain_text_in_any(tmp_path, path,
     whole, streamed, *bad = answers(
         tmp_path, path, json.dumps(body), json.dumps({**body, "stream": True}), endless, "[", "[]"
     )
-    assert json.loads(whole["body"])["model"] == "small"
-    assert ending in streamed["body"].splitlines()[-2]
-    assert [answer["status"] for answer in bad] == [400] * 3
+    assert json.loads(whole.body)["model"] == "small"
+    assert ending in streamed.body.splitlines()[-2]
+    assert [answer.status for answer in bad] == [400] * 3

@@ -16,7 +16,7 @@ from pydantic import ValidationError
 
 from meta_harness.archive.files import read_record
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.export.runtime.host import Host, Untraced
+from meta_harness.export.runtime.host import ExportHost, NoTrace
 from meta_harness.export.runtime.recipe import RECIPE, Course, Recipe
 from meta_harness.export.runtime.tools import Toolbox, Tools
 from meta_harness.models.base import Provider
@@ -58,26 +58,28 @@ class Exported:
         with _own_errors():
             recipe = _with_model(read_record(self.folder / RECIPE, Recipe), model)
             course = _course(recipe, task)
-            parts = self.model_class(recipe.model), Toolbox(tools, course.tools)
-            embedder = self.embedding_class(recipe.embedding) if recipe.embedding else None
+            providers = {"model": self.model_class(recipe.model)}
+            toolbox = Toolbox(tools, course.tools)
+            if recipe.embedding:
+                providers["embedding"] = self.embedding_class(recipe.embedding)
             if recipe.own_python and not python:
                 raise InputError(
                     "The harness needs a Python environment with the packages in environment.txt. "
                     "Name one with --python, or Harness(python=...)."
                 )
-            own = os.path.abspath(os.path.expanduser(python)) if python else None
+            python = os.path.abspath(os.path.expanduser(python)) if python else None
         self.description = str(course.task["description"])
         self._scratch = Path(tempfile.mkdtemp(prefix="harness-")).resolve()
-        writer = TraceWriter(Path(trace).resolve()) if trace else Untraced()
-        self._host = Host(self.folder, recipe, course, *parts, writer, self._scratch, embedder, own)
-        self._room = asyncio.Semaphore(2 * recipe.model.concurrency)
+        writer = TraceWriter(Path(trace).resolve()) if trace else NoTrace()
+        self._host = ExportHost(self.folder, recipe, course, providers, toolbox, writer, self._scratch)
+        self._slots = asyncio.Semaphore(2 * recipe.model.concurrency)
         # A loop of our own, so that the caller may be inside another.
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
         atexit.register(self.close)
         try:
-            _wait(self._start(self._host.learn()))
+            _wait(self._start(self._host.learn(python)))
         except BaseException:
             self.close()
             raise
@@ -103,7 +105,7 @@ class Exported:
         return self._start(self._solve(problem, item or f"problem-{digest(problem)[:12]}"))
 
     async def _solve(self, problem: str, item: str) -> str:
-        async with self._room:
+        async with self._slots:
             return await self._host.solve(problem, item)
 
     def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:

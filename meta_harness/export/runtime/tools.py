@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from meta_harness.environments.tool_guest.functions import as_text, binder_for, wrong_arguments
-from meta_harness.records.base import Json
 from meta_harness.records.calls import ToolSpec
 from meta_harness.records.errors import InputError
+from meta_harness.runtime.messages import ToolRequest
 
 Tool = Callable[..., object]
 Tools = Mapping[str, Tool] | Iterable[Tool]
@@ -26,12 +26,12 @@ class Toolbox:
         if missing := [name for name in specs if name not in self._tools]:
             raise InputError(f"This harness needs its task's tools. Pass tools= with: {', '.join(missing)}.")
         specs |= {name: _declared(name, tool) for name, tool in self._tools.items() if name not in specs}
-        self.declared = [spec.model_dump() for spec in specs.values()]
+        self.specs = list(specs.values())
         self._binders = {name: _binder(name, tool) for name, tool in self._tools.items()}
 
-    async def call(self, message: Json) -> str:
+    async def call(self, request: ToolRequest) -> str:
         """Arguments and results are converted as in the sweep, or the model would be sent other text."""
-        name, arguments = message["name"], message["arguments"]
+        name, arguments = request.name, request.arguments
         try:
             binder = self._binders[name]
             try:

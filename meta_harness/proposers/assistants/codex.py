@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from meta_harness.gateway import VARIABLES
+from meta_harness.gateway.server import VARIABLES
 from meta_harness.proposers.assistants.base import Assistant
 from meta_harness.proposers.assistants.run import Invocation
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox

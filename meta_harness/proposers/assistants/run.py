@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from subprocess import PIPE
 from typing import IO
 
-from meta_harness.gateway import VARIABLES
-from meta_harness.gateway.server import serving
+from meta_harness.gateway.server import VARIABLES, serving
 from meta_harness.proposers.assistants.pipes import lines_of
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
 from meta_harness.proposers.assistants.transcript import Transcript

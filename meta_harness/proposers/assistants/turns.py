@@ -1,13 +1,14 @@
 """The gateway for one iteration: a program's calls are held to the same limits as the built-in agent's."""
 
 import asyncio
+from dataclasses import replace
 
 from meta_harness.archive.trace import whole_requests
+from meta_harness.gateway.server import HttpRequest, HttpResponse
 from meta_harness.gateway.service import Gateway
 from meta_harness.models.clients import ModelClient
 from meta_harness.proposers.assistants.alias import ALIAS
 from meta_harness.proposers.assistants.history import SentHistory, rewritten
-from meta_harness.proposers.assistants.transcript import Json
 from meta_harness.proposers.assistants.watch import Watchdog
 from meta_harness.proposers.base import Assignment
 from meta_harness.proposers.limits import HURRY, LimitReached, is_late, refusal, require_affordable
@@ -32,11 +33,11 @@ class ProposerGateway(Gateway):
         """Calls that still wait their turn are not made."""
         self._closed = True
 
-    async def answer(self, message: Json) -> Json:
+    async def answer(self, http: HttpRequest) -> HttpResponse:
         root = str(self._assignment.workspace.root)
         with self._watch.waiting():
-            answer = await super().answer({**message, "body": message["body"].replace(root, ALIAS)})
-        return {**answer, "body": answer["body"].replace(ALIAS, root)}
+            answer = await super().answer(replace(http, body=http.body.replace(root, ALIAS)))
+        return replace(answer, body=answer.body.replace(ALIAS, root))
 
     async def ask(self, client: ModelClient, request: Request) -> Reply:
         async with self._one_at_a_time:

@@ -3,10 +3,12 @@
 import asyncio
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter
 
 from meta_harness.records.base import Json, digest
 from meta_harness.records.errors import MetaHarnessError
@@ -14,12 +16,13 @@ from meta_harness.records.events import Failed, Logged, Printed
 from meta_harness.records.resource import Resource
 from meta_harness.workers.cluster import frames
 from meta_harness.workers.cluster.installation import difference
-from meta_harness.workers.executor import Fault, Job, NodeLost, SandboxConfig, WorkerLost
+from meta_harness.workers.executor import Fault, GaveUp, Job, JobRequest, NodeLost, SandboxConfig, WorkerLost
 
 SILENT_SECONDS = 24 * frames.PULSE_SECONDS
 CHUNK_BYTES = 4 << 20
 NOTES: dict[str, type[Logged | Printed]] = {"log": Logged, "print": Printed}
 """All that a node can put in a trace. Calls, costs and scores are the host's to write."""
+REQUEST_PARSER: TypeAdapter[JobRequest] = TypeAdapter(Annotated[JobRequest, Field(discriminator="op")])
 
 
 class NodeError(MetaHarnessError):
@@ -134,6 +137,8 @@ class Link:
             return order.errors[0]
         if how == "lost":
             return NodeLost("the node that ran it was lost")
+        if how == "gave_up":
+            return GaveUp()
         return WorkerLost() if how == "worker_lost" else NodeError(self.name, str(content))
 
     def _send(self, op: str, number: int, *arguments: object) -> None:
@@ -159,7 +164,7 @@ class Link:
 
     def _receive(self, order: _Order, op: str, number: int, content: Any) -> None:
         if op == "ask" and order.job:
-            order.answering.append(asyncio.create_task(self._answer(order, order.job.answer, *content)))
+            order.answering.append(asyncio.create_task(self._answer(order, order.job, *content)))
         elif op == "note" and order.job:
             try:
                 order.job.note(NOTES[content["event"]].model_validate(content))
@@ -170,11 +175,9 @@ class Link:
         else:
             order.end(op, content)
 
-    async def _answer(
-        self, order: _Order, answer: Callable[[Json], Any], question: int, message: Json
-    ) -> None:
+    async def _answer(self, order: _Order, job: Job, question: int, fields: Json) -> None:
         try:
-            reply = await answer(message)
+            reply = await job.answer(REQUEST_PARSER.validate_python(fields))
         except Exception as error:
             order.errors.append(error)
             reply = None

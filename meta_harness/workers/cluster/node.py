@@ -23,7 +23,16 @@ from meta_harness.records.resource import Resource
 from meta_harness.sandbox.base import Sandbox
 from meta_harness.workers.cluster import frames
 from meta_harness.workers.cluster.installation import installed
-from meta_harness.workers.executor import Fault, Job, SandboxConfig, Worker, WorkerLost
+from meta_harness.workers.executor import (
+    Fault,
+    GaveUp,
+    Job,
+    JobAnswer,
+    JobRequest,
+    SandboxConfig,
+    Worker,
+    WorkerLost,
+)
 from meta_harness.workers.local import LocalExecutor
 from meta_harness.workers.program import run_in
 
@@ -45,7 +54,7 @@ class Service:
         self._scratch = scratch
         self._workers: dict[int, Worker] = {}
         self._orders: dict[int, asyncio.Task[None]] = {}
-        self._questions: dict[int, asyncio.Future[Json | None]] = {}
+        self._questions: dict[int, asyncio.Future[JobAnswer | None]] = {}
         self._numbers = itertools.count()
 
     async def describe(self, number: int, python: str | None) -> dict[str, str]:
@@ -80,11 +89,11 @@ class Service:
         self._workers[worker] = await self._executor.start(files, hash_seed, resources=here)
 
     async def run(self, number: int, name: int, forked: bool, fields: Json) -> tuple[Any, bool]:
-        async def answer(message: Json) -> Json:
+        async def answer(request: JobRequest) -> JobAnswer:
             question = next(self._numbers)
             self._questions[question] = asyncio.Future()
             try:
-                self._report("ask", number, (question, message))
+                self._report("ask", number, (question, vars(request)))
                 reply = await self._questions[question]
             finally:
                 del self._questions[question]
@@ -137,6 +146,8 @@ class Service:
             self._report("fault", number, fault.event.model_dump())
         except WorkerLost:
             self._report("worker_lost", number)
+        except GaveUp:
+            self._report("gave_up", number)
         except Unanswered:
             self._report("unanswered", number)
         except Exception as error:

@@ -1,0 +1,124 @@
+"""`HarnessRunner` loads a harness, lets it learn, runs it on problems, and answers what it asks of the host.
+
+A sweep (`evaluation.py`) and an exported package (`export/runtime/host.py`) both run harnesses with it.
+"""
+
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from meta_harness.gateway.server import HttpRequest
+from meta_harness.models.clients import ModelClient, ModelClients
+from meta_harness.models.recorder import CallRecorder, derive_seed
+from meta_harness.records.base import Files, Json
+from meta_harness.records.calls import HarnessRequest, Request, ToolSpec
+from meta_harness.records.errors import Rejected
+from meta_harness.records.resource import Resource
+from meta_harness.runtime.messages import ModelRequest, ToolRequest
+from meta_harness.workers.executor import Executor, Fault, Job, JobAnswer, JobLimit, JobMethod, JobRequest
+from meta_harness.workers.program import Program
+
+LOAD_STEP = "load"
+"""The name under which a trace holds the loading of a harness."""
+
+
+@dataclass(frozen=True)
+class HostServices:
+    """What a harness can use during one item or learning step."""
+
+    recorder: CallRecorder
+    clients: ModelClients[ModelClient]
+    call_tool: Callable[[ToolRequest], Awaitable[str]] | None = None
+    starting: bool = False
+    """Whether it is a starting harness, whose gateway requests the sweep's settings must be able to serve."""
+
+    async def answer(self, request: JobRequest) -> JobAnswer:
+        """What the harness did wrong comes back as an error. Faults that are not its own are raised."""
+        match request:
+            case ModelRequest():
+                return await self._call_model(request)
+            case ToolRequest():
+                if not self.call_tool:
+                    return {"result": "Error: tools work only in solve."}
+                return {"result": await self.call_tool(request)}
+            case HttpRequest():
+                from meta_harness.gateway.service import Gateway
+
+                model, embedding = self.clients["model"], self.clients.get("embedding")
+                gateway = Gateway(
+                    self.recorder, model, policy="harness", embedding=embedding, starting=self.starting
+                )
+                return await gateway.answer(request)
+
+    async def _call_model(self, asked: ModelRequest) -> Json:
+        try:
+            request = Request(**dict(HarnessRequest.model_validate(asked.request)))
+            reply = await self.recorder.call(self.clients["model"], request, asked.branch)
+        except ValidationError as error:
+            first = error.errors()[0]
+            return {"error": f"ctx.model: {'.'.join(map(str, first['loc']))}: {first['msg']}"}
+        except Rejected as rejection:
+            return {"error": str(rejection)}
+        message = reply.message.model_dump(exclude_defaults=True)
+        return {"message": message, "stop_reason": reply.stop_reason, "usage": reply.usage.model_dump()}
+
+
+class HarnessRunner:
+    """One harness in one trial. Its methods raise Fault if the harness crashes or passes a limit."""
+
+    def __init__(
+        self,
+        executor: Executor,
+        files: Files,
+        resources: Sequence[Resource],
+        *,
+        seed: int,
+        trial: int,
+        is_scored: bool,
+    ) -> None:
+        """`is_scored` makes an item start over if the harness gives up waiting for a slow reply."""
+        self._program = Program(executor, files, derive_seed(seed, LOAD_STEP, trial), resources)
+        self._seed = seed
+        self._is_scored = is_scored
+
+    async def load(
+        self, services: HostServices, task: Json, tools: Sequence[ToolSpec], python: str | None
+    ) -> bool:
+        """Import and construct the harness, with `task` as `ctx.task`. Return whether it has a `learn` method."""
+        arguments = {"task": task, "tools": [tool.model_dump() for tool in tools]}
+        return bool(await self._prepare(services, "harness", arguments, python))
+
+    async def learn(self, services: HostServices, examples: Sequence[Json]) -> None:
+        await self._prepare(services, "learn", {"examples": examples})
+
+    async def solve(self, problem: str, begin_attempt: Callable[[], HostServices]) -> str:
+        """Return the harness's answer. `begin_attempt` is called again if the item has to start over."""
+        answer = await self._program.run(
+            lambda: self._job(begin_attempt(), "solve", {"problem": problem}, "item")
+        )
+        if not isinstance(answer, str):
+            raise Fault("answer", "the answer is not text")
+        return answer
+
+    async def close(self) -> None:
+        await self._program.close()
+
+    async def _prepare(
+        self, services: HostServices, method: JobMethod, arguments: Json, python: str | None = None
+    ) -> Any:
+        """Run a step whose effects last. If another process has to repeat it, the trace omits the repeat."""
+
+        def job(recorder: CallRecorder) -> Job:
+            step = self._job(replace(services, recorder=recorder), method, arguments, "learn")
+            return replace(step, python=python)
+
+        return await self._program.prepare(
+            job(services.recorder), lambda: job(services.recorder.for_repeat())
+        )
+
+    def _job(self, services: HostServices, method: JobMethod, arguments: Json, limit: JobLimit) -> Job:
+        recorder = services.recorder
+        seed = recorder.seed(self._seed)
+        return Job(method, arguments, seed, limit, services.answer, recorder.note, is_scored=self._is_scored)
