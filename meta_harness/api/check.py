@@ -46,7 +46,6 @@ class Check:
     def __init__(self, launch: Launch, grades: Path | None = None) -> None:
         self._launch = launch
         self._settings = compose(launch.overrides)
-        self._choices = groups.choices_of(self._settings)
         self._tasks = load_tasks(launch, self._settings)
         self._judged = [task for task in self._tasks if uses_judge(task)]
         if self._judged:
@@ -86,7 +85,7 @@ class Check:
         return "\n".join(line for task in self._tasks for line in (str(task), *task.notes))
 
     async def _sandbox(self) -> str:
-        name = wiring.working_sandbox(self._choices).name
+        name = wiring.working_sandbox(self._settings.sandbox).name
         return "Off: harnesses run with all your rights." if name == "none" else f"{name} works."
 
     async def _executor(self) -> str:
@@ -99,7 +98,7 @@ class Check:
         hide = wiring.private_places(origin for task in self._tasks for origin in task.origins)
         with wiring.scratch_folder("check") as scratch:
             yield SandboxConfig(
-                wiring.working_sandbox(self._choices), scratch, hide, self._settings.limits, {}
+                wiring.working_sandbox(self._settings.sandbox), scratch, hide, self._settings.limits, {}
             )
 
     @asynccontextmanager
@@ -109,7 +108,7 @@ class Check:
             clients = ModelClients.offline(self._settings.models())
             silent = Judges(calls, clients, sandbox_config.scratch.joinpath)
             async with wiring.open_evaluator(
-                self._settings, self._tasks, sandbox_config, calls, clients, self._choices, silent, say
+                self._settings, self._tasks, sandbox_config, calls, clients, silent, say
             ) as evaluator:
                 yield evaluator
 
@@ -171,7 +170,7 @@ class Check:
         proposer = self._settings.proposer
         if not proposer.model:
             return f"{proposer.kind} needs no key."
-        groups.implementation("proposer.model", self._choices)(proposer.model)
+        groups.implementation("proposer.model", proposer.model.kind)(proposer.model)
         ready = f"{proposer.kind} has what it needs to call {proposer.model.name}; no call was made."
         if try_out := getattr(wiring.build_proposer(self._settings), "try_out", None):
             with self._sandbox_config() as sandbox_config:

@@ -14,6 +14,7 @@ from meta_harness.records.calls import Spend
 from meta_harness.records.errors import CapReached, InputError, MetaHarnessError
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.search.first import propose_first
+from meta_harness.settings import groups
 from meta_harness.settings.composing import compose
 from meta_harness.settings.overrides import Overrides
 from meta_harness.tasks.adding_harness import name_harness
@@ -45,7 +46,7 @@ def require_ready(folder: Path, wish: str, overrides: Overrides) -> None:
         raise InputError(f"{place} already exists, and is never overwritten. Move it away first.")
     if not is_under_way(folder):
         settings = compose(overrides | ONE_DRAFT)
-        if (kind := settings.proposer.kind) in ("knobs", "external"):
+        if not groups.proposer_traits(kind := settings.proposer.kind).uses_model:
             raise InputError(f"proposer={kind} cannot write a harness from a sentence. Use proposer=agent.")
         wiring.build_models(settings)
 

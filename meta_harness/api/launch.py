@@ -126,7 +126,7 @@ def starting_sources(launch: Launch, settings: Settings, tasks: Sequence[Task]) 
         locate("candidates", h, base=next(iter(t.origins), None)) for t in tasks for h in t.spec.harnesses
     ]
     proposers = launch.rival_proposers or [settings.proposer.kind]
-    wanted = [h for p in proposers for h in groups.chosen({"proposer": p})["proposer"].get("_harnesses_", [])]
+    wanted = [h for p in proposers for h in groups.proposer_traits(p).harnesses]
     bundled = [locate("candidates", name) for name in (*(() if named else DEFAULT_HARNESSES), *wanted)]
     return list(dict.fromkeys([*named, *bundled]))
 
@@ -178,8 +178,8 @@ def create(launch: Launch) -> Created:
     if launch.out:
         require_unused(launch.out)
     wiring.build_models(settings)
-    sandbox = wiring.working_sandbox(groups.choices_of(settings))
-    groups.implementation("executor", groups.choices_of(settings)).check()
+    sandbox = wiring.working_sandbox(settings.sandbox)
+    groups.implementation("executor", settings.executor).check()
     tasks = load_tasks(launch, settings)
     if any(uses_judge(task) for task in tasks):
         settings = compose(launch.overrides, proposing=searching, judged=True)

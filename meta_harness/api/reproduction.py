@@ -49,21 +49,19 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
     archive, progress = Archive(root), options.progress
     if others := sorted(options.overrides.keys() - {"sandbox", "executor", "python"}):
         raise InputError(f"{others[0]} has no effect on a replay. Add --live to call the model again.")
-    choices = {group: str(choice) for group, choice in options.overrides.items() if group != "python"}
     python = own_python.named(archive.manifest, options.overrides)
     changed = own_python.changes(archive.manifest, python)
     candidates = [archive.find(reference)] if reference else archive.candidates()
+    # Where the code runs is for this user to say, since the sweep may be somebody else's.
+    where = {key: str(options.overrides.get(key, groups.DEFAULTS[key])) for key in ("sandbox", "executor")}
+    settings = archive.manifest.settings.model_copy(update={**where, "python": python})
     with wiring.scratch_folder("replay") as scratch:
-        sandbox_config = wiring.sandbox_config_for(archive, wiring.working_sandbox(choices), scratch)
-        settings, calls, room = (
-            archive.manifest.settings.model_copy(update={"python": python}),
-            CallStore(Recording()),
-            asyncio.Semaphore(AT_ONCE),
-        )
+        sandbox_config = wiring.sandbox_config_for(archive, wiring.working_sandbox(settings.sandbox), scratch)
+        calls, running = CallStore(Recording()), asyncio.Semaphore(AT_ONCE)
         done: list[str] = []
 
         async def check(candidate: Candidate) -> Replayed:
-            async with room:
+            async with running:
                 replayed = await replay(archive, evaluator, candidate, scratch / "traces")
             done.append(candidate.id)
             progress.working("replaying", len(done), len(candidates))
@@ -75,7 +73,6 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
             sandbox_config,
             calls,
             ModelClients.offline(settings.models()),
-            groups.DEFAULTS | choices,
             _recorded_judges(archive, scratch),
             progress.say,
         ) as evaluator:

@@ -50,7 +50,7 @@ def export(
     if folder.resolve().is_relative_to(archive.root):
         raise InputError(f"{out} is inside the sweep. Choose another --out.")
     found, model = archive.find(candidate), archive.manifest.settings.model
-    package = make_package(archive, found, groups.implementation("model", {"model": model.kind}), name)
+    package = make_package(archive, found, groups.implementation("model", model.kind), name)
     _require_no_key(archive, package.files)
     built = write_package(package, folder, wheel=wheel)
     # The sweep may be somebody else's, and so may the address.

@@ -36,8 +36,9 @@ from meta_harness.sandbox.base import Sandbox
 from meta_harness.scorers.judge import Judges
 from meta_harness.search.steps import Search
 from meta_harness.settings import groups
-from meta_harness.settings.composing import local_paths, reopened, require_caps_that_hold
+from meta_harness.settings.composing import local_paths, require_caps_that_hold
 from meta_harness.settings.overrides import Overrides
+from meta_harness.settings.reopening import reopened
 from meta_harness.workers.executor import Executor, SandboxConfig
 
 
@@ -50,8 +51,8 @@ class OpenOptions:
     confirm: machine.Confirm | None = None
 
 
-def working_sandbox(choices: dict[str, str]) -> Sandbox:
-    sandbox: Sandbox = groups.implementation("sandbox", choices)()
+def working_sandbox(name: str) -> Sandbox:
+    sandbox: Sandbox = groups.implementation("sandbox", name)()
     if problem := sandbox.problem():
         raise MetaHarnessError(problem)
     return sandbox
@@ -60,15 +61,14 @@ def working_sandbox(choices: dict[str, str]) -> Sandbox:
 def build_models(settings: Settings) -> dict[str, Provider]:
     """Makes no call, but raises if a key or a price is missing."""
     models = {
-        key: groups.implementation("model", {"model": model.kind})(model)
-        for key, model in settings.models().items()
+        key: groups.implementation("model", model.kind)(model) for key, model in settings.models().items()
     }
     require_caps_that_hold(settings)
     return models
 
 
 def build_proposer(settings: Settings) -> Proposer:
-    proposer: Proposer = groups.implementation("proposer", groups.choices_of(settings))(settings)
+    proposer: Proposer = groups.implementation("proposer", settings.proposer.kind)(settings)
     return proposer
 
 
@@ -101,7 +101,6 @@ async def open_evaluator(
     sandbox_config: SandboxConfig,
     calls: CallStore,
     clients: ModelClients[ModelClient],
-    choices: dict[str, str],
     judges: Judges | None = None,
     say: Callable[[str], None] = lambda text: None,
 ) -> AsyncIterator[Evaluator]:
@@ -109,7 +108,7 @@ async def open_evaluator(
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = max(soft, 1024 + 12 * settings.model.concurrency)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard))
-    executor: Executor = groups.implementation("executor", choices)(sandbox_config)
+    executor: Executor = groups.implementation("executor", settings.executor)(sandbox_config)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(executor.close)
         await executor.open(settings.python, say)
@@ -127,7 +126,10 @@ def _settle_settings(writer: Writer, options: OpenOptions) -> tuple[Settings, di
     machine.require_trust(writer.manifest, options.confirm)
     writer.require_unaltered()
     known = machine.known_about(writer.manifest)
-    settings = reopened(writer, known.folders | options.overrides)
+    has_proposed = writer.has_called_proposer()
+    settings = reopened(
+        writer.manifest.settings, known.folders | options.overrides, has_proposed=has_proposed
+    )
     own_python.require_unchanged(writer.manifest, settings.python)
     return settings, build_models(settings)
 
@@ -150,8 +152,8 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
     async with AsyncExitStack() as stack:
         writer = stack.enter_context(closing(Writer(root)))
         settings, models = _settle_settings(writer, options)
-        choices, key = groups.choices_of(settings), places.location_key(writer)
-        sandbox = working_sandbox(choices)
+        key = places.location_key(writer)
+        sandbox = working_sandbox(settings.sandbox)
         migrate(writer)
         _store_settings(writer, settings)
         _clear_leftovers(key)
@@ -174,7 +176,7 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
         judges = Judges(calls, clients, writer.judge_trace) if settings.judge else None
         evaluator = await stack.enter_async_context(
             open_evaluator(
-                settings, writer.tasks, sandbox_config, calls, clients, choices, judges, options.progress.say
+                settings, writer.tasks, sandbox_config, calls, clients, judges, options.progress.say
             )
         )
         evaluator.approver = Approver(settings, options.progress.approve)

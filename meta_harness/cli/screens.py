@@ -105,7 +105,7 @@ def outcome(terminal: Terminal, sweep: Path, as_json: bool) -> None:
     if not (result := archive.result()):
         candidates(terminal, sweep, as_json)
         if archive.manifest.command == "run":
-            waits = archive.manifest.settings.proposer.kind == "external"
+            waits = archive.manifest.takes_proposals
             terminal.say(f"No verdict yet. Next: {command('ask' if waits else 'resume', sweep)}")
     elif as_json:
         terminal.show_json(result)

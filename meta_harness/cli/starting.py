@@ -34,7 +34,7 @@ def init(
         str | None, Option(help="exact, label_set, number, math or judge. [default: by the targets]")
     ] = None,
     encoding: Annotated[str | None, Option(help="The file's encoding, if it is not UTF-8.")] = None,
-    table: Annotated[str | None, Option(help="The worksheet to read.")] = None,
+    sheet: Annotated[str | None, Option(help="The worksheet to read.")] = None,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
@@ -42,7 +42,7 @@ def init(
     from meta_harness.cli import screens
     from meta_harness.tasks.scaffold import write_task
 
-    options = {"description": description or describe, "scorer": scorer, "encoding": encoding, "sheet": table}
+    options = {"description": description or describe, "scorer": scorer, "encoding": encoding, "sheet": sheet}
 
     def write() -> "Task":
         if not data or not columns:
@@ -58,10 +58,10 @@ def init(
     from meta_harness.api import describing
     from meta_harness.api.blocking import block_on
 
-    how = open_options(context, None, settings, yes)
-    describing.require_ready(folder, describe, how.overrides)
-    changes = any((data, columns, target, description, scorer, encoding, table))
+    opening = open_options(context, None, settings, yes)
+    describing.require_ready(folder, describe, opening.overrides)
+    changes = any((data, columns, target, description, scorer, encoding, sheet))
     if not describing.is_under_way(folder) and (changes or not (folder.expanduser() / "task.yaml").exists()):
         write()
-    written = block_on(describing.write_first_harness(folder, describe, how))
+    written = block_on(describing.write_first_harness(folder, describe, opening))
     screens.new_task(terminal_of(context), folder, written.task, as_json, written)

@@ -12,6 +12,7 @@ from meta_harness.records.manifest import Command
 from meta_harness.records.money import in_words
 from meta_harness.records.settings import Budget, Settings
 from meta_harness.records.task import Split, Task
+from meta_harness.settings import groups
 
 EXTRAS_SHARE = 0.15
 """The most of a cap that is kept back for what a verdict can do without: selection, frontier, controls."""
@@ -89,7 +90,7 @@ def _typical_call(task: Task, settings: Settings) -> Usage:
 
 def guess_proposing(settings: Settings) -> Spend:
     model = settings.proposer.model
-    if not model or settings.proposer.kind in ("knobs", "external"):
+    if not model or not groups.proposer_traits(settings.proposer.kind).uses_model:
         return Spend()
     return Prices(model).cost(TURN) * min(TURNS, settings.proposer.turns)
 

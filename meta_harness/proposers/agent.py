@@ -19,7 +19,9 @@ SYSTEM = (
 MOST_REMINDERS = 2
 
 
-class Agent:
+class AgentProposer:
+    has_try_tool = True
+
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 

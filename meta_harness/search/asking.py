@@ -43,7 +43,7 @@ def assignment_for(session: Session, workspace: Workspace, brief: str) -> Iterat
     iteration, candidates = session.archive.iterations() + 1, session.archive.candidates()
     transcript = session.archive.transcript(iteration)
     unranked = [candidate for candidate in candidates if candidate.status != "scored"]
-    if session.settings.proposer.kind != "external":
+    if not session.archive.manifest.takes_proposals:
         session.progress.say(f"Iteration {iteration} of at most {session.settings.iterations}")
     with session.recorder(transcript, f"iteration-{iteration}") as recorder:
         yield Assignment(

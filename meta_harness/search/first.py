@@ -20,7 +20,7 @@ async def propose_first(
 ) -> Proposal | str:
     """A harness that loads and learns, or else what is wrong."""
     workspace.prepare()
-    can_try = session.settings.proposer.kind == "agent"
+    can_try = getattr(proposer, "has_try_tool", False)
     brief = write_first_brief(
         session.archive, wish=wish, can_try=can_try, try_command=try_command_of(proposer)
     )

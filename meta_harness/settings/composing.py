@@ -1,129 +1,98 @@
-"""Turns overrides into settings, for a new sweep or for one that is opened again."""
+"""Turns a user's overrides into the checked settings of a new sweep."""
 
 import copy
 import os
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 
-from meta_harness.archive.reader import Archive
 from meta_harness.models.endpoint import address, is_loopback
 from meta_harness.models.prices import Prices
 from meta_harness.records.errors import InputError
-from meta_harness.records.settings import MODEL_ROLES, ModelSettings, Settings
+from meta_harness.records.settings import ModelSettings, Settings
 from meta_harness.settings import groups
 from meta_harness.settings.overrides import Overrides
 
-ACCESS = ("base_url", "key_env", "folder", "concurrency", "retries", "timeout")
-MAY_CHANGE = (
-    *("iterations", "budget", "stop", "sandbox", "executor", "unfinished", "limits.tool_seconds"),
-    *("harbor.variables", "harbor.concurrency"),
-    *(f"proposer.{name}" for name in ("turns", "usd", "context_tokens", "shell_seconds")),
-    *(f"proposer.{name}" for name in ("command", "read", "seconds", "idle_seconds")),
-    *(f"{model}.{name}" for model in MODEL_ROLES for name in ACCESS),
-    "python",
-)
-PATHS = ("python", *(f"{model}.folder" for model in groups.MODELS))
-OURS = {"model", "messages", "input", "system", "tools", "stream", "n"} | {
-    f"max_{kind}tokens" for kind in ("", "completion_", "output_")
+PATH_KEYS = ("python", *(f"{model}.folder" for model in groups.MODELS))
+RESERVED_REQUEST_FIELDS = {
+    *("model", "messages", "input", "system", "tools", "stream", "n"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens"),
 }
 
 
 def compose(overrides: Overrides, *, proposing: bool = True, judged: bool = False) -> Settings:
-    """A judged sweep has a judge, and a second one if any override names it. Any other has neither."""
+    """Build a new sweep's settings from the defaults, the chosen config entries and the user's overrides.
+
+    Only a `judged` sweep has judges. One that is not `proposing` gets a proposer that needs nothing.
+    """
     _check_unused_roles(overrides)
-    second = any(_judge_of(key) == "heldout_judge" and value is not None for key, value in overrides.items())
-    judges = groups.JUDGES[: 1 + second] if judged else ()
-    overrides = {key: value for key, value in overrides.items() if _judge_of(key) in (None, *judges)}
+    judges = _judges_wanted(overrides) if judged else ()
+    overrides = {key: value for key, value in overrides.items() if judge_of(key) in (None, *judges)}
+    choices = _choices(overrides, proposing)
+    values = {key: value for key, value in overrides.items() if key not in choices}
+    settings = validated(_defaults(choices, judges), values)
+    proposer, traits = settings.proposer, groups.proposer_traits(settings.proposer.kind)
+    if proposing and proposer.command and traits.ignores_command:
+        raise InputError(f"proposer={proposer.kind} runs no proposer.command. Add proposer=command.")
+    writes_summaries = proposing and settings.feedback == "summaries"
+    if traits.uses_model or writes_summaries:
+        return settings
+    return settings.model_copy(update={"proposer": proposer.model_copy(update={"model": None})})
+
+
+def _judges_wanted(overrides: Overrides) -> tuple[str, ...]:
+    """A second judge is used as soon as any override names it."""
+    if any(judge_of(key) == "heldout_judge" and value is not None for key, value in overrides.items()):
+        return groups.JUDGES
+    return ("judge",)
+
+
+def _choices(overrides: Overrides, proposing: bool) -> dict[str, str]:
     choices = {
         group: str(overrides.get(group, default) or "none") for group, default in groups.DEFAULTS.items()
     }
     if not proposing:
         choices["proposer"] = "external"
-    if "proposer.model" not in overrides and (usual := groups.chosen(choices)["proposer"].get("_model_")):
+    if "proposer.model" not in overrides and (usual := groups.proposer_traits(choices["proposer"]).model):
         choices["proposer.model"] = usual
-    files = groups.chosen(choices)
+    return choices
 
-    def section(group: str) -> dict[str, Any]:
-        return {"kind": choices[group], **{k: v for k, v in files[group].items() if k[0] != "_"}}
 
-    own = section("proposer.model") | files["proposer.model"].get("_as_proposer_", {})
-    tree = {
+def _defaults(choices: dict[str, str], judges: Sequence[str]) -> dict[str, Any]:
+    entries = groups.chosen(choices)
+
+    def section(group: str, role_key: str = "") -> dict[str, Any]:
+        own = {key: value for key, value in entries[group].items() if not key.startswith("_")}
+        return {"kind": choices[group], **own, **entries[group].get(role_key, {})}
+
+    return {
         "model": section("model"),
-        "proposer": {**section("proposer"), "model": own},
-        **{key: section(key) | files[key].get("_as_judge_", {}) for key in judges},
+        "proposer": {**section("proposer"), "model": section("proposer.model", "_as_proposer_")},
+        **{judge: section(judge, "_as_judge_") for judge in judges},
         "sandbox": choices["sandbox"],
         "executor": choices["executor"],
     }
-    settings = _validated(tree, {key: value for key, value in overrides.items() if key not in choices})
-    if proposing and settings.proposer.command and settings.proposer.kind in ("agent", "knobs", "external"):
-        raise InputError(f"proposer={settings.proposer.kind} runs no proposer.command. Add proposer=command.")
-    if not files["proposer"].get("_uses_model_") and not (proposing and settings.feedback == "summaries"):
-        settings = settings.model_copy(
-            update={"proposer": settings.proposer.model_copy(update={"model": None})}
-        )
-    return settings
 
 
 def _check_unused_roles(overrides: Overrides) -> None:
-    """A slip is an error also in the settings of a judge or a proposer that this command has no use for."""
+    """A mistake is an error also in the settings of a judge or a proposer that this command has no use for."""
     named = {group: str(overrides[group]) for group in groups.DEFAULTS if overrides.get(group) is not None}
-    groups.chosen(named)
-    of_judges = {key: value for key, value in overrides.items() if _judge_of(key) and key not in named}
+    groups.chosen(groups.DEFAULTS | named)
+    of_judges = {key: value for key, value in overrides.items() if judge_of(key) and key not in named}
     if of_judges:
         any_model = {"kind": "any", "name": "any"}
         tree = {role: dict(any_model) for role in ("model", *groups.JUDGES)} | {"proposer": {"kind": "any"}}
-        _validated(tree, of_judges)
+        validated(tree, of_judges)
 
 
-def _judge_of(key: str) -> str | None:
+def judge_of(key: str) -> str | None:
     return group if (group := key.partition(".")[0]) in groups.JUDGES else None
 
 
-def reopened(archive: Archive, overrides: Overrides) -> Settings:
-    """The sweep's own settings with what may change changed. The sandbox is never taken from the sweep."""
-    stored = archive.manifest.settings
-    for key, value in overrides.items():
-        if (judge := _judge_of(key)) and not getattr(stored, judge) and value is not None:
-            raise InputError(
-                f"This sweep has no {judge}, and its scores depend on that. Start a new sweep to add one."
-            )
-    overrides = {
-        key: value
-        for key, value in overrides.items()
-        if not (judge := _judge_of(key)) or getattr(stored, judge)
-    }
-    choices = {
-        group: choice for group, choice in groups.choices_of(stored).items() if group not in MAY_CHANGE
-    }
-    values = {key: value for key, value in overrides.items() if key not in choices}
-    if not stored.proposer.model:
-        values = {key: value for key, value in values.items() if not key.startswith("proposer.model.")}
-    settings = _validated(
-        {**stored.model_dump(), "sandbox": "auto", "executor": "local", "unfinished": "ask"}, values
-    )
-    # Until the proposer's model has answered once, a slip in its settings can still be put right.
-    proposed = archive.has_called_proposer()
-    free = (*MAY_CHANGE, *(() if proposed else ("proposer.model",)))
-    for key, value in overrides.items():
-        was = choices[key] if key in choices else _at(stored.model_dump(), key)
-        changed = was != (value if key in choices else _at(settings.model_dump(), key))
-        if changed and (key in choices or not f"{key}.".startswith(tuple(f"{name}." for name in free))):
-            raise InputError(
-                f"{key} is frozen at {was} in this sweep, since its scores depend on it. Start a new sweep to "
-                "change it. Iterations, budget, stop rules, addresses, keys and concurrency may change."
-            )
-    return settings
-
-
-def _at(tree: Any, key: str) -> Any:
-    for name in key.split("."):
-        tree = tree.get(name) if isinstance(tree, dict) else None
-    return tree
-
-
-def _validated(defaults: dict[str, Any], values: Overrides) -> Settings:
+def validated(defaults: dict[str, Any], values: Overrides) -> Settings:
+    """Apply `values`, whose keys are dotted, to a tree of defaults, and check the result."""
     tree = copy.deepcopy(defaults)
     for key, value in values.items():
         *path, name = key.split(".")
@@ -132,7 +101,7 @@ def _validated(defaults: dict[str, Any], values: Overrides) -> Settings:
             if not isinstance(node.get(step), dict):
                 node[step] = {}
             node = node[step]
-        is_path = key in PATHS and isinstance(value, str)
+        is_path = key in PATH_KEYS and isinstance(value, str)
         node[name] = os.path.abspath(os.path.expanduser(value)) if is_path else value
     if isinstance(tree.get("embedding"), dict):
         tree["embedding"]["kind"] = "openai"
@@ -144,18 +113,18 @@ def _validated(defaults: dict[str, Any], values: Overrides) -> Settings:
         given = "" if first["type"] == "missing" else f"={first['input']}"
         raise InputError(f"The setting {key}{given} cannot be used: {first['msg']}.") from None
     for key, model in settings.models().items():
-        _check(key, model)
+        _check_model(key, model)
     return settings
 
 
 def local_paths(settings: Settings) -> dict[str, str]:
-    """The settings that this machine remembers, since the sweep must not hold them."""
+    """The settings that are paths. This machine remembers them, because a sweep must not hold any."""
     paths = {f"{key}.folder": model.folder for key, model in settings.models().items()}
     return {key: path for key, path in {**paths, "python": settings.python}.items() if path}
 
 
-def _check(key: str, model: ModelSettings) -> None:
-    if taken := sorted(OURS & model.extra.keys()):
+def _check_model(key: str, model: ModelSettings) -> None:
+    if taken := sorted(RESERVED_REQUEST_FIELDS & model.extra.keys()):
         raise InputError(f"{key}.extra cannot set {taken[0]}: calls could then not be metered or replayed.")
     url = urlsplit(model.base_url or "")
     if url.username or url.password or url.query:

@@ -1,2 +1,3 @@
-_target_: meta_harness.proposers.agent.Agent
+_target_: meta_harness.proposers.agent.AgentProposer
 _uses_model_: true
+_ignores_command_: true

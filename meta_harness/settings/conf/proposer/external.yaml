@@ -1,1 +1,2 @@
 _target_: meta_harness.proposers.external.External
+_ignores_command_: true
