@@ -4,8 +4,10 @@ import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from meta_harness.api import machine, wiring
-from meta_harness.api.launch import DEFAULT_HARNESSES, Launch, create, load_tasks
+from meta_harness.api import wiring
+from meta_harness.api.launching.creating import create
+from meta_harness.api.launching.launch import DEFAULT_HARNESSES, Launch, load_tasks
+from meta_harness.api.this_machine import state
 from meta_harness.archive.files import write_folder
 from meta_harness.archive.proposals import proposal_text
 from meta_harness.archive.reader import Archive, is_sweep
@@ -13,7 +15,7 @@ from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.calls import Spend
 from meta_harness.records.errors import CapReached, InputError, MetaHarnessError
 from meta_harness.records.task import SPLITS, Task
-from meta_harness.search.first import propose_first
+from meta_harness.search.first_harness import propose_first
 from meta_harness.settings import groups
 from meta_harness.settings.composing import compose
 from meta_harness.settings.overrides import Overrides
@@ -28,7 +30,7 @@ ONE_DRAFT: Overrides = {"iterations": 1, "proposals": 1}
 
 
 @dataclass(frozen=True)
-class Written:
+class FirstHarness:
     task: Task
     harness: Path
     spent: Spend
@@ -39,7 +41,7 @@ def is_under_way(folder: Path) -> bool:
 
 
 def require_ready(folder: Path, wish: str, overrides: Overrides) -> None:
-    """All that can be known before the task is written, so that a missing key leaves nothing behind."""
+    """Check what can be checked before the task is written, so that a missing key leaves no folder behind."""
     if not wish.strip():
         raise InputError("--describe needs a sentence that says what the harness is to do.")
     if (place := folder.expanduser() / HARNESS).exists():
@@ -51,7 +53,7 @@ def require_ready(folder: Path, wish: str, overrides: Overrides) -> None:
         wiring.build_models(settings)
 
 
-async def write_first_harness(folder: Path, wish: str, options: wiring.OpenOptions) -> Written:
+async def write_first_harness(folder: Path, wish: str, options: wiring.OpenOptions) -> FirstHarness:
     """After an interruption the same call goes on, and pays for no reply twice."""
     folder = folder.expanduser().resolve()
     root = folder / UNDER_WAY
@@ -74,13 +76,13 @@ async def write_first_harness(folder: Path, wish: str, options: wiring.OpenOptio
     if not isinstance(draft, str):
         write_folder(folder / HARNESS, {**draft.files, "proposal.md": proposal_text(draft.hypothesis, ())})
         name_harness(folder / "task.yaml", HARNESS)
-    _clear_away(root)
+    _remove_sweep(root)
     if isinstance(draft, str):
         raise MetaHarnessError(
             f"The task is written, but the proposer gave it no harness: {draft}. See {folder / TRANSCRIPT}. "
             f"To try again: meta-harness init {folder} --describe ..."
         )
-    return Written(load_task(folder), folder / HARNESS, spent)
+    return FirstHarness(load_task(folder), folder / HARNESS, spent)
 
 
 def _train_only(task: Task) -> Task:
@@ -96,9 +98,9 @@ def _require_same_wish(archive: Archive, wish: str) -> None:
         )
 
 
-def _clear_away(root: Path) -> None:
+def _remove_sweep(root: Path) -> None:
     archive = Archive(root)
     if (transcript := archive.transcript(1)).exists():
         transcript.replace(root.with_name(TRANSCRIPT))
-    machine.forget(archive.manifest)
+    state.forget(archive.manifest)
     shutil.rmtree(root)

@@ -9,7 +9,8 @@ from typing import Any
 
 from meta_harness.api import operations
 from meta_harness.api.blocking import block_on
-from meta_harness.api.launch import Launch, create, first_opening, free_folder
+from meta_harness.api.launching.creating import create, free_folder
+from meta_harness.api.launching.launch import Launch, options_for_first_run
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.creation import require_unused
 from meta_harness.archive.files import new_folder, record_bytes, write_atomically
@@ -26,7 +27,7 @@ TABLE_FILES = {"csv": "table.csv", "markdown": "table.md", "latex": "table.tex"}
 
 
 def parse_axes(texts: Sequence[str]) -> tuple[Overrides, Axes]:
-    """The settings with one value, and those with several."""
+    """Split `key=value` words into the settings with one value and those with several."""
     given = {}
     for text in texts:
         key, _, value = text.partition("=")
@@ -54,7 +55,7 @@ def start(launch: Launch, axes: Axes, progress: Progress) -> Path:
 
 
 def launches_of(launch: Launch, axes: Axes) -> list[tuple[Overrides, Launch]]:
-    """Racing is off unless asked for: it would turn the median candidate into the median survivor."""
+    """One launch for each combination. Racing is off by default, because it would bias the table's medians."""
     cells = combinations(axes)
     if varied := {"sandbox", "executor"} & axes.keys():
         raise InputError(f"A grid has one {varied.pop()} for all its sweeps.")
@@ -79,16 +80,16 @@ def run_cells(
         write_atomically(draft / GRID_FILE, record_bytes(Grid(kind=kind, cells=tuple(cells))))
     progress.began(root)
     progress.say("\n".join(dict.fromkeys(plans)))
-    options = first_opening(launches[0][1], progress)
+    options = options_for_first_run(launches[0][1], progress)
     alike = {
         k: v for k, v in options.overrides.items() if all(cell.overrides.get(k) == v for _, cell in launches)
     }
-    block_on(carry_on(root, replace(options, overrides=alike)))
+    block_on(run_to_end(root, replace(options, overrides=alike)))
     return root
 
 
-async def carry_on(root: Path, options: OpenOptions, note: str | None = None) -> None:
-    """A budget that is given here is again the whole grid's."""
+async def run_to_end(root: Path, options: OpenOptions, note: str | None = None) -> None:
+    """Run each sweep in turn. A budget among the overrides is for the whole grid, and is shared out."""
     cells = open_cells(root)
     caps = {
         key.removeprefix("budget."): cap

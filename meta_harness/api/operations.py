@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from meta_harness.api import machine, places, task_sources
-from meta_harness.api.snapshots import Snapshots
+from meta_harness.api.launching.snapshots import Snapshots
+from meta_harness.api.this_machine import folders, state
 from meta_harness.api.wiring import OpenOptions, open_session, search_on
 from meta_harness.archive.files import remove_tree
 from meta_harness.archive.proposals import read_proposal
@@ -17,8 +17,8 @@ from meta_harness.evaluation.session import Session
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import CapReached, InputError
 from meta_harness.records.result import Result
-from meta_harness.search import tryout
-from meta_harness.search.asking import brief_for
+from meta_harness.search import trying
+from meta_harness.search.briefing import brief_for
 from meta_harness.search.loop import run_search
 from meta_harness.search.steps import SearchOver
 from meta_harness.verdict import conclusion, reserve
@@ -34,16 +34,16 @@ class Brief:
 
 
 async def resume(root: Path, options: OpenOptions, note: str | None = None) -> Result | None:
-    """Like `carry_on`, for a sweep that an earlier command started."""
-    if changed := task_sources.changed_since_start(Archive(root).manifest):
+    """Like `run_to_end`, for a sweep that an earlier command started."""
+    if changed := state.changed_sources(Archive(root).manifest):
         options.progress.warn(
             f"{changed[0]} has changed since this sweep began, and the sweep goes on with the task as it was. "
             f"To score it on the changed task: meta-harness rescore {shlex.quote(str(root))} TASK --out NEW"
         )
-    return await carry_on(root, options, note)
+    return await run_to_end(root, options, note)
 
 
-async def carry_on(root: Path, options: OpenOptions, note: str | None = None) -> Result | None:
+async def run_to_end(root: Path, options: OpenOptions, note: str | None = None) -> Result | None:
     """Run a sweep to its end from wherever it stands. Return None if it has no verdict to give yet."""
     async with open_session(root, options) as session:
         if note:
@@ -88,7 +88,7 @@ async def ask(root: Path, options: OpenOptions) -> Brief:
             await search.ask()
         except (SearchOver, CapReached) as reason:
             raise _search_is_over(reason) from None
-        places.link_workspace(session.archive)
+        folders.link_workspace(session.archive)
         # The stored brief names no path of this machine, but a proposer outside has to be told them.
         workspace = search.workspace
         text = brief_for(session.archive, str(workspace.root), f"{_own_command()} try")
@@ -111,7 +111,7 @@ async def tell(root: Path, folders: Sequence[Path], options: OpenOptions) -> lis
             raise InputError(f"There are no drafts in {drafts}. Write some there, or name their folders.")
         if missing := [folder for folder in folders if not folder.is_dir()]:
             raise InputError(f"There is no harness folder at {missing[0]}.")
-        origins = list(map(Path, machine.known_about(archive.manifest).hide))
+        origins = list(map(Path, state.state_of(archive.manifest).hide))
         snapshots = Snapshots(session.settings, archive.tasks, origins)
         proposals = [_without_leaks(folder, snapshots) for folder in folders]
         earlier_count = len(archive.candidates())
@@ -145,10 +145,10 @@ async def try_draft(folder: Path, items: int, options: OpenOptions) -> str:
     if not folder.is_dir():
         raise InputError(f"There is no harness folder at {folder}.")
     async with (
-        open_session(places.sweep_of_workspace(folder), options) as session,
+        open_session(folders.sweep_of_workspace(folder), options) as session,
         session.spending(reserve.for_verdict(session)),
     ):
-        return f"# {folder.name}\n{await tryout.try_draft(session, read_proposal(folder), items)}"
+        return f"# {folder.name}\n{await trying.try_draft(session, read_proposal(folder), items)}"
 
 
 async def finish(root: Path, options: OpenOptions) -> Result:

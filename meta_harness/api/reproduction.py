@@ -4,7 +4,8 @@ import asyncio
 from importlib import metadata
 from pathlib import Path
 
-from meta_harness.api import own_python, wiring
+from meta_harness.api import wiring
+from meta_harness.api.this_machine import own_python
 from meta_harness.archive.inheritance import inherited_grades
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.recording import Recording

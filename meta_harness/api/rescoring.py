@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from meta_harness.api import machine, operations
+from meta_harness.api import operations
 from meta_harness.api.blocking import block_on
-from meta_harness.api.config_file import ConfigFile
-from meta_harness.api.earlier import exposure_file, row_history
-from meta_harness.api.launch import Launch, create, first_opening, load_tasks
+from meta_harness.api.launching.config_file import ConfigFile
+from meta_harness.api.launching.creating import create
+from meta_harness.api.launching.earlier import exposure_file, row_history
+from meta_harness.api.launching.launch import Launch, load_tasks, options_for_first_run
+from meta_harness.api.this_machine import state
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.creation import require_unused
 from meta_harness.archive.grid import is_grid
@@ -29,7 +31,9 @@ def rescore(
     archive = _opened(sweep, tasks, out, options)
     has_ended = bool(archive.result() or archive.pick())
     own = _settings_of(archive) | ({"iterations": archive.iterations()} if has_ended else {})
-    launch = ConfigFile(overrides=own).under(Launch(tasks, overrides=options.overrides, out=out, data=data))
+    launch = ConfigFile(overrides=own).apply_to(
+        Launch(tasks, overrides=options.overrides, out=out, data=data)
+    )
     mended = _mended_tasks(archive, launch)
     launch = replace(
         launch,
@@ -47,8 +51,8 @@ def rescore(
     options.progress.began(root)
     for line in (*notes, *map(_changes, archive.tasks, mended), "Only requests that are new are paid for."):
         options.progress.say(line)
-    proceed = operations.carry_on if has_ended else operations.score_without_searching
-    block_on(proceed(root, first_opening(launch, options.progress)))
+    proceed = operations.run_to_end if has_ended else operations.score_without_searching
+    block_on(proceed(root, options_for_first_run(launch, options.progress)))
     return root
 
 
@@ -62,7 +66,7 @@ def _opened(sweep: Path, tasks: Sequence[str | Path], out: Path, options: OpenOp
     if out.expanduser().resolve().is_relative_to(archive.root):
         raise InputError(f"{out} is inside the sweep. Choose another --out.")
     require_unused(out.expanduser())
-    machine.require_trust(archive.manifest, options.confirm)
+    state.require_trust(archive.manifest, options.confirm)
     archive.require_unaltered()
     return archive
 
@@ -76,7 +80,7 @@ def _settings_of(archive: Archive) -> Overrides:
     stored = {
         key: value for key, value in flatten(tree).items() if not (key in absent_roles and value is None)
     }
-    return stored | machine.known_about(archive.manifest).folders
+    return stored | state.state_of(archive.manifest).folders
 
 
 def _mended_tasks(archive: Archive, launch: Launch) -> list[Task]:
@@ -109,5 +113,5 @@ def _changes(before: Task, after: Task) -> str:
 
 def _remember_harness_folders(earlier: Archive, new: Archive) -> None:
     """`export --branch` needs to know where the starting harnesses came from."""
-    origins = machine.known_about(earlier.manifest).origins
-    machine.remember(new.manifest, machine.known_about(new.manifest).model_copy(update={"origins": origins}))
+    origins = state.state_of(earlier.manifest).origins
+    state.remember(new.manifest, state.state_of(new.manifest).model_copy(update={"origins": origins}))

@@ -7,8 +7,9 @@ from typing import Any
 
 from meta_harness.api import operations, rescoring
 from meta_harness.api.blocking import block_on
-from meta_harness.api.config_file import ConfigFile
-from meta_harness.api.launch import Launch, create, first_opening
+from meta_harness.api.launching.config_file import ConfigFile
+from meta_harness.api.launching.creating import create
+from meta_harness.api.launching.launch import Launch, options_for_first_run
 from meta_harness.api.sweep import Sweep
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.records.progress import Progress
@@ -43,7 +44,7 @@ def optimize(
         brief=Path(brief).expanduser() if brief else None,
         earlier=_paths(start_from),
     )
-    return Sweep(start(ConfigFile.of_one_sweep(config).under(launch), progress or Progress()))
+    return Sweep(start(ConfigFile.of_one_sweep(config).apply_to(launch), progress or Progress()))
 
 
 def evaluate(
@@ -60,7 +61,7 @@ def evaluate(
     """Score harnesses on the search items: a sweep with no proposals."""
     folder = Path(out).expanduser() if out else None
     launch = Launch(_listed(tasks), _listed(harnesses), _merged(overrides, settings), folder, _paths(data))
-    launch = ConfigFile.of_one_sweep(config).under(replace(launch, command="evaluate"))
+    launch = ConfigFile.of_one_sweep(config).apply_to(replace(launch, command="evaluate"))
     return Sweep(start(launch, progress or Progress()))
 
 
@@ -100,7 +101,7 @@ def start(launch: Launch, progress: Progress) -> Path:
     progress.began(root)
     for line in (*notes, str(plan)):
         progress.say(line)
-    block_on(operations.carry_on(root, first_opening(launch, progress)))
+    block_on(operations.run_to_end(root, options_for_first_run(launch, progress)))
     return root
 
 

@@ -4,9 +4,11 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
-from meta_harness.api import grid, machine, own_python
-from meta_harness.api.earlier import require_unexposed
-from meta_harness.api.launch import Launch, free_folder, load_tasks
+from meta_harness.api import grid
+from meta_harness.api.launching.creating import free_folder
+from meta_harness.api.launching.earlier import require_unexposed
+from meta_harness.api.launching.launch import Launch, load_tasks
+from meta_harness.api.this_machine import own_python, state
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Proposal
@@ -27,7 +29,7 @@ def start(
 ) -> Path:
     """Each row of the table is a small sweep of its own, which can be resumed and reproduced like any other."""
     archive = Archive(sweep)
-    machine.require_trust(archive.manifest, options.confirm)
+    state.require_trust(archive.manifest, options.confirm)
     if not (result := archive.result()) or not result.winner or result.winner == result.baseline:
         raise InputError(f"{sweep} has no winner other than its baseline, so there is nothing to transfer.")
     archive.require_unaltered()
@@ -65,7 +67,7 @@ def _inherited(archive: Archive, given: Collection[str]) -> dict[str, Any]:
         include={"model", "embedding", *JUDGES, "trials", "seed", "limits", "approval"}, exclude_none=True
     )
     own.get("embedding", {}).pop("kind", None)
-    folders = machine.known_about(archive.manifest).folders
+    folders = state.state_of(archive.manifest).folders
     for key in own.keys() & {"model", *JUDGES}:
         if key in given:
             del own[key]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from dotenv import find_dotenv
 
-from meta_harness.api import machine, own_python, places
-from meta_harness.api.migration import migrate
+from meta_harness.api.this_machine import folders, own_python, state
+from meta_harness.api.this_machine.migration import migrate
 from meta_harness.archive.files import remove_tree
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import ReplyCache
@@ -48,7 +48,7 @@ class OpenOptions:
 
     overrides: Overrides
     progress: Progress
-    confirm: machine.Confirm | None = None
+    confirm: state.Confirm | None = None
 
 
 def working_sandbox(name: str) -> Sandbox:
@@ -59,7 +59,7 @@ def working_sandbox(name: str) -> Sandbox:
 
 
 def build_models(settings: Settings) -> dict[str, Provider]:
-    """Makes no call, but raises if a key or a price is missing."""
+    """Build each model's provider. This makes no call, but raises if a key or a price is missing."""
     models = {
         key: groups.implementation("model", model.kind)(model) for key, model in settings.models().items()
     }
@@ -72,8 +72,8 @@ def build_proposer(settings: Settings) -> Proposer:
     return proposer
 
 
-def private_places(paths: Iterable[Path | str]) -> tuple[Path, ...]:
-    """These stay hidden even where they lie under a system folder, as /usr/src/app does in many images."""
+def paths_to_hide(paths: Iterable[Path | str]) -> tuple[Path, ...]:
+    """`paths`, the working folder and the `.env` file. A sandbox must hide them even under a system folder."""
     here = [Path.cwd()] if len(Path.cwd().parts) > 2 else []
     return tuple(dict.fromkeys(map(Path, filter(None, (*paths, *here, find_dotenv(usecwd=True))))))
 
@@ -88,7 +88,7 @@ def scratch_folder(key: str) -> Iterator[Path]:
 
 
 def _clear_leftovers(key: str) -> None:
-    """What a killed writer of this sweep left. Holding the lock shows that it is gone."""
+    """Remove the scratch folders of a killed process. The caller holds the lock, so that process is gone."""
     for folder in Path(tempfile.gettempdir()).glob(f"meta-harness-{key}-*"):
         if not folder.is_symlink() and folder.stat().st_uid == os.getuid():
             remove_tree(folder)
@@ -118,14 +118,14 @@ async def open_evaluator(
 
 
 def sandbox_config_for(archive: Archive, sandbox: Sandbox, scratch: Path) -> SandboxConfig:
-    hide = private_places([archive.root, *machine.known_about(archive.manifest).hide])
+    hide = paths_to_hide([archive.root, *state.state_of(archive.manifest).hide])
     return SandboxConfig(sandbox, scratch, hide, archive.manifest.settings.limits, archive.blocks())
 
 
-def _settle_settings(writer: Writer, options: OpenOptions) -> tuple[Settings, dict[str, Provider]]:
-    machine.require_trust(writer.manifest, options.confirm)
+def _checked_settings(writer: Writer, options: OpenOptions) -> tuple[Settings, dict[str, Provider]]:
+    state.require_trust(writer.manifest, options.confirm)
     writer.require_unaltered()
-    known = machine.known_about(writer.manifest)
+    known = state.state_of(writer.manifest)
     has_proposed = writer.has_called_proposer()
     settings = reopened(
         writer.manifest.settings, known.folders | options.overrides, has_proposed=has_proposed
@@ -135,31 +135,30 @@ def _settle_settings(writer: Writer, options: OpenOptions) -> tuple[Settings, di
 
 
 def _store_settings(writer: Writer, settings: Settings) -> None:
-    """Once any part has run without a sandbox, the sweep says so for good. `unfinished` holds for one command."""
+    """Save changed settings. `sandbox=none` stays on record for good, and `unfinished` is never saved."""
     settings = settings.model_copy(update={"unfinished": "ask"})
     stored = writer.manifest.settings
     kept = settings.model_copy(update={"sandbox": "none"}) if stored.sandbox == "none" else settings
     if kept.model_dump() != stored.model_dump():
         writer.change_settings(kept)
     folders = local_paths(settings)
-    machine.remember(
-        writer.manifest, machine.known_about(writer.manifest).model_copy(update={"folders": folders})
-    )
+    state.remember(writer.manifest, state.state_of(writer.manifest).model_copy(update={"folders": folders}))
 
 
 @asynccontextmanager
 async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Session]:
+    """Lock a sweep for writing, and build all that running it needs."""
     async with AsyncExitStack() as stack:
         writer = stack.enter_context(closing(Writer(root)))
-        settings, models = _settle_settings(writer, options)
-        key = places.location_key(writer)
+        settings, models = _checked_settings(writer, options)
+        key = folders.location_key(writer)
         sandbox = working_sandbox(settings.sandbox)
         migrate(writer)
         _store_settings(writer, settings)
         _clear_leftovers(key)
         sandbox_config = sandbox_config_for(writer, sandbox, stack.enter_context(scratch_folder(key)))
         reply_cache = stack.enter_context(
-            closing(ReplyCache(writer.all_traces(), places.reply_cache_file(writer)))
+            closing(ReplyCache(writer.all_traces(), folders.reply_cache_file(writer)))
         )
         ledger = Ledger(settings.budget, reply_cache.spent, reply_cache.elapsed, options.progress.spent)
         options.progress.spent(ledger.total)
@@ -184,10 +183,9 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
 
 
 def search_on(session: Session) -> Search:
-    external = session.settings.proposer.kind == "external"
-    folder = (
-        places.outside_workspace(session.archive)
-        if external
-        else session.sandbox_config.scratch / "workspace"
-    )
-    return Search(session, build_proposer(session.settings), Workspace(session.archive, folder))
+    archive = session.archive
+    if archive.manifest.takes_proposals:
+        folder = folders.external_workspace(archive)
+    else:
+        folder = session.sandbox_config.scratch / "workspace"
+    return Search(session, build_proposer(session.settings), Workspace(archive, folder))

@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from meta_harness.cli import browsing, reading, running, shipping, starting
+from meta_harness.cli import browsing, exporting, reading, running, starting
 from meta_harness.cli.terminal import Terminal
 from meta_harness.records.errors import MetaHarnessError, Stuck
 
@@ -22,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 110, "help_option_names": ["-h", "--help"]},
 )
-for commands in (starting.app, running.app, reading.app, browsing.app, shipping.app):
+for commands in (starting.app, running.app, reading.app, browsing.app, exporting.app):
     app.add_typer(commands)
 
 

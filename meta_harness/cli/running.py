@@ -43,15 +43,15 @@ def check(
     """Try the data, scorer, sandbox, keys and one real call; estimate the cost."""
     from meta_harness.api import grid
     from meta_harness.api.blocking import block_on
-    from meta_harness.api.check import Check
-    from meta_harness.api.config_file import ConfigFile
-    from meta_harness.api.launch import Launch
+    from meta_harness.api.checking.check import Check
+    from meta_harness.api.launching.config_file import ConfigFile
+    from meta_harness.api.launching.launch import Launch
     from meta_harness.cli import screens
     from meta_harness.settings.overrides import parse
 
     tasks, settings = names_and_settings(words)
     file, given = ConfigFile.read(config), parse(settings)
-    launch = file.under(Launch(tasks, harness or (), given, data=data or ()))
+    launch = file.apply_to(Launch(tasks, harness or (), given, data=data or ()))
     if axes := file.axes_without(given):
         sweeps = [each for _, each in grid.launches_of(launch, axes)]
         launch = sweeps[0]
@@ -74,15 +74,15 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score harnesses on the search items: a sweep with no proposals."""
-    from meta_harness.api.config_file import ConfigFile
-    from meta_harness.api.launch import Launch
+    from meta_harness.api.launching.config_file import ConfigFile
+    from meta_harness.api.launching.launch import Launch
     from meta_harness.api.running import start
     from meta_harness.cli import screens
     from meta_harness.settings.overrides import parse
 
     terminal, (names, settings) = terminal_of(context), names_and_settings(words)
     terminal.resumes(None, settings)
-    launch = ConfigFile.of_one_sweep(config).under(
+    launch = ConfigFile.of_one_sweep(config).apply_to(
         Launch(names, harness or (), parse(settings), out, data or (), command="evaluate")
     )
     with screens.standing_if_cut_short(terminal, as_json):
@@ -106,8 +106,8 @@ def run(
 ) -> None:
     """Search for a better harness."""
     from meta_harness.api import grid
-    from meta_harness.api.config_file import ConfigFile
-    from meta_harness.api.launch import Launch
+    from meta_harness.api.launching.config_file import ConfigFile
+    from meta_harness.api.launching.launch import Launch
     from meta_harness.api.running import start
     from meta_harness.cli import screens
     from meta_harness.settings.overrides import parse
@@ -116,7 +116,9 @@ def run(
     terminal.resumes(None, settings)
     fixed, axes = grid.parse_axes(settings) if multirun else (parse(settings), {})
     file = ConfigFile.read(config)
-    launch = file.under(Launch(tasks, harness or (), fixed, out, data or (), baseline, brief, earlier or ()))
+    launch = file.apply_to(
+        Launch(tasks, harness or (), fixed, out, data or (), baseline, brief, earlier or ())
+    )
     axes = file.axes_without(fixed) | axes
     screens.outcome(
         terminal, grid.start(launch, axes, terminal) if axes else start(launch, terminal), as_json
@@ -138,8 +140,8 @@ def resume(
     from meta_harness.archive.grid import is_grid
     from meta_harness.cli import screens
 
-    carry_on = grid.carry_on if is_grid(sweep) else operations.resume
-    block_on(carry_on(sweep, open_options(context, sweep, settings, yes), note))
+    run_to_end = grid.run_to_end if is_grid(sweep) else operations.resume
+    block_on(run_to_end(sweep, open_options(context, sweep, settings, yes), note))
     screens.outcome(terminal_of(context), sweep, as_json)
 
 

@@ -18,14 +18,14 @@ from meta_harness.report.tables import Table
 from meta_harness.scorers.versions import outdated_scorers
 
 if TYPE_CHECKING:
-    from meta_harness.api.check import Finding
-    from meta_harness.api.describing import Written
+    from meta_harness.api.checking.check import Finding
+    from meta_harness.api.describing import FirstHarness
     from meta_harness.api.reproduction import LiveScore, Reproduction
     from meta_harness.verdict.replay import Replayed
 
 
 def new_task(
-    terminal: Terminal, folder: Path, task: Task, as_json: bool, first: "Written | None" = None
+    terminal: Terminal, folder: Path, task: Task, as_json: bool, first: "FirstHarness | None" = None
 ) -> None:
     if as_json:
         sizes = {split: len(items) for split, items in task.splits.items()}
@@ -119,7 +119,8 @@ def _verdict(terminal: Terminal, archive: Archive, result: Result) -> None:
         terminal.show(
             f"\nThe frontier of score and tokens:\n{overview.frontier_table(archive, result).render()}"
         )
-    terminal.show(f"\nVerdict: {result.verdict}{' (exploratory)' * result.exploratory}")
+    label = " (exploratory)" if result.exploratory else ""
+    terminal.show(f"\nVerdict: {result.verdict}{label}")
     terminal.paragraph(result.summary)
     if result.parser_gain:
         terminal.paragraph(result.parser_gain.finding)

@@ -24,12 +24,17 @@ QUIET_SECONDS = 15
 
 def command(*words: object) -> str:
     """A line to paste, naming the program as it was started if it is not on the PATH."""
+    return shlex.join([_program(), *map(str, words)])
+
+
+def _program() -> str:
     started = sys.argv[0]
-    own = os.path.basename(started) == "meta-harness" and shutil.which("meta-harness") != os.path.abspath(
-        started
-    )
-    program = min(started, os.path.join(".", os.path.relpath(started)), key=len) if own else "meta-harness"
-    return shlex.join([program.removeprefix("./") if program.count("/") > 1 else program, *map(str, words)])
+    is_on_path = shutil.which("meta-harness") == os.path.abspath(started)
+    if is_on_path or os.path.basename(started) != "meta-harness":
+        return "meta-harness"
+    shortest = min(started, os.path.join(".", os.path.relpath(started)), key=len)
+    # A shell needs `./` only before a name that has no other slash.
+    return shortest.removeprefix("./") if shortest.count("/") > 1 else shortest
 
 
 class Terminal(Progress):
@@ -76,7 +81,7 @@ class Terminal(Progress):
         return sys.stdin.readline().strip().lower() in ("y", "yes")
 
     async def approve(self, question: str) -> bool | None:
-        """Other items go on meanwhile. `--yes` has no say here."""
+        """Ask the user while other items go on. `--yes` does not answer this question."""
         import asyncio
 
         if not sys.stdin.isatty():

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from pydantic import BaseModel, Field
 
-from meta_harness.api import operations, places
+from meta_harness.api import operations
+from meta_harness.api.this_machine import folders
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.files import inside, write_atomically, write_folder
 from meta_harness.archive.proposals import proposal_text
@@ -42,15 +43,15 @@ class Draft(BaseModel):
     parents: list[str] = Field([], description="The ids of the candidates that it builds on.")
 
 
-class Proposing:
+class ProposingTools:
     """`tell` takes no path: a folder of the assistant's choice could be `private/`, to be read back later."""
 
     def __init__(self, root: Path, options: OpenOptions) -> None:
         archive = Archive(root)
         self._root = root
         self._options = options
-        self._workspace = Workspace(archive, places.outside_workspace(archive))
-        self._turn = asyncio.Lock()
+        self._workspace = Workspace(archive, folders.external_workspace(archive))
+        self._lock = asyncio.Lock()
         self._running: set[asyncio.Task[object]] = set()
 
     async def ask(self) -> str:
@@ -61,7 +62,7 @@ class Proposing:
             notes = self._workspace.read_notes() or b"(none)"
             return brief.text + AFTER_BRIEF + notes.decode(errors="replace")
 
-        return await self._in_turn(work)
+        return await self._one_at_a_time(work)
 
     async def tell(self, harnesses: tuple[Draft, ...] = (), notes: str = "") -> str:
         """Have new harnesses checked and scored: those given here, or else the workspace's drafts.
@@ -79,18 +80,18 @@ class Proposing:
                     write_atomically(file, notes.encode(errors="replace"))
                 return candidate_lines(await operations.tell(self._root, folders, self._options))
 
-        return await self._in_turn(work)
+        return await self._one_at_a_time(work)
 
     def _drafts(self) -> list[Path]:
         if inside(self._workspace.root, "drafts").is_dir() and (folders := self._workspace.draft_folders()):
             return folders
         raise InputError("There are no drafts. Give `harnesses`, or write them where `ask` says.")
 
-    async def _in_turn(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def _one_at_a_time(self, work: Callable[[], Awaitable[T]]) -> T:
         """A sweep has one writer. Work that is being paid for outlasts a client that stops waiting."""
 
         async def alone() -> T:
-            async with self._turn:
+            async with self._lock:
                 return await work()
 
         task = asyncio.create_task(alone())

@@ -15,7 +15,7 @@ PAGE = 20_000
 LISTED = {"id", "status", "score", "stderr", "tokens_per_item", "failed", "parents", "hypothesis", "reason"}
 
 
-class Reading:
+class ReadingTools:
     """Each call reads the folder afresh, so it follows a running sweep."""
 
     def __init__(self, root: Path) -> None:

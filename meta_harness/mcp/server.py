@@ -14,8 +14,8 @@ from mcp.types import ToolAnnotations
 
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.reader import Archive
-from meta_harness.mcp.proposing import Proposing
-from meta_harness.mcp.reading import Reading
+from meta_harness.mcp.proposing import ProposingTools
+from meta_harness.mcp.reading import ReadingTools
 from meta_harness.records.errors import MetaHarnessError, Outage
 
 ABOUT = (
@@ -32,7 +32,7 @@ def build_server(sweep: Path, options: OpenOptions) -> MCPServer[None]:
     root, manifest = archive.root, archive.manifest
     external = manifest.takes_proposals
     server: MCPServer[None] = MCPServer(
-        "meta-harness", instructions=ABOUT + PROPOSE * external, log_level="WARNING"
+        "meta-harness", instructions=ABOUT + PROPOSE if external else ABOUT, log_level="WARNING"
     )
 
     def offer(*tools: Callable[..., Any], read_only: bool) -> None:
@@ -45,13 +45,13 @@ def build_server(sweep: Path, options: OpenOptions) -> MCPServer[None]:
                 guarded, description=inspect.getdoc(tool), annotations=hints, structured_output=False
             )
 
-    reading = Reading(root)
+    reading = ReadingTools(root)
     offer(reading.list_candidates, reading.show_candidate, reading.diff_candidates, read_only=True)
     offer(reading.list_files, reading.read_file, read_only=True)
     if manifest.settings.feedback == "traces":
         offer(reading.read_trace, read_only=True)
     if external:
-        proposing = Proposing(root, options)
+        proposing = ProposingTools(root, options)
         offer(proposing.ask, proposing.tell, read_only=False)
     return server
 

@@ -4,8 +4,14 @@ from collections.abc import Sequence
 
 from meta_harness.proposers.base import Assignment
 from meta_harness.proposers.brief import render, template
-from meta_harness.proposers.limits import HURRY, LimitReached, is_late, refusal, require_affordable
-from meta_harness.proposers.tools import TOOLS, Toolbox
+from meta_harness.proposers.limits import (
+    LIMIT_WARNING,
+    LimitReached,
+    is_near_limit,
+    refusal,
+    require_affordable,
+)
+from meta_harness.proposers.tools import TOOLS, AgentTools
 from meta_harness.records.calls import Message, Reply, Request, ToolCall
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import Rejected
@@ -52,8 +58,8 @@ class Conversation:
         self._recorder = assignment.recorder
         self._limits = settings.proposer
         self._wanted = settings.proposals
-        self._tools = Toolbox(assignment, settings.proposer.shell_seconds)
-        self._recorded = {e.id: e.result for e in assignment.so_far if isinstance(e, ToolAnswered)}
+        self._tools = AgentTools(assignment, settings.proposer.shell_seconds)
+        self._recorded = {e.id: e.result for e in assignment.earlier_events if isinstance(e, ToolAnswered)}
         self._messages = [Message(role="user", content=assignment.brief)]
         self._context_tokens = 0
         self._reminders = 0
@@ -74,14 +80,14 @@ class Conversation:
 
     async def _next_reply(self) -> Reply:
         if self._context_tokens > self._limits.context_tokens:
-            await self._start_afresh()
+            await self._restart_from_summary()
         while True:
             try:
                 reply = await self._ask(self._request())
             except Rejected as rejection:
                 if not rejection.too_long or self._context_tokens == 0:
                     raise refusal(rejection) from None
-                await self._start_afresh()
+                await self._restart_from_summary()
             else:
                 self._context_tokens = reply.usage.tokens
                 return reply
@@ -94,7 +100,11 @@ class Conversation:
         return await self._recorder.call(self._meter, request)
 
     async def _use_tools(self, reply: Reply, turn: int) -> None:
-        warning = HURRY if is_late(self._assignment, self._request(), self._limits.turns - turn) else ""
+        warning = (
+            LIMIT_WARNING
+            if is_near_limit(self._assignment, self._request(), self._limits.turns - turn)
+            else ""
+        )
         for index, call in enumerate(reply.tool_calls):
             cut_off = reply.stop_reason == "max_tokens" and call is reply.tool_calls[-1]
             result = await self._result(f"{turn}.{index}", call, cut_off, warning)
@@ -118,7 +128,7 @@ class Conversation:
         self._reminders += 1
         return f"drafts/ holds {found} harness folders, and should hold {self._wanted}. Please see to that."
 
-    async def _start_afresh(self) -> None:
+    async def _restart_from_summary(self) -> None:
         """Replace a full conversation with the brief and a summary of the work so far."""
         room, summary = self._context_tokens, ""
         while room > 200 and not summary:

@@ -1,4 +1,4 @@
-"""What a proposer is given, and what it has to offer."""
+"""The `Proposer` protocol, and the assignment that a proposer gets for each iteration."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
@@ -26,8 +26,8 @@ class Assignment:
     """Every candidate so far: the scored ones, best first, and then the rest."""
     sandbox_config: SandboxConfig
     recorder: CallRecorder
-    """Model calls made through it are metered, and they and its events make up the transcript."""
-    so_far: Sequence[Event]
+    """Records the proposer's model calls and events in the iteration's transcript."""
+    earlier_events: Sequence[Event]
     """The transcript of an attempt at this iteration that was interrupted."""
     meter: MeteredClient | None
     allowance: float | None

@@ -8,7 +8,7 @@ from meta_harness.records.settings import Settings
 
 
 class AwaitingProposals(Exception):
-    """The sweep goes on when `tell` brings them."""
+    """The loop stops here, and the sweep goes on when somebody calls `tell`."""
 
 
 class External:

@@ -35,7 +35,8 @@ Change = tuple[tuple[Option, object], ...]
 
 
 def declared_options(source: bytes) -> list[Option]:
-    mark = len(codecs.BOM_UTF8) * source.startswith(codecs.BOM_UTF8)  # Columns are counted after it.
+    # The parser counts columns after a byte order mark.
+    mark = len(codecs.BOM_UTF8) if source.startswith(codecs.BOM_UTF8) else 0
     starts = [mark, *itertools.accumulate(map(len, source.splitlines(keepends=True)))]
     options = []
     with suppress(SyntaxError):
@@ -86,7 +87,7 @@ class Knobs:
             write_folder(folder, {**files, "proposal.md": proposal_text(f"Change {steps}.", [parent.id])})
 
     def _untried(
-        self, assignment: Assignment, dice: random.Random
+        self, assignment: Assignment, rng: random.Random
     ) -> Iterator[tuple[Candidate, Files, Change]]:
         """The best candidate's neighbours, nearest first, and then the next best one's."""
         offered = set[str]()
@@ -94,20 +95,20 @@ class Knobs:
             if parent.status not in ("scored", "stopped") or not self._settings_of[parent.id]:
                 continue
             files = _files(assignment, parent)
-            for change in self._changes(_options(files), dice):
+            for change in self._changes(_options(files), rng):
                 changed = _changed(files, change)
                 if (key := digest_files(changed)) not in self._tried and key not in offered:
                     offered.add(key)
                     yield parent, changed, change
 
-    def _changes(self, options: list[Option], dice: random.Random) -> list[Change]:
+    def _changes(self, options: list[Option], rng: random.Random) -> list[Change]:
         """Every option gets its turn before any gets another, and every value before any is repeated."""
 
         def variety(name: str) -> set[str]:
             return {repr(values[name]) for values in self._settings_of.values() if name in values}
 
         moves = [(option, value) for option in options for value in option.choices if value != option.value]
-        dice.shuffle(moves)
+        rng.shuffle(moves)
         seen = {option.name: variety(option.name) for option in options}
         turns = {option.name: len(seen[option.name]) for option in options}
         places = []

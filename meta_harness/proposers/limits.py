@@ -9,12 +9,12 @@ from meta_harness.records.errors import MetaHarnessError, Rejected
 from meta_harness.records.events import Logged
 from meta_harness.records.settings import Limits
 
-HURRY = "\n\n[You are near your limit of turns or cost. Finish your drafts and notes now.]"
+LIMIT_WARNING = "\n\n[You are near your limit of turns or cost. Finish your drafts and notes now.]"
 LAST_TURNS = 4
 
 
 class LimitReached(Exception):
-    """The drafts are taken as they stand."""
+    """The proposer has reached one of its limits. Its drafts are taken as they stand."""
 
     @property
     def event(self) -> Logged:
@@ -30,7 +30,7 @@ def require_affordable(assignment: Assignment, request: Request) -> None:
         raise LimitReached(f"proposer.usd={assignment.allowance:.2f}")
 
 
-def is_late(assignment: Assignment, request: Request, turns_left: int) -> bool:
+def is_near_limit(assignment: Assignment, request: Request, turns_left: int) -> bool:
     return turns_left <= LAST_TURNS or _spare_dollars(assignment, request) < (assignment.allowance or 0) / 5
 
 
@@ -46,7 +46,7 @@ def refusal(rejection: Rejected) -> MetaHarnessError:
     return MetaHarnessError(f"The proposer's model refused its request: {rejection}")
 
 
-def within(limits: Limits, argv: Sequence[str]) -> list[str]:
-    """The command, held to a harness's limits of file size and memory."""
+def with_resource_limits(limits: Limits, argv: Sequence[str]) -> list[str]:
+    """Wrap a command so that it has a harness's limits of file size and memory."""
     script = f'ulimit -f {limits.file_mb << 10} -d {limits.memory_mb << 10} 2>/dev/null; exec "$@"'
     return ["bash", "-c", script, "bash", *argv]

@@ -14,7 +14,7 @@ from pydantic import Field, ValidationError
 
 from meta_harness.archive.proposals import read_proposal
 from meta_harness.proposers.base import MOST_TRIED, Assignment
-from meta_harness.proposers.limits import within
+from meta_harness.proposers.limits import with_resource_limits
 from meta_harness.proposers.workspace import shell_variables
 from meta_harness.records.base import Record
 from meta_harness.records.calls import ToolCall, ToolSpec
@@ -25,13 +25,13 @@ PAGE = 16_000
 """The most characters that one tool result holds."""
 
 
-class Shell(Record):
+class ShellArguments(Record):
     """Run a bash command in the workspace, with no network. `python` can import the blocks."""
 
     command: str
 
 
-class Read(Record):
+class ReadArguments(Record):
     """Read a page of a text file. Long lines are cut, unless you ask for a single one."""
 
     path: str
@@ -40,14 +40,14 @@ class Read(Record):
     column: int = Field(0, ge=0, description="Characters to skip in each line, to page through a long one.")
 
 
-class Write(Record):
+class WriteArguments(Record):
     """Create or replace a file under drafts/, notes/ or tmp/. Missing folders are made."""
 
     path: str
     content: str
 
 
-class Edit(Record):
+class EditArguments(Record):
     """Replace text that occurs exactly once in a file."""
 
     path: str
@@ -55,14 +55,14 @@ class Edit(Record):
     new: str
 
 
-class Glob(Record):
+class GlobArguments(Record):
     """List the files that match a pattern such as archive/candidates/*/harness/**/*.py, with their sizes."""
 
     pattern: str
     offset: int = Field(0, ge=0, description="Matches to skip.")
 
 
-class Grep(Record):
+class GrepArguments(Record):
     """Find lines that match a Python regular expression, in a file, a folder or a glob."""
 
     pattern: str
@@ -70,7 +70,7 @@ class Grep(Record):
     offset: int = Field(0, ge=0, description="Matches to skip.")
 
 
-class TryDraft(Record):
+class TryDraftArguments(Record):
     """Validate a draft, and run it with the real model on train rows that it does not learn from."""
 
     name: str = Field(description="The folder's name in drafts/.")
@@ -78,25 +78,26 @@ class TryDraft(Record):
 
 
 ARGUMENTS: dict[str, type[Record]] = {
-    "shell": Shell,
-    "read": Read,
-    "write": Write,
-    "edit": Edit,
-    "glob": Glob,
-    "grep": Grep,
-    "try_draft": TryDraft,
+    "shell": ShellArguments,
+    "read": ReadArguments,
+    "write": WriteArguments,
+    "edit": EditArguments,
+    "glob": GlobArguments,
+    "grep": GrepArguments,
+    "try_draft": TryDraftArguments,
 }
 
 
 def _spec(name: str, arguments: type[Record]) -> ToolSpec:
-    schema = arguments.model_json_schema()
+    # The title is part of every request, so changing it would keep a resume from reusing recorded replies.
+    schema = arguments.model_json_schema() | {"title": arguments.__name__.removesuffix("Arguments")}
     return ToolSpec(name=name, description=schema.pop("description"), parameters=schema)
 
 
 TOOLS = tuple(_spec(name, arguments) for name, arguments in ARGUMENTS.items())
 
 
-class Toolbox:
+class AgentTools:
     def __init__(self, assignment: Assignment, seconds: float) -> None:
         self._assignment = assignment
         self._workspace = workspace = assignment.workspace
@@ -116,10 +117,10 @@ class Toolbox:
         except ValidationError as error:
             return "Wrong arguments. " + " ".join(f"{e['loc'][0]}: {e['msg']}." for e in error.errors())
         output = self._workspace.outputs / f"{place}.txt"
-        if isinstance(arguments, TryDraft):
+        if isinstance(arguments, TryDraftArguments):
             output.write_text(await self._try(arguments), "utf-8", errors="replace")
             return _page(output)
-        if isinstance(arguments, Shell):
+        if isinstance(arguments, ShellArguments):
             return await self._run(["bash", "-c", 'eval "$(cat)"'], arguments.command, output)
         order = json.dumps({"tool": call.name, "page": PAGE - 1000, **arguments.model_dump()})
         return await self._run([sys.executable, "-IS", "-Xutf8", "-c", self._file_tools], order, output)
@@ -129,7 +130,7 @@ class Toolbox:
         if call.name in ("shell", "write", "edit"):
             await self.use(call, place)
 
-    async def _try(self, arguments: TryDraft) -> str:
+    async def _try(self, arguments: TryDraftArguments) -> str:
         drafts = {folder.name: folder for folder in self._workspace.draft_folders()}
         if not (folder := drafts.get(Path(arguments.name).name)):
             return f"drafts/ has no folder {arguments.name!r}. It holds: {', '.join(drafts) or 'nothing'}."
@@ -142,7 +143,7 @@ class Toolbox:
             stdin.seek(0)
             streams: dict[str, Any] = {"stdin": stdin, "stdout": stdout, "stderr": STDOUT}
             process = sandbox_config.sandbox.spawn(
-                within(sandbox_config.limits, argv), self._grants, **streams
+                with_resource_limits(sandbox_config.limits, argv), self._grants, **streams
             )
         try:
             status = await asyncio.to_thread(process.popen.wait, self._seconds)

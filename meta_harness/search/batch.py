@@ -1,4 +1,4 @@
-"""Checks and scores a batch of candidates on the search items, all drawing on one pool."""
+"""Checks and scores a batch of candidates on the search items, several candidates at a time."""
 
 import asyncio
 from collections.abc import Sequence
@@ -14,10 +14,9 @@ from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate, Lost, Status
 from meta_harness.records.errors import Outage, TooDear
 from meta_harness.records.stage import Stage
-from meta_harness.search.bounds import forbidden_change
 from meta_harness.search.broken_start import failure_on_every_item, require_working
 from meta_harness.search.racing import Racer, as_run, window_for
-from meta_harness.search.screening import screen
+from meta_harness.search.screening import forbidden_change, screen
 from meta_harness.stats.racing import Race, Run, item_order
 from meta_harness.verdict import reserve
 from meta_harness.workers.gathering import all_of
@@ -25,6 +24,7 @@ from meta_harness.workers.gathering import all_of
 FIRST_ITEMS = 3
 """A proposal that fails on all of its first few items is invalid, and the rest are not paid for."""
 HISTORY = 60
+"""How many of the latest candidates tell a race which items are hard."""
 MOST_WORKERS = 24
 
 
@@ -34,8 +34,8 @@ class BatchScorer:
         self._archive = session.archive
         self._stage = Stage.on("search", session.settings.trials)
         self._sizes = [len(task.splits["search"]) for task in session.archive.tasks]
-        self._each = len(self._sizes) * session.settings.trials
-        self._room = asyncio.Semaphore(max(4, MOST_WORKERS // self._each))
+        workers_per_candidate = len(self._sizes) * session.settings.trials
+        self._running = asyncio.Semaphore(max(4, MOST_WORKERS // workers_per_candidate))
         self._run_of = lru_cache(2 * HISTORY)(self._read_run)
 
     async def score(self, candidates: Sequence[Candidate]) -> list[Candidate]:
@@ -51,27 +51,27 @@ class BatchScorer:
         self._session.clients["model"].warm_up()
         race = self._race(iteration)
         self._keep_back_for_verdict(iteration)
-        # By the whole batch, not by what is left of it, so that a resume starts the same items.
+        # Count the whole batch, not what is left of it, so that a resume starts the same items.
         racers = (
             sum(c.iteration == iteration for c in self._archive.candidates()) * self._session.settings.trials
         )
         window = window_for(self._session.settings.model.concurrency, racers)
         stuck = await all_of(self._score(candidate, race, window) for candidate in batch)
         if not iteration:
-            self._set_aside([outage for outage in stuck if outage])
+            self._require_baseline_despite([outage for outage in stuck if outage])
 
     def _as_saved(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         wanted = {candidate.id for candidate in candidates}
         return [candidate for candidate in self._archive.candidates() if candidate.id in wanted]
 
-    def _set_aside(self, stuck: Sequence[Outage]) -> None:
+    def _require_baseline_despite(self, stuck: Sequence[Outage]) -> None:
         """A search can go on without a starting harness, as long as it has a baseline."""
         manifest = self._archive.manifest
         if stuck and not (manifest.command == "run" and self._archive.baseline()):
             raise stuck[0]
 
     def _keep_back_for_verdict(self, iteration: int) -> None:
-        """The starting harnesses come first: without them there is nothing to give a verdict on."""
+        """Nothing is kept back from the starting harnesses, because a verdict needs them first."""
         if iteration:
             self._session.ledger.kept_back = reserve.for_verdict(self._session)
 
@@ -112,8 +112,8 @@ class BatchScorer:
         return item_order(self._sizes, self._session.settings.seed, candidate.iteration)
 
     async def _score(self, candidate: Candidate, race: Race | None, window: int) -> Outage | None:
-        """What holds the candidate up, if that did so before too. A new outage is raised."""
-        async with self._room, self._session.run(candidate, self._stage) as run:
+        """Score one candidate. A new outage is raised; one that also happened before a resume is returned."""
+        async with self._running, self._session.run(candidate, self._stage) as run:
             try:
                 concluded = await self._conclude(run, race, window)
             except BaseException as interruption:
@@ -132,6 +132,7 @@ class BatchScorer:
         return run.outage()
 
     async def _conclude(self, run: CandidateRun, race: Race | None, window: int) -> bool:
+        """Give the candidate its final status, and return False if unscored items prevent that."""
         candidate, order = run.candidate, self._order(run.candidate)
         if reason := await self._validate(run, order):
             self._save(candidate, "invalid", reason, run.table)
@@ -152,7 +153,7 @@ class BatchScorer:
         return True
 
     async def _validate(self, run: CandidateRun, order: Sequence[int]) -> str | None:
-        """Loading, learning and the first items are all needed for the score, so this costs nothing extra."""
+        """Say why the candidate is invalid, if it is. The score needs all that runs here, so nothing is wasted."""
         if fault := await run.learn():
             # An error's own words may quote a reply, which only `feedback=traces` lets a proposer see.
             raw = self._session.settings.feedback == "traces"
@@ -169,7 +170,7 @@ class BatchScorer:
         return None
 
     def _require_affordable(self, run: CandidateRun) -> None:
-        """A candidate that the cap could never verify would only spend what the verdict needs."""
+        """Raise TooDear if, going by its first items, the budget cannot both score and verify the candidate."""
         session, table = self._session, run.table
         if not run.candidate.iteration or not table.rows or table.complete:
             return
@@ -180,9 +181,9 @@ class BatchScorer:
             "tokens": sampled.tokens,
             "usd": sampled.usd,
         }
-        hopeful = run.candidate.model_copy(update=figures)
-        rest = reserve.cost_on(session, "search", hopeful) * (1 - len(table.rows) / table.size)
-        verdict = reserve.for_heldout(session, hopeful, self._archive.require_baseline())
+        projected = run.candidate.model_copy(update=figures)
+        rest = reserve.cost_on(session, "search", projected) * (1 - len(table.rows) / table.size)
+        verdict = reserve.for_heldout(session, projected, self._archive.require_baseline())
         if cap := session.ledger.broken_cap(rest + verdict, kept_back=Spend()):
             raise TooDear(cap)
 

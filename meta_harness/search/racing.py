@@ -35,7 +35,7 @@ class Racer:
         self._started: list[asyncio.Task[None]] = []
 
     async def lost_to(self) -> tuple[str, ScoreTable] | None:
-        """The rival and the items that decided it; or None, when it ran them all or one stayed unscored."""
+        """Race the candidate. If it loses, return the rival and the scores that decided it."""
         try:
             loss = await self._decide()
             await all_of(self._started)

@@ -1,15 +1,21 @@
-"""The checks on a harness that cost nothing, because none of its code runs."""
+"""The checks that run none of a harness's code: syntax, duplicates, copied rows and forbidden edits."""
 
 import ast
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
 
+from pathspec import GitIgnoreSpec
+
+from meta_harness.archive.reader import Archive
 from meta_harness.leakage import Scan
 from meta_harness.records.base import Files
-from meta_harness.records.candidate import Candidate, Status
+from meta_harness.records.candidate import Candidate, Proposal, Status
+from meta_harness.records.errors import InputError
+from meta_harness.records.task import Task
 
 
-def defect(files: Files) -> str | None:
+def syntax_problem(files: Files) -> str | None:
     if "harness.py" not in files:
         return "the folder has no harness.py"
     try:
@@ -26,9 +32,9 @@ def screen(
     candidate: Candidate, files: Files, others: Iterable[Candidate], scan: Scan
 ) -> tuple[Status, str] | None:
     """Why the candidate should not be scored, if there is a reason."""
-    if reason := defect(files):
+    if reason := syntax_problem(files):
         return "invalid", reason
-    earlier = (c for c in others if c.number < candidate.number and not _barred(c))
+    earlier = (c for c in others if c.number < candidate.number and not _was_refused_unscored(c))
     if twin := next((other for other in earlier if other.fingerprint == candidate.fingerprint), None):
         return "duplicate", f"it is the same code as {twin.id}"
     if reason := scan.memorised(files):
@@ -36,6 +42,52 @@ def screen(
     return None
 
 
-def _barred(candidate: Candidate) -> bool:
-    """Whether it was turned away unscored. The cause may be a comment, which a fingerprint ignores."""
+def _was_refused_unscored(candidate: Candidate) -> bool:
+    """A copy of such a candidate is no duplicate: the cause may be a comment, which a fingerprint ignores."""
     return candidate.status == "flagged" or (candidate.status == "invalid" and not candidate.items)
+
+
+def forbidden_change(archive: Archive, files: Files) -> str | None:
+    """Say what a proposal changed that it may not. Its uneditable files must equal one starting harness's."""
+    tasks = archive.tasks
+    if reason := resource_clash(tasks, files):
+        return reason
+    if not (patterns := [pattern for task in tasks for pattern in task.spec.editable]):
+        return None
+    ours = _uneditable_files(tasks, files)
+    starts = (_uneditable_files(tasks, archive.harness(c)) for c in archive.candidates() if not c.iteration)
+    if not (changes := min((_changes(start, ours) for start in starts), key=len)):
+        return None
+    more = f" and {len(changes) - 3} more" if len(changes) > 3 else ""
+    return f"it {', '.join(changes[:3])}{more}, but only these may be edited: {', '.join(patterns)}"
+
+
+def _uneditable_files(tasks: Sequence[Task], files: Files) -> Files:
+    rules = [GitIgnoreSpec.from_lines(task.spec.editable) for task in tasks if task.spec.editable]
+    return {path: content for path, content in files.items() if not all(r.match_file(path) for r in rules)}
+
+
+def _changes(before: Files, after: Files) -> list[str]:
+    return [
+        f"{'adds' if path not in before else 'removes' if path not in after else 'changes'} {path}"
+        for path in sorted(before.keys() | after.keys())
+        if before.get(path) != after.get(path)
+    ]
+
+
+def resource_clash(tasks: Sequence[Task], files: Files) -> str | None:
+    places = {resource.name for task in tasks for resource in task.resources if resource.placed}
+    folders = {str(folder) for place in places for folder in PurePosixPath(place).parents}
+    for path in files if places else ():
+        if path in folders or places.intersection([path, *map(str, PurePosixPath(path).parents)]):
+            return f"{path} is where the task puts a read-only resource"
+    return None
+
+
+def require_something_editable(tasks: Sequence[Task], starting: Sequence[Proposal]) -> None:
+    limited = any(task.spec.editable for task in tasks)
+    if limited and all(_uneditable_files(tasks, start.files) == start.files for start in starting):
+        raise InputError(
+            "`editable:` matches no file of a starting harness. Its patterns are those of .gitignore, "
+            "relative to the harness's folder."
+        )

@@ -11,8 +11,8 @@ from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Result
-from meta_harness.search.asking import assignment_for, prepare_brief
 from meta_harness.search.batch import BatchScorer
+from meta_harness.search.briefing import assignment_for, prepare_brief
 from meta_harness.verdict import conclusion, reserve
 from meta_harness.verdict.regrading import regrade_if_outdated
 

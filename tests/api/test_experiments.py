@@ -6,7 +6,7 @@ import json
 import pytest
 
 from meta_harness import Sweep
-from meta_harness.api.machine import known_about
+from meta_harness.api.this_machine.state import state_of
 from meta_harness.archive.reader import Archive
 from tests.support.lab import asking, drafting, harness_source, knows_when_told, with_proposer
 from tests.support.provider import Refuse, Say
@@ -72,7 +72,7 @@ def test_a_transfer_keeps_the_folder_of_the_models_weights(lab):
     lab.cli("transfer", sweep.path, lab.task("more", heldout=3), "--out", "moved")
 
     moved = Archive(next(lab.folder.glob("moved/00*"))).manifest
-    assert known_about(moved).folders == {"model.folder": str(lab.folder / "weights")}
+    assert state_of(moved).folders == {"model.folder": str(lab.folder / "weights")}
 
 
 def test_a_sweep_starts_from_an_earlier_ones_frontier_and_traces(lab, won):

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from meta_harness import InputError
-from meta_harness.api.shipping import export_branch
+from meta_harness.api.exporting import export_branch
 from meta_harness.archive.files import read_folder, write_folder
 from meta_harness.export.branch import write_branch
 from tests.support.lab import asking, drafting, harness_source, with_proposer

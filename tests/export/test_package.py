@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 from meta_harness import InputError
-from meta_harness.api.shipping import export
+from meta_harness.api.exporting import export
 from meta_harness.archive.files import read_folder
 from meta_harness.export.imports import libraries_of_harness
 from meta_harness.export.requirements import requirements

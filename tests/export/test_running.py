@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from mcp import Client, StdioServerParameters
 
-from meta_harness.api.shipping import export
+from meta_harness.api.exporting import export
 from tests.support.lab import all_text, asking
 from tests.support.provider import Refuse
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from meta_harness.api.shipping import export
+from meta_harness.api.exporting import export
 from meta_harness.records.errors import InputError
 from tests.support.lab import all_text, events, harness_source, with_proposer
 from tests.support.provider import Say

@@ -1,7 +1,7 @@
 import pytest
 
-from meta_harness.api.earlier import carry_over
-from meta_harness.api.launch import Launch, load_tasks
+from meta_harness.api.launching.earlier import carry_over
+from meta_harness.api.launching.launch import Launch, load_tasks
 from meta_harness.archive.reader import Archive
 from meta_harness.records.errors import InputError
 from meta_harness.settings.composing import compose

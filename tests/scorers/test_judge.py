@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import meta_harness
-from meta_harness.api import machine
+from meta_harness.api.this_machine import state
 from meta_harness.archive.reader import Archive
 from meta_harness.records.errors import InputError, Outage
 from meta_harness.records.events import Logged
@@ -147,7 +147,7 @@ def test_a_judged_sweep_is_metered_private_and_replays_with_a_second_judge_on_he
     for seen in judge_calls(lab):
         assert ("gpt" in seen.body["model"]) == bool(re.search(r"object 12\d\d\d", seen.last))
     assert all("Seal: " not in all_text(lab.folder / "sweep" / name) for name in ("traces", "proposer"))
-    assert sum("judge: " in line for line in machine.grants(Archive("sweep").manifest)) == 2
+    assert sum("judge: " in line for line in state.grants(Archive("sweep").manifest)) == 2
 
     shutil.move("sweep", "moved")
     lab.provider.seen.clear()

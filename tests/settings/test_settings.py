@@ -4,8 +4,8 @@ import pytest
 from hydra.core.config_store import ConfigStore
 
 from meta_harness import InputError
-from meta_harness.api.config_file import ConfigFile
-from meta_harness.api.launch import Launch
+from meta_harness.api.launching.config_file import ConfigFile
+from meta_harness.api.launching.launch import Launch
 from meta_harness.records.calls import Reply
 from meta_harness.settings.composing import compose
 from meta_harness.settings.overrides import parse
@@ -71,7 +71,7 @@ def test_another_kind_of_model_takes_nothing_from_the_one_in_the_file(tmp_path):
     file.write_text("model: {kind: openai, name: big, base_url: 'http://127.0.0.1:9/v1'}\niterations: 4")
 
     def settings(*words):
-        return compose(ConfigFile.read(file).under(Launch([], overrides=parse(words))).overrides)
+        return compose(ConfigFile.read(file).apply_to(Launch([], overrides=parse(words))).overrides)
 
     assert settings("model=local").model == compose(parse(["model=local"])).model
     assert (settings("model=local").iterations, settings("model=openai").model.name) == (4, "big")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from meta_harness import MetaHarnessError, resume
-from meta_harness.api.check import power_of
+from meta_harness.api.checking.check import power_of
 from meta_harness.tasks.loading import load_task
 from tests.support.lab import asking
 from tests.verdict.test_verdict import run

@@ -9,12 +9,13 @@ from contextlib import closing
 from pathlib import Path
 
 from meta_harness.proposers.assistants.install import Install, locate
-from meta_harness.proposers.assistants.run import AssistantRun, Failure, Invocation
+from meta_harness.proposers.assistants.run import AssistantFailed, AssistantRun, Invocation
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
-from meta_harness.proposers.assistants.transcript import Ending, Json, Transcript
+from meta_harness.proposers.assistants.transcript import Ending, Transcript
 from meta_harness.proposers.assistants.tries import TRY_COMMAND
 from meta_harness.proposers.base import Assignment
 from meta_harness.proposers.limits import LimitReached
+from meta_harness.records.base import Json
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.events import Event, Logged
@@ -95,7 +96,7 @@ class Assistant(ABC):
             except LimitReached as limit:
                 transcript.write(limit.event)
                 assignment.progress.say(limit.notice)
-            except Failure as failure:
+            except AssistantFailed as failure:
                 self._fail(assignment, transcript, str(failure).replace(str(workspace.root), "."))
             finally:
                 assignment.progress.finished("proposer")
@@ -103,7 +104,8 @@ class Assistant(ABC):
     def _fail(self, assignment: Assignment, transcript: Transcript, why: str) -> None:
         """A resume repeats the model's replies. A failure that they cause must not block the sweep for good."""
         again = any(
-            isinstance(e, Logged) and (e.name, e.data) == ("failed", {"why": why}) for e in assignment.so_far
+            isinstance(e, Logged) and (e.name, e.data) == ("failed", {"why": why})
+            for e in assignment.earlier_events
         )
         transcript.write(Logged(name="failed", data={"why": why}))
         if not (again and assignment.recorder.used.calls):

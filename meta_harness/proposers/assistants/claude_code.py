@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from meta_harness.proposers.assistants.base import Assistant
 from meta_harness.proposers.assistants.run import Invocation
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
-from meta_harness.proposers.assistants.transcript import Ending, Json
+from meta_harness.proposers.assistants.transcript import Ending
+from meta_harness.records.base import Json
 from meta_harness.records.events import Event, Logged, ToolAnswered, ToolUsed
 
 TOOLS = "Bash,Read,Edit,Write,Glob,Grep"
@@ -23,10 +24,10 @@ SWITCHES = {
     "CLAUDE_CODE_MAX_RETRIES": "0",  # The meter retries.
     "SHLVL": "2",  # Or else each bash that it starts complains that it cannot read /etc/bash.bashrc.
 }
-WAITS = ("API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS")
+TIMEOUT_VARIABLES = ("API_TIMEOUT_MS", "CLAUDE_STREAM_IDLE_TIMEOUT_MS")
 OTHER_MODELS = tuple(f"ANTHROPIC_DEFAULT_{family}_MODEL" for family in ("HAIKU", "SONNET", "OPUS"))
-FOR_THE_SCREEN = ("ui_invalidate", "thinking_tokens")
-NOTED = {
+SCREEN_ONLY_EVENTS = ("ui_invalidate", "thinking_tokens")
+LOGGED_FIELDS = {
     "init": ("model", "tools", "permissionMode"),
     "result": ("subtype", "is_error", "result", "errors", "num_turns", "permission_denials"),
 }
@@ -42,7 +43,7 @@ class ClaudeCode(Assistant):
         env = {
             **SWITCHES,
             **dict.fromkeys(OTHER_MODELS, self.model.name),
-            **dict.fromkeys(WAITS, str(round(self.settings.seconds * 1000))),
+            **dict.fromkeys(TIMEOUT_VARIABLES, str(round(self.settings.seconds * 1000))),
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS": str(self.model.max_tokens),
             "CLAUDE_CODE_AUTO_COMPACT_WINDOW": str(self.settings.context_tokens),
             "CLAUDE_CODE_TMPDIR": str(sandbox.home),
@@ -56,8 +57,10 @@ class ClaudeCode(Assistant):
             yield from _tool_events(event["message"]["content"])
             return
         name = event["subtype"] if kind == "system" else kind
-        if name not in FOR_THE_SCREEN:
-            yield Logged(name=name, data={key: event[key] for key in NOTED.get(name, event) if key in event})
+        if name not in SCREEN_ONLY_EVENTS:
+            yield Logged(
+                name=name, data={key: event[key] for key in LOGGED_FIELDS.get(name, event) if key in event}
+            )
         if kind == "result":
             # A failed call ends with the subtype `success` too.
             failed = event.get("is_error") or event.get("subtype") != "success"

@@ -7,7 +7,8 @@ from meta_harness.gateway.server import VARIABLES
 from meta_harness.proposers.assistants.base import Assistant
 from meta_harness.proposers.assistants.run import Invocation
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
-from meta_harness.proposers.assistants.transcript import Ending, Json
+from meta_harness.proposers.assistants.transcript import Ending
+from meta_harness.records.base import Json
 from meta_harness.records.events import Event, Logged, ToolAnswered, ToolUsed
 
 # Its own sandbox cannot start inside ours, which confines the whole program.

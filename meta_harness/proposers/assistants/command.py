@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from meta_harness.proposers.assistants.base import Assistant
 from meta_harness.proposers.assistants.run import Invocation
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
-from meta_harness.proposers.assistants.transcript import Ending, Json
+from meta_harness.proposers.assistants.transcript import Ending
+from meta_harness.records.base import Json
 from meta_harness.records.events import Event, Logged
 
 
@@ -21,7 +22,7 @@ class Command(Assistant):
         return Invocation(argv, {f"META_HARNESS_{name.upper()}": value for name, value in values.items()})
 
     async def version(self, sandbox: AssistantSandbox) -> str:
-        """Any flag could set an unknown program to work."""
+        """An unknown program is not asked for its version, since any flag might start its work."""
         return ""
 
     def read(self, event: Json) -> Iterator[Event | Ending]:

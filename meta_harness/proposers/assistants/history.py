@@ -56,10 +56,12 @@ def _same_turn(earlier: Message, now: Message) -> bool:
         return False
     if now.role == "assistant":
         return (earlier.content, earlier.tool_calls) == (now.content, now.tool_calls)
-    return now.role == "tool" or (_same_text(earlier.content, now.content) and _shown(earlier) == _shown(now))
+    return now.role == "tool" or (
+        _same_text(earlier.content, now.content) and _blocks_without_ids(earlier) == _blocks_without_ids(now)
+    )
 
 
-def _shown(message: Message) -> list[Json]:
+def _blocks_without_ids(message: Message) -> list[Json]:
     """Codex gives each item a new id in every run."""
     return [{**block, "id": None} for block in message.blocks]
 
@@ -69,7 +71,7 @@ def _same_text(earlier: str, now: str) -> bool:
 
 
 def rewritten(request: Request, system: str, messages: Sequence[Message]) -> Request:
-    """With other tool results and dates, in its readable form and in the body that is sent alike."""
+    """Put other tool results and dates into a request, both in its readable form and in its body."""
     assert request.wire
     body = copy.deepcopy(request.wire.body)
     pairs = list(zip(request.messages, messages, strict=True))
@@ -81,7 +83,7 @@ def rewritten(request: Request, system: str, messages: Sequence[Message]) -> Req
     results = [(now.content, wanted.content) for now, wanted in pairs if now.role == "tool"]
     for (holder, field), (now_text, wanted_text) in zip(_results(body), results, strict=True):
         if now_text != wanted_text:
-            holder[field] = _holding(holder.get(field), wanted_text)
+            holder[field] = _with_text(holder.get(field), wanted_text)
     wire = request.wire.model_copy(update={"body": body, "hash": digest([request.wire.hash, messages])[:24]})
     return request.model_copy(update={"system": system, "messages": tuple(messages), "wire": wire})
 
@@ -108,7 +110,7 @@ def _results(body: Json) -> Iterator[tuple[Json, str]]:
             yield from ((part, "content") for part in parts if part.get("type") == "tool_result")
 
 
-def _holding(content: Any, text: str) -> Any:
+def _with_text(content: Any, text: str) -> Any:
     """Content of the same shape: a provider may bind its model's thinking to exactly what it was sent."""
     if not isinstance(content, list) or not (parts := list(filter(is_text, content))):
         return text

@@ -31,7 +31,7 @@ def locate(words: Sequence[str], read: Sequence[str], private: Sequence[Path], a
     for path in named:
         _require_harmless(path, private)
     interpreters = list(filter(None, [_interpreter(program)]))
-    installed = [path for runnable in (program, *interpreters) for path in _belonging_to(runnable)]
+    installed = [path for runnable in (program, *interpreters) for path in _installed_files(runnable)]
     hidden = [copy for folder in installed for copy in folder.glob("python*/site-packages/meta_harness")]
     return Install(
         argv=(str(program), *(str(files.get(word, word)) for word in words[1:])),
@@ -62,8 +62,8 @@ def _interpreter(program: Path) -> Path | None:
     return found
 
 
-def _belonging_to(program: Path) -> Iterator[Path]:
-    """Never a whole prefix: that can be the home folder, or hold a project."""
+def _installed_files(program: Path) -> Iterator[Path]:
+    """The paths that a program needs. Its whole prefix is never granted, as that may be the home folder."""
     real = program.resolve()
     yield program
     yield from [folder for folder in real.parents if folder.name == "node_modules"][-1:]
@@ -97,7 +97,7 @@ def _require_harmless(path: Path, private: Sequence[Path]) -> None:
 
 
 def _secrets_in(granted: Path) -> Iterator[Path]:
-    """A repository's history can hold whatever its files do."""
+    """Tasks, sweeps and key files in a granted folder, and `.git`, whose history may hold any of them."""
     for folder, folders, files in os.walk(granted):
         if any(mark in files for mark in MARKS):
             folders.clear()

@@ -8,11 +8,11 @@ from subprocess import PIPE
 from typing import IO
 
 from meta_harness.gateway.server import VARIABLES, serving
+from meta_harness.proposers.assistants.gateway import ProposerGateway
 from meta_harness.proposers.assistants.pipes import lines_of
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
 from meta_harness.proposers.assistants.transcript import Transcript
-from meta_harness.proposers.assistants.tries import Tries
-from meta_harness.proposers.assistants.turns import ProposerGateway
+from meta_harness.proposers.assistants.tries import TryServer
 from meta_harness.proposers.assistants.watch import Hung, Watchdog
 from meta_harness.proposers.base import Assignment
 from meta_harness.records.events import Logged
@@ -28,7 +28,7 @@ class Invocation:
     env: Mapping[str, str] = field(default_factory=dict)
 
 
-class Failure(Exception):
+class AssistantFailed(Exception):
     """The program did not do its work, whatever its exit status says."""
 
 
@@ -44,7 +44,7 @@ class AssistantRun:
         self._sandbox = sandbox
         self._transcript = transcript
         self._watch = Watchdog(limits)
-        self._turns = ProposerGateway(assignment, limits.turns, self._watch)
+        self._gateway = ProposerGateway(assignment, limits.turns, self._watch)
 
     async def run(self, invocation: Invocation, reports_ending: bool) -> None:
         """Raises Failure, LimitReached, or what a model call raised."""
@@ -55,14 +55,14 @@ class AssistantRun:
             if not failure:
                 self._transcript.write(Logged(name="hung", data={"why": str(hung)}))
                 self._assignment.progress.say(f"The proposer's drafts are taken as they stand: {hung}.")
-        refusal = "".join(f"A request was refused. {why}" for why in self._turns.refusals[:1])
+        refusal = "".join(f"A request was refused. {why}" for why in self._gateway.refusals[:1])
         if failure or (refusal and not self._assignment.workspace.draft_folders()):
-            raise Failure(f"{failure or 'it wrote no draft.'} {refusal}".strip())
+            raise AssistantFailed(f"{failure or 'it wrote no draft.'} {refusal}".strip())
         if refusal:
             self._assignment.progress.say(refusal)
 
     def _failure(self, status: int | None, reports_ending: bool) -> str:
-        ending, words = self._transcript.ending, self._transcript.last_words
+        ending, words = self._transcript.ending, self._transcript.last_output
         if ending and ending.failure:
             return ending.failure[:1000]
         if status:
@@ -72,10 +72,10 @@ class AssistantRun:
     async def _status(self, invocation: Invocation) -> int | None:
         sandbox = self._sandbox
         sandbox.brief.write_bytes(self._assignment.brief.encode(errors="replace"))
-        async with serving(self._turns) as served:
+        async with serving(self._gateway) as served:
             with sandbox.brief.open("rb") as stdin:
                 env = {**VARIABLES, **invocation.env}
-                tries = Tries(self._assignment, sandbox.home, sandbox.read_only)
+                tries = TryServer(self._assignment, sandbox.home, sandbox.read_only)
                 process = sandbox.spawn(
                     invocation.argv, env, served.gateway_socket, stdin=stdin, stdout=PIPE, stderr=PIPE
                 )
@@ -83,17 +83,17 @@ class AssistantRun:
                 asyncio.create_task(self._read(process.popen.stdout, self._transcript.take)),
                 asyncio.create_task(self._read(process.popen.stderr, self._transcript.take_text)),
             ]
-            attending = asyncio.create_task(self._attend(process, tries))
+            supervising = asyncio.create_task(self._supervise(process, tries))
             try:
-                return await served.until(attending)
+                return await served.until(supervising)
             finally:
-                self._turns.close()
+                self._gateway.close()
                 process.kill()
-                await asyncio.gather(attending, return_exceptions=True)
+                await asyncio.gather(supervising, return_exceptions=True)
                 tries.close()
                 await self._drain(readers)
 
-    async def _attend(self, process: Process, tries: Tries) -> int | None:
+    async def _supervise(self, process: Process, tries: TryServer) -> int | None:
         """An outage or a cap that a tried draft meets ends the program too."""
         ending = asyncio.create_task(self._watch.until_it_ends(process, self._transcript))
         trying = asyncio.create_task(tries.serve(self._watch.waiting))
@@ -110,7 +110,7 @@ class AssistantRun:
     async def _read(self, pipe: IO[bytes] | None, take: Callable[[str], None]) -> None:
         assert pipe
         async for line in lines_of(pipe):
-            self._watch.heard()
+            self._watch.note_activity()
             if not self._transcript.full:
                 take(line)
 

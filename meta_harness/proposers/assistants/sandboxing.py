@@ -12,7 +12,7 @@ from typing import Any
 
 from meta_harness.archive.files import remove_tree
 from meta_harness.proposers.assistants.install import Install
-from meta_harness.proposers.limits import within
+from meta_harness.proposers.limits import with_resource_limits
 from meta_harness.proposers.workspace import shell_variables
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox.base import Grants, Process
@@ -53,11 +53,11 @@ class AssistantSandbox:
     ) -> Process:
         grants = replace(self._grants, env={**self._grants.env, **env}, gateway_socket=gateway_socket)
         return self._sandbox_config.sandbox.spawn(
-            within(self._sandbox_config.limits, argv), grants, **streams
+            with_resource_limits(self._sandbox_config.limits, argv), grants, **streams
         )
 
     async def output_of(self, *arguments: str) -> str:
-        """For a question that the program answers by itself, such as its version."""
+        """Run the program for something that needs no model, such as its version, and return what it prints."""
         argv, scratch = (*self.install.argv, *arguments), self._sandbox_config.scratch
         with tempfile.TemporaryFile(dir=scratch) as stdout, tempfile.TemporaryFile(dir=scratch) as stderr:
             process = self.spawn(argv, {}, stdout=stdout, stderr=stderr)

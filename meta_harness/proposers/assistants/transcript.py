@@ -3,38 +3,41 @@
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
-from meta_harness.proposers.assistants.alias import ALIAS, renamed
 from meta_harness.proposers.base import Assignment
+from meta_harness.records.base import Json, Record
 from meta_harness.records.events import Event, Printed, ToolAnswered, ToolUsed
 
-Json = dict[str, Any]
+R = TypeVar("R", bound=Record)
+ALIAS = "/proposer-workspace"
+"""The workspace moves between runs, and these programs put its path in every request. The model and the
+transcript get this fixed path instead, so requests match after a resume and a sweep holds no local path."""
 MOST_CHARACTERS = 64 << 20
 EVENT_OVERHEAD = 100
-LAST_WORDS = 600
+LAST_OUTPUT_CHARACTERS = 600
 
 
 @dataclass(frozen=True)
 class Ending:
-    """The program's own word on how its work ended."""
+    """The program's own report of how its work ended."""
 
     failure: str = ""
 
 
-Reading = Callable[[Json], Iterable[Event | Ending]]
+EventReader = Callable[[Json], Iterable[Event | Ending]]
 
 
 class Transcript:
-    def __init__(self, assignment: Assignment, read: Reading) -> None:
+    def __init__(self, assignment: Assignment, read: EventReader) -> None:
         self.ending: Ending | None = None
-        self.last_words = ""
+        self.last_output = ""
         """The end of what it printed that was no event."""
         self._assignment = assignment
         self._read = read
         self._characters = 0
-        self._uses = [_gist(event) for event in assignment.so_far if isinstance(event, ToolUsed)]
-        self._answered = {event.id for event in assignment.so_far if isinstance(event, ToolAnswered)}
+        self._uses = [_identity(event) for event in assignment.earlier_events if isinstance(event, ToolUsed)]
+        self._answered = {event.id for event in assignment.earlier_events if isinstance(event, ToolAnswered)}
 
     @property
     def full(self) -> bool:
@@ -59,7 +62,9 @@ class Transcript:
     def take_text(self, line: str) -> None:
         if line.strip():
             self._characters += len(line) + EVENT_OVERHEAD
-            self.last_words = f"{self.last_words} {line.strip()[:LAST_WORDS]}"[-LAST_WORDS:].strip()
+            self.last_output = f"{self.last_output} {line.strip()[:LAST_OUTPUT_CHARACTERS]}"[
+                -LAST_OUTPUT_CHARACTERS:
+            ].strip()
             self.write(Printed(text=f"{line}\n"))
 
     def write(self, event: Event) -> None:
@@ -70,11 +75,23 @@ class Transcript:
     def _repeats(self, event: Event) -> bool:
         """Tool calls from before an interruption are in the transcript already."""
         if isinstance(event, ToolUsed):
-            if _gist(event) in self._uses:
+            if _identity(event) in self._uses:
                 return True
             self._answered.discard(event.id)
         return isinstance(event, ToolAnswered) and event.id in self._answered
 
 
-def _gist(use: ToolUsed) -> object:
+def _identity(use: ToolUsed) -> object:
     return use.id, use.name, use.arguments
+
+
+def renamed(record: R, old: str, new: str) -> R:
+    return type(record).model_validate(_replaced(record.model_dump(), old, new))
+
+
+def _replaced(value: Any, old: str, new: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _replaced(part, old, new) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return [_replaced(part, old, new) for part in value]
+    return value.replace(old, new) if isinstance(value, str) else value

@@ -22,13 +22,13 @@ from meta_harness.records.candidate import Proposal
 TRY_COMMAND = "./try-draft"
 
 
-class Order(Record):
+class TryRequest(Record):
     ticket: str = Field(pattern=r"^[0-9a-f]{16}$")
     items: int = Field(ge=1, le=MOST_TRIED)
     files: dict[str, str]
 
 
-class Tries:
+class TryServer:
     """A draft's files come through a pipe. The host never reads drafts/ while the program runs, since a file
     could turn into a link to hidden rows between being checked and being read.
     """
@@ -47,19 +47,19 @@ class Tries:
     async def serve(self, waiting: Callable[[], AbstractContextManager[None]]) -> None:
         async for line in lines_of(self._pipe):
             try:
-                order = Order.model_validate_json(line)
+                request = TryRequest.model_validate_json(line)
             except ValidationError:
                 continue
             with waiting():
-                answer = await self._assignment.try_draft(self._draft(order), order.items)
-            place = self._assignment.workspace.outputs / f"try-{order.ticket}.txt"
+                answer = await self._assignment.try_draft(self._draft(request), request.items)
+            place = self._assignment.workspace.outputs / f"try-{request.ticket}.txt"
             write_atomically(place, answer.encode(errors="replace"))
 
-    def _draft(self, order: Order) -> Proposal:
+    def _draft(self, request: TryRequest) -> Proposal:
         """By way of a folder, so that it is read by the same rules as when it is submitted."""
         with tempfile.TemporaryDirectory(dir=self._assignment.sandbox_config.scratch) as folder:
             try:
-                for name, content in order.files.items():
+                for name, content in request.files.items():
                     if PurePosixPath(name).is_absolute() or ".." in PurePosixPath(name).parts:
                         raise ValueError(name)
                     Path(folder, name).parent.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from meta_harness.proposers.limits import LimitReached
 from meta_harness.records.settings import ProposerSettings
 from meta_harness.sandbox.base import Process
 
-GLANCE = 0.05
+POLL_SECONDS = 0.05
 LINGER_SECONDS = 3
 
 
@@ -21,11 +21,11 @@ class Hung(Exception):
 class Watchdog:
     def __init__(self, limits: ProposerSettings) -> None:
         self._limits = limits
-        self._began = self._heard = time.monotonic()
+        self._began = self._last_activity = time.monotonic()
         self._waiting = 0
 
-    def heard(self) -> None:
-        self._heard = time.monotonic()
+    def note_activity(self) -> None:
+        self._last_activity = time.monotonic()
 
     @contextmanager
     def waiting(self) -> Iterator[None]:
@@ -35,7 +35,7 @@ class Watchdog:
             yield
         finally:
             self._waiting -= 1
-            self.heard()
+            self.note_activity()
 
     async def until_it_ends(self, process: Process, transcript: Transcript) -> int | None:
         """Its exit status, or None if it has said that it is done and still runs."""
@@ -49,7 +49,7 @@ class Watchdog:
                 raise LimitReached(f"the limit of {MOST_CHARACTERS >> 20} MB of output")
             if now - self._began > limits.seconds:
                 raise LimitReached(f"proposer.seconds={limits.seconds:g}")
-            if not (self._waiting or done_at) and now - self._heard > limits.idle_seconds:
+            if not (self._waiting or done_at) and now - self._last_activity > limits.idle_seconds:
                 raise Hung(f"it hung, and was stopped after proposer.idle_seconds={limits.idle_seconds:g}")
-            await asyncio.sleep(GLANCE)
+            await asyncio.sleep(POLL_SECONDS)
         return status

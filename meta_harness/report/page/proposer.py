@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from meta_harness.archive.trace import read_events
-from meta_harness.proposers.assistants.alias import ALIAS
+from meta_harness.proposers.assistants.transcript import ALIAS
 from meta_harness.records.events import ToolUsed
 from meta_harness.report.page.conversations import passages
 from meta_harness.report.page.reading import Document, Reading

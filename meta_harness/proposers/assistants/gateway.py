@@ -7,11 +7,17 @@ from meta_harness.archive.trace import whole_requests
 from meta_harness.gateway.server import HttpRequest, HttpResponse
 from meta_harness.gateway.service import Gateway
 from meta_harness.models.clients import ModelClient
-from meta_harness.proposers.assistants.alias import ALIAS
 from meta_harness.proposers.assistants.history import SentHistory, rewritten
+from meta_harness.proposers.assistants.transcript import ALIAS
 from meta_harness.proposers.assistants.watch import Watchdog
 from meta_harness.proposers.base import Assignment
-from meta_harness.proposers.limits import HURRY, LimitReached, is_late, refusal, require_affordable
+from meta_harness.proposers.limits import (
+    LIMIT_WARNING,
+    LimitReached,
+    is_near_limit,
+    refusal,
+    require_affordable,
+)
 from meta_harness.records.calls import Reply, Request
 from meta_harness.records.errors import Rejected
 
@@ -24,7 +30,7 @@ class ProposerGateway(Gateway):
         self._most = most
         self._taken = 0
         self._watch = watch
-        self._history = SentHistory(whole_requests(assignment.so_far).values())
+        self._history = SentHistory(whole_requests(assignment.earlier_events).values())
         # Calls in flight together could each fit the allowance, and together pass it.
         self._one_at_a_time = asyncio.Lock()
         self._closed = False
@@ -43,7 +49,7 @@ class ProposerGateway(Gateway):
         async with self._one_at_a_time:
             if self._closed or self._taken == self._most:
                 raise LimitReached(f"proposer.turns={self._most}")
-            request = self._warned(self._history.restored(request))
+            request = self._with_limit_warning(self._history.restored(request))
             require_affordable(self._assignment, request)
             self._taken += 1
             self._assignment.progress.working("proposer", self._taken, self._most)
@@ -55,12 +61,12 @@ class ProposerGateway(Gateway):
                     raise
                 raise refusal(rejection) from None
 
-    def _warned(self, request: Request) -> Request:
-        late = is_late(self._assignment, request, self._most - self._taken)
+    def _with_limit_warning(self, request: Request) -> Request:
+        late = is_near_limit(self._assignment, request, self._most - self._taken)
         after_tool = request.messages and request.messages[-1].role == "tool"
         if late and after_tool and not self._history.holds(request):
             *before, last = request.messages
-            hurried = last.model_copy(update={"content": last.content + HURRY})
+            hurried = last.model_copy(update={"content": last.content + LIMIT_WARNING})
             request = rewritten(request, request.system, (*before, hurried))
             self._history.keep(request)
         return request

@@ -8,8 +8,8 @@ from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.base import digest_files
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import Outage
-from meta_harness.search.asking import assignment_for
-from meta_harness.search.screening import defect
+from meta_harness.search.briefing import assignment_for
+from meta_harness.search.screening import syntax_problem
 from meta_harness.workers.executor import Fault
 
 TRAIN_ROWS = 2
@@ -18,7 +18,7 @@ TRAIN_ROWS = 2
 async def propose_first(
     session: Session, proposer: Proposer, workspace: Workspace, wish: str
 ) -> Proposal | str:
-    """A harness that loads and learns, or else what is wrong."""
+    """Return a harness that loads and learns, or else a text that says what is wrong."""
     workspace.prepare()
     can_try = getattr(proposer, "has_try_tool", False)
     brief = write_first_brief(
@@ -29,7 +29,9 @@ async def propose_first(
             await proposer.propose(assignment)
         if not (drafts := workspace.proposals(1)):
             return "it wrote none"
-        return drafts[0].problem or defect(drafts[0].files) or await _fault(session, drafts[0]) or drafts[0]
+        draft = drafts[0]
+        problem = draft.problem or syntax_problem(draft.files) or await _fault(session, draft)
+        return problem or draft
 
 
 async def _fault(session: Session, draft: Proposal) -> str | None:

@@ -12,7 +12,7 @@ from meta_harness.cli.arguments import AsJson, CandidateName, SettingWords, Swee
 from meta_harness.records.errors import InputError
 
 if TYPE_CHECKING:
-    from meta_harness.api.shipping import Branched, Packaged
+    from meta_harness.api.exporting import ExportedBranch, ExportedPackage
 
 app = typer.Typer()
 
@@ -30,14 +30,14 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a package that runs without the optimizer, or put the harness on a git branch."""
-    from meta_harness.api import shipping
+    from meta_harness.api import exporting
 
-    made: Packaged | Branched
+    made: ExportedPackage | ExportedBranch
     if out and branch is None and not repo:
-        made = shipping.export(sweep, candidate, out=out, name=name, wheel=wheel)
+        made = exporting.export(sweep, candidate, out=out, name=name, wheel=wheel)
         lines = _about_package(made)
     elif branch and not (out or name or wheel):
-        made = shipping.export_branch(sweep, candidate, branch=branch, repo=repo)
+        made = exporting.export_branch(sweep, candidate, branch=branch, repo=repo)
         lines = _about_branch(made)
     else:
         raise InputError("Give either --out DIR [--name NAME] [--wheel], or --branch NAME [--repo DIR].")
@@ -50,7 +50,7 @@ def export(
         terminal.paragraph(note, "- ")
 
 
-def _about_package(made: "Packaged") -> list[str]:
+def _about_package(made: "ExportedPackage") -> list[str]:
     # To pip, a bare folder name is a package in the index.
     source = made.wheel or (made.folder if "/" in made.folder else f"./{made.folder}")
     return [
@@ -60,7 +60,7 @@ def _about_package(made: "Packaged") -> list[str]:
     ]
 
 
-def _about_branch(made: "Branched") -> list[str]:
+def _about_branch(made: "ExportedBranch") -> list[str]:
     return [
         f"{made.id} is on the new branch {made.branch} of {made.repository}.",
         f"  {shlex.join(['git', '-C', made.repository, 'show', made.branch])}",

@@ -26,12 +26,14 @@ class Snapshots:
         self._keys = Keys(settings, tasks)
 
     def take(self, folder: Path) -> Proposal:
-        """Without the tasks' data, definitions, code and resources, since a harness may sit among them."""
+        """Read a harness folder. A harness may sit among a task's files, so those are left out."""
         folder = folder.resolve()
         own = {"task.yaml", *(name for task in self._tasks for name in task.code)}
         without = {*self._origins, *(origin / name for origin in self._origins for name in own)}
         placed = (resource for task in self._tasks for resource in task.resources if resource.placed)
-        without |= {folder / resource.name for resource in placed if _is(folder / resource.name, resource)}
+        without |= {
+            folder / resource.name for resource in placed if _is_copy_of(folder / resource.name, resource)
+        }
         return read_proposal(folder, without - {folder / "harness.py"})
 
     def leak_in(self, proposal: Proposal) -> str | None:
@@ -53,6 +55,6 @@ class Snapshots:
                 raise InputError(f"A resource is refused: {problem}")
 
 
-def _is(path: Path, resource: Resource) -> bool:
+def _is_copy_of(path: Path, resource: Resource) -> bool:
     """Another checkout of the harness may hold its own copy of a resource."""
     return replace(resource, path=path).intact()

@@ -2,7 +2,7 @@
 
 import os
 
-from meta_harness.api import machine
+from meta_harness.api.this_machine import state
 from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import Manifest
 from meta_harness.sandbox.interpreter import interpreter_at
@@ -10,8 +10,8 @@ from meta_harness.settings.overrides import Overrides
 
 
 def named(manifest: Manifest, overrides: Overrides) -> str | None:
-    """The one that the user names now, or else the one that this machine last used for the sweep."""
-    python = overrides.get("python") or machine.known_about(manifest).folders.get("python")
+    """The Python that the user names now, or else the one that this machine last used for the sweep."""
+    python = overrides.get("python") or state.state_of(manifest).folders.get("python")
     return os.path.abspath(os.path.expanduser(python)) if python else None
 
 
@@ -35,7 +35,7 @@ def changes(manifest: Manifest, python: str | None) -> list[str]:
 
 
 def _release(name: str, version: str) -> str:
-    """What may differ between two environments that were made from one list of packages is left out."""
+    """The part of a version that has to match. Installers and Python's patch number may differ."""
     if name in ("pip", "setuptools", "wheel"):
         return ""
     return version.rpartition(".")[0] if name == "python" else version

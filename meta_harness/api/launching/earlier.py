@@ -31,7 +31,7 @@ def row_history(earlier: Sequence[Archive]) -> RowHistory:
 
 
 def require_unexposed(archive: Archive, tasks: Sequence[Task]) -> None:
-    """A row that the given splits already share does not count: it is reported when the task loads."""
+    """Raise if the earlier proposer saw a hidden row. Rows that the user's own splits share are only noted."""
     if exposed := _seen_by(archive) & _inputs(tasks, *HIDDEN_SPLITS) - _inputs(tasks, "train", "search"):
         raise InputError(
             f"{archive.root.name} showed its proposer {len(exposed)} of these hidden rows. Keep its data, "
@@ -40,7 +40,7 @@ def require_unexposed(archive: Archive, tasks: Sequence[Task]) -> None:
 
 
 def _require_clean_corpora(archive: Archive, tasks: Sequence[Task]) -> None:
-    """Its proposer could read them, and its traces, which are carried over, quote them."""
+    """The earlier sweep's traces are carried over and may quote its corpus, so that must hold no hidden problem."""
     cleaned = {item.input for task in archive.tasks for item in scored_items(task)}
     hidden = [item for task in tasks for split in HIDDEN_SPLITS for item in task.splits[split]]
     for task in archive.tasks:

@@ -6,12 +6,14 @@ from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from meta_harness.api import machine, own_python, wiring
-from meta_harness.api.cheats import has_verifier, try_cheats
-from meta_harness.api.judge_check import try_judges
-from meta_harness.api.launch import Launch, create, first_opening, load_tasks, starting_sources
-from meta_harness.api.model_check import try_model
-from meta_harness.api.scorer_check import try_scorer
+from meta_harness.api import wiring
+from meta_harness.api.checking.judge import try_judges
+from meta_harness.api.checking.model import try_model
+from meta_harness.api.checking.scorer import try_scorer
+from meta_harness.api.launching.cheats import has_verifier, try_cheats
+from meta_harness.api.launching.creating import create
+from meta_harness.api.launching.launch import Launch, load_tasks, options_for_first_run, starting_sources
+from meta_harness.api.this_machine import own_python, state
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.recording import Recording
 from meta_harness.environments.registry import environment_class
@@ -95,7 +97,7 @@ class Check:
 
     @contextmanager
     def _sandbox_config(self) -> Iterator[SandboxConfig]:
-        hide = wiring.private_places(origin for task in self._tasks for origin in task.origins)
+        hide = wiring.paths_to_hide(origin for task in self._tasks for origin in task.origins)
         with wiring.scratch_folder("check") as scratch:
             yield SandboxConfig(
                 wiring.working_sandbox(self._settings.sandbox), scratch, hide, self._settings.limits, {}
@@ -131,7 +133,7 @@ class Check:
             )
 
     @asynccontextmanager
-    async def _throwaway(self) -> AsyncIterator[Session]:
+    async def _temporary_sweep(self) -> AsyncIterator[Session]:
         """Real calls go by the same path as a sweep's, in a sweep that is then thrown away."""
         with tempfile.TemporaryDirectory() as folder:
             launch = replace(
@@ -139,20 +141,20 @@ class Check:
             )
             root = create(replace(launch, tries_cheats=False)).root
             try:
-                async with wiring.open_session(root, first_opening(launch, Progress())) as session:
+                async with wiring.open_session(root, options_for_first_run(launch, Progress())) as session:
                     yield session
             finally:
-                machine.forget(Archive(root).manifest)
+                state.forget(Archive(root).manifest)
 
     async def _judges(self) -> str:
         try:
-            async with self._throwaway() as session:
+            async with self._temporary_sweep() as session:
                 return await try_judges(session, self._grades)
         except CapReached as cap:
             raise InputError(f"{cap} leaves no room to try the judge. Raise it.") from None
 
     async def _model(self) -> str:
-        async with self._throwaway() as session:
+        async with self._temporary_sweep() as session:
             return await try_model(session)
 
     async def _python(self) -> str:
@@ -160,7 +162,7 @@ class Check:
         return f"Harnesses run in Python {packages.pop('python')}, with {len(packages)} packages."
 
     async def _embedding(self) -> str:
-        async with self._throwaway() as session:
+        async with self._temporary_sweep() as session:
             client = session.clients["embedding"]
             with session.recorder(session.archive.other_trace("check"), "check") as recorder:
                 reply = await recorder.call(client, EMBEDDING_PROBE)

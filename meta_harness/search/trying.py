@@ -14,8 +14,7 @@ from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import Outage
 from meta_harness.records.events import Event, Failed, Scored
 from meta_harness.records.task import Task
-from meta_harness.search.bounds import forbidden_change
-from meta_harness.search.screening import defect
+from meta_harness.search.screening import forbidden_change, syntax_problem
 from meta_harness.stats.metric import Metric
 from meta_harness.workers.gathering import all_of
 
@@ -25,18 +24,22 @@ SHOWN = 3
 
 
 async def try_draft(session: Session, draft: Proposal, count: int) -> str:
-    if reason := draft.problem or defect(draft.files) or forbidden_change(session.archive, draft.files):
+    if (
+        reason := draft.problem
+        or syntax_problem(draft.files)
+        or forbidden_change(session.archive, draft.files)
+    ):
         return f"Invalid: {reason}."
     if reason := await asyncio.to_thread(session.scan.memorised, draft.files):
         return f"This would be flagged: {reason}"
     reports = await all_of(_try_on(session, task, draft, count) for task in session.archive.tasks)
-    missing = (
-        []
-        if draft.hypothesis
-        else ["It can be scored as it is, but please state its hypothesis in proposal.md."]
-    )
     figures, details = zip(*reports, strict=True)
-    return "\n\n".join(filter(None, ["\n".join(figures), *details, *missing]))
+    reminder = (
+        ""
+        if draft.hypothesis
+        else "It can be scored as it is, but please state its hypothesis in proposal.md."
+    )
+    return "\n\n".join(filter(None, ["\n".join(figures), *details, reminder]))
 
 
 async def _try_on(session: Session, task: Task, draft: Proposal, count: int) -> tuple[str, str]:
@@ -60,7 +63,9 @@ async def _try_on(session: Session, task: Task, draft: Proposal, count: int) -> 
     attempts, raw = read_attempts(trace), session.settings.feedback == "traces"
     if fault:
         failures = [
-            _told(events, raw) for events in attempts.values() if any(isinstance(e, Failed) for e in events)
+            _account_of(events, raw)
+            for events in attempts.values()
+            if any(isinstance(e, Failed) for e in events)
         ]
         return f"{name}: it could not load and learn.", "\n".join(failures[-1:])
     done = {scored.item: scored for scored in scores if scored}
@@ -74,8 +79,10 @@ async def _try_on(session: Session, task: Task, draft: Proposal, count: int) -> 
         )
 
     worst = sorted((item.id for item in items), key=standing)[:SHOWN]
-    shown = [f"== {name}/{item}\n{told}" for item in worst if (told := _told(attempts[item, 0], raw))]
-    return head, "\n\n".join([f"The worst rows of {name}:"] * bool(shown and len(items) > SHOWN) + shown)
+    shown = [f"== {name}/{item}\n{told}" for item in worst if (told := _account_of(attempts[item, 0], raw))]
+    if shown and len(items) > SHOWN:
+        shown.insert(0, f"The worst rows of {name}:")
+    return head, "\n\n".join(shown)
 
 
 def _figures(done: Mapping[str, Scored], metric: Metric) -> str:
@@ -85,8 +92,8 @@ def _figures(done: Mapping[str, Scored], metric: Metric) -> str:
     return f"it scored {score:.3f} on {len(done)} others, with {tokens:.0f} tokens per item"
 
 
-def _told(events: Sequence[Event], raw: bool) -> str:
-    """Without `feedback=traces`, only what kind of error it was and where: an error's words can quote a call."""
+def _account_of(events: Sequence[Event], raw: bool) -> str:
+    """An item as text. Unless `raw`, it gives only an error's kind and place, since its words can quote a call."""
     if raw:
         return as_text(events, PASSAGE)
     for event in events:

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from meta_harness.api.launch import Launch
+from meta_harness.api.launching.launch import Launch
 from meta_harness.records.errors import InputError
 from meta_harness.settings.groups import MODELS
 from meta_harness.settings.overrides import Axes, Overrides, checked, flatten, is_open_ended, values_of
@@ -54,8 +54,8 @@ class ConfigFile:
     def axes_without(self, fixed: Overrides) -> Axes:
         return {key: values for key, values in self.axes.items() if key not in fixed}
 
-    def under(self, launch: Launch) -> Launch:
-        """What the caller gives wins. Another kind of model also drops the file's name, address and key for it."""
+    def apply_to(self, launch: Launch) -> Launch:
+        """Fill in what the launch leaves open. If it picks another kind of model, the file's settings for it go."""
         given, own = launch.overrides, self.overrides
         swapped = tuple(f"{key}." for key in MODELS if key in given and key in own and given[key] != own[key])
         return replace(

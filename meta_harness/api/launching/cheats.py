@@ -29,7 +29,7 @@ def require_sound_verifiers(tasks: Sequence[Task], sandbox: Sandbox, limits: Lim
         if (key := (task.grading_hash, sandbox.name)) not in _passed:
             with wiring.scratch_folder("cheats") as scratch:
                 sandbox_config = SandboxConfig(
-                    sandbox, scratch, wiring.private_places(task.origins), limits, {}
+                    sandbox, scratch, wiring.paths_to_hide(task.origins), limits, {}
                 )
                 _passed[key] = block_on(try_cheats(task, sandbox_config))
         notes.append(_passed[key])

@@ -1,16 +1,19 @@
-"""What this machine knows about a sweep, which must not travel with it: paths, and whether it is trusted."""
+"""What this machine knows about a sweep, and a copy of it must not: local paths, and whether it is trusted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from pydantic import Field
 
-from meta_harness.api.places import state_folder
+from meta_harness.api.this_machine.folders import state_folder
 from meta_harness.archive.files import read_record, record_bytes, write_atomically
 from meta_harness.records.base import Record, digest
 from meta_harness.records.errors import InputError
+from meta_harness.records.file_names import DROPPINGS
 from meta_harness.records.manifest import Manifest
+from meta_harness.records.resource import digest_file
+from meta_harness.records.task import Task
 
 Confirm = Callable[[str], bool]
 MODEL_LABELS = {
@@ -21,12 +24,13 @@ MODEL_LABELS = {
 """Any other model is shown by its key."""
 
 
-class Known(Record):
+class MachineState(Record):
     trusted: str = ""
     """A hash of the grants that the user has agreed to."""
     hide: tuple[str, ...] = ()
+    """The folders and files that the tasks were read from, which no sandbox may see."""
     folders: dict[str, str] = Field(default_factory=dict)
-    """`model.folder` and its like."""
+    """The settings that are paths, such as `model.folder`."""
     origins: dict[str, str] = Field(default_factory=dict)
     """Where each starting harness came from, by candidate id."""
     sources: dict[str, str] = Field(default_factory=dict)
@@ -37,14 +41,16 @@ def _file(manifest: Manifest) -> Path:
     return state_folder() / f"{manifest.id}.json"
 
 
-def known_about(manifest: Manifest) -> Known:
-    return read_record(_file(manifest), Known) if _file(manifest).exists() else Known()
+def state_of(manifest: Manifest) -> MachineState:
+    return read_record(_file(manifest), MachineState) if _file(manifest).exists() else MachineState()
 
 
-def remember(manifest: Manifest, known: Known) -> None:
-    """Also trusts the sweep as it stands. Without a writable home, the next command asks again."""
+def remember(manifest: Manifest, known: MachineState) -> None:
+    """Store the state, and trust the sweep as it stands. Without a writable home, the next command asks again."""
     with suppress(OSError):
-        write_atomically(_file(manifest), record_bytes(known.model_copy(update={"trusted": _seal(manifest)})))
+        write_atomically(
+            _file(manifest), record_bytes(known.model_copy(update={"trusted": _grants_hash(manifest)}))
+        )
 
 
 def forget(manifest: Manifest) -> None:
@@ -81,13 +87,37 @@ def grants(manifest: Manifest) -> list[str]:
     ]
 
 
-def _seal(manifest: Manifest) -> str:
+def _grants_hash(manifest: Manifest) -> str:
     return digest(grants(manifest))
 
 
 def require_trust(manifest: Manifest, confirm: Confirm | None) -> None:
-    if known_about(manifest).trusted == _seal(manifest):
+    if state_of(manifest).trusted == _grants_hash(manifest):
         return
     question = "This sweep was made or changed elsewhere. It would use:\n  " + "\n  ".join(grants(manifest))
     if not (confirm and confirm(question)):
         raise InputError(f"{question}\nPass --yes (in Python, trust=True) if you agree.")
+
+
+def source_hashes(tasks: Sequence[Task]) -> dict[str, str]:
+    """The hashes of each task's definition, code and data. Other files in a task's folder do not count."""
+    paths = []
+    for task in tasks:
+        if task.origins:
+            folder, *data = task.origins
+            code = [*task.code, *(task.tools.code if task.tools else ())]
+            paths += [folder / "task.yaml", *(folder / name for name in code), *data]
+    return {str(path): _hash(path) for path in paths if path.exists()}
+
+
+def changed_sources(manifest: Manifest) -> list[str]:
+    """The task files that have changed since the sweep began. A sweep needs none, so a missing one is no change."""
+    recorded = state_of(manifest).sources
+    return [path for path, was in recorded.items() if Path(path).exists() and _hash(Path(path)) != was]
+
+
+def _hash(path: Path) -> str:
+    if path.is_file():
+        return digest_file(path)
+    files = (file for file in path.rglob("*") if file.is_file() and set(file.parts).isdisjoint(DROPPINGS))
+    return digest({file.relative_to(path).as_posix(): digest_file(file) for file in files})

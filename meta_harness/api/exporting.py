@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from meta_harness.api import machine
+from meta_harness.api.this_machine import state
 from meta_harness.archive.history import commit_message
 from meta_harness.archive.reader import Archive
 from meta_harness.export.existing_code import branch_notes
@@ -18,7 +18,7 @@ from meta_harness.settings import groups
 from meta_harness.tasks.bundled import bundled_root
 
 
-class Packaged(Record):
+class ExportedPackage(Record):
     id: str
     package: str
     command: str
@@ -28,7 +28,7 @@ class Packaged(Record):
     notes: list[str]
 
 
-class Branched(Record):
+class ExportedBranch(Record):
     id: str
     repository: str
     branch: str
@@ -44,7 +44,7 @@ def export(
     out: Path | str,
     name: str | None = None,
     wheel: bool = False,
-) -> Packaged:
+) -> ExportedPackage:
     """Write a package that answers as the candidate did, without the optimizer."""
     archive, folder = Archive(sweep), Path(out).expanduser()
     if folder.resolve().is_relative_to(archive.root):
@@ -55,20 +55,20 @@ def export(
     built = write_package(package, folder, wheel=wheel)
     # The sweep may be somebody else's, and so may the address.
     grant = f"It sends the key in {model.key_variable} to {model.base_url or 'the usual address'}."
-    return Packaged(
+    return ExportedPackage(
         id=found.id,
         package=package.name,
         command=package.name.replace("_", "-"),
         folder=str(folder),
         wheel=str(built) if built else None,
         dependencies=package.dependencies,
-        notes=package.notes + [grant] * bool(model.base_url or model.key_env),
+        notes=[*package.notes, grant] if model.base_url or model.key_env else package.notes,
     )
 
 
 def export_branch(
     sweep: Path | str, candidate: str | int = "best", *, branch: str, repo: Path | str | None = None
-) -> Branched:
+) -> ExportedBranch:
     """Commit the candidate to a new branch. `repo` is the starting harness's folder, if it is not known."""
     if not shutil.which("git"):
         raise MetaHarnessError("--branch needs the git program. Install it, or use --out.")
@@ -80,7 +80,7 @@ def export_branch(
     _require_no_key(archive, files)
     start, folder = _origin(archive, found, Path(repo).expanduser().resolve() if repo else None)
     made = write_branch(folder, branch, archive.harness(start), files, _message(archive, found))
-    return Branched(
+    return ExportedBranch(
         id=found.id,
         repository=str(made.repository),
         branch=branch,
@@ -112,7 +112,7 @@ def _origin(archive: Archive, candidate: Candidate, repo: Path | None) -> tuple[
                 f"{repo} has no harness.py. --repo is the folder of {start.name}, in its repository."
             )
         return start, repo
-    origins = {name: Path(place) for name, place in machine.known_about(archive.manifest).origins.items()}
+    origins = {name: Path(place) for name, place in state.state_of(archive.manifest).origins.items()}
     for start in starting:
         if (folder := origins.get(start.id)) and not folder.is_relative_to(bundled_root("candidates")):
             return start, folder
@@ -123,7 +123,7 @@ def _origin(archive: Archive, candidate: Candidate, repo: Path | None) -> tuple[
 
 
 def _ancestors_first(archive: Archive, candidate: Candidate) -> Iterator[Candidate]:
-    """A proposal need not name its parents, so the other candidates follow."""
+    """The candidate and its ancestors. A proposal need not name its parents, so all other candidates follow."""
     unseen, waiting = {c.id: c for c in archive.candidates()}, [candidate.id]
     while waiting:
         if found := unseen.pop(waiting.pop(), None):

@@ -12,7 +12,7 @@ from meta_harness.proposers.base import Assignment
 from meta_harness.proposers.brief import write_brief
 from meta_harness.proposers.workspace import Workspace
 from meta_harness.search.summaries import write_summaries
-from meta_harness.search.tryout import try_draft
+from meta_harness.search.trying import try_draft
 
 
 def brief_for(archive: Archive, workspace: str = "", try_command: str = "") -> str:
@@ -53,7 +53,7 @@ def assignment_for(session: Session, workspace: Workspace, brief: str) -> Iterat
             ranked=session.archive.ranked(candidates) + unranked,
             sandbox_config=session.sandbox_config,
             recorder=recorder,
-            so_far=list(read_events(transcript)),
+            earlier_events=list(read_events(transcript)),
             meter=session.clients.get("proposer.model"),
             allowance=plan.allowance(session.settings),
             try_draft=partial(try_draft, session),

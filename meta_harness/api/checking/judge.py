@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from meta_harness.api.scorer_check import OPT_OUT
+from meta_harness.api.checking.scorer import OPT_OUT
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend
 from meta_harness.records.errors import InputError

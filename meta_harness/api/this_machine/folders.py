@@ -21,7 +21,7 @@ def _cache() -> Path:
     return _folder("XDG_CACHE_HOME", ".cache")
 
 
-def outside_workspace(archive: Archive) -> Path:
+def external_workspace(archive: Archive) -> Path:
     """For an external proposer. Nothing in or beside it says where the sweep is.
 
     It holds the only copy of drafts that are not yet told, so it must not be in a cache folder.
@@ -47,7 +47,7 @@ def location_key(archive: Archive) -> str:
 
 def link_workspace(archive: Archive) -> None:
     """Lets `try` find the sweep from inside its workspace."""
-    write_atomically(_link(outside_workspace(archive).name), os.fsencode(archive.root))
+    write_atomically(_link(external_workspace(archive).name), os.fsencode(archive.root))
 
 
 def sweep_of_workspace(inside: Path) -> Path:

@@ -1,0 +1,186 @@
+"""Checks all that can be checked for free, and then freezes a new sweep."""
+
+import itertools
+import platform
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import NamedTuple
+
+import meta_harness.blocks
+from meta_harness.api import wiring
+from meta_harness.api.launching.cheats import require_sound_verifiers
+from meta_harness.api.launching.earlier import carry_over
+from meta_harness.api.launching.launch import (
+    Launch,
+    baseline_id,
+    load_tasks,
+    starting_harness,
+    starting_sources,
+)
+from meta_harness.api.launching.snapshots import Snapshots
+from meta_harness.api.this_machine import own_python, state
+from meta_harness.archive.admission import candidate_id
+from meta_harness.archive.creation import create_sweep, require_unused
+from meta_harness.archive.files import read_folder
+from meta_harness.archive.reader import Archive
+from meta_harness.environments.registry import environment_class
+from meta_harness.evaluation.plan import Plan, make_plan
+from meta_harness.gateway import availability
+from meta_harness.proposers.brief import check_template
+from meta_harness.records.base import Files, digest_files
+from meta_harness.records.candidate import Proposal
+from meta_harness.records.errors import InputError
+from meta_harness.records.manifest import FrozenTask, Manifest
+from meta_harness.records.settings import Settings
+from meta_harness.records.task import SPLITS, Task
+from meta_harness.sandbox.base import Sandbox
+from meta_harness.scorers.registry import uses_judge
+from meta_harness.scorers.versions import current_version
+from meta_harness.search import screening
+from meta_harness.settings import groups
+from meta_harness.settings.composing import compose, local_paths
+from meta_harness.stats.registry import metric_for
+
+RECORDED_PACKAGES = (
+    *("meta-harness-optimizer", "anthropic", "openai", "genai-prices", "transformers", "torch"),
+    *("numpy", "scipy", "pandas", "scikit-learn", "bm25s", "math-verify", "sympy"),
+)
+
+
+def free_folder(name: str) -> Path:
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    return next(path for name in names if not (path := Path("runs", name)).exists())
+
+
+class NewSweep(NamedTuple):
+    root: Path
+    notes: list[str]
+    """What the user should know before the first call."""
+    plan: Plan
+
+
+def create(launch: Launch) -> NewSweep:
+    """Write the new sweep's folder. Whatever is wrong with the launch is raised before anything is written."""
+    settings, tasks, sandbox = _checked_setup(launch)
+    carried, earlier_files = carry_over([Archive(path) for path in launch.earlier], tasks)
+    sources = [*starting_sources(launch, settings, tasks), *carried]
+    starting = _checked_harnesses(launch, settings, tasks, sources)
+    brief_template = check_template(launch.brief) if launch.brief else None
+    notes = [line for task in tasks for line in (str(task), *task.notes)]
+    if launch.tries_cheats:
+        notes += require_sound_verifiers(tasks, sandbox, settings.limits)
+    needs_gateway = any(availability.mentions_sdk(harness.files) for harness in starting)
+    if needs_gateway and not availability.is_available(sandbox):
+        notes.insert(0, availability.UNAVAILABLE)
+
+    blocks = read_folder(Path(meta_harness.blocks.__path__[0])) if launch.blocks is None else launch.blocks
+    manifest = _manifest(launch, settings, tasks, blocks, baseline_id(launch.baseline, sources))
+    root = launch.out or free_folder("+".join(task.spec.name for task in tasks)[:100])
+    inherited = {**earlier_files, **launch.inherited}
+    create_sweep(
+        root, manifest, tasks, starting, blocks=blocks, brief_template=brief_template, inherited=inherited
+    )
+    state.remember(manifest, _machine_state(settings, tasks, sources))
+    return NewSweep(root, notes, make_plan(settings, tasks, len(starting), launch.command))
+
+
+def _checked_setup(launch: Launch) -> tuple[Settings, list[Task], Sandbox]:
+    """Keys and the sandbox are checked before the tasks are loaded, because loading can be slow."""
+    is_search = launch.command == "run"
+    settings = compose(launch.overrides, proposing=is_search)
+    if launch.out:
+        require_unused(launch.out)
+    wiring.build_models(settings)
+    sandbox = wiring.working_sandbox(settings.sandbox)
+    groups.implementation("executor", settings.executor).check()
+    tasks = load_tasks(launch, settings)
+    if any(uses_judge(task) for task in tasks):
+        settings = compose(launch.overrides, proposing=is_search, judged=True)
+        _require_judges(settings)
+    for task in tasks:
+        if environment := environment_class(task):
+            environment.require_available(task, settings)
+    return settings, tasks, sandbox
+
+
+def _checked_harnesses(
+    launch: Launch, settings: Settings, tasks: Sequence[Task], sources: Sequence[Path | Proposal]
+) -> list[Proposal]:
+    snapshots = Snapshots(settings, tasks, [origin for task in tasks for origin in task.origins])
+    starting = [starting_harness(source, tasks, snapshots) for source in sources]
+    snapshots.require_clean_resources()
+    if launch.command == "run":
+        screening.require_something_editable(tasks, starting)
+    wiring.build_proposer(settings).check(starting)
+    return starting
+
+
+def _machine_state(
+    settings: Settings, tasks: Sequence[Task], sources: Sequence[Path | Proposal]
+) -> state.MachineState:
+    folders = {number: source for number, source in enumerate(sources) if isinstance(source, Path)}
+    return state.MachineState(
+        hide=tuple(str(origin) for task in tasks for origin in task.origins),
+        folders=local_paths(settings),
+        sources=state.source_hashes(tasks),
+        origins={
+            candidate_id(number, folder.resolve().name): str(folder) for number, folder in folders.items()
+        },
+    )
+
+
+def _require_judges(settings: Settings) -> None:
+    try:
+        wiring.build_models(settings)
+    except InputError as error:
+        reason = str(error).partition("\n")[0]
+        advice = "Choose another with judge=openai, judge.name= or judge.base_url=."
+        raise InputError(f"A judge cannot be used. {reason}\n{advice}") from None
+
+
+@cache
+def _installed_version(package: str) -> str:
+    """Reading a package's metadata is slow, and a grid asks once for each of its sweeps."""
+    return metadata.version(package)
+
+
+def _manifest(
+    launch: Launch, settings: Settings, tasks: Sequence[Task], blocks: Files, baseline: str | None
+) -> Manifest:
+    versions = {"python": platform.python_version()}
+    for package in RECORDED_PACKAGES:
+        with suppress(metadata.PackageNotFoundError):
+            versions[package] = _installed_version(package)
+    frozen = (
+        FrozenTask(
+            name=task.spec.name,
+            hash=task.grading_hash,
+            direction=metric_for(task.spec).direction,
+            sizes={split: len(task.splits[split]) for split in SPLITS},
+            notes=task.notes,
+            grants=task.grants,
+            scorer_version=current_version(task.spec),
+            earlier_hash=task.inherited_run_hash,
+        )
+        for task in tasks
+    )
+    return Manifest(
+        id=secrets.token_hex(8),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        command=launch.command,
+        settings=settings,
+        tasks=tuple(frozen),
+        blocks=digest_files(blocks),
+        model=settings.model.identity,
+        judges=settings.judges_identity,
+        embedding=settings.embedding_identity,
+        environment=own_python.packages_in(settings.python),
+        baseline=baseline,
+        versions=versions,
+        rescored_from=launch.rescored_from,
+    )

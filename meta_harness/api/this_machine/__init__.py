@@ -1,0 +1,1 @@
+"""What this machine keeps about a sweep outside its folder: paths, trust, workspaces and caches."""
