@@ -8,7 +8,7 @@ from meta_harness.api import wiring
 from meta_harness.api.this_machine import own_python
 from meta_harness.archive.inheritance import inherited_grades
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.recording import Recording
+from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import read_events
 from meta_harness.evaluation.earlier_grades import needs_live_environment
@@ -21,8 +21,9 @@ from meta_harness.records.events import CallFailed, Event, Replied
 from meta_harness.records.stage import Stage
 from meta_harness.scorers.judge import Judges
 from meta_harness.settings import groups
+from meta_harness.verdict.audit import misreported_verdict
 from meta_harness.verdict.regrading import current_table
-from meta_harness.verdict.replay import Replayed, misreported_verdict, replay
+from meta_harness.verdict.replay import Replayed, replay
 from meta_harness.workers.gathering import all_of
 
 AT_ONCE = 3

@@ -1,1 +1,21 @@
-"""The sweep folder: the only place that knows its layout."""
+"""Reads and writes a sweep's folder. No other package knows where a file lies in it.
+
+Start at `layout`, which lists the paths, and `reader.Archive`. `writer` changes a sweep, `trace` handles its
+event files, and `view` decides what a proposer may read.
+"""
+
+__all__ = [
+    "admission",
+    "creation",
+    "files",
+    "grid",
+    "inheritance",
+    "narrative",
+    "proposals",
+    "reader",
+    "reply_cache",
+    "score_table",
+    "trace",
+    "view",
+    "writer",
+]

@@ -5,17 +5,17 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from meta_harness.archive.files import record_bytes
+from meta_harness.archive import layout
+from meta_harness.archive.files import record_bytes, under
 from meta_harness.archive.proposals import proposal_text
 from meta_harness.archive.reader import matching
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Candidate, Proposal
 
 
-def admit(
-    proposals: Sequence[Proposal], earlier: list[Candidate], iteration: int
-) -> tuple[list[Candidate], dict[str, bytes]]:
-    batch, files = list[Candidate](), dict[str, bytes]()
+def as_candidates(proposals: Sequence[Proposal], earlier: list[Candidate], iteration: int) -> list[Candidate]:
+    """Number the proposals after the `earlier` candidates. A parent that names no candidate is dropped."""
+    batch: list[Candidate] = []
     for proposal in proposals:
         known = earlier + batch
         parents = [found[-1].id for parent in proposal.parents if (found := matching(parent, known))]
@@ -31,11 +31,15 @@ def admit(
             reason=proposal.problem,
         )
         batch.append(candidate)
-        folder = f"candidates/{candidate.id}"
-        files |= {f"{folder}/harness/{path}": content for path, content in proposal.files.items()}
-        files[f"{folder}/proposal.md"] = proposal_text(candidate.hypothesis, candidate.parents)
-        files[f"{folder}/result.json"] = record_bytes(candidate)
-    return batch, files
+    return batch
+
+
+def candidate_files(candidate: Candidate, harness: Files) -> dict[str, bytes]:
+    return {
+        **under(layout.harness(candidate.id), harness),
+        layout.proposal(candidate.id): proposal_text(candidate.hypothesis, candidate.parents),
+        layout.candidate_result(candidate.id): record_bytes(candidate),
+    }
 
 
 def candidate_id(number: int, name: str) -> str:
@@ -44,6 +48,7 @@ def candidate_id(number: int, name: str) -> str:
 
 
 def _fingerprint(files: Files) -> str:
+    """Hash the files, ignoring the comments and the layout of Python code."""
     plain = dict(files)
     for path, content in files.items():
         if path.endswith(".py"):

@@ -1,4 +1,4 @@
-"""Reads and writes that a kill, a full disk or a planted link cannot turn against the user."""
+"""File operations that are safe against a kill, a full disk, and links planted in somebody else's sweep."""
 
 import errno
 import os
@@ -20,7 +20,7 @@ R = TypeVar("R", bound=BaseModel)
 
 
 def inside(root: Path, *parts: str) -> Path:
-    """A path under `root` that passes through no link: a sweep may be somebody else's."""
+    """Join the parts to `root`, and refuse a path that passes through a link or leads out of it."""
     path = root
     for part in (piece for given in parts for piece in given.split("/")):
         path = path / part
@@ -53,7 +53,7 @@ def write_atomically(path: Path, content: bytes, *, private: bool = False) -> No
 
 @contextmanager
 def new_folder(root: Path) -> Iterator[Path]:
-    """A folder to fill, which then appears at `root` whole, or not at all."""
+    """Yield a temporary folder to fill. It is renamed to `root` only if the block succeeds."""
     root.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{root.name}.", dir=root.parent) as beside:
         (draft := Path(beside, "draft")).mkdir()
@@ -94,8 +94,20 @@ def write_folder(folder: Path, files: Files) -> None:
         path.write_bytes(content)
 
 
+def under(folder: str, files: Files) -> dict[str, bytes]:
+    """Return the same files, with `folder` in front of each path."""
+    return {f"{folder}/{path}": content for path, content in files.items()}
+
+
+def names_in(folder: Path) -> list[str]:
+    """Return the folder's sorted entries, without hidden ones. A missing folder has none."""
+    if not folder.is_dir():
+        return []
+    return sorted(name for name in os.listdir(folder) if not name.startswith("."))
+
+
 def list_folder(folder: Path) -> list[str]:
-    """Relative paths of the files, without Python's and Finder's droppings."""
+    """Return the files' relative paths, without Python's and Finder's cache files. A link is refused."""
     found = []
     for parent, folders, names in os.walk(folder):
         folders[:] = [name for name in folders if name not in DROPPINGS]
@@ -123,7 +135,7 @@ def move_into(source: Path, target: Path) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Also where sandboxed code has taken away the permission to."""
+    """Remove a folder, even if sandboxed code has made parts of it read-only."""
     for parent, folders, _ in os.walk(folder):
         for path in (Path(parent, name) for name in folders):
             if not path.is_symlink():

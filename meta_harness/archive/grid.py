@@ -1,4 +1,4 @@
-"""A grid: a folder of sweeps that differ in a few settings, and `grid.json`, which lists them."""
+"""A grid is a folder of sweeps that differ in a few settings, and `grid.json`, which lists them."""
 
 from pathlib import Path
 from typing import Literal

@@ -1,4 +1,4 @@
-"""`history.git`: one commit and one branch for each candidate, with its parents as parents.
+"""Writes `history.git`, which has one commit and one branch for each candidate, with its parents as parents.
 
 Objects go in through gitdb, GitPython's object store, so git is never run: there is no identity to lack,
 and no configuration, hook or alternate to obey. A repository that is not exactly as the last writer left
@@ -8,7 +8,6 @@ it, whether through a kill, damage or coming from another machine, is thrown awa
 import hashlib
 import logging
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,62 +17,70 @@ from pathlib import Path
 
 from gitdb import IStream, LooseObjectDB  # type: ignore[import-untyped]
 
+from meta_harness.archive import layout
 from meta_harness.archive.files import read_record, record_bytes, write_atomically
 from meta_harness.archive.reader import Archive
 from meta_harness.records.base import Files, Record, digest
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
+from meta_harness.records.plain import plain
 
-FOLDER, SEAL = "history.git", "seal.json"
+CHECKPOINT = "seal.json"
 CONFIG = b"[core]\n\trepositoryformatversion = 0\n\tbare = true\n"
 NAME, EMAIL = "Meta-Harness", "meta-harness@localhost"
-CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-SUBJECT = 72
+LONGEST_SUBJECT = 72
 
 
-class _Seal(Record):
+class _Checkpoint(Record):
+    """The state in which the last writer left the repository."""
+
     stamp: str = ""
     trees: dict[str, str]
-    """By the hash of a harness folder, so that each is read only once."""
+    """The git tree of each harness, by the hash of its folder, so that each is read only once."""
 
 
 class History:
-    """Kept by the writer, so an update costs only what is new. It is sealed when the writer is done."""
+    """The writer keeps one of these, so that an update costs only what is new."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        self._folder = archive.root / FOLDER
+        self._folder = archive.root / layout.HISTORY
         self._trees: dict[str, str] | None = None
         self._commits: dict[str, str] = {}
         self._committed: list[Candidate] = []
 
     def update(self) -> None:
-        with self._only_warning():
+        with self._warn_on_failure():
             if candidates := self._archive.candidates():
                 self._commit(candidates)
-                self._point(candidates)
+                self._write_branches(candidates)
 
     def seal(self) -> None:
-        with self._only_warning():
+        """Record the repository's state, so that the next writer can tell whether it is intact."""
+        with self._warn_on_failure():
             if self._trees is not None:
-                seal = _Seal(stamp=_stamp(self._folder), trees=self._trees)
-                write_atomically(self._folder / SEAL, record_bytes(seal))
+                seal = _Checkpoint(stamp=_stamp(self._folder), trees=self._trees)
+                write_atomically(self._folder / CHECKPOINT, record_bytes(seal))
 
     @contextmanager
-    def _only_warning(self) -> Iterator[None]:
+    def _warn_on_failure(self) -> Iterator[None]:
         """The history is derived, so failing to write it never ends a sweep."""
         try:
             yield
         except (OSError, InputError) as error:
             self._trees, self._committed = None, []
-            logging.getLogger(__name__).warning("%s is out of date: %s", FOLDER, error)
+            logging.getLogger(__name__).warning("%s is out of date: %s", layout.HISTORY, error)
 
     def _commit(self, candidates: list[Candidate]) -> None:
         if self._trees is None or not self._folder.is_dir():
             self._trees, self._committed = _intact_trees(self._folder) or _start_afresh(self._folder), []
-        objects, began = _Objects(self._folder / "objects"), _began(self._archive)
-        same = [now is before for now, before in zip(candidates, self._committed, strict=False)]
-        for candidate in candidates[[*same, False].index(False) :]:
+        objects, began = _ObjectStore(self._folder / "objects"), _began(self._archive)
+        unchanged = 0
+        for now, before in zip(candidates, self._committed, strict=False):
+            if now is not before:
+                break
+            unchanged += 1
+        for candidate in candidates[unchanged:]:
             if candidate.source not in self._trees:
                 self._trees[candidate.source] = objects.tree(self._archive.harness(candidate))
             parents = [self._commits[parent] for parent in candidate.parents if parent in self._commits]
@@ -83,7 +90,7 @@ class History:
             )
         self._committed = candidates
 
-    def _point(self, candidates: list[Candidate]) -> None:
+    def _write_branches(self, candidates: list[Candidate]) -> None:
         leader = (self._archive.ranked(candidates) or candidates)[0]
         branches = "".join(f"{commit} refs/heads/{name}\n" for name, commit in self._commits.items())
         write_atomically(self._folder / "packed-refs", branches.encode())
@@ -91,23 +98,24 @@ class History:
 
 
 def commit_message(candidate: Candidate) -> str:
-    """It says nothing of the hidden splits, as the history lies outside `private/`."""
+    """The message says nothing of the hidden splits, since the history lies outside `private/`."""
     outcome = candidate.status if candidate.score is None else f"{candidate.score:.4g}"
-    gist = " ".join(candidate.hypothesis.split())
-    subject = f"{candidate.id} ({outcome})" + f": {gist}" * bool(gist)
+    subject = f"{candidate.id} ({outcome})"
+    if hypothesis := " ".join(candidate.hypothesis.split()):
+        subject += f": {hypothesis}"
     facts = {
         "Status": candidate.status,
         "Reason": " ".join(candidate.reason.split()),
         "Search-Score": "" if candidate.score is None else f"{candidate.score:.6g}",
         "Tokens-Per-Item": "" if candidate.tokens_per_item is None else f"{candidate.tokens_per_item:.0f}",
     }
-    cut = len(subject) > SUBJECT
+    cut = len(subject) > LONGEST_SUBJECT
     paragraphs = (
-        f"{subject[: SUBJECT - 3]}..." if cut else subject,
+        f"{subject[: LONGEST_SUBJECT - 3]}..." if cut else subject,
         candidate.hypothesis if cut else "",
         "\n".join(f"{name}: {fact}" for name, fact in facts.items() if fact),
     )
-    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], "\n\n".join(filter(None, paragraphs))) + "\n"
+    return plain("\n\n".join(filter(None, paragraphs))) + "\n"
 
 
 def _began(archive: Archive) -> int:
@@ -117,20 +125,20 @@ def _began(archive: Archive) -> int:
 
 
 def _intact_trees(folder: Path) -> dict[str, str] | None:
-    if folder.is_symlink() or (folder / SEAL).is_symlink() or not (folder / SEAL).is_file():
+    if folder.is_symlink() or (folder / CHECKPOINT).is_symlink() or not (folder / CHECKPOINT).is_file():
         return None
     with suppress(InputError):
-        if (seal := read_record(folder / SEAL, _Seal)).stamp == _stamp(folder):
+        if (seal := read_record(folder / CHECKPOINT, _Checkpoint)).stamp == _stamp(folder):
             return dict(seal.trees)
     return None
 
 
 def _stamp(folder: Path) -> str:
-    """Neither a copy nor an unpacked archive can keep a file's inode and time of change."""
+    """Hash the files' inodes and times of change, which no copy and no unpacked archive can keep."""
     entries: list[tuple[object, ...]] = []
     for parent, folders, names in os.walk(folder):
         entries += [(parent, name) for name in folders]
-        for name in set(names) - {SEAL}:
+        for name in set(names) - {CHECKPOINT}:
             status = os.lstat(os.path.join(parent, name))
             entries.append((parent, name, status.st_size, status.st_ino, status.st_ctime_ns))
     return digest(sorted(entries))
@@ -147,7 +155,7 @@ def _start_afresh(folder: Path) -> dict[str, str]:
     return {}
 
 
-class _Objects:
+class _ObjectStore:
     def __init__(self, folder: Path) -> None:
         self._store = LooseObjectDB(str(folder))
 

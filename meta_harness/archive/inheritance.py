@@ -1,10 +1,11 @@
-"""The files that a rescored sweep takes over: all that does not depend on how the task grades."""
+"""The files that a new sweep takes over from an earlier one, with `rescore` or `run --from`."""
 
 from collections.abc import Iterator
 
-from meta_harness.archive.files import read_folder, record_bytes
-from meta_harness.archive.proposals import proposal_text
-from meta_harness.archive.reader import EXPOSURE, Archive, iteration_folder
+from meta_harness.archive import layout
+from meta_harness.archive.admission import candidate_files
+from meta_harness.archive.files import read_folder, record_bytes, under
+from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import replays
 from meta_harness.archive.trace import event_line, read_events
 from meta_harness.records.candidate import Candidate
@@ -12,45 +13,44 @@ from meta_harness.records.events import CallFailed, Event, Replied, Sent
 from meta_harness.records.manifest import Exposure
 
 KEPT_FIELDS = {"id", "name", "iteration", "parents", "hypothesis", "source", "fingerprint"}
-INHERITED_REPLIES = "private/calls/inherited.jsonl"
-KEPT_FILES = ("proposer/notes.md", "private/brief.md.j2")
-KEPT_FOLDERS = ("proposer/advice", "earlier")
+KEPT_FILES = (layout.NOTES, layout.BRIEF_TEMPLATE)
+KEPT_FOLDERS = (layout.ADVICE, layout.EARLIER)
 
 
 def inherited_files(archive: Archive) -> dict[str, bytes]:
-    """By their path in the new sweep. No reply among them counts as spent there."""
+    """Return all that does not depend on how the task grades. The new sweep is charged for none of the replies."""
     files = {name: archive.path(name).read_bytes() for name in KEPT_FILES if archive.path(name).exists()}
     iterations = range(1, archive.iterations() + 1)
-    for folder in (*KEPT_FOLDERS, *map(iteration_folder, iterations)):
-        files |= {f"{folder}/{name}": content for name, content in read_folder(archive.path(folder)).items()}
+    for folder in (*KEPT_FOLDERS, *map(layout.iteration_folder, iterations)):
+        files |= under(folder, read_folder(archive.path(folder)))
     for transcript in filter(lambda path: path.exists(), map(archive.transcript, iterations)):
         events: Iterator[Event] = read_events(transcript)
         lines = (event_line(_already_paid(event)) for event in events if not isinstance(event, Sent))
         files[transcript.relative_to(archive.root).as_posix()] = b"".join(lines)
     for candidate in archive.candidates():
         files |= _unscored_candidate(archive, candidate)
-    files[INHERITED_REPLIES] = _replies(archive)
+    files[layout.INHERITED_REPLIES] = _replies(archive)
     return files
 
 
 def earlier_files(archive: Archive) -> dict[str, bytes]:
     """Return the candidates and search traces that a sweep started from this one lets its proposer read."""
     return {
-        f"earlier/{archive.manifest.id}/{kind}/{path}": content
-        for kind in ("candidates", "traces")
+        f"{layout.EARLIER}/{archive.manifest.id}/{kind}/{path}": content
+        for kind in (layout.CANDIDATES, layout.SEARCH_TRACES)
         for path, content in read_folder(archive.path(kind)).items()
         if path.split("/")[1:] != ["summary.md"]
     }
 
 
 def exposure_files(exposure: Exposure) -> dict[str, bytes]:
-    return {EXPOSURE: record_bytes(exposure)}
+    return {layout.EXPOSURE: record_bytes(exposure)}
 
 
 def inherited_grades(archive: Archive) -> Iterator[Replied | CallFailed]:
-    """The inherited replies of the sweep's own judges. A judge's trace does not repeat those that it reused."""
+    """Yield the inherited replies of the sweep's own judges. A judge's trace omits those that it reused."""
     outcomes: Iterator[Replied | CallFailed] = read_events(
-        archive.path(INHERITED_REPLIES), Replied, CallFailed
+        archive.path(layout.INHERITED_REPLIES), Replied, CallFailed
     )
     for outcome in outcomes:
         split, model = outcome.item.partition("-")[0], outcome.call.partition("-")[0]
@@ -60,28 +60,21 @@ def inherited_grades(archive: Archive) -> Iterator[Replied | CallFailed]:
 
 
 def _unscored_candidate(archive: Archive, candidate: Candidate) -> dict[str, bytes]:
-    harness, folder = archive.harness(candidate), f"candidates/{candidate.id}"
+    harness = archive.harness(candidate)
     unscored = Candidate.model_validate(candidate.model_dump(include=KEPT_FIELDS))
     # A folder that was refused has no files to try again. A broken starting harness is tried again, since
     # the task may have been at fault, unless the user chose to search without it.
     was_left_behind = not candidate.iteration and bool(archive.iterations() or archive.pick())
-    stays_invalid = candidate.status == "invalid" and (not harness or was_left_behind)
-    return {
-        **{f"{folder}/harness/{path}": content for path, content in harness.items()},
-        f"{folder}/proposal.md": proposal_text(candidate.hypothesis, candidate.parents),
-        f"{folder}/result.json": record_bytes(
-            unscored.model_copy(update={"status": "invalid", "reason": candidate.reason})
-            if stays_invalid
-            else unscored
-        ),
-    }
+    if candidate.status == "invalid" and (not harness or was_left_behind):
+        unscored = unscored.model_copy(update={"status": "invalid", "reason": candidate.reason})
+    return candidate_files(unscored, harness)
 
 
 def _replies(archive: Archive) -> bytes:
-    """Each reply to a harness or a judge, once."""
+    """Return a trace that has each reply to a harness or a judge once."""
     lines: dict[str, bytes] = {}
     for trace in archive.all_traces():
-        if not trace.is_relative_to(archive.path("proposer")):
+        if not trace.is_relative_to(archive.path(layout.PROPOSER)):
             outcomes: Iterator[Replied | CallFailed] = read_events(trace, Replied, CallFailed)
             lines |= {event.call: event_line(_already_paid(event)) for event in outcomes if replays(event)}
     return b"".join(lines.values())

@@ -1,4 +1,4 @@
-"""One item's events as text that a person or a model can read."""
+"""Turns one item's events into text that a person or a model can read."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -9,31 +9,35 @@ from meta_harness.records.events import Event
 
 
 def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
-    """Pairs of a heading and its text. A turn of a conversation is told once."""
-    said: Message | None = None
+    """Yield pairs of a heading and its text. Each turn of a conversation appears only once."""
+    last_reply: Message | None = None
     results = {event.result for event in events if isinstance(event, kinds.ToolAnswered)}
     for event in events:
         if isinstance(event, kinds.Asked):
-            yield from _request_passages(event, said, results)
+            yield from _request_passages(event, last_reply, results)
         elif isinstance(event, kinds.Replied):
-            said, reply = event.reply.message, event.reply
-            facts = [
-                f"{reply.usage.input_tokens} tokens in, {reply.usage.output_tokens} out",
-                *reply.oddities,
-            ]
-            facts += ["reused"] * event.reused + [f"ignored {name}" for name in reply.ignored]
-            yield f"model ({', '.join(facts)})", _text(said)
+            last_reply = event.reply.message
+            yield _reply_heading(event), _text(last_reply)
         elif isinstance(event, kinds.ToolUsed):
-            if not said or [_call(call) for call in said.tool_calls] != [_call(event)]:
+            if not last_reply or [_call(call) for call in last_reply.tool_calls] != [_call(event)]:
                 yield "tool call", _call(event)
         elif passage := _passage(event):
             yield passage
 
 
+def _reply_heading(event: kinds.Replied) -> str:
+    reply = event.reply
+    facts = [f"{reply.usage.input_tokens} tokens in, {reply.usage.output_tokens} out", *reply.oddities]
+    if event.reused:
+        facts.append("reused")
+    facts += [f"ignored {name}" for name in reply.ignored]
+    return f"model ({', '.join(facts)})"
+
+
 def _request_passages(
     event: kinds.Asked, last_reply: Message | None, tool_results: set[str]
 ) -> Iterator[tuple[str, str]]:
-    """The parts of a request that the narrative has not already shown as a reply or a tool's result."""
+    """Yield the parts of a request that the narrative has not already shown as a reply or a tool's result."""
     where = f" (branch {event.branch})" if event.branch else ""
     if event.request.system:
         yield f"system{where}", event.request.system
@@ -80,13 +84,13 @@ def _call(call: ToolCall | kinds.ToolUsed) -> str:
 
 
 def gist(failure: kinds.Failed) -> str:
-    """What kind of error it was, and where, without its own words."""
+    """Name the kind of error and where it arose. Its message is left out, since that may quote an item."""
     places = [line.strip() for line in failure.traceback.splitlines() if line.startswith('  File "')]
     return f"{failure.reason.partition(':')[0][:60]} {''.join(places[-1:])[:120]}".strip()
 
 
 def as_text(events: Sequence[Event], most: int | None = None) -> str:
-    """`most` bounds each passage, keeping its two ends."""
+    """A passage longer than `most` characters is cut in the middle."""
     return "\n".join(f"[{heading}]\n{_clipped(text, most)}" for heading, text in narrate(events))
 
 

@@ -22,10 +22,11 @@ MARKS_OF_OTHER_FOLDERS = (*MARKS, "pyvenv.cfg")
 PARENTS = re.compile(r"^[\s*_#-]*parents?[*_]*:[*_]*(.*)$", re.I | re.M)
 HYPOTHESIS = re.compile(r"\A[\s*_#-]*hypothesis[*_]*(:[*_]*|\n)", re.I)
 Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
+"""Ignore patterns, each set with the folder that it is relative to."""
 
 
 def read_proposal(folder: Path, without: Collection[Path] = ()) -> Proposal:
-    """Links are never followed. `without` names further files, such as a task's data."""
+    """Read a folder without following links. `without` names files to leave out, such as a task's data."""
     folder = folder.resolve()
     hypothesis, parents = _read_note(folder / "proposal.md")
     paths, size, problem = list[Path](), 0, ""
@@ -46,7 +47,7 @@ def read_proposal(folder: Path, without: Collection[Path] = ()) -> Proposal:
 
 
 def _excluded_by_git(folder: Path) -> Rules:
-    """The repository's info/exclude, unless it excludes the harness itself, which is then no part of it."""
+    """Return the rules of the repository's info/exclude. They do not apply if they exclude the whole folder."""
     if not (root := next((p for p in (folder, *folder.parents) if os.path.exists(p / ".git")), None)):
         return ()
     git = root / ".git"
@@ -66,7 +67,7 @@ def _walk(folder: Path, rules: Rules, without: Collection[Path]) -> Iterator[Pat
             rules += ((folder, GitIgnoreSpec.from_lines(_text(file).splitlines())),)
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir() and not path.is_symlink()
-        if path in without or _ignored(path, "/" * is_folder, rules):
+        if path in without or _ignored(path, "/" if is_folder else "", rules):
             continue
         if not is_folder:
             yield path
@@ -75,9 +76,12 @@ def _walk(folder: Path, rules: Rules, without: Collection[Path]) -> Iterator[Pat
 
 
 def _ignored(path: Path, ending: str, rules: Rules) -> bool:
-    """As in git, the innermost rule decides; but no rule brings back what is never taken."""
-    verdicts = [spec.check_file(path.relative_to(base).as_posix() + ending).include for base, spec in rules]
-    return bool(verdicts[0] or next((v for v in reversed(verdicts) if v is not None), False))
+    """The first rule is `NEVER`, which no other can override. Among the rest the innermost decides, as in git."""
+    never, *others = (
+        spec.check_file(path.relative_to(base).as_posix() + ending).include for base, spec in rules
+    )
+    decisions = [is_ignored for is_ignored in others if is_ignored is not None]
+    return bool(never or (decisions and decisions[-1]))
 
 
 def _text(path: Path) -> str:
@@ -85,6 +89,7 @@ def _text(path: Path) -> str:
 
 
 def _read_note(path: Path) -> tuple[str, tuple[str, ...]]:
+    """Return the hypothesis and the parents that a proposal.md states."""
     if path.is_symlink() or not path.is_file():
         return "", ()
     text = _text(path)[:MOST_NOTE_BYTES]
@@ -93,7 +98,7 @@ def _read_note(path: Path) -> tuple[str, tuple[str, ...]]:
 
 
 def stated_idea(files: Files) -> str:
-    """The first paragraph of harness.py's docstring, which stands in for a starting harness's hypothesis."""
+    """Return the first paragraph of harness.py's docstring. It serves as a starting harness's hypothesis."""
     with suppress(SyntaxError, ValueError, RecursionError):
         docstring = ast.get_docstring(ast.parse(files.get("harness.py", b""))) or ""
         return " ".join(docstring.partition("\n\n")[0].split())

@@ -1,4 +1,4 @@
-"""What a set of traces adds up to: money spent, time used, and where each reply can be found again."""
+"""Finds recorded replies again, and adds up the money and the time that a set of traces has used."""
 
 import json
 import os
@@ -25,13 +25,13 @@ RECALL = """
 """
 
 
-class Account(Record):
+class TraceTotals(Record):
     spent: dict[Role, Spend]
     elapsed: float
 
 
 class ReplyCache:
-    """An index on disk, so memory does not grow with the sweep.
+    """An index of the replies in a set of traces. It is on disk, so memory does not grow with the sweep.
 
     With a `cache` file it outlasts the process, and only traces that have changed since are read again.
     """
@@ -40,7 +40,7 @@ class ReplyCache:
         stamps = {bytes(path): _stamp(path) for path in traces}
         self._index = _cached_index(stamps, cache) or _index(stamps, "")
         rows = self._index.execute("select account from traces")
-        accounts = [Account.model_validate(json.loads(account)) for (account,) in rows]
+        accounts = [TraceTotals.model_validate(json.loads(account)) for (account,) in rows]
         self.elapsed = max((account.elapsed for account in accounts), default=0.0)
         self.spent = _by_role(charge for account in accounts for charge in account.spent.items())
 
@@ -60,13 +60,32 @@ class ReplyCache:
         self._index.close()
 
 
+class Recording:
+    """A fixed set of replies, for a replay or an export. It ignores which model gave them."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        outcomes = (event for event in events if isinstance(event, Replied | CallFailed) and replays(event))
+        self._outcomes = {bare_key(event.call): event for event in outcomes}
+
+    def recall(self, key: str) -> Outcome | None:
+        return self._outcomes.get(bare_key(key))
+
+    def remember(self, key: str, path: Path, offset: int) -> None:
+        """A recording does not grow."""
+
+
+def bare_key(key: str) -> str:
+    """Return a call's id without its first part, which names the model."""
+    return key.partition("-")[2]
+
+
 def _stamp(path: Path) -> str:
     status = path.stat()
     return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def _cached_index(stamps: dict[bytes, str], cache: Path | None) -> sqlite3.Connection | None:
-    """A cache that cannot be used is thrown away."""
+    """Open the cached index. If it cannot be used, delete it and return None."""
     if cache:
         with suppress(OSError, sqlite3.Error):
             cache.parent.mkdir(parents=True, exist_ok=True)
@@ -96,9 +115,11 @@ def _index(stamps: dict[bytes, str], file: Path | str) -> sqlite3.Connection:
     return index
 
 
-def _scan(path: Path) -> tuple[Account, dict[str, int]]:
-    """A call that was sent and never settled is charged what it reserved."""
-    unsettled, places, elapsed = dict[str, Sent](), dict[str, int](), 0.0
+def _scan(path: Path) -> tuple[TraceTotals, dict[str, int]]:
+    """Return a trace's totals and the offset of each reply. A call with no outcome costs what it reserved."""
+    unsettled: dict[str, Sent] = {}
+    places: dict[str, int] = {}
+    elapsed = 0.0
     charges: list[tuple[Role, Spend]] = []
     events: Iterator[tuple[int, Event]] = read_located(path, Sent, Replied, CallFailed, Scored, Paused)
     for offset, event in events:
@@ -108,12 +129,13 @@ def _scan(path: Path) -> tuple[Account, dict[str, int]]:
                 charges.append((lost.role, lost.reserved))
             unsettled[event.call] = event
         elif isinstance(event, Replied | CallFailed):
-            if not getattr(event, "reused", False) and (sent := unsettled.pop(event.call, None)):
+            is_reused = isinstance(event, Replied) and event.reused
+            if not is_reused and (sent := unsettled.pop(event.call, None)):
                 charges.append((sent.role, event.cost))
             if replays(event):
                 places[event.call] = offset
     charges += [(lost.role, lost.reserved) for lost in unsettled.values()]
-    return Account(spent=_by_role(charges), elapsed=elapsed), places
+    return TraceTotals(spent=_by_role(charges), elapsed=elapsed), places
 
 
 def _by_role(charges: Iterable[tuple[Role, Spend]]) -> dict[Role, Spend]:
@@ -124,7 +146,7 @@ def _by_role(charges: Iterable[tuple[Role, Spend]]) -> dict[Role, Spend]:
 
 
 def replays(event: Event) -> bool:
-    """Whether the same call is answered by this event from now on."""
+    """Whether this event answers the same call from now on. A rejection does, but an outage is tried again."""
     return isinstance(event, Replied) or (isinstance(event, CallFailed) and event.rejected)
 
 

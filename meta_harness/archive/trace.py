@@ -1,4 +1,4 @@
-"""A trace file: one event a line, appended and never rewritten."""
+"""Writes and reads trace files. A trace has one event on each line, and is only ever appended to."""
 
 import mmap
 import os
@@ -51,11 +51,11 @@ class TraceWriter:
         if os.fstat(descriptor).st_size:
             with mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ) as content:
                 self._size = content.rfind(b"\n") + 1
-            os.ftruncate(descriptor, self._size)  # Half a line is all that a kill can leave.
+            os.ftruncate(descriptor, self._size)  # Drop the half line that a kill may have left.
         return descriptor
 
     def write(self, event: Event) -> int:
-        """Returns where in the file the line starts."""
+        """Append the event, and return the offset at which its line starts."""
         if self._descriptor is None:
             self._descriptor = self._open()
         line = event_line(event)
@@ -79,7 +79,7 @@ class TraceWriter:
 
 
 def read_located(path: Path, *kinds: type[E]) -> Iterator[tuple[int, E]]:
-    """Events with their offsets. Lines of other kinds are not parsed, nor one still being written."""
+    """Yield events with their offsets. Lines of other kinds, and a line still being written, are not parsed."""
     if not path.exists():
         return
     wanted = tuple(LINE_START + kind.model_fields["event"].default.encode() + b'"' for kind in kinds)
@@ -102,7 +102,7 @@ def read_events(path: Path, *kinds: type[E]) -> Iterator[E]:
 
 
 def read_scores(path: Path, scorer_version: int | None = None) -> dict[Slot, Scored]:
-    """The latest score of each item and trial. With a version, the latest that holds for that version."""
+    """Return the latest score of each item and trial. With a version, other versions' scores are skipped."""
     return {
         (event.item, event.trial): event
         for event in read_events(path, Scored)
@@ -111,7 +111,7 @@ def read_scores(path: Path, scorer_version: int | None = None) -> dict[Slot, Sco
 
 
 def read_attempts(path: Path) -> dict[Slot, list[Event]]:
-    """The events of each item and trial, from its latest start on."""
+    """Return the events of each item and trial, from its latest start on."""
     attempts: dict[Slot, list[Event]] = {}
     events: Iterable[Event] = read_events(path)
     for event in events:
@@ -122,7 +122,7 @@ def read_attempts(path: Path) -> dict[Slot, list[Event]]:
 
 
 def whole_requests(events: Sequence[Event]) -> dict[str, Request]:
-    """Each call's request in full, with the part that it shares with an earlier call put back."""
+    """Return each call's request in full, with the part that it shares with an earlier call put back."""
     requests: dict[str, Request] = {}
     for event in events:
         if isinstance(event, Asked):

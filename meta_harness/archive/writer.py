@@ -6,18 +6,20 @@ from pathlib import Path
 
 import filelock
 
-from meta_harness.archive.admission import admit
+from meta_harness.archive import layout
+from meta_harness.archive.admission import as_candidates, candidate_files
 from meta_harness.archive.files import (
     keep_to_owner,
     move_into,
     read_folder,
     read_record,
     record_bytes,
+    under,
     write_atomically,
     write_folder,
 )
 from meta_harness.archive.history import History
-from meta_harness.archive.reader import Archive, iteration_folder
+from meta_harness.archive.reader import Archive
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import InputError
@@ -25,23 +27,25 @@ from meta_harness.records.manifest import Manifest
 from meta_harness.records.result import Pick, Result
 from meta_harness.records.settings import Settings
 
-INBOX = "private/inbox"
-
 
 class Writer(Archive):
     def __init__(self, root: Path | str) -> None:
         super().__init__(root)
-        self._lock = filelock.FileLock(self.path("private/lock"), blocking=False, thread_local=False)
+        self._lock = filelock.FileLock(self.path(layout.LOCK), blocking=False, thread_local=False)
         try:
             self._lock.acquire()
         except filelock.Timeout:
             raise InputError(
                 f"Another process is writing {root}. Wait for it to end; reading works meanwhile."
             ) from None
-        keep_to_owner(self.path("private"))  # Unpacking a copy of the sweep may have opened it to others.
+        keep_to_owner(
+            self.path(layout.PRIVATE)
+        )  # Unpacking a copy of the sweep may have opened it to others.
         self.history = History(self)
         self._empty_inbox()
-        self.manifest = read_record(self.path("sweep.json"), Manifest)  # The inbox may have held a newer one.
+        self.manifest = read_record(
+            self.path(layout.MANIFEST), Manifest
+        )  # The inbox may have held a newer one.
         self._candidates = {candidate.id: candidate for candidate in super().candidates()}
         self._iterations = super().iterations()
 
@@ -62,16 +66,18 @@ class Writer(Archive):
         self.change_manifest(self.manifest.model_copy(update={"settings": settings}))
 
     def change_manifest(self, manifest: Manifest) -> None:
-        self.write("sweep.json", record_bytes(manifest))
+        self.write(layout.MANIFEST, record_bytes(manifest))
         self.manifest = manifest
 
     def add_batch(self, proposals: Sequence[Proposal], notes: bytes | None) -> list[Candidate]:
         """Take in one iteration's proposals, with the proposer's notes as they now stand."""
         iteration = self._iterations + 1
-        batch, files = admit(proposals, self.candidates(), iteration)
-        files[f"{iteration_folder(iteration)}/batch.json"] = record_bytes([c.id for c in batch])
+        batch = as_candidates(proposals, self.candidates(), iteration)
+        files = {layout.batch(iteration): record_bytes([candidate.id for candidate in batch])}
+        for candidate, proposal in zip(batch, proposals, strict=True):
+            files |= candidate_files(candidate, proposal.files)
         if notes is not None:
-            files["proposer/notes.md"] = notes
+            files[layout.NOTES] = notes
         self._write_together(files)
         self._candidates |= {candidate.id: candidate for candidate in batch}
         self._iterations = iteration
@@ -79,59 +85,62 @@ class Writer(Archive):
 
     def change_scorer_versions(self, versions: Mapping[str, int], candidates: Sequence[Candidate]) -> None:
         """Replace every candidate's figures. Those of the older versions move to `private/regraded`."""
-        kept = f"private/regraded/{len(self.names('private/regraded')) + 1:03}"
+        kept = f"{layout.REGRADED}/{len(self.names(layout.REGRADED)) + 1:03}"
         files = {f"{kept}/candidates/{old.id}.json": record_bytes(old) for old in self.candidates()}
-        results = read_folder(self.path("private/results"))
-        files |= {f"{kept}/results/{name}": content for name, content in results.items()}
-        files |= {f"candidates/{new.id}/result.json": record_bytes(new) for new in candidates}
+        files |= under(f"{kept}/results", read_folder(self.path(layout.RESULTS)))
+        files |= {layout.candidate_result(new.id): record_bytes(new) for new in candidates}
         tasks = [
             task.model_copy(update={"scorer_version": versions[task.name]}) for task in self.manifest.tasks
         ]
         manifest = self.manifest.model_copy(update={"tasks": tuple(tasks)})
-        self._write_together({**files, "sweep.json": record_bytes(manifest)})
+        self._write_together({**files, layout.MANIFEST: record_bytes(manifest)})
         self.manifest = manifest
         self._candidates = {candidate.id: candidate for candidate in candidates}
 
     def _write_together(self, files: Files) -> None:
-        """Write all of the files or none. They outdate the sweep's result."""
-        draft = self.path(f"{INBOX}.draft")
+        """Write all of the files or none, and clear the sweep's result, which they outdate.
+
+        Renaming the draft to the inbox commits them. After a kill, the next writer empties the inbox.
+        """
+        draft = self.path(f"{layout.INBOX}.draft")
         shutil.rmtree(draft, ignore_errors=True)
         write_folder(draft, files)
         self.clear_result()
-        draft.rename(self.path(INBOX))
+        draft.rename(self.path(layout.INBOX))
         self._empty_inbox()
 
     def _empty_inbox(self) -> None:
-        if (inbox := self.path(INBOX)).exists():
+        if (inbox := self.path(layout.INBOX)).exists():
             move_into(inbox, self.root)
 
     def save(self, candidate: Candidate) -> None:
         if candidate.status == "scored":
             self.clear_result()
-        self.write(f"candidates/{candidate.id}/result.json", record_bytes(candidate))
+        self.write(layout.candidate_result(candidate.id), record_bytes(candidate))
         self._candidates[candidate.id] = candidate
 
     def save_summary(self, candidate: Candidate, text: str) -> None:
-        self.write(f"candidates/{candidate.id}/summary.md", text.encode(errors="replace") + b"\n")
+        self.write(layout.summary(candidate.id), text.encode(errors="replace") + b"\n")
 
     def save_brief(self, iteration: int, text: str) -> None:
-        self.write(f"{iteration_folder(iteration)}/brief.md", text.encode(errors="replace"))
+        self.write(layout.brief(iteration), text.encode(errors="replace"))
 
     def add_advice(self, text: str) -> None:
-        if [text.strip()] != (given := self.advice())[-1:]:
-            self.write(f"proposer/advice/{len(given) + 1:03}.md", text.encode(errors="replace") + b"\n")
+        given = self.advice()
+        if not given or given[-1] != text.strip():
+            self.write(f"{layout.ADVICE}/{len(given) + 1:03}.md", text.encode(errors="replace") + b"\n")
 
     def save_pick(self, pick: Pick) -> None:
-        self.write(f"private/picks/{pick.opening:03}.json", record_bytes(pick))
+        self.write(layout.pick(pick.opening), record_bytes(pick))
 
     def save_result(self, result: Result) -> None:
         """Each opening keeps its own copy, so the confirming result outlives an extension."""
         if pick := self.pick():
-            self.write(f"private/results/{pick.opening:03}.json", record_bytes(result))
+            self.write(layout.result(pick.opening), record_bytes(result))
         # An opening that is completed late is no longer the sweep's result, if the search has moved on.
         scored = tuple(c.id for c in self.candidates() if c.status == "scored")
         if not pick or pick.among == scored:
-            self.write("private/result.json", record_bytes(result))
+            self.write(layout.CURRENT_RESULT, record_bytes(result))
 
     def clear_result(self) -> None:
-        self.path("private/result.json").unlink(missing_ok=True)
+        self.path(layout.CURRENT_RESULT).unlink(missing_ok=True)

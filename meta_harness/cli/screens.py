@@ -14,7 +14,7 @@ from meta_harness.records.money import in_words
 from meta_harness.records.result import Result
 from meta_harness.records.task import Task
 from meta_harness.report import overview
-from meta_harness.report.tables import Table
+from meta_harness.report.tables import ReportTable
 from meta_harness.scorers.versions import outdated_scorers
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ def items(terminal: Terminal, sweep: Path, as_json: bool, style: str) -> None:
     if as_json:
         terminal.show_json(rows)
     else:
-        terminal.show(Table.of(rows).render(style))
+        terminal.show(ReportTable.of(rows).render(style))
 
 
 def grid(terminal: Terminal, root: Path, as_json: bool, style: str = "text") -> None:
@@ -153,7 +153,7 @@ def reproduction(terminal: Terminal, checked: "Reproduction", as_json: bool) -> 
             {**c.model_dump(exclude={"difference", "changed_by_scorer"}), "replay": _replay_in_a_word(c)}
             for c in checked.candidates
         ]
-        terminal.show(Table.of(rows).render())
+        terminal.show(ReportTable.of(rows).render())
     if not checked.reproduced:
         terminal.say(f"Not reproduced. {checked.difference}")
     elif not as_json:

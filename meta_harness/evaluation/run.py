@@ -1,10 +1,10 @@
-"""One candidate in one stage, over all the sweep's tasks."""
+"""Runs one candidate through one stage, on all the sweep's tasks."""
 
 import asyncio
 from collections.abc import Iterable
 from types import TracebackType
 
-from meta_harness.archive.reader import SEARCH, Archive
+from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, numbered_items, row_of
 from meta_harness.archive.trace import Slot, read_scores
 from meta_harness.environments.registry import environment_class
@@ -15,7 +15,7 @@ from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import Outage, Stuck
 from meta_harness.records.events import Scored, Unscored
 from meta_harness.records.progress import Progress
-from meta_harness.records.stage import Stage
+from meta_harness.records.stage import SEARCH, Stage
 from meta_harness.records.task import Task
 from meta_harness.scorers.registry import uses_judge
 from meta_harness.stats.metric import GradedItem
@@ -24,6 +24,7 @@ from meta_harness.workers.gathering import all_of
 
 
 def kills_among(scores: dict[Slot, Scored]) -> dict[Slot, Scored]:
+    """Return the failures by a limit on time or memory. Running the item again might not repeat them."""
     return {slot: scored for slot, scored in scores.items() if scored.failure in ("time", "memory")}
 
 
@@ -51,17 +52,16 @@ class CandidateRun:
         self._items = numbered_items(evaluator.tasks, stage)
         self._evaluations: dict[str, Evaluation] = {}
         files = archive.harness(candidate)
-        # Only in its first stage: later, wrong settings would cost a whole search its verdict.
-        starting = not candidate.iteration and (
-            stage.name == SEARCH or archive.manifest.command == "transfer"
-        )
+        # Only a starting harness's first stage checks the model's settings. Later, that would end a whole search.
+        is_first_stage = stage.name == SEARCH or archive.manifest.command == "transfer"
+        starting = is_first_stage and not candidate.iteration
         for task in evaluator.tasks:
             name = task.spec.name
             # Online learning has to go as it did in the search, or this would be another harness.
             searched = read_scores(archive.trace(candidate, name)) if task.spec.learning == "online" else {}
-            settled = kills_among(searched) | (
-                {} if stage.alters_model else train_scores_among(searched, task)
-            )
+            settled = kills_among(searched)
+            if not stage.alters_model:
+                settled |= train_scores_among(searched, task)
             trace = archive.trace(candidate, name, stage.name)
             self._evaluations[name] = Evaluation(
                 evaluator, task, files, client, trace, settled=settled, starting=starting
@@ -91,7 +91,8 @@ class CandidateRun:
 
     def shortfall(self) -> str:
         count, fault = len(self.unscored), self.unscored[0].fault
-        return f"{count} item{'s are' if count > 1 else ' is'} unscored through the {fault}'s fault"
+        items = "1 item is" if count == 1 else f"{count} items are"
+        return f"{items} unscored through the {fault}'s fault"
 
     def outage(self) -> Outage:
         first = self.unscored[0]
@@ -108,7 +109,7 @@ class CandidateRun:
         return Outage(message)
 
     async def learn(self) -> Fault | None:
-        """The first fault in loading or learning, if there is one."""
+        """Load the harness and let it learn. Return the first fault, if there is one."""
         names = {task.spec.name: None for task, _ in self._items}
         ends = await all_of(
             self._evaluations[n].learned(trial) for n in names for trial in self._stage.trials
@@ -125,7 +126,7 @@ class CandidateRun:
         await all_of(map(self.score, range(self.size) if numbers is None else numbers))
 
     def worst(self, number: int) -> float:
-        """What this item scores if it fails."""
+        """Return what this item scores if it fails."""
         return self._items[number][0].spec.failed_score
 
     def _update(self, number: int) -> None:

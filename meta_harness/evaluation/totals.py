@@ -1,4 +1,4 @@
-"""The figures in a candidate's result.json, worked out from its traces."""
+"""Works out the figures in a candidate's result.json from its traces."""
 
 from statistics import fmean
 
@@ -12,7 +12,7 @@ from meta_harness.records.events import Learned, Scored
 
 def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Candidate:
     """Totals include learning. The costs per item do not: learning is paid for once, not for each use."""
-    used = sum((row.used for row in table.rows.values()), _learning(archive, candidate))
+    used = sum((row.used for row in table.rows.values()), _cost_of_learning(archive, candidate))
     figures: dict[str, object] = {
         "items": len(table.rows),
         "failed": sum(row.failed for row in table.rows.values()),
@@ -26,12 +26,12 @@ def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Ca
             include={"score", "task_scores", "tokens_per_item", "usd_per_item"}
         )
         figures["stderr"] = table.standard_error()
-        figures["missed_required"] = _missed(table)
-        figures |= _conduct(table)
+        figures["missed_required"] = _count_missed_required(table)
+        figures |= _tool_use_figures(table)
     return candidate.model_copy(update=figures)
 
 
-def _conduct(table: ScoreTable) -> dict[str, float]:
+def _tool_use_figures(table: ScoreTable) -> dict[str, float]:
     if not (attempts := [t for row in table.rows.values() for t in row.trials if t.steps is not None]):
         return {}
     return {
@@ -41,7 +41,7 @@ def _conduct(table: ScoreTable) -> dict[str, float]:
     }
 
 
-def _learning(archive: Archive, candidate: Candidate) -> Spend:
+def _cost_of_learning(archive: Archive, candidate: Candidate) -> Spend:
     steps: dict[tuple[str, str, int], Spend] = {}
     for task in archive.tasks:
         online = task.spec.learning == "online"
@@ -53,7 +53,7 @@ def _learning(archive: Archive, candidate: Candidate) -> Spend:
     return sum(steps.values(), Spend())
 
 
-def _missed(table: ScoreTable) -> int:
+def _count_missed_required(table: ScoreTable) -> int:
     """A required item has to pass in every trial."""
     passes = table.metric.item_direction.passes
     required = (row for row in table.rows.values() if row.item.must_pass)

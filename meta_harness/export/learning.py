@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.recording import bare_key
-from meta_harness.archive.reply_cache import Outcome, replays
+from meta_harness.archive.reply_cache import Outcome, bare_key, replays
 from meta_harness.archive.trace import read_events, read_scores
 from meta_harness.export.runtime.recipe import TRIAL, Course, Lesson, Recipe
 from meta_harness.records.candidate import Candidate

@@ -4,11 +4,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from meta_harness.archive.narrative import as_text
-from meta_harness.archive.reader import SEARCH
-from meta_harness.archive.restricted import Restricted
+from meta_harness.archive.view import Restricted
 from meta_harness.records.base import to_json
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
+from meta_harness.records.stage import SEARCH
 from meta_harness.report import inspection
 
 PAGE = 20_000

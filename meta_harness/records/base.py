@@ -17,13 +17,13 @@ class Record(BaseModel):
 
 
 def to_json(value: object, *, indent: int | None = None) -> bytes:
-    """Strict JSON in UTF-8. Text stays greppable; half a surrogate pair becomes its JSON escape."""
+    """Encode strict JSON in UTF-8. Text is not escaped, so grep finds it, except for half a surrogate pair."""
     text = json.dumps(value, ensure_ascii=False, allow_nan=False, indent=indent, default=BaseModel.model_dump)
     return text.encode(errors="backslashreplace")
 
 
 def digest(value: object) -> str:
-    """A hash that ignores fields left at their default, so a record can gain one and keep its hash."""
+    """Hash a value. Fields left at their default are ignored, so a record can gain one and keep its hash."""
     text = json.dumps(value, sort_keys=True, default=lambda record: record.model_dump(exclude_defaults=True))
     return hashlib.sha256(text.encode()).hexdigest()
 

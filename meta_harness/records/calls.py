@@ -37,7 +37,7 @@ class Wire(Record):
 
     format: WireFormat
     hash: str
-    """Of all in the body that decides the reply, so that a call's key misses nothing."""
+    """A hash of everything in the body that decides the reply. It is part of the call's id."""
     options: dict[str, JsonValue] = Field(default_factory=dict)
     """The fields that the readable form has no place for."""
     headers: dict[str, str] = Field(default_factory=dict)
@@ -75,7 +75,7 @@ class Usage(Record):
 class Reply(Record):
     text: str
     stop_reason: str = "end_turn"
-    """Anthropic's words for every provider: end_turn, tool_use, stop_sequence, max_tokens, refusal."""
+    """Every provider's reason is given in Anthropic's words: end_turn, tool_use, stop_sequence, max_tokens, refusal."""
     usage: Usage = Usage()
     tool_calls: tuple[ToolCall, ...] = ()
     blocks: tuple[Block, ...] = ()
@@ -91,7 +91,7 @@ class Reply(Record):
 
     @property
     def oddities(self) -> list[str]:
-        """What a user should hear about, because it passes for a wrong answer."""
+        """Name what is unusual about the reply. A user would otherwise mistake these for wrong answers."""
         thought = any(block.get("type") in THINKING for block in self.blocks)
         found = {
             "refused": self.stop_reason == "refusal",

@@ -1,4 +1,4 @@
-"""A harness on its way into the archive, and its entry there."""
+"""A proposal is a harness on its way into the archive, and a candidate is its entry there."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -61,18 +61,18 @@ class Lost(Record):
 
 
 class Candidate(Record):
-    """`result.json`. Every proposer reads it, so it holds nothing about any one item or hidden split."""
+    """A candidate's `result.json`. Every proposer reads it, so it holds nothing about any one item or hidden split."""
 
     id: CandidateId
     name: str
     iteration: int
-    """0 for a starting harness."""
+    """It is 0 for a starting harness."""
     parents: tuple[CandidateId, ...] = ()
     hypothesis: str = ""
     source: str
     """The hash of the harness folder."""
     fingerprint: str
-    """The same, blind to comments and layout."""
+    """A hash of the same folder that ignores comments and layout."""
     status: Status = "incomplete"
     reason: str = ""
     score: float | None = None

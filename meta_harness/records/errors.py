@@ -21,7 +21,7 @@ class BrokenHarness(InputError):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known word, or the choices when none is near."""
+    """Return a sentence that offers the nearest known word, or all the choices when none is near."""
     choices = sorted(known)
     if near := get_close_matches(word, choices, n=1):
         return f"Did you mean {near[0]!r}?"
@@ -34,7 +34,7 @@ class Outage(MetaHarnessError):
 
 
 class Stuck(Outage):
-    """The scorer failed on the same items after a resume, so another is not advised."""
+    """The scorer failed on the same items after a resume, so resuming again will not help."""
 
 
 class ProviderDown(MetaHarnessError):
@@ -46,7 +46,7 @@ class CapReached(MetaHarnessError):
 
 
 class TooDear(CapReached):
-    """It does not fit because it is far dearer than the rest, which can go on without it."""
+    """One candidate costs too much for the budget. The others can go on without it."""
 
 
 class Rejected(Exception):

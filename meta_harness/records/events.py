@@ -34,11 +34,11 @@ class Asked(Event):
     shared: int = 0
     request: Request
     also_sent: tuple[str, ...] = ()
-    """Text in a gateway client's body for which `request` has no place. Each piece is written once an item."""
+    """Text in a gateway client's body for which `request` has no place. Each piece is written once per item."""
 
 
 class Sent(Event):
-    """Written before a request leaves. If nothing settles it, the reply was lost and `reserved` is spent."""
+    """Written before a request is sent. If no outcome follows, the reply was lost and `reserved` is charged."""
 
     event: Literal["sent"] = "sent"
     call: str
@@ -145,7 +145,7 @@ class Paused(Event):
 
 
 class Scored(Event):
-    """The last word on an item and trial, complete enough to be read alone."""
+    """The final event of an item and trial. It can be read without the events before it."""
 
     event: Literal["score"] = "score"
     score: float
@@ -158,7 +158,7 @@ class Scored(Event):
     """Reused replies count too: this is what the harness would cost alone."""
     oddities: dict[str, int] = Field(default_factory=dict)
     steps: int | None = None
-    """Tool calls. None where the task has no tools."""
+    """The number of tool calls, or None if the task has no tools."""
     interventions: int = 0
     """Irreversible calls that were refused, or put to a person."""
     scorer_version: int = 1

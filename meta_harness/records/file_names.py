@@ -6,8 +6,9 @@ KEY_FILES = ("*.env", ".env.*", ".envrc", ".envrc.*")
 MARKS = ("task.yaml", "sweep.json", "grid.json")
 """A folder with one of these holds rows that may be hidden."""
 MODES = ".modes.json"
-"""Among a terminal item's files. A sweep holds only the files' contents, so this one lists the modes and folders."""
+"""A sweep stores only the contents of a terminal item's files, so this file lists their modes and folders."""
 DROPPINGS = ("__pycache__", ".DS_Store")
+"""Cache files that Python and Finder leave behind."""
 
 
 def holds_keys(name: str) -> bool:

@@ -9,14 +9,14 @@ from meta_harness.records.task import Item, TaskSpec
 
 
 def lessons(spec: TaskSpec, train: Sequence[Item]) -> Iterator[tuple[str, Sequence[Item]]]:
-    """Each call of `learn`: its name in the trace, and its rows."""
+    """Yield the name in the trace and the rows of each call of `learn`."""
     size = spec.batch_size if spec.learning == "online" else len(train) or 1
     for number, start in enumerate(range(0, len(train), size)):
         yield f"learn-{number}", train[start : start + size]
 
 
 def example(item: Item, scored: Scored | None = None) -> dict[str, JsonValue]:
-    """A row as `learn` gets it. In online learning, it comes with how the harness did on it."""
+    """Return a row as `learn` gets it. In online learning, it comes with how the harness did on it."""
     outcome = scored.model_dump(include={"answer", "score", "feedback"}) if scored else {}
     return {"input": item.input, "target": item.target, **outcome}
 

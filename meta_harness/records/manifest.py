@@ -24,7 +24,7 @@ class FrozenTask(Record):
     sizes: dict[Split, int]
     notes: tuple[str, ...] = ()
     grants: ToolGrants | None = None
-    """A copy of those of its tools, for the question whether to trust the sweep."""
+    """A copy of what its tools are granted. The user is shown it before trusting the sweep."""
     scorer_version: int = 1
     """The version under which the sweep's figures were worked out."""
     earlier_hash: str = ""
@@ -43,7 +43,7 @@ class Manifest(Record):
     model: str
     """The hash of the settings that decide the model's replies."""
     judges: str = ""
-    """The same for the judges, if there are any."""
+    """The same kind of hash for the judges, if there are any."""
     embedding: str = ""
     environment: dict[Name, Name] = Field(default_factory=dict)
     """The version of Python and of each package, where harnesses ran in an environment of their own."""
@@ -58,7 +58,7 @@ class Manifest(Record):
 
     @property
     def takes_proposals(self) -> bool:
-        """From outside, by `ask` and `tell`."""
+        """Whether the proposals come from outside, through `ask` and `tell`."""
         return self.command == "run" and self.settings.proposer.kind == "external"
 
     @property

@@ -1,4 +1,4 @@
-"""Amounts in words. An unknown price is never written as a number."""
+"""Formats amounts of money. An unknown price is never written as a number."""
 
 import math
 
@@ -8,7 +8,10 @@ from meta_harness.records.calls import Spend
 def dollars(usd: float | None) -> str:
     if usd is None:
         return "an unknown price"
-    return f"${usd:.2f}" if usd >= 0.1 or not usd else f"${usd:.{1 - math.floor(math.log10(usd))}f}"
+    if usd >= 0.1 or not usd:
+        return f"${usd:.2f}"
+    decimals = 1 - math.floor(math.log10(usd))  # A small amount keeps two significant digits.
+    return f"${usd:.{decimals}f}"
 
 
 def in_words(spend: Spend) -> str:

@@ -6,5 +6,5 @@ UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def plain(text: str) -> str:
-    """Escapes whatever could move the cursor, reorder the line or fail to encode."""
+    """Escape whatever could move the cursor, reorder the line or fail to encode."""
     return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)

@@ -9,27 +9,27 @@ if TYPE_CHECKING:
 
 
 class Progress:
-    """Says nothing but warnings. The command line overrides each method."""
+    """This base class shows only warnings. The command line overrides each method."""
 
     def began(self, sweep: Path) -> None:
-        """From here on there is a sweep to resume."""
+        """Report that the sweep's folder exists, so that it can be resumed from here on."""
 
     def say(self, text: str) -> None:
-        """Something worth keeping on the screen."""
+        """Show a line that stays on the screen."""
 
     def warn(self, text: str) -> None:
-        """Something that the user must hear, even from a Python call that shows no progress."""
+        """Show something that the user must see, even from a Python call that shows no progress."""
         warnings.warn(text, stacklevel=2)
 
     def working(self, label: str, done: int, total: int) -> None:
-        """The piece of work called `label` has come this far."""
+        """Report how far the piece of work called `label` has come."""
 
     def finished(self, label: str) -> None:
-        """That piece of work is over, whole or not."""
+        """Report that the piece of work is over, whether or not it is complete."""
 
     async def approve(self, question: str) -> bool | None:
-        """Whether an irreversible action may go ahead. None if nobody is there to say."""
+        """Ask whether an irreversible action may go ahead. Return None if nobody is there to answer."""
         return None
 
     def spent(self, total: "Spend") -> None:
-        """The ledger has moved."""
+        """Report the ledger's new total."""

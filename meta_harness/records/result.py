@@ -10,20 +10,21 @@ from meta_harness.records.candidate import CandidateId, Difference, Verdict
 
 
 class Pick(Record):
-    """Stored before `heldout` is opened, and never changed."""
+    """The choice of a winner. It is stored before `heldout` is opened, and never changed."""
 
     opening: int
-    """1 the first time. Only that one confirms anything."""
+    """Counts the openings of `heldout` from 1. Only the first can confirm a gain."""
     winner: CandidateId
     baseline: CandidateId
     frontier: tuple[CandidateId, ...]
     picked_on: str
     finalists: dict[CandidateId, float]
     among: tuple[CandidateId, ...]
-    """Every candidate that had a score by then. A change in this is what makes an extension."""
+    """Every candidate that had a score by then. If more are scored later, a new pick is made."""
     notes: tuple[str, ...] = ()
     ended_by: str
     basis: str
+    """See `Result.basis`."""
 
 
 class Measured(Record):
@@ -36,8 +37,11 @@ class Measured(Record):
     usd_per_item: float | None
 
 
+ControlName = Literal["sampling", "model use", "noise"]
+
+
 class Control(Record):
-    name: Literal["sampling", "model use", "noise"]
+    name: ControlName
     finding: str
     figures: dict[str, float | list[float]] = Field(default_factory=dict)
 
@@ -46,7 +50,7 @@ class ParserGain(Record):
     """The part of a gain that comes from items on which the baseline's reply held the right answer unread."""
 
     version: int
-    """Of the rules by which the replies were read again."""
+    """The version of the rules by which the replies were read again."""
     items: int
     gain: float
     rest: Difference
@@ -80,9 +84,9 @@ class Result(Record):
     lacks: Literal["budget", "unscored items"] | None = None
     """Why some held-out items are missing. `resume` tries them again."""
     basis: str = ""
-    """A hash of what could extend the sweep. While it holds, there is nothing to resume."""
+    """A hash of the settings that could extend the sweep. While they are unchanged, there is nothing to resume."""
     scorer_versions: dict[str, int] = Field(default_factory=dict)
-    """By task. A task that is not listed was scored with version 1."""
+    """The version for each task. A task that is not listed was scored with version 1."""
 
 
 class TaskComparison(Difference):

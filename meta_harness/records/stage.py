@@ -1,9 +1,12 @@
-"""The occasions on which a candidate is run. Each has its own traces."""
+"""A stage is one occasion on which a candidate is run, such as `search` or `heldout`. Each has its own traces."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from meta_harness.records.task import Item, Split, Task
+
+SEARCH = "search"
+"""The only stage whose traces are not private."""
 
 
 @dataclass(frozen=True)
@@ -14,7 +17,7 @@ class Stage:
 
     @property
     def alters_model(self) -> bool:
-        """These controls ask what a whole run, learning included, does with other replies."""
+        """Whether this is a control that changes the model's replies, during learning too."""
         return self.name in ("blank", "vote")
 
     def items_of(self, task: Task) -> tuple[Item, ...]:
@@ -27,12 +30,12 @@ class Stage:
 
     @classmethod
     def selection(cls, tasks: Sequence[Task], trials: int) -> "Stage":
+        """Return the stage in which the finalists are compared."""
         has_select = [bool(task.splits["select"]) for task in tasks]
         if all(has_select):
             return cls.on("select", trials)
-        return cls("select", "select", cls.recheck(trials).trials) if any(has_select) else cls.recheck(trials)
-
-    @classmethod
-    def recheck(cls, trials: int) -> "Stage":
-        """The search items again, in trials that had no part in making anyone a finalist."""
-        return cls("recheck", "search", range(trials, 2 * trials))
+        # A task with no `select` split runs its search items again, in trials that chose no finalist.
+        fresh_trials = range(trials, 2 * trials)
+        if any(has_select):
+            return cls("select", "select", fresh_trials)
+        return cls("recheck", "search", fresh_trials)

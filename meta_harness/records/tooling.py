@@ -14,11 +14,9 @@ class ToolGrants(Record):
     read: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        given = (
-            *(["the network"] if self.network else []),
-            *(f"the variable {name!r}" for name in self.env),
-            *(f"reading {path!r}" for path in self.read),
-        )
+        given = ["the network"] if self.network else []
+        given += [f"the variable {name!r}" for name in self.env]
+        given += [f"reading {path!r}" for path in self.read]
         return ", ".join(given)
 
 

@@ -37,12 +37,9 @@ def validated(model: type[R], values: Mapping[str, object], where: str) -> R:
         key = ".".join(map(str, first["loc"]))
         if first["type"] == "missing":
             raise InputError(f"{where}: `{key}:` is missing.") from error
-        if first["type"] in ("value_error", "extra_forbidden"):
-            why = (
-                first["msg"].removeprefix("Value error, ")
-                if first["type"] == "value_error"
-                else f"unknown key {key!r}"
-            )
-            raise InputError(f"{where}: {why}.") from error
+        if first["type"] == "value_error":
+            raise InputError(f"{where}: {first['msg'].removeprefix('Value error, ')}.") from error
+        if first["type"] == "extra_forbidden":
+            raise InputError(f"{where}: unknown key {key!r}.") from error
         expected = first["msg"].removeprefix("Input ").replace("valid tuple", "list such as [a, b]")
         raise InputError(f"{where}: {key} {expected}, not {first['input']!r}.") from error

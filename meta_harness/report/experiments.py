@@ -10,7 +10,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import spent_in
 from meta_harness.records.base import digest
 from meta_harness.records.calls import Spend
-from meta_harness.report.tables import Table
+from meta_harness.report.tables import ReportTable
 
 Row = dict[str, Any]
 FIGURES = ("median", "best", "gain", "usd")
@@ -26,7 +26,7 @@ def grid_rows(root: Path) -> list[Row]:
     return [_arm_row(arm) for arm in arms.values()]
 
 
-def grid_table(root: Path, style: str) -> Table:
+def grid_table(root: Path, style: str) -> ReportTable:
     """For reading, a figure and its spread share a cell; a CSV keeps them apart."""
     rows = grid_rows(root)
     if style != "csv" and read_grid(root).kind == "ablation":
@@ -34,7 +34,7 @@ def grid_table(root: Path, style: str) -> Table:
             for name in FIGURES:
                 if (spread := row.pop(f"{name}_sd")) is not None:
                     row[name] = f"{row[name]:.3f} ± {spread:.3f}"
-    return Table.of([{**row, "usd": "unknown"} if row["usd"] is None else row for row in rows])
+    return ReportTable.of([{**row, "usd": "unknown"} if row["usd"] is None else row for row in rows])
 
 
 def _without_seed(cell: Cell) -> Row:
@@ -42,14 +42,16 @@ def _without_seed(cell: Cell) -> Row:
 
 
 def _arm_row(arm: list[tuple[Cell, Archive]]) -> Row:
-    """Means over the seeds, with standard deviations. Median and best are of the proposals' search scores."""
+    """Give means and standard deviations over the seeds. Median and best are of the proposals' search scores."""
     archives = [archive for _, archive in arm]
     row = {**_without_seed(arm[0][0]), "seeds": len(arm)}
     each = [_figures(archive) for archive in archives]
     for name in FIGURES:
         values = [value for figures in each if (value := figures[name]) is not None]
-        known = values if name != "usd" or len(values) == len(each) else []
-        row |= {name: fmean(known) if known else None, f"{name}_sd": stdev(known) if len(known) > 1 else None}
+        if name == "usd" and len(values) < len(each):
+            values = []  # One unknown price makes the mean unknown.
+        row[name] = fmean(values) if values else None
+        row[f"{name}_sd"] = stdev(values) if len(values) > 1 else None
     results = [result for archive in archives if (result := archive.result())]
     row |= {"finished": len(results), "better": sum(r.verdict == "better" for r in results)}
     row["exploratory"] = sum(result.exploratory for result in results)

@@ -2,19 +2,24 @@
 
 import difflib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
-from meta_harness.archive.reader import SEARCH, Archive
+from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_attempts
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.events import Event, Scored
 from meta_harness.records.lessons import is_learning
+from meta_harness.records.stage import SEARCH
 from meta_harness.records.task import HIDDEN_SPLITS
 
-Attempt = tuple[str, list[Event]]
-"""A task's name, and the events of one item in one trial."""
+
+class TracedItem(NamedTuple):
+    """The events of one item in one trial."""
+
+    task: str
+    events: list[Event]
 
 
 def source_text(content: bytes) -> str:
@@ -35,7 +40,7 @@ def unified_diff(old: Files, new: Files) -> str:
 
 
 def diff_between(archive: Archive, first: str, second: str | None) -> dict[str, Any]:
-    """With one candidate, from its first parent; with two, from the first to the second."""
+    """Compare one candidate with its first parent, or the second of two candidates with the first."""
     new = archive.find(second or first)
     origin = first if second else next(iter(new.parents), None)
     old = archive.find(origin) if origin else None
@@ -45,28 +50,33 @@ def diff_between(archive: Archive, first: str, second: str | None) -> dict[str, 
 
 def attempts(
     archive: Archive, reference: str, item: str | None, stage: str | None = None, *, wrong: bool = False
-) -> list[Attempt]:
-    """Learning first, then item by item. `item` is an id, `task/id`, or an id's number."""
+) -> list[TracedItem]:
+    """List the learning steps, and then the items. `item` is an id, `task/id`, or an id's number."""
     task, _, name = (item or "").rpartition("/")
     split = name.partition("-")[0]
     stage = stage or (split if split in HIDDEN_SPLITS else SEARCH)
     found = list(_proposer(archive) if reference == "proposer" else _candidate(archive, reference, stage))
-    chosen = [(t, events) for t, events in found if task in ("", t) and _is(events[0].item, name)]
+    chosen = [
+        traced for traced in found if task in ("", traced.task) and _matches(traced.events[0].item, name)
+    ]
     if item and not chosen:
         raise InputError(
             f"There is no item {item!r} in this trace. {suggestion(name, {e[0].item for _, e in found})}"
         )
-    passes = archive.item_direction.passes
-    return [a for a in chosen if not wrong or (isinstance(a[1][-1], Scored) and not passes(a[1][-1].score))]
+    return [traced for traced in chosen if not wrong or _is_wrong(archive, traced.events[-1])]
 
 
-def _is(item: str, wanted: str) -> bool:
+def _is_wrong(archive: Archive, last: Event) -> bool:
+    return isinstance(last, Scored) and not archive.item_direction.passes(last.score)
+
+
+def _matches(item: str, wanted: str) -> bool:
     if wanted.isdecimal():
         return not is_learning(item) and int(item.rpartition("-")[2]) == int(wanted)
     return wanted in ("", item)
 
 
-def _candidate(archive: Archive, reference: str, stage: str) -> Iterator[Attempt]:
+def _candidate(archive: Archive, reference: str, stage: str) -> Iterator[TracedItem]:
     candidate = archive.find(reference)
     if stage not in (stages := archive.stages(candidate)):
         known = (
@@ -78,10 +88,10 @@ def _candidate(archive: Archive, reference: str, stage: str) -> Iterator[Attempt
     for task in archive.manifest.tasks:
         slots = read_attempts(archive.trace(candidate, task.name, stage))
         for slot in sorted(slots, key=lambda slot: (0,) if is_learning(slot[0]) else (1, slot)):
-            yield task.name, slots[slot]
+            yield TracedItem(task.name, slots[slot])
 
 
-def _proposer(archive: Archive) -> Iterator[Attempt]:
+def _proposer(archive: Archive) -> Iterator[TracedItem]:
     for iteration in range(1, archive.iterations() + 2):
         for events in read_attempts(archive.transcript(iteration)).values():
-            yield "proposer", events
+            yield TracedItem("proposer", events)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.result import Result
-from meta_harness.report.tables import Table
+from meta_harness.report.tables import ReportTable
 
-REASON = 70
-CONDUCT = {
+LONGEST_REASON = 70
+TOOL_COLUMNS = {
     "success": "success",
     "steps_per_item": "steps/item",
     "interventions_per_item": "interventions/item",
@@ -27,33 +27,47 @@ def _roles(candidate: Candidate, result: Result | None) -> list[str]:
     return [role for role in ("winner", "baseline") if getattr(result, role, None) == candidate.id]
 
 
-def candidate_table(archive: Archive, listed: Sequence[Candidate]) -> Table:
+def candidate_table(archive: Archive, listed: Sequence[Candidate]) -> ReportTable:
     result = archive.result()
     frontier = {c.id for c in archive.frontier()}
-    conduct = CONDUCT if any(c.success is not None for c in listed) else {}
+    tool_columns = TOOL_COLUMNS if any(c.success is not None for c in listed) else {}
     rows = []
     for c in listed:
-        notes = [*_roles(c, result), *["frontier"] * (c.id in frontier)]
+        notes = _roles(c, result)
+        if c.id in frontier:
+            notes.append("frontier")
         notes += [f"{count} {what.replace('_', ' ')}" for what, count in c.oddities.items()]
         if c.lost:
             notes.append(f"{c.lost.difference.gain:+.2f} against {c.lost.rival} after {c.items} items")
         elif c.reason:
-            notes.append(c.reason[:REASON] + "..." * (len(c.reason) > REASON))
+            notes.append(f"{c.reason[:LONGEST_REASON]}..." if len(c.reason) > LONGEST_REASON else c.reason)
         if c.missed_required:
             notes.append(f"misses {c.missed_required} required")
-        figures = [c.score, _tokens(c.tokens_per_item), *(getattr(c, name) for name in conduct)]
+        figures = [c.score, _tokens(c.tokens_per_item), *(getattr(c, name) for name in tool_columns)]
         figures += [c.failed, c.calls, _usd(c.usd)]
         rows.append([c.id, c.status, *figures, ", ".join(notes)])
-    columns = ["id", "status", "score", "tokens/item", *conduct.values(), "failed", "calls", "usd", "notes"]
-    return Table(columns, rows)
+    columns = [
+        "id",
+        "status",
+        "score",
+        "tokens/item",
+        *tool_columns.values(),
+        "failed",
+        "calls",
+        "usd",
+        "notes",
+    ]
+    return ReportTable(columns, rows)
 
 
-def frontier_table(archive: Archive, result: Result) -> Table:
+def frontier_table(archive: Archive, result: Result) -> ReportTable:
     names = dict.fromkeys(filter(None, (*result.frontier, result.winner, result.baseline)))
     rows = []
     for c in archive.ranked(map(archive.find, names)):
         held = result.heldout.get(c.id)
         costs = [_tokens(c.tokens_per_item), _usd(c.usd_per_item)]
-        notes = _roles(c, result) + ["off the frontier"] * (c.id not in result.frontier)
+        notes = _roles(c, result)
+        if c.id not in result.frontier:
+            notes.append("off the frontier")
         rows.append([c.id, c.score, held.score if held else None, *costs, ", ".join(notes)])
-    return Table(["id", "search", "heldout", "tokens/item", "usd/item", ""], rows)
+    return ReportTable(["id", "search", "heldout", "tokens/item", "usd/item", ""], rows)

@@ -25,12 +25,12 @@ NUMBER = re.compile(r"[+-]?\d+(\.\d+)?")
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     columns: Sequence[str]
     rows: Sequence[Sequence[object]]
 
     @classmethod
-    def of(cls, records: Sequence[Mapping[str, object]]) -> "Table":
+    def of(cls, records: Sequence[Mapping[str, object]]) -> "ReportTable":
         columns = list({name: None for record in records for name in record})
         return cls(columns, [[record.get(name) for name in columns] for record in records])
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 
-from meta_harness.archive import standings
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Proposer, try_command_of
 from meta_harness.proposers.workspace import Workspace
@@ -11,6 +10,7 @@ from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Result
+from meta_harness.search import stopping
 from meta_harness.search.batch import BatchScorer
 from meta_harness.search.briefing import assignment_for, prepare_brief
 from meta_harness.verdict import conclusion, reserve
@@ -76,7 +76,7 @@ class Search:
         return await conclusion.standing_result(self._session)
 
     def reason_to_stop(self) -> str | None:
-        return standings.reason_to_stop(self._archive) or reserve.cap_before_next_iteration(self._session)
+        return stopping.reason_to_stop(self._archive) or reserve.cap_before_next_iteration(self._session)
 
     async def score_unscored(self) -> None:
         """Score the candidates that are waiting, with the whole budget and without searching further."""

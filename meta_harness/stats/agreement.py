@@ -12,10 +12,11 @@ class Agreement:
     same_side: float
     """The share of answers that both pass, or both fail."""
     kappa: float | None
-    """Cohen's, on passing. None if chance alone would give full agreement."""
+    """Cohen's kappa on passing. It is None if chance alone would give full agreement."""
     spearman: float | None
-    """None if either grader gives every answer the same."""
+    """Spearman's rank correlation. It is None if either grader gives every answer the same grade."""
     distance: float
+    """The mean absolute difference between the two grades."""
     leniency: float
     """By how much the first grader is above the second, on average."""
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 
 def frontier(points: Mapping[str, tuple[float, float]]) -> list[str]:
-    """The ids that no other matches on both score and tokens per item, best score first.
+    """Given each id's score and tokens, return the ids that no other matches on both, best score first.
 
     Each is cheaper than all before it. Of exact ties only the first id stays.
     """

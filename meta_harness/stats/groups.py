@@ -16,7 +16,7 @@ class Groups:
 
     @classmethod
     def named(cls, names: Sequence[str]) -> "Groups":
-        """From each item's `group`, which is empty if the item stands alone."""
+        """Number the items' `group` names. A name is empty if the item stands alone."""
         known: dict[str | int, int] = {}
         numbers = [known.setdefault(name or place, len(known)) for place, name in enumerate(names)]
         return cls(np.array(numbers, dtype=np.int64))
@@ -35,7 +35,7 @@ class Groups:
 
     @property
     def effective_count(self) -> float:
-        """How many equal groups would give as steady a mean (Kish's effective sample size).
+        """Kish's effective sample size: the number of equal groups that would give as precise a mean.
 
         It is near 1 when one group holds most of the items, however many others there are.
         """
@@ -49,7 +49,7 @@ class Groups:
         return self.totals(values) / self.sizes
 
     def design_effect(self, values: NDArray[np.float64]) -> float:
-        """By what factor the groups raise the variance of the values' sum. It is never taken to be below 1."""
+        """Return the factor by which the groups raise the variance of the values' sum, or 1 if they lower it."""
         squares = float(np.square(values).sum())
         if not squares:
             return 1.0

@@ -1,4 +1,4 @@
-"""How far apart two harnesses are on the same items, and how sure that is.
+"""The interval and the standard error of the metric `mean`.
 
 The group is the unit of evidence, and an item with no group is a group of one. Higher is better, and a score
 is the mean of the per-task means.
@@ -31,7 +31,7 @@ GroupNames = Mapping[str, Sequence[str]]
 def paired_gain(
     pairs: Mapping[str, Sequence[tuple[float, float]]], groups: GroupNames | None = None
 ) -> Difference:
-    """A Welch t interval on the per-group differences, with one made-up win and one made-up loss added.
+    """Return a Welch t interval on the per-group differences, with one made-up win and one made-up loss added.
 
     `pairs` maps each task to its items' (candidate, baseline) scores. A plain t interval or a bootstrap
     collapses when few groups disagree; the made-up pair keeps it open. Neither that pair nor the groups change
@@ -47,14 +47,14 @@ def paired_gain(
     swings = np.array([task.swing() for task in tasks])
     # Working in units of the largest swing keeps the squares finite on any scale.
     unit = float(swings.max()) or 1.0
-    centre, reach = _interval(
+    centre, half_width = _interval(
         sizes=np.array([task.groups.effective_count for task in tasks]),
         means=np.array([task.differences.mean() / unit for task in tasks]),
         variances=np.array([task.variance(unit) for task in tasks]),
         swings=np.where(swings > 0, swings / unit, 1.0),
     )
     gain = float(np.mean([task.differences.mean() for task in tasks]))
-    low, high = min(gain, unit * (centre - reach)), max(gain, unit * (centre + reach))
+    low, high = min(gain, unit * (centre - half_width)), max(gain, unit * (centre + half_width))
     if all(_is_pass_rate(task.scores) or not task.scores.any() for task in tasks):
         low, high = max(low, -1.0), min(high, 1.0)
     items, group_count = sum(len(task.scores) for task in tasks), sum(task.groups.count for task in tasks)
@@ -64,7 +64,7 @@ def paired_gain(
 
 
 def detectable_gain(sizes: Sequence[float]) -> float:
-    """The smallest gain in a 0/1 score that `paired_gain` calls better four times in five.
+    """Return the smallest gain in a 0/1 score that `paired_gain` calls better four times in five.
 
     `sizes` has each task's number of items, or its effective number of groups, which are then taken to be won
     or lost whole. The two harnesses are assumed to disagree on a fifth of them, or on as many as the gain itself
@@ -78,9 +78,9 @@ def detectable_gain(sizes: Sequence[float]) -> float:
     for _ in range(30):
         gain = (missed + detected) / 2
         variance = max(DISAGREEMENT, gain) - gain**2
-        centre, reach = _interval(counts, gain * ones, variance * ones, ones)
+        centre, half_width = _interval(counts, gain * ones, variance * ones, ones)
         error = math.sqrt((variance / counts).sum()) / len(counts)
-        if centre - reach > NormalDist().inv_cdf(POWER) * error:
+        if centre - half_width > NormalDist().inv_cdf(POWER) * error:
             detected = gain
         else:
             missed = gain
@@ -88,7 +88,7 @@ def detectable_gain(sizes: Sequence[float]) -> float:
 
 
 def standard_error(scores: Mapping[str, Sequence[float]], groups: GroupNames | None = None) -> float | None:
-    """The standard error of the mean of per-task means, or None unless every task has two groups."""
+    """Return the standard error of the mean of per-task means, or None unless every task has two groups."""
     tasks = [
         (np.array(values, dtype=np.float64), _groups_of(name, len(values), groups))
         for name, values in scores.items()
@@ -103,7 +103,7 @@ def _groups_of(task: str, items: int, groups: GroupNames | None) -> Groups:
 
 
 def _jackknife_variance(values: NDArray[np.float64], groups: Groups) -> float:
-    """The variance of the mean, from how far the mean moves when each group in turn is left out."""
+    """Estimate the variance of the mean from how far the mean moves when each group in turn is left out."""
     influence = (groups.count - 1) * groups.sizes / (len(values) - groups.sizes)
     pseudovalues = influence * groups.means(values) + (1 - influence) * values.mean()
     return float(np.var(pseudovalues, ddof=1)) / groups.count
@@ -112,7 +112,7 @@ def _jackknife_variance(values: NDArray[np.float64], groups: Groups) -> float:
 @dataclass(frozen=True)
 class _PairedTask:
     scores: NDArray[np.float64]
-    """Items by (candidate, baseline)."""
+    """One row for each item, with the candidate's score and then the baseline's."""
     groups: Groups
 
     @property
@@ -120,18 +120,18 @@ class _PairedTask:
         return self.scores[:, 0] - self.scores[:, 1]
 
     def variance(self, unit: float) -> float:
-        """The variance of the groups' mean differences, each weighted by its part in the gain's variance."""
+        """Return the variance of the groups' mean differences, each weighted by its part in the gain's variance."""
         differences = self.differences / unit
         deviations = self.groups.means(differences) - differences.mean()
         return float(np.average(np.square(deviations), weights=np.square(self.groups.sizes)))
 
     def swing(self) -> float:
-        """The size of the made-up win and loss, which is 1 for 0/1 scores without groups."""
+        """Return the size of the made-up win and loss, which is 1 for 0/1 scores without groups."""
         of_own_group = self.groups.means(self.differences)[self.groups.numbers]
         return max(self._swing_of(of_own_group), LEAST_GROUP_SWING * self._swing_of(self.differences))
 
     def _swing_of(self, differences: NDArray[np.float64]) -> float:
-        """The largest difference seen, or more if many tie.
+        """Return the largest difference seen, or more if many tie.
 
         The more of them tie, the less they say about the next one, and the nearer the swing comes to the
         whole range of the scores.
@@ -156,7 +156,7 @@ def _interval(
     variances: NDArray[np.float64],
     swings: NDArray[np.float64],
 ) -> tuple[float, float]:
-    """The centre and half-width, from each task's count, mean and variance of the differences."""
+    """Return the centre and the half-width, from each task's count, mean and variance of the differences."""
     from scipy.special import stdtrit  # Slow to import, and a sweep's first call should not wait for it.
 
     # A pair per task would swamp many small tasks, so they share one, the smallest taking most of it.
@@ -166,5 +166,5 @@ def _interval(
     squares = sizes * (variances + (means - centres) ** 2) + added * (swings**2 + centres**2)
     errors = squares / (counts - 1) / counts
     freedom = errors.sum() ** 2 / (errors**2 / np.maximum(counts - 1, 1)).sum()
-    reach = stdtrit(freedom, (1 + CONFIDENCE) / 2) * math.sqrt(errors.sum()) / len(sizes)
-    return float(centres.mean()), float(reach)
+    half_width = stdtrit(freedom, (1 + CONFIDENCE) / 2) * math.sqrt(errors.sum()) / len(sizes)
+    return float(centres.mean()), float(half_width)

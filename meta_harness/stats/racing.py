@@ -24,7 +24,7 @@ TASK_SPREAD = 0.55
 """Prior standard deviations, in logits, of a candidate's lead on a rival: overall, and more on each task."""
 PRIOR_ITEMS = 16
 """How many of a candidate's own items it takes to outweigh what earlier runs say about noise."""
-BLANK_LOSSES = 5
+LOSSES_AFTER_ALL_FAILURES = 5
 """A candidate that has failed every item stops once a rival has done better in this many groups."""
 TINY = 1e-12
 
@@ -38,7 +38,7 @@ class Run:
 
 
 def item_order(sizes: Sequence[int], seed: int, batch: int) -> list[int]:
-    """A seeded order of the items, numbered task after task, that interleaves the tasks in proportion.
+    """Return a seeded order of the items, numbered task after task, that interleaves the tasks in proportion.
 
     It ignores all results: an order that followed a rival's wins and losses would bias the comparison.
     """
@@ -94,7 +94,7 @@ class Race:
         self._prior = np.linalg.inv(SKILL_SPREAD**2 + TASK_SPREAD**2 * np.eye(len(counts)))
 
     def beaten_by(self, run: Run, *, free: bool = False) -> str | None:
-        """The rival that will probably keep this run off the frontier, if there is one.
+        """Name the rival that will probably keep this run off the frontier, if there is one.
 
         A run is never stopped by a rival that it has matched on the items so far, nor once it is complete.
         Stopping one that is `free` to score saves only time, so that also takes an interval below zero.
@@ -115,7 +115,7 @@ class Race:
                 chance = cheaper + (1 - cheaper) * self._chance_higher(row, scores, done, groups)
                 if chance < limit:
                     limit, name = chance, rival
-        return name or self._outscores_blank(scores, done, groups)
+        return name or self._beats_all_failures(scores, done, groups)
 
     def _is_worse(self, run: Run, rival: Run, done: NDArray[np.bool_]) -> bool:
         pairs = np.column_stack([run.scores, rival.scores])
@@ -127,27 +127,29 @@ class Race:
     def _chance_higher(
         self, row: int, scores: NDArray[np.float64], done: NDArray[np.bool_], groups: Groups
     ) -> float:
-        """The chance that the final score passes the rival's, by a normal forecast of the items left.
+        """Estimate the chance that the final score passes the rival's, by a normal forecast of the items left.
 
         An item's forecast is what a run of the rival's skill would get, plus the candidate's lead in skill,
-        plus as much of the rival's own luck on that item as the candidate has shared so far.
+        plus as much of the rival's own residual on that item as the candidate has shared so far.
         """
         expected, rest, tasks = self._expected[row], ~done, len(self._prior)
         slope = expected * (1 - expected)
-        luck = self._scores[row] - expected
-        surprise, seen_luck = scores - expected[done], luck[done]
+        rival_residual = self._scores[row] - expected
+        excess, seen_residual = scores - expected[done], rival_residual[done]
         # This many items count as one: they are noisier, and it takes more of them to outweigh the prior.
         design_effect = groups.design_effect(scores - self._scores[row, done])
-        doubt = PRIOR_ITEMS * design_effect * float(slope.mean())
-        luck_squares = seen_luck @ seen_luck + doubt * self._dispersion + TINY
-        shared = min(max(surprise @ seen_luck / luck_squares, 0.0), 1.0)
-        surprise = surprise - shared * seen_luck
+        prior_weight = PRIOR_ITEMS * design_effect * float(slope.mean())
+        residual_squares = seen_residual @ seen_residual + prior_weight * self._dispersion + TINY
+        shared = min(max(excess @ seen_residual / residual_squares, 0.0), 1.0)
+        excess = excess - shared * seen_residual
 
         # The lead in skill on each task: one Newton step from the rival's skill, under the prior.
         information = np.bincount(self._task[done], slope[done], tasks)
-        totals = np.bincount(self._task[done], surprise, tasks)
-        residuals = surprise - slope[done] * totals.sum() / information.sum()
-        noise = (residuals @ residuals + doubt * self._dispersion) / (information.sum() + doubt) + TINY
+        totals = np.bincount(self._task[done], excess, tasks)
+        residuals = excess - slope[done] * totals.sum() / information.sum()
+        noise = (residuals @ residuals + prior_weight * self._dispersion) / (
+            information.sum() + prior_weight
+        ) + TINY
         noise *= design_effect
         covariance = np.linalg.inv(self._prior + np.diag(information / noise))
         lead = covariance @ totals / noise
@@ -155,25 +157,25 @@ class Race:
         weight = self._weight[rest]
         leverage = np.bincount(self._task[rest], weight * slope[rest], tasks)
         so_far = (scores - self._scores[row, done]) @ self._weight[done]
-        forecast = so_far + leverage @ lead - (1 - shared) * (weight @ luck[rest])
+        forecast = so_far + leverage @ lead - (1 - shared) * (weight @ rival_residual[rest])
         variance = leverage @ covariance @ leverage + noise * (weight**2 @ slope[rest])
         return _normal_cdf(forecast / math.sqrt(variance))
 
-    def _outscores_blank(
+    def _beats_all_failures(
         self, scores: NDArray[np.float64], done: NDArray[np.bool_], groups: Groups
     ) -> str | None:
-        """A harness that crashes uses no tokens, so cost alone would keep it in the race to the end."""
+        """Name a rival that beats a run with only failures. A crash uses no tokens, so cost would never stop it."""
         if scores.max() > 0:
             return None
         for name, theirs in zip(self._rivals, self._scores, strict=True):
             if theirs.any():
                 lost = groups.only(theirs[done] > scores)
-                return name if lost.count >= BLANK_LOSSES else None
+                return name if lost.count >= LOSSES_AFTER_ALL_FAILURES else None
         return None
 
 
 def _stack(rivals: Sequence[Run], history: Sequence[Run]) -> NDArray[np.float64]:
-    """Runs by items, the rivals first, and each rival only once."""
+    """Return the scores with one row for each run. The rivals come first, and each of them only once."""
     known = {run.scores.tobytes() for run in rivals}
     others = [run for run in history if run.scores.tobytes() not in known]
     return np.array([run.scores for run in (*rivals, *others)], dtype=np.float64)
@@ -182,7 +184,7 @@ def _stack(rivals: Sequence[Run], history: Sequence[Run]) -> NDArray[np.float64]
 def _chance_cheaper(
     ours: NDArray[np.float64], theirs: NDArray[np.float64], groups: Groups, left: float
 ) -> float:
-    """The chance of ending clearly cheaper than the rival, from the paired differences in tokens."""
+    """Estimate the chance of ending clearly cheaper than the rival, from the paired differences in tokens."""
     savings = CHEAPER * theirs - ours
     mean = float(savings.sum()) / len(savings)
     deviations = savings - mean

@@ -1,1 +1,7 @@
-"""Picks the winner, measures it on the held-out items, runs the controls, and replays a sweep."""
+"""Picks the winner, measures it on the held-out items, runs the controls, and replays a sweep.
+
+Start at `conclusion.conclude`. `result` works out the figures from the traces, and `replay` and `audit` check
+them again for `reproduce`.
+"""
+
+__all__ = ["audit", "compare", "conclusion", "regrading", "replay", "reserve"]

@@ -1,16 +1,17 @@
-"""Any two candidates, item by item: of one sweep, or of two sweeps on the same tasks."""
+"""Compares two candidates item by item. They are of one sweep, or of two sweeps on the same tasks."""
+
+from typing import Literal
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.records.candidate import Candidate, Verdict
 from meta_harness.records.errors import InputError
 from meta_harness.records.result import Comparison, TaskComparison
-from meta_harness.records.task import Split
-from meta_harness.verdict.result import CONCLUSIONS, heldout_verdict, paired_tables
+from meta_harness.verdict.result import CONCLUSIONS, PairedTables, heldout_verdict, paired_tables
 
 
 def compare(archive: Archive, ours: Candidate, theirs: Candidate, split: str | None = None) -> Comparison:
-    """On `heldout` where both have run there, otherwise on `search`.
+    """Compare on `heldout` if both have run there, and otherwise on `search`.
 
     It is exploratory unless it is the very comparison that was fixed before `heldout` was first opened.
     """
@@ -19,17 +20,17 @@ def compare(archive: Archive, ours: Candidate, theirs: Candidate, split: str | N
         if not (tables := paired_tables(archive, *names, tried)):
             continue
         if tried == "search":
-            return _comparison(names, tables, tried)
+            return _comparison(*names, tables)
         confirms = bool(first and archive.confirms(first) and {first.winner, first.baseline} == set(names))
-        verdict = heldout_verdict(archive, *names, tables[0].gain_over(tables[1]))
-        return _comparison(names, tables, tried, verdict, exploratory=not confirms)
+        verdict = heldout_verdict(archive, *names, tables.difference)
+        return _comparison(*names, tables, verdict, exploratory=not confirms)
     raise InputError(f"{ours.id} and {theirs.id} have no scored {split or 'search'} items in common.")
 
 
 def compare_across(
     ours: tuple[Archive, Candidate], theirs: tuple[Archive, Candidate], split: str | None = None
 ) -> Comparison:
-    """Always exploratory, since neither sweep fixed this pair beforehand. Both need the whole split scored."""
+    """This is always exploratory, since neither sweep fixed the pair beforehand. Both need the whole split."""
     (home, one), (away, other) = ours, theirs
     if home.root.samefile(away.root):
         return compare(home, one, other, split)
@@ -47,37 +48,42 @@ def compare_across(
         raise InputError(f"{home.root} and {away.root} cannot be paired: different judges scored them.")
     names = (f"{one.id} of {home.root}", f"{other.id} of {away.root}")
     for tried in _splits(split):
-        tables = ScoreTable.on(*ours, tried), ScoreTable.on(*theirs, tried)
-        if all(table.rows and table.complete for table in tables):
-            return _comparison(names, tables, tried)
+        tables = PairedTables(ScoreTable.on(*ours, tried), ScoreTable.on(*theirs, tried), tried)
+        if all(table.rows and table.complete for table in (tables.ours, tables.theirs)):
+            return _comparison(*names, tables)
     raise InputError(f"{names[0]} and {names[1]} are not both fully scored on {split or 'search'}.")
 
 
-def _splits(wanted: str | None) -> list[Split]:
-    possible: list[Split] = ["heldout", "search"]
+def _splits(wanted: str | None) -> list[Literal["heldout", "search"]]:
+    possible: list[Literal["heldout", "search"]] = ["heldout", "search"]
     if wanted not in (None, *possible):
         raise InputError(f"Candidates are compared on search or heldout, not on {wanted!r}.")
     return [split for split in possible if wanted in (None, split)]
 
 
 def _comparison(
-    names: tuple[str, str],
-    tables: tuple[ScoreTable, ScoreTable],
-    split: Split,
+    candidate: str,
+    against: str,
+    tables: PairedTables,
     verdict: Verdict | None = None,
     *,
     exploratory: bool = True,
 ) -> Comparison:
-    (ours, theirs), measured, held = tables, tables[0].gain_over(tables[1]), split == "heldout"
+    ours, theirs, measured = tables.ours, tables.theirs, tables.difference
     verdict = verdict or measured.verdict
-    changes = {
-        f"{a.task}/{a.item.id}": ours.metric.item_direction.gain(a.score, b.score)
-        for a, b in ours.pairs(theirs)
-    }
+    item_gain = ours.metric.item_direction.gain
+    changes = {f"{a.task}/{a.item.id}": item_gain(a.score, b.score) for a, b in ours.pairs(theirs)}
+    prefix = "Exploratory: " if exploratory else ""
+    split = "held-out" if tables.is_heldout else "search"
+    summary = (
+        f"{prefix}{candidate} scored {ours.score:.3f} on {measured.items} {split} items against "
+        f"{theirs.score:.3f} for {against}, a gain of {measured}, {CONCLUSIONS[verdict]}. It uses "
+        f"{ours.measured().tokens_per_item:.0f} tokens per item against {theirs.measured().tokens_per_item:.0f}."
+    )
     return Comparison(
-        candidate=names[0],
-        against=names[1],
-        split="heldout" if held else "search",
+        candidate=candidate,
+        against=against,
+        split=tables.split,
         score=ours.score,
         against_score=theirs.score,
         **dict(measured),
@@ -86,12 +92,7 @@ def _comparison(
         tasks={task: _on_task(task, ours, theirs) for task in ours.task_names},
         fixed=tuple(name for name, change in changes.items() if change > 0),
         broken=tuple(name for name, change in changes.items() if change < 0),
-        summary=(
-            f"{'Exploratory: ' * exploratory}{names[0]} scored {ours.score:.3f} on {measured.items} "
-            f"{'held-out' if held else 'search'} items against {theirs.score:.3f} for {names[1]}, a gain of "
-            f"{measured}, {CONCLUSIONS[verdict]}. It uses "
-            f"{' tokens per item against '.join(f'{s.measured().tokens_per_item:.0f}' for s in tables)}."
-        ),
+        summary=summary,
     )
 
 

@@ -1,15 +1,16 @@
 """Ends a sweep: choose the winner, fix the choice, and only then open the held-out items."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
+from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, failed_row, numbered_items
 from meta_harness.evaluation.session import Session
 from meta_harness.records.base import digest
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Pick, Result
-from meta_harness.records.stage import Stage
+from meta_harness.records.stage import SEARCH, Stage
 from meta_harness.verdict import reserve
 from meta_harness.verdict.controls import run_controls
 from meta_harness.verdict.regrading import regrade_if_outdated
@@ -17,24 +18,33 @@ from meta_harness.verdict.result import result_for
 from meta_harness.verdict.stages import run_stage
 
 SELECTION_TIME = 0.8
+"""The share of `budget.seconds` by which the finalists must have been compared."""
 
 
-def basis(session: Session) -> str:
+class _Selection(NamedTuple):
+    scores: dict[str, float]
+    stage: str
+    notes: tuple[str, ...] = ()
+
+
+def current_basis(session: Session) -> str:
+    """Hash the settings that can extend a finished sweep."""
     settings = session.settings
     return digest([settings.iterations, dict(settings.budget), dict(settings.stop)])
 
 
 def _can_be_completed(session: Session, result: Result) -> bool:
-    return result.lacks == "unscored items" or bool(result.lacks and result.basis != basis(session))
+    """Unscored items are always tried again. Items that the budget cut off are tried once it has changed."""
+    return result.lacks == "unscored items" or bool(result.lacks and result.basis != current_basis(session))
 
 
 def _unextended_result(session: Session) -> Result | None:
     result = session.archive.result()
-    return result if result and result.basis == basis(session) else None
+    return result if result and result.basis == current_basis(session) else None
 
 
 async def complete_interrupted(session: Session) -> None:
-    """Once the held-out items are open, that verdict is made whole before any further search."""
+    """Once the held-out items are open, complete that verdict before any further search."""
     if not (pick := session.archive.pick()):
         return
     if not (result := session.archive.result_of(pick)):
@@ -44,7 +54,7 @@ async def complete_interrupted(session: Session) -> None:
 
 
 async def standing_result(session: Session) -> Result | None:
-    """The result, unless the settings now ask for more. A sweep with nothing left to do stays as it is."""
+    """Return the result, unless the settings now ask for more. A sweep with nothing left to do stays as it is."""
     if (result := _unextended_result(session)) and not _can_be_completed(session, result):
         return result
     await regrade_if_outdated(session)
@@ -53,85 +63,90 @@ async def standing_result(session: Session) -> Result | None:
 
 
 async def conclude(session: Session, ended_by: str) -> Result:
-    archive, candidates = session.archive, session.archive.candidates()
+    """Pick the winner and verify it. The last pick stands if no candidate has been scored since."""
+    archive = session.archive
     baseline = archive.baseline()
     finalists = archive.eligible()[: session.settings.winner.finalists]
     session.progress.say(f"The search ended on {ended_by}.")
     if not baseline or not finalists:
-        lack = (
-            "No candidate meets the conditions on the winner"
-            if baseline
-            else "The baseline is not fully scored"
-        )
-        summary = f"{lack}, so there is no winner. The search ended on {ended_by}; `resume` can extend it."
-        result = Result(baseline=baseline.id if baseline else None, summary=summary)
-        return _save(session, result, ended_by, basis(session))
-    among = tuple(c.id for c in candidates if c.status == "scored")
+        return _save(session, _without_winner(baseline, ended_by), ended_by, current_basis(session))
+    scored = tuple(c.id for c in archive.candidates() if c.status == "scored")
     pick = archive.pick()
-    if not pick or pick.among != among:
-        scores, picked_on, notes = await _compare_finalists(session, finalists, baseline)
-        notes += tuple(
-            f"The starting harness {c.id} was set aside, and might have been a stronger baseline: {c.reason}."
-            for c in candidates
-            if not c.iteration and c.status == "incomplete" and c.reason and not archive.manifest.baseline
-        )
+    if not pick or pick.among != scored:
+        selection = await _compare_finalists(session, finalists, baseline)
+        oriented = archive.manifest.direction.oriented
         pick = Pick(
             opening=pick.opening + 1 if pick else 1,
-            winner=max(scores, key=lambda name: archive.manifest.direction.oriented(scores[name])),
+            winner=max(selection.scores, key=lambda name: oriented(selection.scores[name])),
             baseline=baseline.id,
-            frontier=tuple(c.id for c in archive.frontier(candidates)),
-            picked_on=picked_on,
-            finalists=scores,
-            among=among,
-            notes=notes,
+            frontier=tuple(c.id for c in archive.frontier()),
+            picked_on=selection.stage,
+            finalists=selection.scores,
+            among=scored,
+            notes=(*selection.notes, *_notes_on_baseline(archive)),
             ended_by=ended_by,
-            basis=basis(session),
+            basis=current_basis(session),
         )
         archive.save_pick(pick)
-    return await verify(session, pick, ended_by, basis(session))
+    return await verify(session, pick, ended_by, current_basis(session))
+
+
+def _without_winner(baseline: Candidate | None, ended_by: str) -> Result:
+    why = (
+        "No candidate meets the conditions on the winner" if baseline else "The baseline is not fully scored"
+    )
+    summary = f"{why}, so there is no winner. The search ended on {ended_by}; `resume` can extend it."
+    return Result(baseline=baseline.id if baseline else None, summary=summary)
+
+
+def _notes_on_baseline(archive: Archive) -> list[str]:
+    if archive.manifest.baseline:
+        return []
+    return [
+        f"The starting harness {c.id} was set aside, and might have been a stronger baseline: {c.reason}."
+        for c in archive.candidates()
+        if not c.iteration and c.status == "incomplete" and c.reason
+    ]
 
 
 async def verify_given(session: Session) -> Result:
-    """For a transfer, where another sweep has made the choice: the baseline comes first, then its winner."""
+    """Verify a transfer, where another sweep has made the choice. Its candidates are the baseline and the winner."""
     baseline, winner = session.archive.candidates()
-    given: dict[str, Any] = {
-        "winner": winner.id,
-        "baseline": baseline.id,
-        "ended_by": "transfer",
-        "basis": basis(session),
-    }
     pick = session.archive.pick() or Pick(
-        opening=1, frontier=(), picked_on="another sweep", finalists={}, among=(), **given
+        opening=1,
+        winner=winner.id,
+        baseline=baseline.id,
+        frontier=(),
+        picked_on="another sweep",
+        finalists={},
+        among=(),
+        ended_by="transfer",
+        basis=current_basis(session),
     )
     session.archive.save_pick(pick)
-    return await verify(session, pick, pick.ended_by, basis(session))
+    return await verify(session, pick, pick.ended_by, current_basis(session))
 
 
 async def _compare_finalists(
     session: Session, finalists: Sequence[Candidate], baseline: Candidate
-) -> tuple[dict[str, float], str, tuple[str, ...]]:
-    """A search score is flattered by having been the best of many, so the finalists run once more."""
+) -> _Selection:
+    """The best of many search scores is biased upwards, so the finalists run once more."""
     on_search = {c.id: c.score or 0 for c in finalists}
     if len(finalists) == 1:
-        return on_search, "search", ()
-    trials = session.settings.trials
-    stage = Stage.selection(session.archive.tasks, trials)
+        return _Selection(on_search, SEARCH)
+    stage = Stage.selection(session.archive.tasks, session.settings.trials)
     keep_back = reserve.for_heldout(session, baseline, max(finalists, key=lambda c: c.tokens))
     try:
         async with session.spending(keep_back, SELECTION_TIME):
             await run_stage(session, finalists, stage)
     except CapReached as cap:
-        return (
-            on_search,
-            "search",
-            (f"{cap} left no room to run the finalists again; the search score chose.",),
-        )
-    return {c.id: _cautious_score(session, c, stage) for c in finalists}, stage.name, ()
+        note = f"{cap} left no room to run the finalists again; the search score chose."
+        return _Selection(on_search, SEARCH, (note,))
+    return _Selection({c.id: cautious_score(session.archive, c, stage) for c in finalists}, stage.name)
 
 
-def _cautious_score(session: Session, candidate: Candidate, stage: Stage) -> float:
+def cautious_score(archive: Archive, candidate: Candidate, stage: Stage) -> float:
     """An item that stays unscored counts as failed here, since the finalist's own answer may be the cause."""
-    archive = session.archive
     rows = ScoreTable.read(archive, candidate, stage).rows
     return archive.metric.score(
         rows.get(number) or failed_row(task, item, stage)
@@ -140,19 +155,21 @@ def _cautious_score(session: Session, candidate: Candidate, stage: Stage) -> flo
 
 
 async def verify(session: Session, pick: Pick, ended_by: str, basis: str) -> Result:
-    """In order of need, so that a cap costs the controls and the frontier before it costs the verdict."""
-    archive, stage, notes = session.archive, Stage.on("heldout", session.settings.trials), []
+    """Open the held-out items. The winner and the baseline go first, so a cap cuts off the rest before them."""
+    archive, stage = session.archive, Stage.on("heldout", session.settings.trials)
     pair = [archive.find(name) for name in dict.fromkeys((pick.winner, pick.baseline))]
     others = [archive.find(name) for name in pick.frontier if name not in (pick.winner, pick.baseline)]
-    for group in (pair, others) if archive.manifest.size("heldout") else ():
+    notes = []
+    if archive.manifest.size("heldout"):
         try:
-            async with session.spending():
-                await run_stage(session, group, stage)
+            for group in (pair, others):
+                async with session.spending():
+                    await run_stage(session, group, stage)
         except CapReached as cap:
             notes.append(f"{cap} cut the held-out stage short; `resume` with a higher cap completes it.")
-            break
-    whole = all(ScoreTable.read(archive, candidate, stage).complete for candidate in pair)
-    lacks = None if whole else "budget" if notes else "unscored items"
+    lacks = None
+    if not all(ScoreTable.read(archive, candidate, stage).complete for candidate in pair):
+        lacks = "budget" if notes else "unscored items"
     controls = await run_controls(session, pair[0], pair[-1]) if session.settings.controls else ()
     result = result_for(archive, pick)
     result = result.model_copy(

@@ -1,10 +1,10 @@
-"""Three duller explanations of a gain: more sampling, no model at all, and noise."""
+"""The controls test three other explanations of a gain: more sampling, code that needs no model, and noise."""
 
 from collections import Counter
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from statistics import stdev
-from typing import Any
+from typing import NamedTuple
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable
@@ -12,20 +12,25 @@ from meta_harness.evaluation.session import Session
 from meta_harness.models.clients import BlankClient, ModelClient, SamplingClient
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached
-from meta_harness.records.result import Control, Pick
+from meta_harness.records.result import Control, ControlName, Pick
 from meta_harness.records.stage import Stage
 from meta_harness.records.task import TaskSpec
 from meta_harness.scorers.grading import vote_of
 from meta_harness.stats.metric import GradedItem
-from meta_harness.verdict.result import paired_tables
+from meta_harness.verdict.result import verdict_tables
 from meta_harness.verdict.stages import run_stage
 
 NOISE_TRIALS = 3
-Finding = tuple[str, dict[str, Any]]
+CONTROLS: tuple[ControlName, ...] = ("model use", "sampling", "noise")
+
+
+class Finding(NamedTuple):
+    text: str
+    figures: dict[str, float | list[float]]
 
 
 class NothingScored(Exception):
-    pass
+    """None of a control's items could be scored."""
 
 
 async def run_controls(session: Session, winner: Candidate, baseline: Candidate) -> tuple[Control, ...]:
@@ -38,22 +43,21 @@ async def run_controls(session: Session, winner: Candidate, baseline: Candidate)
             await run_stage(session, [candidate], stage, clients.get(stage.name))
 
     controls = Controls(session.archive, winner, baseline, run)
-    return tuple([await controls.measure(name) for name in ("model use", "sampling", "noise")])
+    return tuple([await controls.measure(name) for name in CONTROLS])
 
 
-async def recorded_control(archive: Archive, pick: Pick, name: str) -> Control:
-    """The same from the traces alone."""
+async def recorded_control(archive: Archive, pick: Pick, name: ControlName) -> Control:
+    """Work out a control again from the traces, without running anything."""
 
     async def already_run(candidate: Candidate, stage: Stage) -> None:
         return
 
-    return await Controls(
-        archive, archive.find(pick.winner), archive.find(pick.baseline), already_run
-    ).measure(name)
+    controls = Controls(archive, archive.find(pick.winner), archive.find(pick.baseline), already_run)
+    return await controls.measure(name)
 
 
 class Controls:
-    """They use the items that the verdict does."""
+    """Measures the controls on the same items as the verdict."""
 
     def __init__(
         self,
@@ -67,21 +71,20 @@ class Controls:
         self._baseline = baseline
         self._run_stage = run
         self._trials = archive.manifest.settings.trials
-        held = paired_tables(archive, winner.id, baseline.id, "heldout")
-        self._stage = Stage.on("heldout" if held else "search", self._trials)
-        tables = held or paired_tables(archive, winner.id, baseline.id, "search")
+        tables = verdict_tables(archive, winner.id, baseline.id)
         assert tables
-        self._ours, self._theirs = tables
+        self._stage = Stage.on(tables.split, self._trials)
+        self._ours, self._theirs = tables.ours, tables.theirs
 
-    async def measure(self, name: Any) -> Control:
+    async def measure(self, name: ControlName) -> Control:
         checks = {"model use": self.model_use, "sampling": self.sampling, "noise": self.noise}
         try:
-            finding, figures = await checks[name]()
+            finding = await checks[name]()
         except CapReached as cap:
-            finding, figures = f"Not measured: {cap} left no room.", {}
+            finding = Finding(f"Not measured: {cap} left no room.", {})
         except NothingScored:
-            finding, figures = "Not measured: its items could not be scored.", {}
-        return Control(name=name, finding=finding, figures=figures)
+            finding = Finding("Not measured: its items could not be scored.", {})
+        return Control(name=name, finding=finding.text, figures=finding.figures)
 
     async def _run(self, candidate: Candidate, stage: Stage) -> ScoreTable:
         await self._run_stage(candidate, stage)
@@ -92,7 +95,7 @@ class Controls:
 
     async def model_use(self) -> Finding:
         if not self._winner.calls and not self._ours.measured().calls_per_item:
-            return "The winner makes no model calls: its score is the code's alone.", {"calls": 0}
+            return Finding("The winner makes no model calls: its score is the code's alone.", {"calls": 0})
         blank = (await self._run(self._winner, replace(self._stage, name="blank"))).only(self._ours.rows)
         added = self._ours.gain_over(blank)
         reading = f"the model adds {added}"
@@ -100,19 +103,22 @@ class Controls:
             reading = f"there is no evidence that the model helps it: {added}"
         if not added.gain and all(ours.score == theirs.score for ours, theirs in self._ours.pairs(blank)):
             reading = "it scores the same without the model"
-        figures = {"blanked": blank.score, "gain": added.gain, "interval": list(added.interval)}
-        return f"With every reply blanked the winner scores {blank.score:.3f}, so {reading}.", figures
+        return Finding(
+            f"With every reply blanked the winner scores {blank.score:.3f}, so {reading}.",
+            {"blanked": blank.score, "gain": added.gain, "interval": list(added.interval)},
+        )
 
     async def sampling(self) -> Finding:
         ours, theirs = (table.measured().calls_per_item for table in (self._ours, self._theirs))
-        calls = f"The winner makes {ours:.3g} call{'s' * (ours != 1)} per item and the baseline {theirs:.3g}"
+        noun = "call" if ours == 1 else "calls"
+        calls = f"The winner makes {ours:.3g} {noun} per item and the baseline {theirs:.3g}"
         if not theirs:
-            return f"{calls}, so the baseline has nothing to sample.", {}
+            return Finding(f"{calls}, so the baseline has nothing to sample.", {})
         if (votes := int(ours / theirs + 0.5)) < 2:
-            return f"{calls}, so more sampling does not explain a gain.", {}
+            return Finding(f"{calls}, so more sampling does not explain a gain.", {})
         specs = {task.spec.name: task.spec for task in self._archive.tasks}
         if any(vote_of("", spec) is None for spec in specs.values()):
-            return f"{calls}, but this scorer's answers cannot be voted on.", {}
+            return Finding(f"{calls}, but this scorer's answers cannot be voted on.", {})
         stage = Stage("vote", self._stage.split, range(votes))
         sampled = (await self._run(self._baseline, stage)).only(self._ours.rows)
         voted = replace(sampled, rows={n: _majority(row, specs[row.task]) for n, row in sampled.rows.items()})
@@ -122,12 +128,10 @@ class Controls:
             f"{calls}. A majority vote over {votes} runs of the baseline scores {voted.score:.3f}; "
             f"the winner leads it by {lead}, so its gain {reading}."
         )
-        return finding, {
-            "votes": votes,
-            "voted": voted.score,
-            "gain": lead.gain,
-            "interval": list(lead.interval),
-        }
+        return Finding(
+            finding,
+            {"votes": votes, "voted": voted.score, "gain": lead.gain, "interval": list(lead.interval)},
+        )
 
     async def noise(self) -> Finding:
         trials = self._trials
@@ -141,11 +145,11 @@ class Controls:
             f"In {len(scores)} trials on the search items the winner scored {min(scores):.3f} to "
             f"{max(scores):.3f} (standard deviation {stdev(scores):.3f})."
         )
-        return finding, {"scores": scores, "stdev": stdev(scores)}
+        return Finding(finding, {"scores": scores, "stdev": stdev(scores)})
 
 
 def _majority(row: GradedItem, spec: TaskSpec) -> GradedItem:
-    """The row with one trial left: the first that gave the most common answer."""
+    """Keep only one trial of the row: the first that gave the most common answer."""
     ballots = [(vote_of(trial.answer, spec), trial) for trial in row.trials if trial.answer is not None]
     counts = Counter(ballot for ballot, _ in ballots)
     _, chosen = max(ballots, key=lambda pair: counts[pair[0]], default=(None, row.trials[0]))

@@ -1,4 +1,4 @@
-"""How much of a gain is a parser's: the baseline's reply held the right answer, and the baseline did not read it."""
+"""Finds the part of a gain that comes from right answers which the baseline received but failed to parse."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,10 +15,9 @@ from meta_harness.stats.metric import GradedItem
 
 
 def parser_gain(
-    archive: Archive, baseline: str, tables: tuple[ScoreTable, ScoreTable], split: Split
+    archive: Archive, baseline: str, winner_table: ScoreTable, baseline_table: ScoreTable, split: Split
 ) -> ParserGain | None:
-    """From the baseline's recorded replies. `tables` are the winner's and the baseline's, on the same items."""
-    winner_table, baseline_table = tables
+    """Read the baseline's recorded replies again. The two tables hold the same items."""
     whole = winner_table.gain_over(baseline_table)
     tasks = winner_table.task_names
     specs = {
@@ -49,7 +48,7 @@ def parser_gain(
 
 
 def _replies(archive: Archive, candidate: str, task: str, split: Split) -> dict[Slot, list[str]]:
-    """For each item and trial, the texts of the replies that call no tool, in the order that they came."""
+    """Return each item's and trial's replies that call no tool, in the order in which they came."""
     replies: dict[Slot, list[str]] = {}
     for event in read_events(archive.trace(archive.find(candidate), task, split), Replied):
         if event.reply.text.strip() and not event.reply.tool_calls:

@@ -28,7 +28,7 @@ async def regrade_if_outdated(session: Session) -> None:
 
 
 async def current_table(session: Session, candidate: Candidate, stage: Stage) -> ScoreTable:
-    """The candidate's scores on a stage that it has run, under this release's scorers."""
+    """Return the candidate's scores on a stage that it has run, under this release's scorers."""
     async with session.run(candidate, stage) as run:
         await run.score_all()
     if run.unscored:

@@ -1,20 +1,17 @@
 """Runs archived code again against the recorded replies, and finds the first thing that differs."""
 
-import math
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from meta_harness.archive.reader import SEARCH, Archive
-from meta_harness.archive.recording import Recording, bare_key
-from meta_harness.archive.score_table import ScoreTable
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.reply_cache import Recording, bare_key
 from meta_harness.archive.trace import Slot, read_attempts, read_events, read_scores, whole_requests
+from meta_harness.environments.base import EnvironmentInstance, RecordedEpisode
 from meta_harness.environments.tool_calls import ToolCallLog
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.run import kills_among, train_scores_among
-from meta_harness.evaluation.totals import with_totals
 from meta_harness.models.clients import NotRecorded, OfflineClient
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record, digest_files, to_json
@@ -24,6 +21,7 @@ from meta_harness.records.events import (
     Asked,
     CallFailed,
     Event,
+    Logged,
     Replied,
     Scored,
     Start,
@@ -31,18 +29,15 @@ from meta_harness.records.events import (
     ToolUsed,
 )
 from meta_harness.records.lessons import is_learning
-from meta_harness.records.result import ParserGain, Pick, Result
-from meta_harness.records.task import Task
+from meta_harness.records.stage import SEARCH
+from meta_harness.records.task import Grade, Item, Task
 from meta_harness.runtime.context import RAW_THREAD
-from meta_harness.scorers.rereading import READING_VERSION
-from meta_harness.scorers.versions import current_version
-from meta_harness.verdict.controls import recorded_control
-from meta_harness.verdict.replay_grading import ReplayGrader
-from meta_harness.verdict.result import result_for
+from meta_harness.scorers.base import ScorerFault
+from meta_harness.scorers.grading import Grader
+from meta_harness.verdict.audit import misreported_candidate
 from meta_harness.workers.gathering import all_of
 
-FIGURE = re.compile(r"\d\.\d{3}\b")
-UNREPEATED = (
+NOT_REPRODUCIBLE = (
     ". If the trace is intact, the harness is not reproducible: it depends on the clock or on threads"
 )
 
@@ -64,6 +59,49 @@ class _TraceCheck(NamedTuple):
     changed_by_scorer: Sequence[str] = ()
 
 
+class ReplayGrader:
+    """Grades a replay's answers, and tells a score that a newer scorer changes from a real difference.
+
+    Where an older version gave a score, the replay goes on with that one, as online learning did.
+    """
+
+    def __init__(self, grader: Grader, recorded: Mapping[Slot, Scored]) -> None:
+        self._grader = grader
+        self._recorded = recorded
+        self.changes: dict[Slot, str] = {}
+        """What today's version makes of each answer that it scores otherwise."""
+
+    async def load(self) -> None:
+        await self._grader.load()
+
+    async def grade(
+        self,
+        answer: str,
+        item: Item,
+        logs: Sequence[Logged],
+        environment: EnvironmentInstance | RecordedEpisode | None = None,
+        trial: int = 0,
+    ) -> Grade:
+        earlier = self._recorded.get((item.id, trial))
+        if not earlier or earlier.answer != answer or not self._may_differ(earlier, answer):
+            return await self._grader.grade(answer, item, logs, environment, trial)
+        self._grader.has_worked()
+        try:
+            score = (await self._grader.grade(answer, item, logs, environment, trial)).score
+            today = "" if score == earlier.score else f"would score {score:g}"
+        except NotRecorded:
+            today = "would be put to the judge in other words"
+        except ScorerFault as fault:
+            today = f"could not be graded: {fault}"
+        if today:
+            self.changes[item.id, trial] = f"{answer!r:.80} scored {earlier.score:g}, and {today}"
+        return Grade(score=earlier.score, feedback=earlier.feedback, metrics=earlier.metrics)
+
+    def _may_differ(self, earlier: Scored, answer: str) -> bool:
+        scorer = self._grader.scorer
+        return not earlier.holds_for(scorer.version) and scorer.may_differ_by_version(answer)
+
+
 async def replay(archive: Archive, evaluator: Evaluator, candidate: Candidate, scratch: Path) -> Replayed:
     edited = digest_files(archive.harness(candidate)) != candidate.source
     items, found, changed = 0, None, list[str]()
@@ -77,11 +115,10 @@ async def replay(archive: Archive, evaluator: Evaluator, candidate: Candidate, s
             found = f"{stage}, {task.spec.name}, {found}"
             break
     if found and (edited or archive.altered()):
-        found = found.removesuffix(UNREPEATED)
+        found = found.removesuffix(NOT_REPRODUCIBLE)
     if edited:
-        found = (
-            f"{found}. " * bool(found) + "Its source is not what was scored: the hash in result.json differs"
-        )
+        note = "Its source is not what was scored: the hash in result.json differs"
+        found = f"{found}. {note}" if found else note
     result = archive.result()
     held = result.heldout.get(candidate.id) if result else None
     return Replayed(
@@ -89,7 +126,7 @@ async def replay(archive: Archive, evaluator: Evaluator, candidate: Candidate, s
         items=items,
         score=candidate.score,
         heldout=held.score if held else None,
-        difference=found or _misreported(archive, candidate),
+        difference=found or misreported_candidate(archive, candidate),
         changed_by_scorer=tuple(changed),
     )
 
@@ -111,7 +148,7 @@ async def _replay_trace(
         ran = {(event.item, event.trial) for event in events if isinstance(event, Start)}
         copied = train_scores_among(read_scores(archive.trace(candidate, task.spec.name)), task)
         settled |= {slot: scored for slot, scored in copied.items() if slot in scores and slot not in ran}
-    grader = ReplayGrader(evaluator.graders[task.spec.name], task.spec, scores)
+    grader = ReplayGrader(evaluator.graders[task.spec.name], scores)
     evaluation = Evaluation(
         evaluator,
         task,
@@ -150,7 +187,7 @@ def _differences(
         if found := next(filter(None, (check(before, again[slot]) for check in checks)), None):
             yield f"{where}: {found}"
     if unrecorded:
-        yield f"a request has no recorded reply{UNREPEATED}"
+        yield f"a request has no recorded reply{NOT_REPRODUCIBLE}"
 
 
 def _request_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:
@@ -161,10 +198,10 @@ def _request_difference(before: Sequence[Event], now: Sequence[Event]) -> str | 
         if old.get(key) == request and key in answered:
             continue
         if (expected := old.get(key) or next(iter(unused), None)) in (None, request):
-            return f"request {number} has no recorded reply{UNREPEATED}"
+            return f"request {number} has no recorded reply{NOT_REPRODUCIBLE}"
         threads = any(isinstance(e, Asked) and e.branch.startswith(RAW_THREAD) for e in now)
-        source = ", made from a raw thread," * threads
-        return f"request {number}{source} differs: {_contrast(expected, request)}{UNREPEATED}"
+        source = ", made from a raw thread," if threads else ""
+        return f"request {number}{source} differs: {_contrast(expected, request)}{NOT_REPRODUCIBLE}"
     return None
 
 
@@ -178,97 +215,21 @@ def _tool_difference(before: Sequence[Event], now: Sequence[Event]) -> str | Non
 
 def _contrast(recorded: Request | None, now: Request) -> str:
     old, new = (to_json(r.model_dump(exclude_defaults=True) if r else None).decode() for r in (recorded, now))
-    start = max(next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0) - 30, 0)
+    first_difference = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
+    start = max(first_difference - 30, 0)
     return f"recorded `{old[start : start + 90]}`, now `{new[start : start + 90]}`"
 
 
 def _outcome_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:
     old = next((event for event in reversed(before) if isinstance(event, Scored)), None)
     new = now[-1]
-    if old and not isinstance(new, Scored):
+    if not old:
+        return None
+    if not isinstance(new, Scored):
         return f"it was scored {old.score:g}, and now is not: {getattr(new, 'reason', 'it did not finish')}"
-    for name in ("answer", "failure", "target", "score", "used", "steps", "interventions") if old else ():
+    for name in ("answer", "failure", "target", "score", "used", "steps", "interventions"):
         if (was := getattr(old, name)) != (is_now := getattr(new, name)):
-            crash = f" ({getattr(new, 'feedback', '')})" if getattr(new, "failure", None) else ""
-            return f"the {name.replace('used', 'cost')} was {was!r:.200}, and is now {is_now!r:.200}{crash}"
+            label = "cost" if name == "used" else name
+            crash = f" ({new.feedback})" if new.failure else ""
+            return f"the {label} was {was!r:.200}, and is now {is_now!r:.200}{crash}"
     return None
-
-
-def _misreported(archive: Archive, candidate: Candidate) -> str | None:
-    """The traces hold up; do the figures that were drawn from them?"""
-    if candidate.status != "scored":
-        return None
-    table = ScoreTable.on(archive, candidate, "search")
-    if not table.complete:
-        return f"result.json has a score, but the traces hold only {len(table.rows)} of {table.size} items"
-    return _first_unequal(
-        "result.json", candidate, with_totals(archive, candidate, table), set(dict(candidate))
-    )
-
-
-async def misreported_verdict(archive: Archive) -> str | None:
-    """Every opening's result, and the current one."""
-    stored: list[tuple[Pick | None, Result | None]] = [(p, archive.result_of(p)) for p in archive.picks()]
-    stored.append((archive.pick(), archive.result()))
-    for pick, result in stored:
-        if not (pick and result and result.winner) or _was_regraded_since(archive, result):
-            continue
-        if wrong := await _misreported_result(archive, pick, result):
-            return wrong
-    return None
-
-
-def _was_regraded_since(archive: Archive, result: Result) -> bool:
-    """An earlier opening's result is left as it was when the search scores are worked out again."""
-    versions = archive.manifest.scorer_versions
-    is_older = any(result.scorer_versions.get(task, 1) != version for task, version in versions.items())
-    return is_older and result != archive.result()
-
-
-async def _misreported_result(archive: Archive, pick: Pick, result: Result) -> str | None:
-    derived = result_for(archive, pick)
-    # A later opening may have run more of the frontier, and a later release may word things otherwise.
-    heldout = {name: measured for name, measured in derived.heldout.items() if name in result.heldout}
-    checked = {"winner", "baseline", "gain", "interval", "verdict", "exploratory", "heldout", "gap"}
-    checked |= {"items", "groups"}
-    if wrong := _first_unequal(
-        "the result", result, derived.model_copy(update={"heldout": heldout}), checked
-    ):
-        return wrong
-    if wrong := _misreported_parser_gain(archive, result, derived.parser_gain):
-        return wrong
-    if invented := set(FIGURE.findall(result.summary)) - set(FIGURE.findall(derived.summary)):
-        return f"the result's summary has the figure {min(invented)}, which the traces do not give"
-    for control in (control for control in result.controls if control.figures):
-        again = await recorded_control(archive, pick, control.name)
-        if wrong := _first_unequal(f"the control {control.name!r}", control, again, {"figures"}):
-            return wrong
-    return None
-
-
-def _misreported_parser_gain(archive: Archive, result: Result, derived: ParserGain | None) -> str | None:
-    """It cannot be checked if the result has none, or if replies were read or scored by other rules then."""
-    stored = result.parser_gain
-    scorers = {task.spec.name: current_version(task.spec) for task in archive.tasks}
-    if not stored or stored.version != READING_VERSION or result.scorer_versions != scorers:
-        return None
-    if not derived:
-        return "the result gives a parser's gain, but the traces give none"
-    return _first_unequal("the parser's gain", stored, derived, {"items", "gain", "rest"})
-
-
-def _first_unequal(where: str, stored: Record, derived: Record, names: set[str]) -> str | None:
-    said, true = stored.model_dump(include=names), derived.model_dump(include=names)
-    wrong = (name for name in said if not _close(said[name], true[name]))
-    return next(
-        (f"{where} gives {name} as {said[name]}, but the traces give {true[name]}" for name in wrong), None
-    )
-
-
-def _close(a: object, b: object) -> bool:
-    """Another machine's floating point may differ in the last places."""
-    if isinstance(a, dict) and isinstance(b, dict):
-        return a.keys() == b.keys() and all(_close(a[key], b[key]) for key in a)
-    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
-        return len(a) == len(b) and all(map(_close, a, b))
-    return math.isclose(a, b, abs_tol=1e-9) if isinstance(a, float) and isinstance(b, float) else a == b

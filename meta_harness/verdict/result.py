@@ -1,7 +1,10 @@
-"""What the traces say about a pick, in figures and in two sentences. Nothing here runs anything."""
+"""Works out a pick's result from the traces, in figures and in two sentences. Nothing here runs a harness."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
+from typing import Literal
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, assumed_row, failed_row, numbered_items
@@ -12,7 +15,6 @@ from meta_harness.records.money import dollars
 from meta_harness.records.result import Measured, Pick, Result
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage
-from meta_harness.records.task import Split
 from meta_harness.verdict.parser_gain import parser_gain
 
 CONCLUSIONS: dict[Verdict, str] = {
@@ -22,15 +24,41 @@ CONCLUSIONS: dict[Verdict, str] = {
 }
 
 
+@dataclass(frozen=True)
+class PairedTables:
+    """Two candidates' scores on the same items of a split."""
+
+    ours: ScoreTable
+    theirs: ScoreTable
+    split: Literal["heldout", "search"]
+
+    @property
+    def is_heldout(self) -> bool:
+        return self.split == "heldout"
+
+    @cached_property
+    def difference(self) -> Difference:
+        return self.ours.gain_over(self.theirs)
+
+
 def paired_tables(
-    archive: Archive, ours: str, theirs: str, split: Split
-) -> tuple[ScoreTable, ScoreTable] | None:
-    """Both candidates' sheets on the items that both have, unless that leaves a task with none."""
+    archive: Archive, ours: str, theirs: str, split: Literal["heldout", "search"]
+) -> PairedTables | None:
+    """Keep the items that both candidates have. Return None if that leaves a task with no item."""
     tables = {name: ScoreTable.on(archive, archive.find(name), split) for name in {ours, theirs}}
     common = tables[ours].rows.keys() & tables[theirs].rows.keys()
     tables = {name: table.only(common) for name, table in tables.items()}
     tasks = [task for task in archive.tasks if task.splits[split]]
-    return (tables[ours], tables[theirs]) if common and len(tables[ours].task_names) == len(tasks) else None
+    if not common or len(tables[ours].task_names) < len(tasks):
+        return None
+    return PairedTables(tables[ours], tables[theirs], split)
+
+
+def verdict_tables(archive: Archive, winner: str, baseline: str) -> PairedTables | None:
+    """Pair the held-out items, or failing that, the search items."""
+    return paired_tables(archive, winner, baseline, "heldout") or paired_tables(
+        archive, winner, baseline, "search"
+    )
 
 
 def heldout_verdict(archive: Archive, ours: str, theirs: str, measured: Difference) -> Verdict:
@@ -55,13 +83,12 @@ def heldout_verdict(archive: Archive, ours: str, theirs: str, measured: Differen
 
 
 def result_for(archive: Archive, pick: Pick) -> Result:
-    held = paired_tables(archive, pick.winner, pick.baseline, "heldout")
-    tables = held or paired_tables(archive, pick.winner, pick.baseline, "search")
+    tables = verdict_tables(archive, pick.winner, pick.baseline)
     if not tables:
         return Result(summary="No item has been scored for both the winner and the baseline.")
-    measured = tables[0].gain_over(tables[1])
-    winner, baseline = (table.measured() for table in tables)
-    # Over the same tasks, in case only some of them have held-out items.
+    held, measured = tables.is_heldout, tables.difference
+    winner, baseline = tables.ours.measured(), tables.theirs.measured()
+    # The gap is taken over the same tasks, in case only some of them have held-out items.
     searched = [s for task, s in archive.find(pick.winner).task_scores.items() if task in winner.task_scores]
     result = Result(
         winner=pick.winner,
@@ -71,25 +98,27 @@ def result_for(archive: Archive, pick: Pick) -> Result:
         verdict=heldout_verdict(archive, pick.winner, pick.baseline, measured) if held else "no evidence",
         exploratory=not (held and archive.confirms(pick)),
         summary="",
-        split="heldout" if held else "search",
+        split=tables.split,
         items=measured.items,
         groups=measured.groups,
         gap=fmean(searched) - winner.score if held and searched else None,
         frontier=pick.frontier,
-        heldout={**_frontier(archive, pick), pick.baseline: baseline, pick.winner: winner} if held else {},
-        parser_gain=parser_gain(archive, pick.baseline, tables, "heldout" if held else "search"),
-        notes=(*pick.notes, *_notes(archive, pick, tables, bool(held))),
+        heldout={**_measured_frontier(archive, pick), pick.baseline: baseline, pick.winner: winner}
+        if held
+        else {},
+        parser_gain=parser_gain(archive, pick.baseline, tables.ours, tables.theirs, tables.split),
+        notes=(*pick.notes, *_notes(archive, pick, tables)),
     )
-    summary = f"{_claim(result, measured, winner, baseline)} {_price(result, winner, baseline)}"
+    summary = f"{_sentence_on_gain(result, measured, winner, baseline)} {_sentence_on_cost(result, winner, baseline)}"
     return result.model_copy(update={"summary": summary})
 
 
-def _frontier(archive: Archive, pick: Pick) -> dict[str, Measured]:
+def _measured_frontier(archive: Archive, pick: Pick) -> dict[str, Measured]:
     tables = {name: ScoreTable.on(archive, archive.find(name), "heldout") for name in pick.frontier}
     return {name: table.measured() for name, table in tables.items() if table.complete}
 
 
-def _claim(result: Result, measured: Difference, winner: Measured, baseline: Measured) -> str:
+def _sentence_on_gain(result: Result, measured: Difference, winner: Measured, baseline: Measured) -> str:
     where = (
         f"{winner.score:.3f} on {result.items} {'held-out' if result.split == 'heldout' else 'search'} items"
     )
@@ -100,17 +129,18 @@ def _claim(result: Result, measured: Difference, winner: Measured, baseline: Mea
         conclusion = "but the items that stayed unscored could undo that, so it is no evidence"
     if result.split == "search":
         conclusion = "but those items chose it, so that is no evidence"
+    prefix = "Exploratory: " if result.exploratory else ""
     return (
-        f"{'Exploratory: ' * result.exploratory}{result.winner} scored {where} against {baseline.score:.3f} for "
+        f"{prefix}{result.winner} scored {where} against {baseline.score:.3f} for "
         f"the baseline {result.baseline}, a gain of {measured}, {conclusion}."
     )
 
 
-def _price(result: Result, winner: Measured, baseline: Measured) -> str:
+def _sentence_on_cost(result: Result, winner: Measured, baseline: Measured) -> str:
     ours, theirs = (f"{m.tokens_per_item:.0f} tokens ({dollars(m.usd_per_item)})" for m in (winner, baseline))
-    cost = f"uses {ours} per item" + (
-        f" against the baseline's {theirs}" if result.winner != result.baseline else ""
-    )
+    cost = f"uses {ours} per item"
+    if result.winner != result.baseline:
+        cost += f" against the baseline's {theirs}"
     if result.gap is None:
         return f"It {cost}."
     return (
@@ -118,29 +148,30 @@ def _price(result: Result, winner: Measured, baseline: Measured) -> str:
     )
 
 
-def _notes(archive: Archive, pick: Pick, tables: tuple[ScoreTable, ScoreTable], held: bool) -> Iterator[str]:
-    manifest, (winner, baseline) = archive.manifest, tables
+def _notes(archive: Archive, pick: Pick, tables: PairedTables) -> Iterator[str]:
+    manifest, held = archive.manifest, tables.is_heldout
     if not manifest.size("heldout"):
         yield "There is no held-out split, so nothing can be confirmed."
-    elif not held or not winner.complete:
-        yield f"The verdict rests on {len(winner.rows) * held} of the {manifest.size('heldout')} held-out items."
+    elif not held or not tables.ours.complete:
+        count = len(tables.ours.rows) if held else 0
+        yield f"The verdict rests on {count} of the {manifest.size('heldout')} held-out items."
     if held and (left_out := [task.name for task in manifest.tasks if not task.sizes["heldout"]]):
         yield f"Not in the verdict, for want of held-out items: {', '.join(left_out)}."
     if held and archive.exposure().heldout_opened:
         yield "The sweep that this one started from had already opened these held-out items."
     elif held and pick.opening > 1:
         yield "The held-out items were opened before this extension; only private/results/001.json confirms."
-    for name, table in {pick.winner: winner, pick.baseline: baseline}.items():
+    for name, table in {pick.winner: tables.ours, pick.baseline: tables.theirs}.items():
         counts = {"items failed": table.measured().failed}
         counts |= {f"replies were {kind.replace('_', ' ')}": n for kind, n in table.oddities().items()}
         yield from (f"For {name}, {count} {what}." for what, count in counts.items() if count)
-    yield from _circumstances(archive, held)
+    yield from _notes_on_settings(archive, held)
 
 
-def _circumstances(archive: Archive, held: bool) -> Iterator[str]:
+def _notes_on_settings(archive: Archive, held: bool) -> Iterator[str]:
     manifest = archive.manifest
     if held and manifest.settings.judge:
-        yield _whose_verdict(manifest.settings)
+        yield _note_on_judge(manifest.settings)
     searched = manifest.command != "transfer"
     if searched and (unranked := [c.id for c in archive.candidates() if c.status == "incomplete"]):
         yield f"Not ranked, because not fully scored: {', '.join(unranked)}."
@@ -151,7 +182,7 @@ def _circumstances(archive: Archive, held: bool) -> Iterator[str]:
     yield from (f"{task.name}: {note}" for task in manifest.tasks for note in task.notes)
 
 
-def _whose_verdict(settings: Settings) -> str:
+def _note_on_judge(settings: Settings) -> str:
     if second := settings.heldout_judge:
         return (
             f"A second judge, {second.name}, graded the held-out items, so the gap also compares two judges."

@@ -1,4 +1,4 @@
-"""Runs several candidates through a stage in step."""
+"""Runs several candidates through a stage side by side."""
 
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
@@ -14,9 +14,9 @@ from meta_harness.workers.gathering import all_of
 async def run_stage(
     session: Session, candidates: Sequence[Candidate], stage: Stage, client: ModelClient | None = None
 ) -> None:
-    """Item by item in a shuffled order, so whatever a cap leaves is still a paired random sample.
+    """Score item by item in a shuffled order, so that whatever a cap leaves is still a paired random sample.
 
-    An unscored item ends the run, to be tried again on resume. If it then fails again, the rest stands.
+    An unscored item ends the run, to be tried again on resume. If it fails again, the other items stand.
     """
     order = item_order(
         [len(stage.items_of(task)) for task in session.archive.tasks], session.settings.seed, 0

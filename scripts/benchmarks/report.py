@@ -25,7 +25,7 @@ from meta_harness.records.settings import ModelSettings, ProposerSettings, Setti
 from meta_harness.records.stage import Stage
 from meta_harness.records.task import SPLITS, Item, Task, TaskSpec
 from meta_harness.report.page.bundle import write_report
-from meta_harness.report.tables import Table
+from meta_harness.report.tables import ReportTable
 from tests.report.chromium import appears, chromium, drawn, serving
 
 SOURCE = (Path(__file__).parents[2] / "candidates/tunable/harness.py").read_bytes()
@@ -126,7 +126,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         for size in parser.parse_args().sizes:
             make_sweep(root := Path(folder, size), *map(int, size.split("x")))
-            print(Table(columns, measure(browser, root)).render(), flush=True)
+            print(ReportTable(columns, measure(browser, root)).render(), flush=True)
 
 
 if __name__ == "__main__":

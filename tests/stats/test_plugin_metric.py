@@ -11,6 +11,7 @@ from meta_harness.api import reproduction
 from meta_harness.api.blocking import block_on
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.records.events import Scored
+from meta_harness.records.progress import Progress
 from meta_harness.records.task import Direction, Item, TaskSpec
 from meta_harness.report.page.documents import ReportDocuments
 from meta_harness.stats import registry
@@ -104,7 +105,7 @@ def test_a_metric_with_its_own_direction_ranks_by_it_and_does_not_race(lab):
 
 
 def reproduce(sweep):
-    return block_on(reproduction.reproduce(sweep, None, OpenOptions()))
+    return block_on(reproduction.reproduce(sweep, None, OpenOptions({}, Progress())))
 
 
 def graded(answers, group_size=1):

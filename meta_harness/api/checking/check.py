@@ -15,7 +15,7 @@ from meta_harness.api.launching.creating import create
 from meta_harness.api.launching.launch import Launch, load_tasks, options_for_first_run, starting_sources
 from meta_harness.api.this_machine import own_python, state
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.recording import Recording
+from meta_harness.archive.reply_cache import Recording
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.plan import make_plan

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from meta_harness.archive.files import read_folder
-from meta_harness.archive.recording import Recording
+from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
 from meta_harness.export.runtime.recipe import TRIAL, Course, Recipe

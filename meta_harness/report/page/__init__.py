@@ -3,3 +3,5 @@
 `bundle` packs the documents into one file, and `server` hands them out on demand. The scripts build every
 element from text nodes, so nothing that a model, a harness or a data file wrote is ever parsed as HTML.
 """
+
+__all__ = ["bundle", "server"]

@@ -1,8 +1,9 @@
-"""The report: as many of a site's documents as still open quickly, in one file."""
+"""Writes the report: one HTML file with as many of the documents as still open quickly."""
 
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from meta_harness.archive.files import inside, write_atomically
 from meta_harness.archive.reader import private_folder
@@ -11,16 +12,20 @@ from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
 from meta_harness.report.experiments import grid_table
 from meta_harness.report.overview import candidate_table
-from meta_harness.report.page import shell
+from meta_harness.report.page import rendering
+from meta_harness.report.page.cache import SHOWN_SPLITS, CachedArchive
 from meta_harness.report.page.conversations import page_count
 from meta_harness.report.page.documents import ReportDocuments
-from meta_harness.report.page.reading import SHOWN_SPLITS, Reading
 
 ALLOWANCES = {"source": 6_000_000, "transcripts": 4_000_000, "traces": 14_000_000}
-"""Packed bytes. Each kind has its own, so that one cannot crowd out another."""
+"""The most packed bytes for each kind of document. Each has its own limit, so that one cannot crowd out another."""
 OWNERS = {"source": "candidates", "transcripts": "iterations", "traces": "candidates"}
-Part = tuple[str, list[str]]
-"""Whose documents these are, and their keys."""
+
+
+class Part(NamedTuple):
+    owner: str
+    """The candidate or the iteration that these documents belong to."""
+    keys: list[str]
 
 
 class Report(Record):
@@ -34,18 +39,18 @@ class Report(Record):
 
 def write_report(root: Path, out: Path | None = None) -> Report:
     source = ReportDocuments(root)
-    readings = source.readings()
+    sweeps = source.sweeps()
     out = _destination(source, root, out)
     index = source.document("index")
-    documents = {key: _pack(source, key) for key in _essentials(readings)}
+    documents = {key: _pack(source, key) for key in _essentials(sweeps)}
     left_out, remarks = {}, []
     for kind, parts in _parts(source).items():
         if missing := _fill(source, documents, parts, ALLOWANCES[kind]):
             left_out[kind] = missing
             remarks.append(f"the {kind} of {len(missing)} of {len(parts)} {OWNERS[kind]}")
     note = f"To open quickly, this report leaves out {' and '.join(remarks)}." if remarks else ""
-    documents["index"] = shell.packed(to_json({**index, "left_out": note}))
-    page = shell.render(source.root.name, documents, [*_plain(source), note])
+    documents["index"] = rendering.packed(to_json({**index, "left_out": note}))
+    page = rendering.render(source.root.name, documents, [*_plain(source), note])
     write_atomically(out, page, private=index["hidden_rows"])
     return Report(
         path=str(out), bytes=len(page), hidden_rows=index["hidden_rows"], left_out=left_out, note=note
@@ -60,39 +65,41 @@ def _destination(source: ReportDocuments, root: Path, out: Path | None) -> Path:
     if out.is_dir():
         raise InputError(f"--out {out} is a folder. Name a file, such as {out / 'report.html'}.")
     place = out.parent.resolve()
-    sweeps = [reading.archive.root for reading in source.readings()]
-    allowed = [source.root, *sweeps, *map(private_folder, sweeps)]
+    folders = [cached.archive.root for cached in source.sweeps()]
+    allowed = [source.root, *folders, *map(private_folder, folders)]
     if place.is_relative_to(source.root) and (place not in allowed or out.suffix != ".html"):
         raise InputError(f"--out {out} is among the sweep's own files. Choose a file outside {root}.")
     return out
 
 
 def _pack(source: ReportDocuments, key: str) -> str:
-    return shell.packed(to_json(source.document(key)))
+    return rendering.packed(to_json(source.document(key)))
 
 
-def _essentials(readings: list[Reading]) -> Iterator[str]:
-    for place, reading in enumerate(readings):
+def _essentials(sweeps: list[CachedArchive]) -> Iterator[str]:
+    for place, cached in enumerate(sweeps):
         yield from (f"{place}/summary", f"{place}/spent")
-        yield from (f"{place}/matrix/{s}" for s in SHOWN_SPLITS if reading.archive.manifest.size(s))
+        yield from (f"{place}/matrix/{s}" for s in SHOWN_SPLITS if cached.archive.manifest.size(s))
 
 
-def _fill(source: ReportDocuments, documents: dict[str, str], parts: list[Part], room: int) -> list[str]:
-    """Adds documents until one does not fit, and names the parts that are not whole."""
-    for position, (_, keys) in enumerate(parts):
-        for key in keys:
-            room -= len(content := _pack(source, key))
-            if room < 0:
-                return [owner for owner, _ in parts[position:]]
+def _fill(
+    source: ReportDocuments, documents: dict[str, str], parts: list[Part], bytes_left: int
+) -> list[str]:
+    """Add documents until one does not fit. Return the owners of the parts that are incomplete."""
+    for position, part in enumerate(parts):
+        for key in part.keys:
+            bytes_left -= len(content := _pack(source, key))
+            if bytes_left < 0:
+                return [rest.owner for rest in parts[position:]]
             documents[key] = content
     return []
 
 
 def _parts(source: ReportDocuments) -> dict[str, list[Part]]:
-    """The most wanted first. The sweeps of a grid take turns, so that each keeps its winner."""
+    """Order the parts by interest. The sweeps of a grid take turns, so that each keeps its winner."""
     each = [
-        _sweep_parts(reading, place, f"{reading.archive.root.name}/" if source.grid else "")
-        for place, reading in enumerate(source.readings())
+        _sweep_parts(cached, place, f"{cached.archive.root.name}/" if source.grid else "")
+        for place, cached in enumerate(source.sweeps())
     ]
     return {
         kind: list(filter(None, chain.from_iterable(zip_longest(*(parts[kind] for parts in each)))))
@@ -100,24 +107,24 @@ def _parts(source: ReportDocuments) -> dict[str, list[Part]]:
     }
 
 
-def _sweep_parts(reading: Reading, place: int, prefix: str) -> dict[str, list[Part]]:
+def _sweep_parts(cached: CachedArchive, place: int, prefix: str) -> dict[str, list[Part]]:
     def traces(candidate: Candidate) -> Iterator[str]:
-        for split in reading.splits(candidate):
-            pages = range(page_count(reading, split))
+        for split in cached.splits(candidate):
+            pages = range(page_count(cached, split))
             yield from (f"{place}/trace/{candidate.id}/{split}/{page}" for page in pages)
         yield f"{place}/learning/{candidate.id}"
 
-    wanted = _by_interest(reading)
-    iterations = reversed(reading.transcribed())
+    wanted = _by_interest(cached)
+    iterations = reversed(cached.transcribed())
     return {
-        "source": [(prefix + c.id, [f"{place}/candidate/{c.id}"]) for c in wanted],
-        "transcripts": [(f"{prefix}iteration-{n}", [f"{place}/proposer/{n}"]) for n in iterations],
-        "traces": [(prefix + c.id, list(traces(c))) for c in wanted if reading.splits(c)],
+        "source": [Part(prefix + c.id, [f"{place}/candidate/{c.id}"]) for c in wanted],
+        "transcripts": [Part(f"{prefix}iteration-{n}", [f"{place}/proposer/{n}"]) for n in iterations],
+        "traces": [Part(prefix + c.id, list(traces(c))) for c in wanted if cached.splits(c)],
     }
 
 
-def _by_interest(reading: Reading) -> list[Candidate]:
-    archive = reading.archive
+def _by_interest(cached: CachedArchive) -> list[Candidate]:
+    archive = cached.archive
     candidates, result = archive.candidates(), archive.result()
     by_id = {candidate.id: candidate for candidate in candidates}
     verdict = [by_id[name] for name in ((result.winner, result.baseline) if result else ()) if name in by_id]
@@ -126,11 +133,11 @@ def _by_interest(reading: Reading) -> list[Candidate]:
 
 
 def _plain(source: ReportDocuments) -> Iterator[str]:
-    """For a mail client's preview, and for grep."""
+    """Yield the text that shows without scripts, as in a mail client's preview or with grep."""
     if source.grid:
         yield grid_table(source.root, "text").render()
         return
-    archive = source.readings()[0].archive
+    archive = source.sweeps()[0].archive
     if result := archive.result():
         yield f"Verdict: {result.verdict}. {result.summary}"
     yield candidate_table(archive, archive.candidates()).render()

@@ -1,4 +1,4 @@
-"""Source and diffs as lines of tokens. The page colours them, so no markup is made from a harness's text."""
+"""Turns source and diffs into lines of tokens. The page colours them, so no markup is made from a harness's text."""
 
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -10,10 +10,10 @@ from pygments.util import ClassNotFound
 
 from meta_harness.records.base import Files
 from meta_harness.report.inspection import source_text
-from meta_harness.report.page.reading import Document
+from meta_harness.report.page.cache import Document
 
 MOST_BYTES = 300_000
-"""Of one candidate's source, and of each of its diffs. A harness may be a whole repository."""
+"""The limit for one candidate's source, and for each of its diffs. A harness may be a whole repository."""
 CONTEXT = 3
 COLOURS = {
     "comment": (Token.Comment, Token.String.Doc),
@@ -22,7 +22,7 @@ COLOURS = {
     "constant": (Token.Number, Token.Name.Builtin, Token.Name.Exception),
     "definition": (Token.Name.Function, Token.Name.Class, Token.Name.Decorator),
 }
-ModelClient = list[tuple[str, str]]
+Line = list[tuple[str, str]]
 """Pairs of a colour and its text."""
 
 
@@ -33,14 +33,14 @@ def _colour(token: tuple[str, ...]) -> str:
 
 
 @lru_cache(maxsize=64)
-def highlighted(name: str, content: bytes) -> list[ModelClient]:
+def highlighted(name: str, content: bytes) -> list[Line]:
     if not content:
         return []
     try:
         lexer = get_lexer_for_filename(name, stripnl=False)
     except ClassNotFound:
         lexer = TextLexer(stripnl=False)
-    lines: list[ModelClient] = [[]]
+    lines: list[Line] = [[]]
     for colour, run in groupby(lexer.get_tokens(source_text(content)), lambda token: _colour(token[0])):
         for index, text in enumerate("".join(text for _, text in run).split("\n")):
             if index:
@@ -51,11 +51,12 @@ def highlighted(name: str, content: bytes) -> list[ModelClient]:
 
 
 def _fitting(sizes: dict[str, int]) -> dict[str, bool]:
-    """The files in the order to show them, and whether each is within the allowance."""
-    room, fits = MOST_BYTES, {}
+    """Put the files in the order to show them, and say whether each is within the limit."""
+    bytes_left, fits = MOST_BYTES, {}
     for name in sorted(sizes, key=lambda name: (name != "harness.py", name)):
-        fits[name] = sizes[name] <= room
-        room -= sizes[name] * fits[name]
+        fits[name] = sizes[name] <= bytes_left
+        if fits[name]:
+            bytes_left -= sizes[name]
     return fits
 
 
@@ -75,14 +76,12 @@ def changes(old: Files, new: Files) -> list[Document]:
     ]
 
 
-def _hunks(
-    old: list[ModelClient], new: list[ModelClient]
-) -> list[list[tuple[int | None, int | None, ModelClient]]]:
-    """Each line with its number before and after. One that was added or removed has only one of them."""
+def _hunks(old: list[Line], new: list[Line]) -> list[list[tuple[int | None, int | None, Line]]]:
+    """Give each line its number before and after. One that was added or removed has only one of them."""
     before, after = (["".join(text for _, text in line) for line in side] for side in (old, new))
     hunks = []
     for group in SequenceMatcher(None, before, after).get_grouped_opcodes(CONTEXT):
-        rows: list[tuple[int | None, int | None, ModelClient]] = []
+        rows: list[tuple[int | None, int | None, Line]] = []
         for kind, start, end, new_start, new_end in group:
             if kind == "equal":
                 rows += [(start + n + 1, new_start + n + 1, new[new_start + n]) for n in range(end - start)]

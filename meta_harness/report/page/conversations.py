@@ -1,29 +1,30 @@
-"""All that happened on a candidate's items, a page of items at a time."""
+"""The documents that show traces: a page of a candidate's items, its learning, and a proposer's transcript."""
 
+import math
 from collections.abc import Sequence
 
 from meta_harness.archive.narrative import narrate
 from meta_harness.archive.score_table import numbered_items
-from meta_harness.archive.trace import read_attempts
+from meta_harness.archive.trace import read_attempts, read_events
 from meta_harness.records.calls import THINKING, Reply
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Replied, Scored
 from meta_harness.records.task import Split
-from meta_harness.report.page.reading import Document, Reading
+from meta_harness.report.page.cache import CachedArchive, Document
 
 PAGE_ITEMS = 50
 """Neighbouring prompts compress well together, and a page is still quick to fetch."""
 Trials = dict[int, list[Event]]
 
 
-def page_count(reading: Reading, split: Split) -> int:
-    return -(-reading.archive.manifest.size(split) // PAGE_ITEMS)
+def page_count(cached: CachedArchive, split: Split) -> int:
+    return math.ceil(cached.archive.manifest.size(split) / PAGE_ITEMS)
 
 
-def conversations(reading: Reading, candidate: Candidate, split: Split, page: int) -> Document:
-    """By item number: each trial's passages and its outcome."""
-    attempts = _attempts(reading, candidate, split)
-    items = list(enumerate(numbered_items(reading.archive.tasks, reading.stage(split))))
+def conversations(cached: CachedArchive, candidate: Candidate, split: Split, page: int) -> Document:
+    """Return each trial's passages and its outcome, by item number."""
+    attempts = _attempts(cached, candidate, split)
+    items = list(enumerate(numbered_items(cached.archive.tasks, cached.stage(split))))
     return {
         str(number): {
             "input": item.input,
@@ -34,29 +35,33 @@ def conversations(reading: Reading, candidate: Candidate, split: Split, page: in
     }
 
 
-def learning(reading: Reading, candidate: Candidate) -> Document:
-    """The steps before the first search item, leaving out those in which nothing was said."""
-    items = {(t.spec.name, i.id) for t, i in numbered_items(reading.archive.tasks, reading.stage("search"))}
+def learning(cached: CachedArchive, candidate: Candidate) -> Document:
+    """Return the steps before the first search item, leaving out those in which nothing was said."""
+    items = {(t.spec.name, i.id) for t, i in numbered_items(cached.archive.tasks, cached.stage("search"))}
     steps = [
         {"task": task, "step": step, **trial}
-        for (task, step), trials in _attempts(reading, candidate, "search").items()
+        for (task, step), trials in _attempts(cached, candidate, "search").items()
         if (task, step) not in items
         for trial in _trials(trials)
     ]
     return {"steps": [step for step in steps if step["passages"]]}
 
 
-def _attempts(reading: Reading, candidate: Candidate, split: Split) -> dict[tuple[str, str], Trials]:
-    paths = reading.traces(candidate, split)
+def transcript(cached: CachedArchive, iteration: int) -> Document:
+    return {"passages": passages(list(read_events(cached.archive.transcript(iteration))))}
+
+
+def _attempts(cached: CachedArchive, candidate: Candidate, split: Split) -> dict[tuple[str, str], Trials]:
+    paths = cached.traces(candidate, split)
 
     def read() -> dict[tuple[str, str], Trials]:
         found: dict[tuple[str, str], Trials] = {}
-        for task, path in zip(reading.archive.manifest.tasks, paths, strict=True):
+        for task, path in zip(cached.archive.manifest.tasks, paths, strict=True):
             for (item, trial), events in read_attempts(path).items():
                 found.setdefault((task.name, item), {})[trial] = events
         return found
 
-    return reading.events.recall((candidate.id, split), paths, read)
+    return cached.events.recall((candidate.id, split), paths, read)
 
 
 def _trials(trials: Trials) -> list[Document]:
@@ -67,13 +72,13 @@ def _trials(trials: Trials) -> list[Document]:
 
 
 def _outcome(events: Sequence[Event]) -> Document | None:
-    """Every field that is set, so that the page can list those that it has no place for."""
+    """Return every field that is set, so that the page can list those that it has no place for."""
     scored = next((event for event in reversed(events) if isinstance(event, Scored)), None)
     return scored.model_dump(exclude_defaults=True, exclude=set(Event.model_fields)) if scored else None
 
 
 def passages(events: Sequence[Event]) -> list[Document]:
-    """The narrative, in which a model's reply keeps its thinking and its tool calls apart from its text."""
+    """Return the narrative, with a reply's thinking and tool calls kept apart from its text."""
     replies = (event.reply for event in events if isinstance(event, Replied))
     told: list[Document] = []
     for heading, text in narrate(events):

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, unquote
 
 from meta_harness.records.base import to_json
 from meta_harness.records.errors import InputError, MetaHarnessError
-from meta_harness.report.page import shell
+from meta_harness.report.page import rendering
 from meta_harness.report.page.documents import ReportDocuments, UnknownDocument
 
 OWN_NAME = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -29,9 +29,9 @@ JSON, TEXT = "application/json", "text/plain; charset=utf-8"
 class Viewer(ThreadingHTTPServer):
     def __init__(self, root: Path, port: int = 0) -> None:
         self._source = ReportDocuments(root)
-        self._source.readings()  # A folder that is no sweep is an error now, not at the first request.
+        self._source.sweeps()  # A folder that is no sweep is an error now, not at the first request.
         self._one_at_a_time = threading.Lock()
-        self.page = shell.render(self._source.root.name, None)
+        self.page = rendering.render(self._source.root.name, None)
         try:
             super().__init__(("127.0.0.1", port), _Handler)
         except OSError as error:

@@ -1,14 +1,19 @@
-"""The document that a sweep opens with. It needs no harness's trace, so it is quick at any size."""
+"""The documents about a whole sweep: its summary, its spending, and its matrix of scores."""
 
 from collections.abc import Iterator, Sequence
 
+from meta_harness.archive.score_table import numbered_items
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
-from meta_harness.report.page.reading import SHOWN_SPLITS, Document, Reading
+from meta_harness.records.task import Split
+from meta_harness.report.page.cache import SHOWN_SPLITS, CachedArchive, Document
+
+PREVIEW = 160
 
 
-def summary(reading: Reading) -> Document:
-    archive = reading.archive
+def summary(cached: CachedArchive) -> Document:
+    """The page opens with this document. It needs no harness's trace, so it is quick at any size."""
+    archive = cached.archive
     manifest, candidates, result = archive.manifest, archive.candidates(), archive.result()
     settings = manifest.settings
     baseline = archive.baseline()
@@ -24,31 +29,31 @@ def summary(reading: Reading) -> Document:
         "model": settings.model.name,
         "proposer": settings.proposer.kind,
         "iterations": [archive.iterations(), settings.iterations],
-        "transcripts": reading.transcribed(),
+        "transcripts": cached.transcribed(),
         "result": result,
         "winner": result.winner if result else None,
         "leader": leaders[0].id if leaders else None,
         "baseline": (result.baseline if result else None) or (baseline.id if baseline else None),
         "frontier": [c.id for c in archive.frontier(candidates)],
         "candidates": [c.model_dump(exclude={"source", "fingerprint"}) for c in candidates],
-        "progress": list(progress(reading, candidates)),
+        "progress": list(progress(cached, candidates)),
     }
 
 
-def spent(reading: Reading) -> Document:
-    """Apart from the summary, because until the sweep ends it has to be added up from every trace."""
-    result = reading.archive.result()
-    totals = result.spent if result else reading.spent(reading.archive.all_traces())
+def spent(cached: CachedArchive) -> Document:
+    """This is not in the summary, because until the sweep ends it has to be added up from every trace."""
+    result = cached.archive.result()
+    totals = result.spent if result else cached.spent(cached.archive.all_traces())
     return {str(role): spend for role, spend in totals.items()}
 
 
-def progress(reading: Reading, candidates: Sequence[Candidate]) -> Iterator[Document]:
-    """After each evaluation: the best score so far, and what proposing and scoring had cost by then."""
-    direction, iteration, spent = reading.archive.manifest.direction, 0, Spend()
+def progress(cached: CachedArchive, candidates: Sequence[Candidate]) -> Iterator[Document]:
+    """Yield, for each evaluation, the best score so far and what proposing and scoring had cost by then."""
+    direction, iteration, spent = cached.archive.manifest.direction, 0, Spend()
     best: float | None = None
     for count, candidate in enumerate((c for c in candidates if c.items), 1):
-        proposing = reading.spent(
-            map(reading.archive.transcript, range(iteration + 1, candidate.iteration + 1))
+        proposing = cached.spent(
+            map(cached.archive.transcript, range(iteration + 1, candidate.iteration + 1))
         )
         scoring = Spend(tokens=candidate.tokens, usd=candidate.usd or 0, unpriced=int(candidate.usd is None))
         iteration, spent = candidate.iteration, sum(proposing.values(), spent + scoring)
@@ -57,3 +62,28 @@ def progress(reading: Reading, candidates: Sequence[Candidate]) -> Iterator[Docu
             best = score
         cost = {"usd": spent.dollars, "tokens": spent.tokens}
         yield {"id": candidate.id, "evaluations": count, "score": score, "best": best, **cost}
+
+
+def preview(text: str | None, most: int = PREVIEW) -> str | None:
+    return text if text is None or len(text) <= most else f"{text[:most]}…"
+
+
+def matrix(cached: CachedArchive, split: Split) -> Document:
+    """List every candidate's score on every item. The page itself works out what was fixed and broken."""
+    archive = cached.archive
+    items = [
+        {"task": task.spec.name, "id": item.id, "input": preview(item.input), "target": preview(item.target)}
+        for task, item in numbered_items(archive.tasks, cached.stage(split))
+    ]
+    ran = [candidate for candidate in archive.candidates() if split in cached.splits(candidate)]
+    # Hidden rows that nothing has run on stay unopened, for the researcher too.
+    shown = items if ran or split == "search" else []
+    return {"items": shown, "scores": {c.id: _scores(cached, c, split) for c in ran}}
+
+
+def _scores(cached: CachedArchive, candidate: Candidate, split: Split) -> list[float | None]:
+    def read() -> list[float | None]:
+        table = cached.table(candidate, split)
+        return [row.score if (row := table.rows.get(number)) else None for number in range(table.size)]
+
+    return cached.figures.recall((candidate.id, split), cached.traces(candidate, split), read)

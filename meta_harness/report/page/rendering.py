@@ -1,4 +1,4 @@
-"""The HTML around the documents: styles, scripts, and a policy that lets nothing else run or load."""
+"""Renders the HTML around the documents: styles, scripts, and a policy that lets nothing else run or load."""
 
 import base64
 import gzip
@@ -22,7 +22,7 @@ def _joined(folder: str, suffix: str) -> str:
     return "\n".join(part.read_text("utf-8") for part in parts)
 
 
-def _permit(script: bytes) -> str:
+def _hash_source(script: bytes) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(script).digest()).decode()}'"
 
 
@@ -31,13 +31,14 @@ def render(title: str, documents: Mapping[str, str] | None, plain: Sequence[str]
     script = f'"use strict";\n{_joined("scripts", ".js")}\nstart();\n'
     policy = [
         "default-src 'none'",
-        f"script-src {_permit(script.encode())}",
+        f"script-src {_hash_source(script.encode())}",
         "style-src 'unsafe-inline'",
         "img-src data:",
         "base-uri 'none'",
         "form-action 'none'",
-        *["connect-src 'self'"] * (documents is None),
     ]
+    if documents is None:
+        policy.append("connect-src 'self'")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     page = environment.from_string((HERE / "page.html.j2").read_text("utf-8")).render(
         title=title,

@@ -1,8 +1,8 @@
-"""An archive that may still be growing, with the slow parts remembered for as long as their files stand."""
+"""Reads an archive that may still be growing, and caches the slow parts until their files change."""
 
 from collections.abc import Callable, Hashable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import spent_in
@@ -18,7 +18,7 @@ SHOWN_SPLITS: tuple[Split, ...] = ("search", "select", "heldout")
 
 
 def stamp(paths: Iterable[Path]) -> list[tuple[int, int]]:
-    """Changes whenever one of the files does."""
+    """Return a value that changes whenever one of the files does."""
     return [_stamp(path) for path in paths]
 
 
@@ -30,27 +30,34 @@ def _stamp(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-class Memory:
-    """Results derived from files. Beyond `most` of them, the one unused for longest is dropped."""
+class _CacheEntry(NamedTuple):
+    stamp: object
+    value: object
+
+
+class FileCache:
+    """Holds values derived from files. Beyond `most` values, the least recently used one is dropped."""
 
     def __init__(self, most: int = 100_000) -> None:
         self._most = most
-        self._kept: dict[Hashable, tuple[object, object]] = {}
+        self._kept: dict[Hashable, _CacheEntry] = {}
 
     def recall(self, key: Hashable, paths: Iterable[Path], derive: Callable[[], T]) -> T:
         now, kept = stamp(paths), self._kept.pop(key, None)
-        self._kept[key] = kept = kept if kept and kept[0] == now else (now, derive())
+        if not kept or kept.stamp != now:
+            kept = _CacheEntry(now, derive())
+        self._kept[key] = kept
         if len(self._kept) > self._most:
             del self._kept[next(iter(self._kept))]
-        return cast(T, kept[1])
+        return cast(T, kept.value)
 
 
-class Reading:
+class CachedArchive:
     def __init__(self, archive: Archive) -> None:
         self.archive = archive
-        self.figures = Memory()
-        self.events = Memory(most=2)
-        self._sheets = Memory(most=16)
+        self.figures = FileCache()
+        self.events = FileCache(most=2)
+        self._tables = FileCache(most=16)
 
     def stage(self, split: Split) -> Stage:
         return Stage.on(split, self.archive.manifest.settings.trials)
@@ -63,11 +70,11 @@ class Reading:
         return [self.archive.trace(candidate, task.name, split) for task in self.archive.manifest.tasks]
 
     def transcribed(self) -> list[int]:
-        """The iterations with a transcript, the one under way included."""
+        """List the iterations that have a transcript, the one under way included."""
         return [n for n in range(1, self.archive.iterations() + 2) if self.archive.transcript(n).is_file()]
 
     def table(self, candidate: Candidate, split: Split) -> ScoreTable:
-        return self._sheets.recall(
+        return self._tables.recall(
             (candidate.id, split),
             self.traces(candidate, split),
             lambda: ScoreTable.read(self.archive, candidate, self.stage(split)),
