@@ -44,6 +44,7 @@ def create_sweep(
     require_unused(root)
     with new_folder(root) as draft:
         write_folder(draft, files)
+        (draft / layout.PRIVATE).mkdir(exist_ok=True)
         keep_to_owner(draft / layout.PRIVATE)
         for task in tasks:
             for resource in task.resources:
