@@ -13,27 +13,41 @@ if TYPE_CHECKING:
     from meta_harness.api.running import evaluate, optimize, rescore, resume
     from meta_harness.api.sweep import Sweep
     from meta_harness.records.errors import InputError, MetaHarnessError
+    from meta_harness.records.task import Grade
+    from meta_harness.scorers.base import Scorer, ScorerOptions
+    from meta_harness.scorers.registry import register_scorer
+    from meta_harness.scorers.text import TextScorer
     from meta_harness.stats.metric import Metric
     from meta_harness.stats.registry import register_metric
 
 __all__ = [
+    "Grade",
     "InputError",
     "MetaHarnessError",
     "Metric",
+    "Scorer",
+    "ScorerOptions",
     "Sweep",
+    "TextScorer",
     "evaluate",
     "optimize",
     "register_metric",
+    "register_scorer",
     "rescore",
     "resume",
 ]
 
 _HOMES = {
-    "Sweep": "api.sweep",
+    "Grade": "records.task",
     "InputError": "records.errors",
     "MetaHarnessError": "records.errors",
     "Metric": "stats.metric",
+    "Scorer": "scorers.base",
+    "ScorerOptions": "scorers.base",
+    "Sweep": "api.sweep",
+    "TextScorer": "scorers.text",
     "register_metric": "stats.registry",
+    "register_scorer": "scorers.registry",
 }
 
 

@@ -50,8 +50,8 @@ class ScorerContext:
     environment: "Environment | None"
 
 
-class NoOptions(Record):
-    """The options of a scorer that has none."""
+class ScorerOptions(Record):
+    """A scorer's options. Subclass it with a typed field for each key of `scorer_options`."""
 
 
 class Scorer(ABC):
@@ -63,7 +63,7 @@ class Scorer(ABC):
 
     version: ClassVar[int] = 1
     """Raise it whenever a change can give some answer another score. Sweeps then grade their answers again."""
-    options_type: ClassVar[type[Record]] = NoOptions
+    options_type: ClassVar[type[Record]] = ScorerOptions
     """The record that `scorer_options` in task.yaml must fit. A proposer can read the options."""
     starter_options: ClassVar[Json | None] = None
     """The `scorer_options` that `meta-harness init` writes."""
