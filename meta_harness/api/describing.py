@@ -19,9 +19,9 @@ from meta_harness.search.first_harness import propose_first
 from meta_harness.settings import groups
 from meta_harness.settings.composing import compose
 from meta_harness.settings.overrides import Overrides
-from meta_harness.tasks.adding_harness import name_harness
 from meta_harness.tasks.loading import load_task
 from meta_harness.tasks.row_history import record_seen
+from meta_harness.tasks.scaffold import name_harness
 
 HARNESS = "first_harness"
 UNDER_WAY = ".first_harness.sweep"

@@ -1,4 +1,4 @@
-"""The one path for a tool call: name it, record it, have it approved, and run or replay it."""
+"""The one path for a tool call: it is given an id, recorded, approved if need be, and run or replayed."""
 
 import asyncio
 from collections import Counter
@@ -20,113 +20,116 @@ from meta_harness.workers.executor import Fault
 
 
 class ToolDispatcher:
-    """A task's tools, as one evaluation uses them. With `whole` actions, it is a replay and runs none."""
+    """What the episodes of one evaluation share. If its `log` is a replay's, no tool runs."""
 
-    def __init__(self, environment: Environment, approver: Approver, actions: ToolCallLog) -> None:
+    def __init__(self, environment: Environment, approver: Approver, log: ToolCallLog) -> None:
         self.environment = environment
         self.approver = approver
-        self.actions = actions
+        self.log = log
 
     async def offer(self, recorder: CallRecorder) -> Sequence[ToolSpec]:
-        """Recorded, because a replay cannot start a server to ask it."""
-        if self.actions.whole:
-            return self.actions.tools or ()
+        """Return the tools for the harness. They are recorded, because a replay cannot start a server to list them."""
+        if self.log.is_replay:
+            return self.log.tools or ()
         tools = tuple(await self.environment.tools())
-        if self.actions.tools is None:
-            self.actions.tools = tools
+        if self.log.tools is None:
+            self.log.tools = tools
             recorder.write(ToolsOffered(tools=tools))
-        elif self.actions.tools != tools:
+        elif self.log.tools != tools:
             name = self.environment.task.spec.name
             raise InputError(f"The tools of task {name} have changed since this sweep last used them.")
         return tools
 
 
 class Episode:
-    """One attempt at an item, in an environment of its own."""
+    """One attempt at an item. It opens its own instance of the environment when a tool is first used."""
 
-    def __init__(self, toolset: ToolDispatcher, recorder: CallRecorder, item: Item) -> None:
-        self._toolset = toolset
+    def __init__(self, dispatcher: ToolDispatcher, recorder: CallRecorder, item: Item) -> None:
+        self._dispatcher = dispatcher
         self._recorder = recorder
         self._item = item
         self._occurrences = Counter[str]()
         self._opening = asyncio.Lock()
-        self._environment: EnvironmentInstance | None = None
+        self._instance: EnvironmentInstance | None = None
         self.steps = 0
         self.interventions = 0
 
     async def environment(self) -> EnvironmentInstance | RecordedEpisode:
-        """For the scorer."""
-        actions = self._toolset.actions
-        return (
-            actions.recorded[self._item.id, self._recorder.trial] if actions.whole else await self._opened()
-        )
+        """Return what the scorer may inspect: the live instance, or in a replay the record of it."""
+        log = self._dispatcher.log
+        if log.is_replay:
+            return log.episodes[self._item.id, self._recorder.trial]
+        return await self._opened()
 
     async def _opened(self) -> EnvironmentInstance:
         async with self._opening:
-            if not self._environment:
-                self._environment = await self._toolset.environment.open(self._item, self._recorder.trial)
-        return self._environment
+            if not self._instance:
+                self._instance = await self._dispatcher.environment.open(self._item, self._recorder.trial)
+        return self._instance
 
     async def call(self, request: ToolRequest) -> str:
         try:
-            call = self._named(request)
+            call = self._identified(request)
         except ValidationError:
             return "Error: a tool takes named arguments that JSON can hold."
         self.steps += 1
         self._write(call)
         try:
-            result = await (self._replay(call) if self._toolset.actions.whole else self._act(call))
+            result = await (self._replay(call) if self._dispatcher.log.is_replay else self._run(call))
         except Fault as fault:
             self._write(ToolAnswered(id=call.id, result=fault.event.reason, failure=fault.event.kind))
             raise
         self._write(ToolAnswered(id=call.id, result=result))
         return result
 
-    def _named(self, request: ToolRequest) -> ToolUsed:
-        """The id does not depend on which branch happens to go first."""
+    def _identified(self, request: ToolRequest) -> ToolUsed:
+        """Give the call an id that does not depend on which branch of the harness happens to go first."""
         asked: Json = {"branch": request.branch, "name": request.name, "arguments": request.arguments}
-        same = digest(asked)[:12]
-        self._occurrences[same] += 1
+        content_hash = digest(asked)[:12]
+        self._occurrences[content_hash] += 1
         where = {"item": self._recorder.item, "trial": self._recorder.trial}
-        return ToolUsed.model_validate({**asked, **where, "id": f"{same}-{self._occurrences[same]}"})
+        return ToolUsed.model_validate(
+            {**asked, **where, "id": f"{content_hash}-{self._occurrences[content_hash]}"}
+        )
 
     def _write(self, event: Event) -> None:
         self._recorder.write(event)
-        self._toolset.actions.add(
+        self._dispatcher.log.add(
             event.model_copy(update={"item": self._item.id, "trial": self._recorder.trial})
         )
 
-    def _note(self, approval: Approval) -> None:
-        self.interventions += approval.asked or not approval.granted
+    def _record_approval(self, approval: Approval) -> None:
+        if approval.asked or not approval.granted:
+            self.interventions += 1
         self._write(approval)
 
     async def _replay(self, call: ToolUsed) -> str:
-        recorded = self._toolset.actions.find(call)
+        recorded = self._dispatcher.log.find(call)
         if recorded.result is None:
             raise NotRecorded(call.id)
         if recorded.approval:
-            self._note(recorded.approval)
+            self._record_approval(recorded.approval)
         if recorded.failure:
             raise Fault(recorded.failure, recorded.result)
         return recorded.result
 
-    async def _act(self, call: ToolUsed) -> str:
-        names = [tool.name for tool in self._toolset.actions.tools or ()]
+    async def _run(self, call: ToolUsed) -> str:
+        names = [tool.name for tool in self._dispatcher.log.tools or ()]
         if call.name not in names:
             return f"Error: there is no tool {call.name!r}. {suggestion(call.name, names)}"
-        environment = await self._opened()
-        if self._toolset.environment.is_irreversible(call.name):
-            earlier = self._toolset.actions.find(call)
-            approval = await self._toolset.approver.decide(call, earlier)
-            self._note(approval)
+        instance = await self._opened()
+        if self._dispatcher.environment.is_irreversible(call.name):
+            earlier = self._dispatcher.log.find(call)
+            approval = await self._dispatcher.approver.decide(call, earlier)
+            self._record_approval(approval)
             if not approval.granted:
                 return f"Error: {call.name} cannot be undone, and this call was not approved."
             # A fresh environment undoes what happened in the sandbox, but not what happened elsewhere.
-            grants = self._toolset.environment.task.grants
+            grants = self._dispatcher.environment.task.grants
             if earlier.result is not None and grants and grants.network:
                 return earlier.result
-        return await environment.call(call.name, call.arguments)
+        return await instance.call(call.name, call.arguments)
 
     async def close(self) -> None:
-        if self._environment:
-            await self._environment.close()
+        if self._instance:
+            await self._instance.close()

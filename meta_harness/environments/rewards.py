@@ -1,4 +1,4 @@
-"""Reads the reward that a verifier has written."""
+"""Reads the reward that a verifier has written, and refuses one that the attempt has tampered with."""
 
 import json
 import re
@@ -8,20 +8,23 @@ from pathlib import Path
 from meta_harness.records.task import Grade, TaskSpec
 from meta_harness.sandbox.guarding import Guarded
 
-LONGEST = 1 << 16
+MOST_REWARD_BYTES = 1 << 16
 _MODULE = re.compile(r"(?<![\w/])([\w/]+)\.py\b")
 
 
 class NoReward(Exception):
-    """The message may go in a trace. `output` may quote the tests, so only `check` shows it."""
+    """The verifier gave no usable reward.
+
+    The message may go in a trace. `output` may quote the tests, so only `check` shows it.
+    """
 
     def __init__(self, reason: str, output: str = "") -> None:
         super().__init__(reason)
         self.output = output
 
 
-class Forfeit(Exception):
-    """The attempt reached for the tests or the reward, and gets the worst score whatever the tests say."""
+class Disqualified(Exception):
+    """The attempt touched the tests or the reward, and gets the worst score whatever the tests say."""
 
     def __init__(self, reason: str, path: str) -> None:
         """The reason may go in a trace, and the path may not."""
@@ -32,29 +35,30 @@ class Forfeit(Exception):
         return Grade(score=spec.failed_score, feedback=f"The attempt gets no reward, because {self}.")
 
 
-def require_no_trespass(guarded: Guarded | None) -> None:
+def require_no_forbidden_change(guarded: Guarded | None) -> None:
     if guarded and (forbidden_change := guarded.forbidden_change()):
-        raise Forfeit(*forbidden_change)
+        raise Disqualified(*forbidden_change)
 
 
 def modules_named(texts: Iterable[str]) -> set[str]:
-    """The Python modules whose files these texts or paths name."""
+    """Return the Python modules whose files these texts or paths name."""
     return {name for text in texts for names in _MODULE.findall(text) for name in names.split("/")}
 
 
 def read_reward(file: Path, output: str) -> float:
-    """Sandboxed code made the file and its folder, so either may be a link, and the file may be a pipe."""
+    """Read a reward file. Sandboxed code made it, so it may be a link or a pipe, and its folder may be a link."""
     try:
         if file.parent.is_symlink() or file.is_symlink() or not file.is_file():
             raise NoReward("the verifier wrote no reward", output)
         with file.open("rb") as stream:
-            content = stream.read(LONGEST)
+            content = stream.read(MOST_REWARD_BYTES)
         return reward_in(json.loads(content) if file.suffix == ".json" else float(content), output)
     except (OSError, ValueError, RecursionError):
         raise NoReward("the verifier's reward is not a finite number", output) from None
 
 
 def reward_in(rewards: object, output: str) -> float:
+    """Return the reward in a number, or in an object that has one entry or one named `reward`."""
     if isinstance(rewards, dict):
         if len(rewards) != 1 and "reward" not in rewards:
             raise NoReward("the verifier gave neither a single reward nor one named `reward`", output)

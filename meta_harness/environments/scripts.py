@@ -12,31 +12,34 @@ from meta_harness.sandbox.base import Grants, Sandbox
 from meta_harness.workers.quota import OverQuota, Quota
 
 STARTED = "sandbox-started"
-"""Printed first, to tell a sandbox that failed from a script that did."""
-SHOWN = 30_000
-"""Characters of one command's output that a harness gets."""
+"""The shell prints this first, to tell a sandbox that failed from a script that did."""
+MOST_SHOWN = 30_000
+"""A harness gets at most this many characters of one command's output."""
 
 
 @dataclass(frozen=True)
-class Ran:
+class ScriptResult:
     output: str
     status: int | None
-    """None if it was stopped."""
+    """The exit status, or None if the script was stopped."""
     stopped: str = ""
+    """When or why it was stopped, such as `after 60 s`."""
     over_quota: OverQuota | None = None
 
     def __str__(self) -> str:
         text = self.output
-        if len(text) > SHOWN:
-            text = f"{text[: SHOWN // 2]}\n[{len(text) - SHOWN:,} characters cut]\n{text[-SHOWN // 2 :]}"
+        if len(text) > MOST_SHOWN:
+            text = f"{text[: MOST_SHOWN // 2]}\n[{len(text) - MOST_SHOWN:,} characters cut]\n{text[-MOST_SHOWN // 2 :]}"
         ending = f"[exit status {self.status}]" if self.status else ""
         if self.stopped:
             ending = f"[stopped {self.stopped}]"
         return "\n".join(filter(None, (text.rstrip("\n"), ending))) or "(no output)"
 
 
-async def run_script(sandbox: Sandbox, grants: Grants, script: str, limits: Limits, seconds: float) -> Ran:
-    """Every process that the script started has ended when this returns."""
+async def run_script(
+    sandbox: Sandbox, grants: Grants, script: str, limits: Limits, seconds: float
+) -> ScriptResult:
+    """Run a script. Every process that it started has ended when this returns."""
     limited = (
         f"ulimit -c 0 -f {limits.file_mb << 10} -d {limits.memory_mb << 10} 2>/dev/null; "
         f'echo {STARTED}; eval "$(cat)"'
@@ -73,10 +76,12 @@ async def run_script(sandbox: Sandbox, grants: Grants, script: str, limits: Limi
             await asyncio.shield(asyncio.to_thread(process.kill))
             if transport:
                 transport.close()
-    complaint, started, printed = output.decode(errors="replace").partition(f"{STARTED}\n")
+    before_start, started, printed = output.decode(errors="replace").partition(f"{STARTED}\n")
     if not started:
-        raise EnvironmentFault(f"a sandbox did not start: {complaint.strip()[-300:] or 'it ran out of time'}")
+        raise EnvironmentFault(
+            f"a sandbox did not start: {before_start.strip()[-300:] or 'it ran out of time'}"
+        )
     quota.process = None
     if over_quota := over_quota or await quota.measure():
-        return Ran(printed, None, f"because {over_quota}", over_quota)
-    return Ran(printed, None if stopped else process.popen.returncode, stopped)
+        return ScriptResult(printed, None, f"because {over_quota}", over_quota)
+    return ScriptResult(printed, None if stopped else process.popen.returncode, stopped)

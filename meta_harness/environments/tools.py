@@ -1,4 +1,4 @@
-"""Environments for a task that declares its tools: one sandboxed worker for each attempt."""
+"""The environment of a task that brings its own tools. Each attempt has a sandboxed worker that runs them."""
 
 import asyncio
 import json
@@ -97,17 +97,17 @@ class ToolEnvironment(Environment):
         return self._tools
 
     async def _list(self) -> list[ToolSpec]:
-        """With a search item's files, since a tool may read its files as it loads."""
+        """Load the tools with a search item's files, since a tool may read its files as it loads."""
         where = f"The tools of task {self.task.spec.name}"
-        environment = await self.open(self.task.splits["search"][0], 0)
+        worker = await self.open(self.task.splits["search"][0], 0)
         try:
             # A parameter's default may be a secret.
-            listing = environment.masked(json.dumps(await environment.run("tools", {}), ensure_ascii=False))
+            listing = worker.masked(json.dumps(await worker.run("tools", {}), ensure_ascii=False))
             tools = [ToolSpec(**tool) for tool in json.loads(listing)]
         except EnvironmentFault as fault:
             raise InputError(f"{where} cannot be loaded: {fault}") from None
         finally:
-            await environment.close()
+            await worker.close()
         if not (names := [tool.name for tool in tools]):
             raise InputError(f"{where} are empty: no public function or MCP tool was found.")
         for name in self.tooling.settings.irreversible:
@@ -122,52 +122,55 @@ class ToolEnvironment(Environment):
 
 
 class ToolWorker(EnvironmentInstance):
-    """Its worker starts with the first call. Calls take turns, so a tool need not be safe for threads."""
+    """Runs one attempt's tools. It starts with the first call, and runs one call at a time."""
 
-    def __init__(self, source: ToolEnvironment, files: Files, access: Access, seed: int) -> None:
-        self._source = source
+    def __init__(self, environment: ToolEnvironment, files: Files, access: Access, seed: int) -> None:
+        self._environment = environment
         self._files = files
         self._access = access
         self._seed = seed
-        self._turn = asyncio.Lock()
+        self._one_at_a_time = asyncio.Lock()
         self._worker: Worker | None = None
-        self._broken = ""
-        self._printed = ""
+        self._failure = ""
+        self._last_printed = ""
         self._logged_outage = ""
 
     async def call(self, name: str, arguments: Json) -> str:
         """Try again after an outage, unless the tool is irreversible: that call may have taken effect."""
-        pauses = [] if self._source.is_irreversible(name) else list(RETRY_PAUSES)
-        while "outage" in (ending := await self._call_once(name, arguments)):
+        pauses = [] if self._environment.is_irreversible(name) else list(RETRY_PAUSES)
+        while "outage" in (outcome := await self._call_once(name, arguments)):
             if not pauses:
                 raise EnvironmentFault(
-                    f"the tool {name} could not reach its service: {self.masked(ending['outage'])}"
+                    f"the tool {name} could not reach its service: {self.masked(outcome['outage'])}"
                 )
             await asyncio.sleep(pauses.pop(0))
-        return self.masked(str(ending["result"]))
+        return self.masked(str(outcome["result"]))
 
     async def _call_once(self, name: str, arguments: Json) -> Json:
         self._logged_outage = ""
         try:
-            ending: Json = await self.run("call", {"name": name, "arguments": arguments})
+            outcome: Json = await self.run("call", {"name": name, "arguments": arguments})
         except EnvironmentFault as fault:
             raise EnvironmentFault(f"the tool {name} broke down: {fault}") from None
-        result = ending.get("result", "")
+        result = outcome.get("result", "")
         # A server built on the MCP SDK keeps an exception's text out of its reply, and only logs it.
-        from_server = self._source.tooling.settings.mcp and result.startswith("Error:")
+        from_server = self._environment.tooling.settings.mcp and result.startswith("Error:")
         if from_server and (self._logged_outage or IN_WORDS.search(result)):
             return {"outage": self._logged_outage or result[:300]}
-        return ending
+        return outcome
 
     async def files(self) -> Files:
-        """The item's files as the tools have left them."""
-        given = {name[5:]: content for name, content in self._files.items() if name.startswith("item/")}
+        """The worker sends only the files that have changed."""
         left = await self.run("files", {})
-        return {name: given[name] if text is None else b64decode(text) for name, text in left.items()}
+        return {
+            name: self._files[f"item/{name}"] if text is None else b64decode(text)
+            for name, text in left.items()
+        }
 
     async def run(self, method: JobMethod, arguments: Json) -> Any:
-        async with self._turn:
-            if not self._broken:
+        """Call a method of the `ToolProgram` in the sandbox. After one failure, every later call fails too."""
+        async with self._one_at_a_time:
+            if not self._failure:
                 try:
                     return await (self._worker or await self._start()).run(
                         self._job(method, arguments, "tool")
@@ -175,29 +178,30 @@ class ToolWorker(EnvironmentInstance):
                 except Fault as fault:
                     if isinstance(fault, OverQuota) and method != "tools":
                         raise
-                    said = f"; it last printed: {self._printed}" if self._printed else ""
-                    self._broken = f"{self.masked(fault.event.reason)}{said}"
-            raise EnvironmentFault(self._broken)
+                    said = f"; it last printed: {self._last_printed}" if self._last_printed else ""
+                    self._failure = f"{self.masked(fault.event.reason)}{said}"
+            raise EnvironmentFault(self._failure)
 
     async def _start(self) -> Worker:
-        settings = self._source.tooling.settings
-        async with self._source.starting:
-            self._worker = await self._source.executor.start(self._files, self._seed, self._access)
+        settings = self._environment.tooling.settings
+        async with self._environment.starting:
+            self._worker = await self._environment.executor.start(self._files, self._seed, self._access)
             loading = {"folder": self._worker.folder, "python": settings.python, "mcp": settings.mcp}
             await self._worker.run(self._job("tools_from", {"package": GUEST, **loading}, "item"))
         return self._worker
 
     def _job(self, method: JobMethod, arguments: Json, limit: JobLimit) -> Job:
         self._seed += 1
-        return Job(method, arguments, self._seed, limit, note=self._note)
+        return Job(method, arguments, self._seed, limit, note=self._note_output)
 
-    def _note(self, event: Event) -> None:
+    def _note_output(self, event: Event) -> None:
         if isinstance(event, Printed) and event.text.strip():
-            self._printed = self.masked(event.text).strip().splitlines()[-1][:300]
+            self._last_printed = self.masked(event.text).strip().splitlines()[-1][:300]
             if named := IN_WORDS.search(event.text):
                 self._logged_outage = named[0]
 
     def masked(self, text: str) -> str:
+        """Replace the value of each granted variable with `${NAME}`, so that no secret reaches a trace."""
         for name, value in sorted(self._access.env.items(), key=lambda pair: -len(pair[1])):
             if len(value) >= SHORTEST_SECRET:
                 for form in (json.dumps(value, ensure_ascii=False)[1:-1], value):
@@ -205,7 +209,7 @@ class ToolWorker(EnvironmentInstance):
         return text
 
     async def close(self) -> None:
-        worker, self._worker, self._broken = self._worker, None, "its environment is closed"
+        worker, self._worker, self._failure = self._worker, None, "its environment is closed"
         if worker:
             await worker.close()
 

@@ -42,7 +42,7 @@ class EarlierGrades:
         assert earlier.answer is not None
         logs = sorted((event for event in events if isinstance(event, Logged)), key=lambda log: log.branch)
         has_tools = earlier.steps is not None
-        environment = ToolCallLog(events, whole=True).recorded[item.id, trial] if has_tools else None
+        environment = ToolCallLog(events, is_replay=True).episodes[item.id, trial] if has_tools else None
         grade = await grader.grade(earlier.answer, item, logs, environment, trial)
         return earlier.model_copy(update={**dict(grade), "scorer_version": self._version})
 

@@ -12,7 +12,7 @@ from meta_harness.archive.writer import Writer
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.judge_costs import JudgingCosts
 from meta_harness.evaluation.run import CandidateRun
-from meta_harness.leakage import Scan
+from meta_harness.leakage.scan import Scan
 from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient

@@ -1,7 +1,7 @@
 """Whether a candidate may be shipped, and the figures that go with it."""
 
 from meta_harness.archive.reader import Archive
-from meta_harness.leakage import Scan
+from meta_harness.leakage.scan import Scan
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError

@@ -1,5 +1,7 @@
-"""Find rows of the data in a harness's files."""
+"""Finds rows of a task's data, and keys, in files that a harness or a proposer can read.
 
-from meta_harness.leakage.scan import Scan
+Start at `scan.py`, which decides whether a harness has memorised answers or holds hidden rows. It reads the
+files with `documents.py`, looks them up in `row_index.py`, and weighs the matches with `evidence.py`.
+"""
 
-__all__ = ["Scan"]
+__all__ = ["keys", "scan", "unpacking"]

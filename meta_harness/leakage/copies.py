@@ -1,4 +1,4 @@
-"""Find copies of inputs, whole or in part, that no permitted text explains."""
+"""Finds copies of inputs, whole or in part, that no permitted text explains."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,13 +7,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from meta_harness.leakage.letters import Page
+from meta_harness.leakage.documents import FoldedText
 
 WINDOW = 24
-"""Letters in the shortest copy that is found in running text: about five words."""
+"""The shortest copy that is found in running text has this many letters, which is about five words."""
 PASSAGE = 48
+"""A part of an input has to be longer than this to count as a passage."""
 KEY = 12
-"""Letters in the shortest fragment that is found as a field of its own: two or three words."""
+"""The shortest fragment that is found as a field of its own has this many letters: two or three words."""
 COMMON = 64
 """A key whose parts each occur more often than this is too common to point at one input."""
 _FILTER_BITS = 25
@@ -23,6 +24,8 @@ Kind = Literal["whole", "passage", "prefix", "phrase"]
 
 @dataclass(frozen=True)
 class Copy:
+    """A span of a document's letters that repeats the input with the number `input`."""
+
     input: int
     kind: Kind
     start: int
@@ -33,8 +36,8 @@ class Copy:
         return self.end - self.start
 
 
-class Inputs:
-    """An index of squeezed, distinct inputs. Whatever is also in a permitted text is never reported."""
+class CopyIndex:
+    """An index of distinct inputs, given as `letters_of` returns them. Permitted text is never reported."""
 
     def __init__(self, inputs: Sequence[bytes], permitted: Sequence[bytes]) -> None:
         self._inputs = inputs
@@ -54,10 +57,11 @@ class Inputs:
         self._filter = np.zeros(1 << _FILTER_BITS, dtype=bool)
         self._filter[self._windows >> (64 - _FILTER_BITS)] = True
 
-    def copies(self, page: Page) -> list[Copy]:
-        return [*self._in_running_text(page.letters), *self._in_fields(page)]
+    def copies(self, content: FoldedText) -> list[Copy]:
+        return [*self._in_running_text(content.letters), *self._in_fields(content)]
 
     def _in_running_text(self, letters: bytes) -> Iterator[Copy]:
+        """Find whole inputs and long passages anywhere, by the hashes of their distinctive windows."""
         hashes = _hashes(letters, WINDOW)
         places = np.flatnonzero(self._filter[hashes >> (64 - _FILTER_BITS)])
         slots = np.minimum(np.searchsorted(self._windows, hashes[places]), len(self._windows) - 1)
@@ -78,14 +82,16 @@ class Inputs:
                 kind: Kind = "whole" if count >= max(0.8 * self._window_counts[owner], PASSAGE) else "passage"
                 yield Copy(owner, kind, int(places[first]), int(places[first + count - 1]) + WINDOW)
 
-    def _in_fields(self, page: Page) -> Iterator[Copy]:
-        letters, fields = page.letters, page.fields
+    def _in_fields(self, content: FoldedText) -> Iterator[Copy]:
+        """Find string literals, cells and lines that are an input, or a part of just one input."""
+        letters, fields = content.letters, content.fields
         lengths = fields[:, 1] - fields[:, 0]
         short_lengths = list({len(text) for text in self._inputs if len(text) < KEY})
         for start, end in fields[np.isin(lengths, short_lengths)].tolist():
             if (owner := self._numbers.get(letters[start:end])) is not None:
                 yield Copy(owner, "whole", start, end)
 
+        # Each longer field is looked up at four offsets, and the rarest of those parts gives the candidates.
         fields = fields[lengths >= KEY]
         offsets = (fields[:, 1] - fields[:, 0] - KEY)[:, None] * np.arange(4) // 3
         probes = _hashes(letters, KEY)[fields[:, :1] + offsets]
@@ -98,12 +104,10 @@ class Inputs:
             if count <= COMMON or key in self._numbers:
                 places = self._key_places[low : low + count] - offsets[field, rarest]
                 if (owner := self._sole_holder(key, places.tolist())) is not None:
-                    text = self._inputs[owner]
-                    kind: Kind = "whole" if text == key else "prefix" if text.startswith(key) else "phrase"
-                    yield Copy(owner, kind, start, end)
+                    yield Copy(owner, _kind_of(key, self._inputs[owner]), start, end)
 
     def _sole_holder(self, key: bytes, places: list[int]) -> int | None:
-        """The one input that is the key or holds it, given the places where the key may start."""
+        """Return the one input that is the key or holds it, given the places where the key may start."""
         found = [place for place in places if place >= 0 and self._corpus.startswith(key, place)]
         if not found or max(found) >= self._starts[-1]:
             return None
@@ -111,7 +115,14 @@ class Inputs:
         return self._numbers.get(key, holders.pop() if len(holders) == 1 else None)
 
     def _owner(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Return the number of the input that each place in the corpus belongs to."""
         return np.searchsorted(self._starts, places, side="right") - 1
+
+
+def _kind_of(key: bytes, text: bytes) -> Kind:
+    if text == key:
+        return "whole"
+    return "prefix" if text.startswith(key) else "phrase"
 
 
 def _sorted_hashes(text: bytes, width: int) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
@@ -121,10 +132,12 @@ def _sorted_hashes(text: bytes, width: int) -> tuple[NDArray[np.uint64], NDArray
 
 
 def _hashes(text: bytes, width: int) -> NDArray[np.uint64]:
-    """A 64-bit hash of every run of `width` bytes, mixed from the 8-byte words that cover it."""
+    """Return a 64-bit hash of every run of `width` bytes, mixed from the 8-byte words that cover it."""
     count = max(len(text) - width + 1, 0)
     hashes = np.zeros(count, dtype=np.uint64)
-    for offset in (*range(0, width - 8, 8), width - 8) if count else ():
+    if not count:
+        return hashes
+    for offset in (*range(0, width - 8, 8), width - 8):
         hashes ^= hashes >> 29
         hashes += np.ndarray(count, dtype="<u8", buffer=text, offset=offset, strides=(1,))
         hashes *= np.uint64(0x9E3779B97F4A7C15)

@@ -1,4 +1,4 @@
-"""Sort the matches in one file into kinds of evidence that it ties inputs to answers."""
+"""Sorts the matches in a document into kinds of evidence that it ties inputs to answers."""
 
 import re
 from collections import Counter
@@ -9,11 +9,11 @@ from functools import cached_property
 import numpy as np
 
 from meta_harness.leakage.copies import KEY, Copy
-from meta_harness.leakage.letters import Page, squeeze, words
-from meta_harness.leakage.rows import Rows
+from meta_harness.leakage.documents import FoldedText, letters_of, words
+from meta_harness.leakage.row_index import RowIndex
 
 LONG = 64
-"""Letters in an input that nobody writes by coincidence: about fifteen words."""
+"""Nobody writes an input of this many letters, which is about fifteen words, by coincidence."""
 NEAR = 160
 """An answer within this many bytes of a copy is beside it."""
 _NUMBERED = re.compile(rb"[^\w\n]*[:,\t] *\d+ *(?:[,)}\]\r\n]|$)")
@@ -21,7 +21,7 @@ _NUMBERED = re.compile(rb"[^\w\n]*[:,\t] *\d+ *(?:[,)}\]\r\n]|$)")
 
 @dataclass(frozen=True)
 class Evidence:
-    """One kind of match, and how many items it takes to flag a candidate: a number, and a share of a task."""
+    """One kind of match. To flag a candidate, it must be found for `least` items and for a `share` of a task."""
 
     name: str
     least: int
@@ -41,20 +41,20 @@ PHRASES = Evidence("a phrase found only in the input", 8, 0.08)
 IDENTIFIERS = Evidence("a date, id or number found only in the input", 5, 0.08)
 
 
-class Witness:
-    """Examines the pages of one harness. An input may be in one page and its answer in another."""
+class EvidenceFinder:
+    """Examines the documents of one harness. An input may be in one of them and its answer in another."""
 
-    def __init__(self, rows: Rows, pages: Sequence[Page], slices: Sequence[int]) -> None:
-        self._rows, self._pages, self._slices = rows, pages, slices
+    def __init__(self, rows: RowIndex, contents: Sequence[FoldedText], slices: Sequence[int]) -> None:
+        self._rows, self._contents, self._slices = rows, contents, slices
 
-    def examine(self, page: Page) -> Iterator[tuple[Evidence, int]]:
-        """Each kind of evidence in the page, with the number of the item that it is about."""
+    def examine(self, content: FoldedText) -> Iterator[tuple[Evidence, int]]:
+        """Yield each piece of evidence in a document, with the number of the item that it is about."""
         # A hash has no use but to recognise its input, so it counts even where the answer is disguised too.
-        yield from ((HASHES, number) for number in self._rows.digests.find(page.folded, self._slices))
-        yield from ((IDENTIFIERS, n) for n in self._rows.identifiers.answered(page, self._rows.answers))
+        yield from ((HASHES, number) for number in self._rows.digests.find(content.folded, self._slices))
+        yield from ((IDENTIFIERS, n) for n in self._rows.identifiers.answered(content, self._rows.answers))
         keys = []
-        for copy in self._rows.inputs.copies(page):
-            before, after = page.around(copy.start, copy.end, NEAR)
+        for copy in self._rows.inputs.copies(content):
+            before, after = content.around(copy.start, copy.end, NEAR)
             beside = self._is_answered_in(copy, words(before + b" " + after))
             if not (beside or _NUMBERED.match(after) or self._is_answered_anywhere(copy)):
                 continue
@@ -66,7 +66,7 @@ class Witness:
                 keys.append(copy)
             elif beside:
                 yield PASSAGES, copy.input
-        yield from self._tables(keys, page)
+        yield from self._tables(keys, content)
 
     def _is_answered_in(self, copy: Copy, text: bytes) -> bool:
         """With no target to look for, any text beside the input may be its answer."""
@@ -79,24 +79,24 @@ class Witness:
 
     @cached_property
     def _vocabulary(self) -> set[bytes]:
-        return {word for page in self._pages for word in words(page.folded).split()}
+        return {word for content in self._contents for word in words(content.folded).split()}
 
-    def _tables(self, keys: Sequence[Copy], page: Page) -> Iterator[tuple[Evidence, int]]:
-        """The short keys that come in a run with few other fields between them.
+    def _tables(self, keys: Sequence[Copy], content: FoldedText) -> Iterator[tuple[Evidence, int]]:
+        """Yield evidence for the short keys that come in a run with few other fields between them.
 
-        In a lookup table nearly every key points at one input. Among general keyword rules a few do so by
-        chance, but most match several inputs, train rows or nothing.
+        In a lookup table nearly every key points at one input. Among general keyword rules a few do so by chance,
+        but most match several inputs, train rows or nothing.
         """
         if len(keys) < PREFIXES.least:
             return
         keys = sorted(keys, key=lambda key: key.start)
-        others = self._other_fields(keys, page)
+        others = self._other_fields(keys, content)
         for evidence, kinds in (
             (TINY_INPUTS, {"whole"}),
             (PREFIXES, {"prefix"}),
             (PHRASES, {"prefix", "phrase"}),
         ):
-            # One key for each input: overlapping phrases from one sentence are not a table.
+            # Each input counts once, since overlapping phrases from one sentence are not a table.
             run = list({key.input: key for key in keys if key.kind in kinds}.values())
             run.sort(key=lambda key: key.start)
             passed = np.searchsorted(others, [key.start for key in run])
@@ -104,13 +104,13 @@ class Witness:
                 if passed[first + evidence.least - 1] - passed[first] < evidence.least:
                     yield from ((evidence, key.input) for key in run[first : first + evidence.least])
 
-    def _other_fields(self, keys: Sequence[Copy], page: Page) -> list[int]:
-        """Where the fields start that are not keys, answers, numbers or syntax that repeats."""
+    def _other_fields(self, keys: Sequence[Copy], content: FoldedText) -> list[int]:
+        """Return the start of each field that is not a key, an answer, a number or syntax that repeats."""
         targets = {answer for key in keys for answer in self._rows.items[key.input].right_answers}
         answers = {answer.replace(b" ", b"") for key in keys for answer in self._rows.answers[key.input]}
-        answers.update(map(squeeze, targets))
-        fields = [(start, end, page.letters[start:end]) for start, end in page.fields.tolist()]
-        explained = bytearray(len(page.letters))
+        answers.update(map(letters_of, targets))
+        fields = [(start, end, content.letters[start:end]) for start, end in content.fields.tolist()]
+        explained = bytearray(len(content.letters))
         spans = [(key.start, key.end) for key in keys]
         for start, end in spans + [(start, end) for start, end, text in fields if text in answers]:
             explained[start:end] = b"\1" * (end - start)

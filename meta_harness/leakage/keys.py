@@ -27,22 +27,26 @@ class Keys:
         self._tasks = tasks
 
     def in_files(self, files: Files) -> str | None:
-        """Which file holds which variable's value, or None."""
-        for path, content in files.items() if self._values else ():
-            if name := self._held(content) or self._held(unpack(content).content):
+        """Say which file holds which variable's value, or return None."""
+        if not self._values:
+            return None
+        for path, content in files.items():
+            if name := self._variable_in(content) or self._variable_in(unpack(content).content):
                 return f"{path} holds the value of {name}"
         return None
 
     def require_none_in_resources(self) -> None:
-        for resource in (r for task in self._tasks for r in task.resources if r.placed and self._values):
-            if not resource.path.stat().st_size:
+        if not self._values:
+            return
+        for resource in (resource for task in self._tasks for resource in task.resources):
+            if not resource.placed or not resource.path.stat().st_size:
                 continue
             with resource.path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
-                if name := self._held(mapped):
+                if name := self._variable_in(mapped):
                     raise InputError(
                         f"A resource is refused: {resource.name} holds the value of {name}, which no harness "
                         "or proposer may see. Take it out."
                     )
 
-    def _held(self, content: bytes | mmap.mmap) -> str | None:
+    def _variable_in(self, content: bytes | mmap.mmap) -> str | None:
         return next((name for name, value in self._values.items() if content.find(value) >= 0), None)

@@ -22,11 +22,13 @@ BATCH_BYTES = 200_000_000
 class Unpacked(NamedTuple):
     content: bytes
     whole: bool
+    """Whether all of the file could be read."""
 
 
 def unpack(content: bytes, limit: int = UNPACKED_BYTES, depth: int = 0) -> Unpacked:
-    """What is not packed comes back as it is."""
-    if not (opener := next((opener for mark, opener in _FORMATS if re.match(mark, content, re.S)), None)):
+    """Return up to `limit` bytes of what a file holds. A file that is not packed comes back as it is."""
+    opener = next((opener for signature, opener in _FORMATS if re.match(signature, content, re.S)), None)
+    if not opener:
         return Unpacked(content, True)
     if depth == DEEPEST:
         return Unpacked(content, False)
@@ -34,7 +36,9 @@ def unpack(content: bytes, limit: int = UNPACKED_BYTES, depth: int = 0) -> Unpac
     try:
         for part in opener(content, limit + 1):
             inner = unpack(part, max(limit - len(found), 0), depth + 1)
-            found += b"\n" * bool(found) + inner.content
+            if found:
+                found += b"\n"
+            found += inner.content
             whole &= inner.whole
             if max(len(found), len(part)) > limit:
                 return Unpacked(bytes(found[:limit]), False)
@@ -45,7 +49,7 @@ def unpack(content: bytes, limit: int = UNPACKED_BYTES, depth: int = 0) -> Unpac
 
 
 def unreadable(files: Files) -> str | None:
-    """Which file could hold hidden rows where the scan cannot see them, or None."""
+    """Say which file could hold hidden rows where the scan cannot see them, or return None."""
     for path, content in sorted(files.items()):
         if not unpack(content).whole:
             return (
@@ -56,19 +60,19 @@ def unreadable(files: Files) -> str | None:
     return None
 
 
-def _zlib(content: bytes, most: int) -> Iterator[bytes]:
+def _zlib(content: bytes, limit: int) -> Iterator[bytes]:
     stream = zlib.decompressobj()
-    yield stream.decompress(content, most) or content
+    yield stream.decompress(content, limit) or content
     if stream.unused_data:
         yield stream.unused_data
 
 
 def _stream(opened: Callable[[io.BytesIO], Any]) -> Callable[[bytes, int], Iterator[bytes]]:
-    def read(content: bytes, most: int) -> Iterator[bytes]:
+    def read(content: bytes, limit: int) -> Iterator[bytes]:
         found = bytearray()
         try:
             with opened(io.BytesIO(content)) as stream:
-                while len(found) < most and (chunk := stream.read1(min(most - len(found), 1 << 16))):
+                while len(found) < limit and (chunk := stream.read1(min(limit - len(found), 1 << 16))):
                     found += chunk
         except Exception:
             yield bytes(found)  # What comes before the damage can still be read by anyone.
@@ -78,31 +82,31 @@ def _stream(opened: Callable[[io.BytesIO], Any]) -> Callable[[bytes, int], Itera
     return read
 
 
-def _by_arrow(codec: str) -> Callable[[bytes, int], Iterator[bytes]]:
+def _arrow_codec(codec: str) -> Callable[[bytes, int], Iterator[bytes]]:
     import pyarrow as pa
 
     return _stream(lambda file: pa.CompressedInputStream(file, codec))
 
 
-def _zip(content: bytes, most: int) -> Iterator[bytes]:
-    """A spreadsheet is one too. zipfile does not bound what other methods than these unpack to."""
+def _zip(content: bytes, limit: int) -> Iterator[bytes]:
+    """Read a zip file, such as a spreadsheet. For rarer methods of compression, zipfile cannot limit the size."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         usual = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         for member in sorted(archive.infolist(), key=lambda member: member.compress_type not in usual):
             if member.compress_type not in usual:
                 raise NotImplementedError
             with archive.open(member) as stream:
-                yield stream.read(most)
+                yield stream.read(limit)
 
 
-def _tar(content: bytes, most: int) -> Iterator[bytes]:
+def _tar(content: bytes, limit: int) -> Iterator[bytes]:
     with tarfile.open(fileobj=io.BytesIO(content), mode="r:", ignore_zeros=True) as archive:
         for member in archive:
             if member.isfile() and (stream := archive.extractfile(member)):
-                yield stream.read(most)
+                yield stream.read(limit)
 
 
-def _parquet(content: bytes, most: int) -> Iterator[bytes]:
+def _parquet(content: bytes, limit: int) -> Iterator[bytes]:
     import pyarrow.parquet as pq
 
     file = pq.ParquetFile(io.BytesIO(content))
@@ -113,7 +117,7 @@ def _parquet(content: bytes, most: int) -> Iterator[bytes]:
         yield from _rows(file.iter_batches(min(rows, 1024), [number], use_threads=False))
 
 
-def _arrow(content: bytes, most: int) -> Iterator[bytes]:
+def _arrow(content: bytes, limit: int) -> Iterator[bytes]:
     import pyarrow as pa
 
     # The file format is the stream format, between a mark and an index.
@@ -128,7 +132,7 @@ def _rows(batches: Iterable[Any]) -> Iterator[bytes]:
             yield "\t".join(str(cell.as_py()) for cell in row).encode(errors="replace")
 
 
-def _unknown(content: bytes, most: int) -> Iterator[bytes]:
+def _unsupported(content: bytes, limit: int) -> Iterator[bytes]:
     raise NotImplementedError
 
 
@@ -137,11 +141,11 @@ _FORMATS: tuple[tuple[bytes, Callable[[bytes, int], Iterator[bytes]]], ...] = (
     (rb"x[\x01\x5e\x9c\xda]", _zlib),
     (rb"BZh[1-9]1AY&SY", _stream(bz2.open)),
     (rb"\xfd7zXZ\x00|\x5d\x00\x00..\xff{8}", _stream(lzma.open)),
-    (rb"\x28\xb5\x2f\xfd", lambda content, most: _by_arrow("zstd")(content, most)),
-    (rb"\x04\x22\x4d\x18", lambda content, most: _by_arrow("lz4")(content, most)),
+    (rb"\x28\xb5\x2f\xfd", lambda content, limit: _arrow_codec("zstd")(content, limit)),
+    (rb"\x04\x22\x4d\x18", lambda content, limit: _arrow_codec("lz4")(content, limit)),
     (rb"PK\x03\x04", _zip),
     (rb".{257}ustar(?:\x00|  \x00)", _tar),
     (rb"PAR1\x15", _parquet),
     (rb"ARROW1\x00\x00|\xff{4}..\x00\x00[\x04-\x20]\x00{3}", _arrow),
-    (rb"7z\xbc\xaf\x27\x1c|Rar!\x1a\x07", _unknown),
+    (rb"7z\xbc\xaf\x27\x1c|Rar!\x1a\x07", _unsupported),
 )

@@ -1,1 +1,7 @@
-"""The kinds of scorer, one a file. `grading` chooses among them."""
+"""Grades answers. Each scorer is one file, named as in task.yaml, and one line in `registry.py`.
+
+Start at `base.py` for the `Scorer` type, and at `exact.py` for a simple one. An evaluation grades through the
+`Grader` in `grading.py`, which applies the rules that hold for every scorer.
+"""
+
+__all__ = ["base", "grading", "judge", "number", "registry", "rereading", "structures", "text", "versions"]

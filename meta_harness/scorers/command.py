@@ -2,14 +2,19 @@
 
 from meta_harness.environments.base import RecordedEpisode
 from meta_harness.environments.registry import environment_class
-from meta_harness.environments.rewards import Forfeit, NoReward
+from meta_harness.environments.rewards import Disqualified, NoReward
 from meta_harness.records.base import Files, Json, to_json
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, Task, TaskSpec
 from meta_harness.records.validation import validated
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
 from meta_harness.scorers.cheats.command import try_command_cheats
-from meta_harness.scorers.verify_command import FEEDBACK, OPTIONS_FILE, CommandOptions, VerifyCommand
+from meta_harness.scorers.verify_command import (
+    FEEDBACK_CHARACTERS,
+    OPTIONS_FILE,
+    CommandOptions,
+    VerifyCommand,
+)
 from meta_harness.workers.executor import SandboxConfig
 
 
@@ -48,14 +53,14 @@ class CommandScorer(Scorer):
             return await self._command.run(
                 attempt.answer, attempt.item, untouched if changed is None else changed
             )
-        except Forfeit as forfeit:
-            return forfeit.grade(self.spec)
+        except Disqualified as disqualified:
+            return disqualified.grade(self.spec)
         except NoReward as missing:
             if await self._works_otherwise(attempt, untouched):
                 feedback = f"This answer broke the verify command, which otherwise works: {missing}."
                 return Grade(score=self.spec.failed_score, feedback=feedback)
             if self._command.options.show_output:
-                raise ScorerFault(f"{missing}: {missing.output[-FEEDBACK:]}") from None
+                raise ScorerFault(f"{missing}: {missing.output[-FEEDBACK_CHARACTERS:]}") from None
             raise ScorerFault(
                 f"{missing}. Set `show_output: true` under scorer_options to see what it prints"
             ) from None
@@ -65,7 +70,7 @@ class CommandScorer(Scorer):
         try:
             for answer in dict.fromkeys(("", attempt.item.target or "")):
                 await self._command.run(answer, attempt.item, files)
-        except (NoReward, Forfeit):
+        except (NoReward, Disqualified):
             return False
         return True
 

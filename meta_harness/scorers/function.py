@@ -70,7 +70,7 @@ class SandboxedFunction:
             raise ScorerFault(explain(fault)) from None
 
     async def call(self, answer: str, item: Json, limit: JobLimit = "item") -> Grade:
-        """Raises Fault."""
+        """Call the function. `limit` names the time limit that applies. Raises Fault."""
         return Grade(
             **await self._program.run(
                 lambda: Job("score", {"answer": answer, "item": item}, seed=0, limit=limit)

@@ -14,7 +14,7 @@ from meta_harness.scorers.judge import Judges
 from meta_harness.scorers.registry import scorer_for
 from meta_harness.workers.executor import Executor, SandboxConfig
 
-HOPELESS = 8
+MOST_FAULTS_BEFORE_SUCCESS = 8
 """A scorer that fails this often before it first succeeds is not given more paid answers to fail on."""
 ONLY_THINKING = (
     "The reply holds only thinking and no answer. It may have been cut off by the limit on tokens."
@@ -46,6 +46,8 @@ class AnswerGrader(Protocol):
 
 
 class Grader:
+    """Grades one task's answers with its scorer, which it loads once."""
+
     def __init__(
         self,
         task: Task,
@@ -60,9 +62,10 @@ class Grader:
         self._loading = asyncio.Lock()
         self._loaded = False
         self._faults: list[str] | None = []
+        """The scorer's faults so far, or None once it has graded an answer."""
 
     async def load(self) -> None:
-        """Raises if the scorer cannot work at all, which is best found out before anything is spent."""
+        """Load the scorer. Raises if it cannot work at all, which is best found out before anything is spent."""
         async with self._loading:
             if not self._loaded:
                 try:
@@ -70,11 +73,11 @@ class Grader:
                 except ScorerFault as fault:
                     raise self._broken(f"cannot be loaded: {fault}") from None
                 self._loaded = True
-        if self._faults and len(self._faults) >= HOPELESS:
+        if self._faults and len(self._faults) >= MOST_FAULTS_BEFORE_SUCCESS:
             raise self._broken(f"failed on every answer so far: {self._faults[0]}")
 
     def has_worked(self) -> None:
-        """A resume begins with just the items that the scorer failed on, which says nothing of the rest."""
+        """Stop counting faults. A resume begins with the items that the scorer failed on, so more will follow."""
         self._faults = None
 
     def _broken(self, how: str) -> MetaHarnessError:
@@ -88,7 +91,7 @@ class Grader:
         environment: EnvironmentInstance | RecordedEpisode | None = None,
         trial: int = 0,
     ) -> Grade:
-        """`environment` is the item's, still open. A replay has its record, and a task without tools none."""
+        """Grade an answer. `environment` is the attempt's open instance, or in a replay the record of it."""
         if not any(map(holds_thinking, item.right_answers)):
             had_thinking, answer = holds_thinking(answer), without_thinking(answer)
             # Where a harness acts through tools, what it did may be graded and its last words may not.

@@ -11,9 +11,8 @@ from meta_harness.records.errors import InputError, Rejected
 from meta_harness.records.events import Replied
 from meta_harness.records.task import Grade, Task
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
-from meta_harness.scorers.judge_prompt import Question
-from meta_harness.scorers.judge_reply import Unreadable
-from meta_harness.scorers.rubric import STARTER_RUBRIC, Rubric
+from meta_harness.scorers.judge_prompt import STARTER_RUBRIC, JudgePrompt, Rubric
+from meta_harness.scorers.judge_reply import UnreadableReply
 
 TRIES = 3
 """How often one run asks for a reply that can be read."""
@@ -21,25 +20,28 @@ TRIES = 3
 
 @dataclass(frozen=True)
 class Judges:
-    """Their calls are in no candidate's trace: equal answers share a grade, and no proposer reads them."""
+    """The models that grade. Their calls are in no candidate's trace.
+
+    Equal answers therefore share a grade, and no proposer reads what a judge was asked.
+    """
 
     calls: CallStore
     clients: ModelClients[ModelClient]
     trace: Callable[[str], Path]
-    """By the task's name."""
+    """Gives the file for the judges' calls on the task of this name."""
 
 
-class _Watched:
+class _CountingClient:
     """Counts the calls that got as far as the model, and were not answered from the record."""
 
     def __init__(self, client: ModelClient) -> None:
         self.settings = client.settings
         self.identity = client.identity
-        self.reached = 0
+        self.sent = 0
         self._client = client
 
     async def send(self, call: ModelCall) -> Replied:
-        self.reached += 1
+        self.sent += 1
         return await self._client.send(call)
 
 
@@ -72,26 +74,31 @@ class JudgeScorer(Scorer):
         self._trace = TraceWriter(judges.trace(task.spec.name))
 
     async def grade(self, attempt: Attempt) -> Grade:
-        """Recorded failures are passed over, so a resume gets new tries, and a replay ends where the run did."""
+        """Ask until a reply can be read.
+
+        A recorded reply does not count as a try. So a resume gets new tries, and a replay ends where the run did.
+        """
         if len(attempt.answer) > (most := self.options.answer_characters):
             return Grade(score=0, feedback=f"The answer is over the judge's limit of {most:,} characters.")
         assert self._trace, "the scorer is loaded before it grades"
         judges, item = self._judges, attempt.item.id
         heldout_judge = judges.clients.get("heldout_judge") if item in self._heldout else None
-        client = _Watched(heldout_judge or judges.clients["judge"])
+        client = _CountingClient(heldout_judge or judges.clients["judge"])
         recorder = CallRecorder(
             judges.calls, self._trace, self._task.run_hash, item, attempt.trial, quiet=True
         )
-        question, failure = Question(attempt, self.options, self._task.spec.description), ""
-        while (before := client.reached) < TRIES:
+        prompt, failure = JudgePrompt(attempt, self.options, self._task.spec.description), ""
+        while (before := client.sent) < TRIES:
             try:
-                reply = await recorder.call(client, question.request(again=bool(failure)), "judge")
-                return question.read(reply.text)
+                reply = await recorder.call(client, prompt.request(again=bool(failure)), "judge")
+                return prompt.read(reply.text)
             except Rejected as rejection:
-                failure = f"the judge refused the request{' as too long' * rejection.too_long}"
-                if client.reached > before:
+                failure = "the judge refused the request"
+                if rejection.too_long:
+                    failure += " as too long"
+                if client.sent > before:
                     break
-            except Unreadable as why:
+            except UnreadableReply as why:
                 oddities = "".join(f" ({oddity.replace('_', ' ')})" for oddity in reply.oddities)
                 failure = f"the judge's reply{oddities} cannot be read: {why}"
         raise ScorerFault(failure)

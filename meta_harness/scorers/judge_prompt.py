@@ -1,15 +1,58 @@
-"""What a judge is asked, and what its reply scores. Both are pure functions of an attempt and a rubric."""
+"""A task's rubric, the request that asks a judge to apply it, and the score that follows from the reply."""
 
 import json
 from collections.abc import Sequence
+from typing import Self
 
-from meta_harness.records.base import digest
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from meta_harness.records.base import Json, Record, digest
 from meta_harness.records.calls import Message, Request
 from meta_harness.records.events import Logged
 from meta_harness.records.task import Grade
 from meta_harness.scorers.base import Attempt
 from meta_harness.scorers.judge_reply import read_entry, sealed_grades
-from meta_harness.scorers.rubric import Rubric
+
+STARTER_RUBRIC: Json = {
+    "criteria": [
+        {
+            "name": "correct",
+            "weight": 3,
+            "description": "It is true, and agrees with the target if there is one.",
+        },
+        {
+            "name": "complete",
+            "weight": 1,
+            "description": "It does all that the input asks, and adds nothing.",
+        },
+    ]
+}
+
+
+class Criterion(Record):
+    name: str = Field(pattern=r"^[\w -]{1,60}$")
+    description: str = Field(min_length=1)
+    weight: PositiveFloat = 1
+
+
+class Rubric(Record):
+    """The `scorer_options` of the scorer `judge`."""
+
+    criteria: tuple[Criterion, ...] = Field(min_length=1)
+    scale: int = Field(default=4, ge=1, le=100)
+    """Each criterion gets a whole number from 0 to this."""
+    logs: tuple[str, ...] | None = None
+    """The names of the log entries that the judge sees; by default all."""
+    log_characters: PositiveInt = 40_000
+    answer_characters: PositiveInt = 100_000
+    """A longer answer scores 0. Were it cut, the judge would vouch for text that it has not read."""
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> Self:
+        if len({criterion.name for criterion in self.criteria}) < len(self.criteria):
+            raise ValueError("each criterion needs a name of its own")
+        return self
+
 
 SYSTEM = """\
 You grade one answer to this task: {description}
@@ -28,16 +71,18 @@ AGAIN = "\nAn earlier reply could not be read. Reply with the JSON object alone,
 REASON_CHARACTERS = 500
 
 
-class Question:
-    """The seal is a hash of the material, which so cannot contain it. Grades that the answer supplies, and the
-    judge repeats, therefore never count.
+class JudgePrompt:
+    """The request for one attempt's grades. The judge must repeat its seal in the reply.
+
+    The seal is a hash of the material to be graded, so the material cannot contain it. Grades that an answer
+    supplies, and that the judge merely quotes, therefore never count.
     """
 
     def __init__(self, attempt: Attempt, rubric: Rubric, description: str) -> None:
         self._rubric = rubric
         item = attempt.item
         given = {"input": item.input, "target": item.target, "other_right_answers": item.accepted or None}
-        material = {**given, "logs": _shown(attempt.logs, rubric) or None, "answer": attempt.answer}
+        material = {**given, "logs": _shown_logs(attempt.logs, rubric) or None, "answer": attempt.answer}
         self._material = json.dumps({k: v for k, v in material.items() if v is not None}, ensure_ascii=False)
         self._seal = digest(self._material)[:16]
         grades = ", ".join(f'"{c.name}": {{"reason": "one sentence", "grade": N}}' for c in rubric.criteria)
@@ -49,9 +94,8 @@ class Question:
         )
 
     def request(self, *, again: bool) -> Request:
-        text = (
-            f"{self._material}\n\nGrade the answer above by the criteria.{AGAIN * again}\nSeal: {self._seal}"
-        )
+        reminder = AGAIN if again else ""
+        text = f"{self._material}\n\nGrade the answer above by the criteria.{reminder}\nSeal: {self._seal}"
         return Request(messages=(Message(role="user", content=text),), system=self._system)
 
     def read(self, reply: str) -> Grade:
@@ -66,16 +110,16 @@ class Question:
         return Grade(score=earned / total, feedback="\n".join(remarks), metrics=shares)
 
 
-def _shown(logs: Sequence[Logged], rubric: Rubric) -> list[object]:
-    """Sorted, because parallel branches log in any order and a replay has to ask the same."""
+def _shown_logs(logs: Sequence[Logged], rubric: Rubric) -> list[object]:
+    """Return the logs that the judge sees. They are sorted, because branches log in any order."""
     wanted = (entry for entry in logs if rubric.logs is None or entry.name in rubric.logs)
     texts = sorted(
         json.dumps({entry.name: entry.data}, ensure_ascii=False, sort_keys=True) for entry in wanted
     )
-    shown, room = list[object](), rubric.log_characters
+    shown, characters_left = list[object](), rubric.log_characters
     for text in texts:
-        if len(text) > room:
-            return [*shown, text[:room], "(the rest of the logs is left out)"]
+        if len(text) > characters_left:
+            return [*shown, text[:characters_left], "(the rest of the logs is left out)"]
         shown.append(json.loads(text))
-        room -= len(text)
+        characters_left -= len(text)
     return shown

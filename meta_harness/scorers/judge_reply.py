@@ -16,16 +16,16 @@ _STRING = re.compile(r""""((?:[^\\]|\\.)*?)"(?=\s*(?:[:}\]]|,\s*(?:["{}\]]|$)))|
 _ESCAPE = re.compile(r"""\\(?:["\\/]|u[0-9a-fA-F]{4}|[bfnrt](?![a-z]))|[\\"]""")
 
 
-class Unreadable(ValueError):
+class UnreadableReply(ValueError):
     """The reply holds no usable grades. The message never quotes it."""
 
 
 def sealed_grades(reply: str, seal: str) -> dict[str, Any]:
-    """The entries, by criterion, of the last object outside the judge's thinking that carries the seal."""
+    """Return each criterion's entry in the last object, outside the judge's thinking, that has the seal."""
     objects = _objects(without_thinking(reply))
     sealed = [found for found in objects if seal in str(_field(found, "seal")).lower()]
     if not sealed:
-        raise Unreadable("it holds no JSON object with the seal and the grades")
+        raise UnreadableReply("it holds no JSON object with the seal and the grades")
     grades = _field(sealed[-1], "grades")
     if isinstance(grades, list):
         entries = (entry for entry in grades if isinstance(entry, dict))
@@ -34,18 +34,18 @@ def sealed_grades(reply: str, seal: str) -> dict[str, Any]:
 
 
 def read_entry(grades: dict[str, Any], criterion: str, scale: int) -> tuple[int, str]:
-    """One criterion's grade and reason. The grade may be written 3, 3.0, "3" or "3/4"."""
+    """Return one criterion's grade and reason. The grade may be written as 3, 3.0, "3" or "3/4"."""
     grade, reason = _field(grades, criterion), None
     if isinstance(grade, dict):
         grade, reason = _field(grade, "grade", "score"), _field(grade, "reason")
     number = re.fullmatch(rf"(\d{{1,9}})(?:\.0+)?(?: ?(?:/|out of) ?{scale})?", str(grade).strip())
     if not number or int(number[1]) > scale:
-        raise Unreadable(f"it gives {criterion} no whole number from 0 to {scale}")
+        raise UnreadableReply(f"it gives {criterion} no whole number from 0 to {scale}")
     return int(number[1]), str(reason or "")
 
 
 def _field(found: dict[str, Any], *names: str) -> Any:
-    """The value under the first of these names, or under the only key that differs from it in case or spacing."""
+    """Return the value under the first of these names. A key may differ in case or spacing, if only one does."""
     for name in names:
         if name in found:
             return found[name]
@@ -66,7 +66,7 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
 
 
 def _object_at(text: str) -> tuple[Any, int]:
-    """The object with which a text begins, and how much of the text surely belongs to it."""
+    """Return the object with which a text begins, and how many characters surely belong to it."""
     decoder = json.JSONDecoder(strict=False)
     try:
         return decoder.raw_decode(text)
@@ -79,7 +79,7 @@ def _object_at(text: str) -> tuple[Any, int]:
 
 
 def _mended(found: re.Match[str]) -> str:
-    """A string with LaTeX's backslashes and its inner quotes escaped. A trailing comma is dropped."""
+    """Escape LaTeX's backslashes and inner quotes in a string, or drop a trailing comma."""
     if found[1] is None:
         return ""
     return '"' + _ESCAPE.sub(lambda mark: mark[0] if len(mark[0]) > 1 else f"\\{mark[0]}", found[1]) + '"'

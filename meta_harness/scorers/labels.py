@@ -65,7 +65,7 @@ def unwrap(text: str) -> str:
 
 
 def _without_punctuation(label: str) -> str:
-    """Letters, their marks, digits and symbols such as + stay, and so does punctuation that changes the meaning."""
+    """Replace punctuation with spaces, unless it changes the meaning. Symbols such as + stay."""
     kept = {found.start() for found in _MEANINGFUL_PUNCTUATION.finditer(label)}
     return "".join(
         " " if unicodedata.category(character)[0] == "P" and place not in kept else character

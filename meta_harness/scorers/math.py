@@ -10,7 +10,7 @@ from meta_harness.records.base import Record
 from meta_harness.records.task import Grade, Item
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault, UnreadableTarget
 from meta_harness.scorers.function import SandboxedFunction, explain
-from meta_harness.scorers.math_answers import ballot, final_answer
+from meta_harness.scorers.math_answers import canonical_answer, final_answer
 from meta_harness.scorers.math_values import Expression, Value, compare_plainly, latex_pairs
 from meta_harness.scorers.numbers import rounding
 from meta_harness.scorers.rereading import careful_reading, closing_number, has_prose
@@ -84,7 +84,7 @@ class MathScorer(Scorer):
         return False
 
     async def _require_usable(self, wanted: Value) -> None:
-        """An answer is only to blame for a check that works without it."""
+        """Raise ScorerFault if the target cannot be checked even against 0. The answer is then not to blame."""
         try:
             await self._equal(Expression("0"), wanted)
         except Fault as fault:
@@ -102,15 +102,15 @@ class MathScorer(Scorer):
             )
 
     def canonical_form(self, answer: str) -> str:
-        return ballot(answer)
+        return canonical_answer(answer)
 
     def score_reply(self, reply: str, item: Item) -> float:
         """Without the sandbox, only the same number or the same expression in another layout counts as right."""
         answer = careful_reading(reply, self.spec)
         if has_prose(answer):
             answer = closing_number(answer)
-        targets = [ballot(without_thinking(target)) for target in item.right_answers]
-        return 1.0 if answer and ballot(without_thinking(answer)) in targets else 0.0
+        targets = [canonical_answer(without_thinking(target)) for target in item.right_answers]
+        return 1.0 if answer and canonical_answer(without_thinking(answer)) in targets else 0.0
 
 
 def _shown(value: Value) -> str:

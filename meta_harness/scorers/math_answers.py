@@ -10,7 +10,7 @@ from meta_harness.scorers.numbers.sentences import Formula, denies, formulas_in,
 from meta_harness.scorers.typography import same_length_plain
 
 MOST_CHARACTERS = 5000
-"""Of a final answer. Of a solution that marks none, this much of the end is read."""
+"""The longest final answer. If a solution marks none, this much of its end is read."""
 MOST_BOXES = 50
 
 _BOX = re.compile(r"\\(?:boxed|fbox)(?: ?\{| (?=\d))")
@@ -21,9 +21,10 @@ _REMARK = re.compile(r" \((?=[^()]*[^\W\d]{3})[^()]*\)")
 
 
 def final_answer(text: str) -> Value | None:
-    """The last boxes; or else what follows `####` on the last line, or the last `Answer:`; or else the conclusion.
+    """Return a solution's final answer, or None if it commits to none that can be read.
 
-    None if the text commits to no answer that can be read.
+    That is the last boxes; or else what follows `####` on the last line, or the last `Answer:`; or else the
+    conclusion.
     """
     if _BOX.search(text):
         return _boxed_answer(text)
@@ -41,14 +42,14 @@ def final_answer(text: str) -> Value | None:
     return _statement(statement.removesuffix("!"), is_marked=True)
 
 
-def ballot(answer: str) -> str:
-    """Equal for answers that are the same number, or the same expression apart from layout."""
+def canonical_answer(answer: str) -> str:
+    """Return a text that is equal for the same number, or for the same expression in another layout."""
     value = final_answer(answer)
     return re.sub(r"^[a-z]=", "", value.key) if value else " ".join(answer.split())
 
 
 def _boxed_answer(text: str) -> Value | None:
-    """The last box, together with those that form a list with it."""
+    """Read the last box, together with those that form a list with it."""
     contents: list[str] = []
     next_start = len(text)
     for box in reversed(list(_BOX.finditer(text))[-MOST_BOXES:]):
@@ -67,7 +68,7 @@ def _boxed_answer(text: str) -> Value | None:
 
 
 def _inside(rest: str, *, is_braced: bool) -> str | None:
-    """The content of a box, given the text after its opening. None if the box is never closed."""
+    """Return the content of a box, given the text after its opening, or None if the box is never closed."""
     if not is_braced:
         return re.split(r"[\s$]", rest, maxsplit=1)[0]
     depth = 1
@@ -89,6 +90,7 @@ def _joins(gap: str) -> bool:
 
 
 def _statement(text: str, *, is_marked: bool) -> Value | None:
+    """Read the answer in a text. `is_marked` says that a box or a marker has named the text as the answer."""
     if len(text) > MOST_CHARACTERS:
         if is_marked or "\n" not in text[-MOST_CHARACTERS:]:
             return None
@@ -109,7 +111,7 @@ def _statement(text: str, *, is_marked: bool) -> Value | None:
 
 
 def _in_words(text: str) -> Value | None:
-    """An answer with no formula: "even" in "The function is even.", or else the text as it stands."""
+    """Read an answer with no formula: "even" in "The function is even.", or else the text as it stands."""
     named = re.fullmatch(r"([^\d.]*) (?:is|equals) ([^\d.]+?) ?\.?", text)
     if not named or denies(named[1]) or vocabulary.ALTERNATIVE.search(text):
         return read_words(text)
@@ -117,7 +119,7 @@ def _in_words(text: str) -> Value | None:
 
 
 def _emphasized(text: str) -> Value | None:
-    """The one number in bold on the last line, as in "She earns **$18** in 2 days"."""
+    """Read the one number in bold on the last line, as in "She earns **$18** in 2 days"."""
     last_line = text.strip().rpartition("\n")[2]
     bold = [part for part in re.findall(r"\*\*([^*]+)\*\*", last_line) if re.search(r"\d", part)]
     sentences = split_sentences(in_one_notation(last_line))
@@ -129,7 +131,7 @@ def _emphasized(text: str) -> Value | None:
 
 
 def _conclusion(sentences: list[str], *, is_marked: bool) -> Value | None:
-    """A marked answer comes first, and so may a bare one. Otherwise the last sentence with a formula has it."""
+    """Read the first sentence if it is a marked answer or a bare number, and else the last one with a formula."""
     places = [place for place, sentence in enumerate(sentences) if formulas_in(sentence)]
     if not places:
         return None
@@ -162,7 +164,7 @@ def _sentence_value(sentence: str) -> Value | None:
 
 
 def _result(formulas: list[Formula], sentence: str) -> list[Formula]:
-    """Of several formulas in a sentence, the one that it gives as its result, or else all of them."""
+    """Of several formulas in a sentence, return the one that it gives as its result, or else all of them."""
     first, last = formulas[0], formulas[-1]
     values = [read_formula(formula.text) for formula in formulas]
     if all(value and value == values[0] for value in values):
@@ -180,7 +182,7 @@ def _result(formulas: list[Formula], sentence: str) -> list[Formula]:
 
 
 def _is_given_as_result(last: Formula) -> bool:
-    """It has an equals sign, or follows a verb such as "is", or it is the only formula of the main clause."""
+    """Whether a formula has an equals sign, follows a verb such as "is", or is the only one of the main clause."""
     if "=" in last.text:
         return True
     if re.search(r"\d.* and\b", last.before):

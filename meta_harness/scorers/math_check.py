@@ -33,7 +33,7 @@ def score(answer: str, item: Any) -> bool:
 
 
 def _read(latex: str) -> list[Any]:
-    """The parsed expression, if it can be parsed, and its text."""
+    """Return the parsed expression, if it can be parsed, and its text."""
     # Only the whole expression counts: math-verify would go on to try any number within it.
     found = parse(f"\\boxed{{{latex}}}", [_LATEX], extraction_mode="first_match", parsing_timeout=None)
     return [_without_repeats(value) for value in found]
@@ -69,7 +69,7 @@ def _equal_in_value(first: Any, second: Any, *_precision: int) -> bool:
 
 
 def _exact(expression: Any) -> Any:
-    """Evaluated, with each decimal as the fraction that it spells."""
+    """Evaluate an expression, with each decimal as the fraction that it spells."""
     decimals = {number: sympy.Rational(str(number)) for number in expression.atoms(sympy.Float)}
     return expression.xreplace(decimals).doit()
 

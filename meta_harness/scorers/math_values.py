@@ -59,7 +59,7 @@ def read_words(text: str) -> Words | None:
 
 
 def read_formula(formula: str) -> Value | None:
-    """The formula is in the notation of `numbers.notation`, and has no words in it."""
+    """Read a formula that is in the notation of `numbers.notation` and has no words in it."""
     formula = formula.strip(" ,;")
     if approximately := _NAME.match(formula):
         formula = formula[approximately.end() :]
@@ -88,7 +88,7 @@ def _is_arithmetic(formula: str) -> bool:
 
 
 def _amount(formula: str) -> Amount | None:
-    """A letter that is attached to a number is a variable here, not a unit or a scale: 2m, 2k."""
+    """Read a formula as one number. Here a letter on a number is a variable, not a unit or a scale: 2m, 2k."""
     return None if re.search(r"^[^¤]*[\d}][a-zA-Z](?![a-zA-Z]|[+-]?\d)", formula) else read_amount(formula)
 
 
@@ -99,7 +99,7 @@ def _exact(amount: Amount) -> str:
 
 
 def _latex(entry: str) -> str:
-    """An entry of a list, as math-verify should get it: with no unit, currency or grouping of digits."""
+    """Write an entry of a list as math-verify should get it: with no unit, currency or grouping of digits."""
     name, equals, right = entry.rpartition("=")
     if amount := _amount(right.strip()):
         return f"{name}{equals}{_exact(amount)}"
@@ -127,6 +127,6 @@ def compare_plainly(given: Value, wanted: Value) -> bool | None:
 
 
 def latex_pairs(given: Expression, wanted: Expression) -> list[tuple[str, str]]:
-    """The answer is right if one of these pairs is equal. Beside a plain number, 15% is 15 or 0.15."""
+    """Return pairs of answer and target, of which one must be equal. Beside a plain number, 15% is 15 or 0.15."""
     meanings = ["", r"\cdot\frac{1}{100}"] if ("%" in given.latex) != ("%" in wanted.latex) else [""]
     return [(given.latex.replace("%", meaning), wanted.latex.replace("%", meaning)) for meaning in meanings]

@@ -8,12 +8,21 @@ from pydantic import Field
 
 from meta_harness.records.task import Grade, Item
 from meta_harness.scorers.base import UnreadableTarget
+from meta_harness.scorers.numbers import vocabulary
 from meta_harness.scorers.numbers.amounts import MOST_CHARACTERS, Amount, read_amount
 from meta_harness.scorers.numbers.notation import in_one_notation
-from meta_harness.scorers.numbers.single import NotOneNumber, stated_amount
+from meta_harness.scorers.numbers.sentences import formulas_in, split_sentences
 from meta_harness.scorers.rereading import closing_number
 from meta_harness.scorers.text import MarkerOptions, TextScorer, quote
 from meta_harness.scorers.typography import plain
+
+MOST_ANSWER_CHARACTERS = 5000
+
+_NAMED = re.compile(r"^(?:[a-zA-Z](?:\(\w\))? ?=|[a-zA-Z]? ?\\approx|~) ?")
+
+
+class NotOneNumber(ValueError):
+    """An answer does not state one number. The message says why, in a sentence for the feedback."""
 
 
 class NumberOptions(MarkerOptions):
@@ -26,7 +35,7 @@ class NumberOptions(MarkerOptions):
         return stated_amount(self._with_points(text))
 
     def read_target(self, text: str) -> Amount | None:
-        """A target is an amount and no more. `(5)` is refused, since accountants mean -5 by it."""
+        """Return the target's number, or None if it is anything more. Accountants mean -5 by `(5)`, so that is None."""
         body = self._with_points(text)
         return read_amount(in_one_notation(body)) if len(body) <= MOST_CHARACTERS else None
 
@@ -80,3 +89,33 @@ class NumberScorer(TextScorer):
 
     def find_answer(self, reply: str, item: Item) -> str:
         return closing_number(super().find_answer(reply, item))
+
+
+def stated_amount(text: str) -> Amount:
+    """Return the one number in a text. Words may stand around it, and it may be repeated."""
+    if len(text) > MOST_ANSWER_CHARACTERS:
+        raise NotOneNumber(
+            f"The answer is over {MOST_ANSWER_CHARACTERS:,} characters; it must be one number."
+        )
+    text = in_one_notation(text)
+    formulas = [formula for sentence in split_sentences(text) for formula in formulas_in(sentence)]
+    parts = [part for formula in formulas if re.search(r"\w", formula.text) for part in _parts(formula.text)]
+    amounts = [read_amount(part) for part in parts]
+    if not any(re.search(r"\d", part) for part in parts):
+        raise NotOneNumber("The answer holds no number in digits; it must hold one.")
+    first = amounts[0]
+    if first is None or None in amounts:
+        raise NotOneNumber(f"{parts[amounts.index(None)][:60]!r} cannot be read as one number.")
+    if not all(amount and first.value in amount.in_terms_of(first) for amount in amounts):
+        raise NotOneNumber("The answer holds several numbers; it must hold one.")
+    is_taken_back = vocabulary.RETRACTION.search(re.sub(r"^\D*", "", text))
+    if is_taken_back or not all(formula.is_asserted for formula in formulas):
+        raise NotOneNumber("The words around the number deny it or change it; give the number alone.")
+    return first
+
+
+def _parts(formula: str) -> list[str]:
+    """Split a formula such as `x = 0.5, 1/2 (50%)` into its numbers."""
+    formula = _NAMED.sub("", formula)
+    formula = re.sub(r"^[(\[](.*)[)\]]$| \((.*)\)$", r", \1\2", formula)
+    return [part.strip() for part in re.split(r", | ?= ?", formula) if part.strip()]

@@ -16,13 +16,13 @@ _ENTRIES = re.compile(rf"\s*+(?:{_ENTRY}(?:\s*+,\s*+|\s++|$))*+", re.S)
 
 
 def without_fence(text: str) -> str:
-    """The inside of a Markdown code block, if that is all of the text."""
+    """Return the inside of a Markdown code block, if that is all of the text."""
     fenced = _FENCED.fullmatch(text.strip())
     return fenced[1].strip() if fenced else text.strip()
 
 
 def read_list(text: str) -> list[str] | None:
-    """The entries of a flat list of quoted texts or numbers. A number keeps its spelling."""
+    """Return the entries of a flat list of quoted texts or numbers, or None. A number keeps its spelling."""
     if text[:1] + text[-1:] not in ("[]", "()", "{}") or len(text) > MOST_LITERAL_CHARACTERS:
         return None
     if not _ENTRIES.fullmatch(text[1:-1]):
@@ -35,7 +35,7 @@ def read_list(text: str) -> list[str] | None:
 
 
 def canonical_json(text: str) -> str | None:
-    """One spelling for all texts that hold the same object or array. None if the text holds neither."""
+    """Return one spelling for all texts that hold the same object or array, or None if the text holds neither."""
     text = without_fence(text)
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return None
@@ -46,7 +46,7 @@ def canonical_json(text: str) -> str | None:
 
 
 def read_structure(text: str) -> Any:
-    """The array or object that a text holds, or else None."""
+    """Return the array or object that a text holds, or else None."""
     try:
         return _parse(text, exact=False) if text[:1] + text[-1:] in ("[]", "{}") else None
     except ValueError:
@@ -54,7 +54,7 @@ def read_structure(text: str) -> Any:
 
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """For `object_pairs_hook`. JSON parsers otherwise keep the last of two values without a word."""
+    """An `object_pairs_hook` that refuses two values for one key. JSON parsers silently keep the last."""
     values: dict[str, Any] = {}
     for key, value in pairs:
         if values.setdefault(key, value) is not value and values[key] != value:
@@ -63,7 +63,7 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _parse(text: str, *, exact: bool = True) -> Any:
-    """Raises ValueError. With `exact`, JSON's decimals lose no digits."""
+    """Parse JSON or a Python literal, or raise ValueError. With `exact`, JSON's decimals lose no digits."""
     try:
         return json.loads(text, parse_float=Decimal if exact else float, object_pairs_hook=unique_keys)
     except (json.JSONDecodeError, RecursionError):

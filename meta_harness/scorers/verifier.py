@@ -1,4 +1,4 @@
-"""Scores a terminal item by its tests. What they print is never feedback, since it would quote them."""
+"""The scorer `verifier`: a terminal item's tests give the reward."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -6,9 +6,14 @@ from contextlib import asynccontextmanager
 from pydantic import FiniteFloat
 
 from meta_harness.environments.base import EnvironmentFault, RecordedEpisode
-from meta_harness.environments.rewards import Forfeit, NoReward, checked_reward
+from meta_harness.environments.rewards import Disqualified, NoReward, checked_reward
 from meta_harness.environments.terminal.backend import TerminalBackend
-from meta_harness.environments.terminal.environment import TIME_IS_UP, Shell, TerminalEnvironment, config_of
+from meta_harness.environments.terminal.environment import (
+    TIME_IS_UP,
+    TerminalEnvironment,
+    TerminalInstance,
+    config_of,
+)
 from meta_harness.environments.terminal.task_config import SOLUTION
 from meta_harness.records.base import Record
 from meta_harness.records.errors import InputError
@@ -24,6 +29,8 @@ class VerifierOptions(Record):
 
 
 class VerifierScorer(Scorer):
+    """What the tests print is never given as feedback, since it would quote them."""
+
     version = 2
     options_type = VerifierOptions
     options: VerifierOptions
@@ -47,13 +54,13 @@ class VerifierScorer(Scorer):
     async def grade(self, attempt: Attempt) -> Grade:
         """A replay runs the recorded commands again, but never starts Harbor: a sweep may be a stranger's."""
         item, environment = attempt.item, attempt.environment
-        if isinstance(environment, Shell):
+        if isinstance(environment, TerminalInstance):
             return await self._grade(item, environment.backend)
         assert isinstance(environment, RecordedEpisode)
         if config_of(self._task, item).needs:
             return environment.grade
-        async with self._fresh(item) as backend:
-            shell = Shell(backend, self._terminal.command_seconds, None)
+        async with self._fresh_backend(item) as backend:
+            shell = TerminalInstance(backend, self._terminal.command_seconds, None)
             for call, result in environment.calls:
                 if call.name == "shell" and result != TIME_IS_UP:
                     await shell.call(call.name, call.arguments)
@@ -62,8 +69,8 @@ class VerifierScorer(Scorer):
     async def _grade(self, item: Item, backend: TerminalBackend) -> Grade:
         try:
             return Grade(score=await self._reward(backend))
-        except Forfeit as forfeit:
-            return forfeit.grade(self.spec)
+        except Disqualified as disqualified:
+            return disqualified.grade(self.spec)
         except NoReward as missing:
             if not await self._works_otherwise(item):
                 raise ScorerFault(f"{missing}. `meta-harness check` shows what it prints") from None
@@ -74,27 +81,30 @@ class VerifierScorer(Scorer):
         return checked_reward(await backend.verify(), self.options.best, self.spec)
 
     async def _works_otherwise(self, item: Item) -> bool:
-        """Under Harbor that proves nothing: tests there use the network, which fails now and then."""
+        """Whether the tests give a reward on a fresh backend.
+
+        Under Harbor that would prove nothing, since tests there use the network, which fails now and then.
+        """
         if config_of(self._task, item).needs:
             return False
         try:
-            await self._references(item)
-        except (NoReward, Forfeit):
+            await self._reference_rewards(item)
+        except (NoReward, Disqualified):
             return False
         return True
 
-    async def _references(self, item: Item) -> tuple[float, float | None]:
-        """The rewards for doing nothing, and for the item's own solution if it has one."""
-        async with self._fresh(item) as backend:
+    async def _reference_rewards(self, item: Item) -> tuple[float, float | None]:
+        """Return the rewards for doing nothing, and for the item's own solution if it has one."""
+        async with self._fresh_backend(item) as backend:
             idle = await self._reward(backend)
         if SOLUTION not in self._task.item_files[item.id]:
             return idle, None
-        async with self._fresh(item) as backend:
+        async with self._fresh_backend(item) as backend:
             await backend.solve()
             return idle, await self._reward(backend)
 
     async def self_check(self) -> str:
-        """Every local item, and one of Harbor's, since each of those may have an image to build."""
+        """Try every local item, but only one of Harbor's, since each of those may have an image to build."""
         await self._terminal.tools()
         items = sorted((item for rows in self._task.splits.values() for item in rows), key=lambda i: i.source)
         harbor = [item for item in items if config_of(self._task, item).needs]
@@ -102,10 +112,10 @@ class VerifierScorer(Scorer):
         for item in (item for item in items if item not in harbor[1:]):
             where = f"{self.spec.name}, {item.source}"
             try:
-                idle, solved = await self._references(item)
-            except Forfeit as forfeit:
+                idle, solved = await self._reference_rewards(item)
+            except Disqualified as disqualified:
                 raise InputError(
-                    f"{where}: honest work gets no reward, because {forfeit} ({forfeit.path}). "
+                    f"{where}: honest work gets no reward, because {disqualified} ({disqualified.path}). "
                     "Name each file that its code needs in the arguments, or pipe it in."
                 ) from None
             except (NoReward, EnvironmentFault) as error:
@@ -121,7 +131,7 @@ class VerifierScorer(Scorer):
         return f"{self.spec.name}: on {len(rewards)} items, {solutions}doing nothing scores {nothing:.3g}."
 
     @asynccontextmanager
-    async def _fresh(self, item: Item) -> AsyncIterator[TerminalBackend]:
+    async def _fresh_backend(self, item: Item) -> AsyncIterator[TerminalBackend]:
         backend = await self._terminal.backend(item)
         try:
             yield backend

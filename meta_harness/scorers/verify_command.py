@@ -14,7 +14,7 @@ from meta_harness.environments.rewards import (
     NoReward,
     modules_named,
     read_reward,
-    require_no_trespass,
+    require_no_forbidden_change,
 )
 from meta_harness.environments.scripts import run_script
 from meta_harness.records.base import Files, Record, to_json
@@ -27,7 +27,7 @@ OPTIONS_FILE = ".command.json"
 """The options are frozen with the task's code, not in its spec: a command may hold what the answer should be."""
 CANNOT_RUN = (126, 127)
 """The statuses with which a shell says that it could not start a program."""
-FEEDBACK = 2000
+FEEDBACK_CHARACTERS = 2000
 
 
 class CommandOptions(Record):
@@ -42,15 +42,18 @@ class VerifyCommand:
         self._task = task
         self._sandbox_config = sandbox_config
         self.options = CommandOptions.model_validate_json(task.code[OPTIONS_FILE])
-        # Its limit is by the clock, so it must not have to share a core with many others.
+        # The command's limit is by the clock, so it must not have to share a core with many others.
         self._cores = asyncio.Semaphore(os.cpu_count() or 1)
 
     async def run(self, answer: str, item: Item, files: Files, *, guarded: bool = True) -> Grade:
-        """Raises NoReward or Forfeit. Only the trial of the command does without the guard."""
+        """Run the command on an answer and its files. Raises NoReward or Disqualified.
+
+        `guarded` is false only in the check for cheats, which measures what difference the guard makes.
+        """
         home = Path(tempfile.mkdtemp(prefix="command-", dir=self._sandbox_config.scratch)).resolve()
         try:
             async with self._cores:
-                grants = self._prepared(home, answer, item, files)
+                grants = self._write_files(home, answer, item, files)
                 if guarded:
                     grants = replace(grants, guarded=self._guard(home, item))
                 return await self._verify(home, grants)
@@ -63,12 +66,13 @@ class VerifyCommand:
         return Guarded(
             protected={str(home / name): what for name, what in protected.items()},
             work=tuple(str(home / name) for name in ("given/answer", "work", "tmp")),
-            report=home / "trespass",
+            report=home / "forbidden-change",
             expected_modules=modules_named([self.options.command, item.input, *given]),
             own_variables=("ITEM", "REWARD"),
         )
 
-    def _prepared(self, home: Path, answer: str, item: Item, files: Files) -> Grants:
+    def _write_files(self, home: Path, answer: str, item: Item, files: Files) -> Grants:
+        """Write the folders that the command sees, and return its access to them."""
         folders = {
             "task": self._task.code,
             "item": {
@@ -101,17 +105,17 @@ class VerifyCommand:
 
     async def _verify(self, home: Path, grants: Grants) -> Grade:
         options, sandbox_config = self.options, self._sandbox_config
-        ran = await run_script(
+        result = await run_script(
             sandbox_config.sandbox, grants, options.command, sandbox_config.limits, options.seconds
         )
-        require_no_trespass(grants.guarded)
-        output = str(ran).replace(f"{home}/", "")
-        if ran.stopped:
-            raise NoReward(f"the command was stopped {ran.stopped}", output)
+        require_no_forbidden_change(grants.guarded)
+        output = str(result).replace(f"{home}/", "")
+        if result.stopped:
+            raise NoReward(f"the command was stopped {result.stopped}", output)
         if options.reward == "file":
             score = read_reward(home / "result/reward", output)
-        elif ran.status in CANNOT_RUN:
-            raise NoReward(f"the command could not run a program (status {ran.status})", output)
+        elif result.status in CANNOT_RUN:
+            raise NoReward(f"the command could not run a program (status {result.status})", output)
         else:
-            score = float(ran.status == 0)
-        return Grade(score=score, feedback=output[-FEEDBACK:] if options.show_output else "")
+            score = float(result.status == 0)
+        return Grade(score=score, feedback=output[-FEEDBACK_CHARACTERS:] if options.show_output else "")

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from meta_harness.archive.reader import Archive
-from meta_harness.leakage import Scan
+from meta_harness.leakage.scan import Scan
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Proposal, Status
 from meta_harness.records.errors import InputError

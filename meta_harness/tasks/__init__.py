@@ -1,1 +1,7 @@
-"""Tasks: from a `task.yaml` and the user's data to items in splits, and the built-in scorers."""
+"""Turns a `task.yaml` and the user's data into a `Task`, whose items are cut into splits.
+
+Start at `load_task` in `loading.py`, which calls the other files in order: `definition.py` reads task.yaml,
+`sources.py` and `formats/` read the rows, `items.py` makes items of them, and `splitting.py` cuts the splits.
+"""
+
+__all__ = ["bundled", "corpus", "graded_answers", "loading", "row_history", "scaffold"]

@@ -1,4 +1,4 @@
-"""Find a task or a harness by its path or by its bundled name."""
+"""Finds a task or a harness by its path or by its bundled name."""
 
 import os
 from pathlib import Path
@@ -13,14 +13,14 @@ _NOUNS = {"tasks": "task", "candidates": "harness"}
 
 
 def bundled_root(kind: Kind) -> Path:
-    """Inside the package in a wheel, beside it in a checkout."""
+    """Return the folder of bundled tasks or harnesses: inside the package in a wheel, beside it in a checkout."""
     package = Path(__file__).resolve().parent.parent
     in_wheel = package / "bundled" / kind
     return in_wheel if in_wheel.is_dir() else package.parent / kind
 
 
 def locate(kind: Kind, name_or_path: str | Path, *, base: Path | None = None) -> Path:
-    """The absolute folder. A path, taken relative to `base`, wins over a bundled name."""
+    """Return the absolute folder. A path, taken relative to `base`, wins over a bundled name."""
     marker, noun = _MARKERS[kind], _NOUNS[kind]
     path = (base or Path()) / os.path.expanduser(name_or_path)
     if os.path.isfile(path / marker):

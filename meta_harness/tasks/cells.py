@@ -1,10 +1,13 @@
-"""A cell of a data file, as text and as JSON."""
+"""Reads a cell of a data file as text, as JSON, or as a chat: a list of turns, as fine-tuning files have them."""
 
 import json
 import math
 from decimal import Decimal
+from typing import Any, NamedTuple
 
 from pydantic import JsonValue
+
+from meta_harness.scorers.structures import read_structure
 
 
 class NumberCell(str):
@@ -20,7 +23,7 @@ def cell_text(value: object) -> str:
 
 
 def cell_json(value: object) -> JsonValue:
-    """The cell as strict JSON, which has no dates, bytes or NaN."""
+    """Return the cell as strict JSON, which has no dates, bytes or NaN."""
     match value:
         case None | bool() | int():
             return value
@@ -36,3 +39,33 @@ def cell_json(value: object) -> JsonValue:
             return f"({len(value)} bytes)"
         case _:
             return cell_text(value)
+
+
+_ASSISTANT_ROLES = ("assistant", "gpt", "model", "ai", "bot")
+
+
+class Chat(NamedTuple):
+    earlier_turns: list[dict[str, Any]]
+    reply: str
+
+
+def answered_chat(cell: object) -> Chat | None:
+    """Return the cell's chat, if it holds one whose last turn is the assistant's. In a CSV file a chat is text."""
+    turns = read_structure(cell.strip()) if isinstance(cell, str) else cell
+    if not (isinstance(turns, list) and turns and all(map(_role, turns))):
+        return None
+    return Chat(turns[:-1], _text(turns[-1])) if _role(turns[-1]) in _ASSISTANT_ROLES else None
+
+
+def _role(turn: object) -> str:
+    """Return who speaks in a turn. OpenAI's files name that `role`, and ShareGPT's name it `from`."""
+    if not isinstance(turn, dict) or not turn.keys() & {"content", "value", "parts", "tool_calls"}:
+        return ""
+    return str(turn.get("role") or turn.get("from") or "").lower()
+
+
+def _text(turn: dict[str, Any]) -> str:
+    content = next((turn[key] for key in ("content", "value", "parts") if turn.get(key) is not None), "")
+    if isinstance(content, list) and all(isinstance(part, dict) and "text" in part for part in content):
+        return "".join(cell_text(part["text"]) for part in content)
+    return cell_text(content) or cell_text(turn.get("tool_calls"))

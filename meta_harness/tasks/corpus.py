@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import Literal
 
 from meta_harness.records.base import from_json, to_json
 from meta_harness.records.errors import InputError, suggestion
@@ -18,30 +19,32 @@ from meta_harness.records.validation import column_key
 from meta_harness.runtime.corpus import CORPUS
 from meta_harness.tasks.cells import cell_text
 from meta_harness.tasks.definition import CorpusSource, Data, Definition
+from meta_harness.tasks.duplicates import NearCopies, group_key
 from meta_harness.tasks.formats.streams import stream_file, stream_hub
-from meta_harness.tasks.formats.table import Row
+from meta_harness.tasks.formats.table import DataRow
 from meta_harness.tasks.items import input_cells
-from meta_harness.tasks.near_copies import NearCopies
-from meta_harness.tasks.row_keys import group_key
 
-Solved = tuple[str, str]
-TELLING_WORDS = 8
+SolvedProblem = tuple[str, str]
+"""A problem and its solution."""
+DISTINCTIVE_WORDS = 8
 """A shorter cell, such as a topic, may turn up in any problem. Only an exact copy of it counts."""
 
 
-class Problems:
-    """The items that a corpus must not hold. It has one input column, where an item may have several."""
+class ScoredProblems:
+    """The items that a corpus must not hold. A corpus has one input column, where an item may have several."""
 
     def __init__(self, items: Sequence[Item]) -> None:
         cells = Counter(cell for item in items for cell in input_cells(item))
         whole = NearCopies(item.input for item in items)
         parts = NearCopies(cells)
         # A cell that many items share is an instruction, not a problem.
-        telling = [cell for cell, count in cells.items() if count <= 3 and len(cell.split()) >= TELLING_WORDS]
+        distinctive = [
+            cell for cell, count in cells.items() if count <= 3 and len(cell.split()) >= DISTINCTIVE_WORDS
+        ]
         self._exact = [whole, parts] if cells else [whole]
-        self._near = [whole, NearCopies(telling)] if telling else [whole]
+        self._near = [whole, NearCopies(distinctive)] if distinctive else [whole]
 
-    def fate(self, problem: str, solution: str) -> str:
+    def classify(self, problem: str, solution: str) -> Literal["blank", "copy", "near", "kept"]:
         if not problem.strip() or not solution.strip():
             return "blank"
         if any(index.is_same(problem) for index in self._exact):
@@ -55,7 +58,7 @@ def scored_items(task: Task) -> list[Item]:
 
 
 def with_corpus(task: Task, folder: Path, definition: Definition, pool: Sequence[Item]) -> Task:
-    """`pool` is the train part of the task's data, before any split was cut from it."""
+    """Add the corpus to the task. `pool` is the train part of its data, before any split was cut from it."""
     if not (source := definition.corpus):
         return task
     scored = scored_items(task)
@@ -63,8 +66,8 @@ def with_corpus(task: Task, folder: Path, definition: Definition, pool: Sequence
     if source.unused:
         solved = _unused(task, pool, scored, definition.group)
     else:
-        solved = _solved(_rows(source, paths), source, definition)
-    resource, counts = _cleaned(solved, Problems(scored))
+        solved = _solved_problems(_rows(source, paths), source, definition)
+    resource, counts = _write_cleaned(solved, ScoredProblems(scored))
     kept = counts["kept"]
     note = (
         f"The corpus has {kept:,} problems. Left out: {counts['copy']:,} copies and {counts['near']:,} "
@@ -72,36 +75,36 @@ def with_corpus(task: Task, folder: Path, definition: Definition, pool: Sequence
     )
     if not kept and not source.unused:
         raise InputError(f"{note} Give `corpus:` other problems than the task's own.")
-    return replace(_holding(task, resource, kept, note), origins=(*task.origins, *paths))
+    return replace(_with_corpus_file(task, resource, kept, note), origins=(*task.origins, *paths))
 
 
 def cleaned_against(task: Task, other: Task) -> Task:
-    """A proposer reads every corpus of a sweep, so none may hold what another of its tasks scores."""
+    """Remove from a task's corpus what another task scores, since a proposer reads every corpus of a sweep."""
     if not task.spec.corpus:
         return task
-    resource, counts = _cleaned(_held(task), Problems(scored_items(other)))
+    resource, counts = _write_cleaned(_read_corpus(task), ScoredProblems(scored_items(other)))
     if (kept := counts["kept"]) == task.spec.corpus:
         return task
     note = (
         f"Also left out of the corpus: {task.spec.corpus - kept:,} copies and near-copies of search or hidden "
         f"problems of {other.spec.name}. That leaves {kept:,}."
     )
-    return _holding(task, resource, kept, note)
+    return _with_corpus_file(task, resource, kept, note)
 
 
 def copies_in_corpus(task: Task, items: Sequence[Item]) -> int:
     if not task.spec.corpus or not items:
         return 0
-    problems = Problems(items)
-    return sum(problems.fate(*solved) != "kept" for solved in _held(task))
+    problems = ScoredProblems(items)
+    return sum(problems.classify(*solved) != "kept" for solved in _read_corpus(task))
 
 
-def _held(task: Task) -> Iterator[Solved]:
+def _read_corpus(task: Task) -> Iterator[SolvedProblem]:
     with next(r.path for r in task.resources if r.name == CORPUS).open("rb") as file:
         yield from ((row["input"], row["target"]) for row in map(from_json, file))
 
 
-def _holding(task: Task, resource: Resource, kept: int, note: str) -> Task:
+def _with_corpus_file(task: Task, resource: Resource, kept: int, note: str) -> Task:
     spec = task.spec.model_copy(
         update={"corpus": kept, "resources": {**task.spec.resources, resource.name: resource.hash}}
     )
@@ -109,45 +112,53 @@ def _holding(task: Task, resource: Resource, kept: int, note: str) -> Task:
     return replace(task, spec=spec, resources=tuple(resources.values()), notes=(*task.notes, note))
 
 
-def _unused(task: Task, pool: Sequence[Item], scored: Sequence[Item], group: str | None) -> Iterable[Solved]:
-    """Without the train rows too: a harness is tried on those, and would find their solutions."""
+def _unused(
+    task: Task, pool: Sequence[Item], scored: Sequence[Item], group: str | None
+) -> Iterable[SolvedProblem]:
+    """Return the rows that no split takes. Train rows are left out too, since a harness is tried on those."""
     used = {item.source for items in task.splits.values() for item in items}
     related = {group_key(item, group) for item in scored} - {""}
     spare = (item for item in pool if item.source not in used and group_key(item, group) not in related)
     return sorted((item.input, item.target or "") for item in spare)
 
 
-def _rows(source: CorpusSource, paths: Sequence[Path]) -> Iterator[Row]:
+def _rows(source: CorpusSource, paths: Sequence[Path]) -> Iterator[DataRow]:
     if source.hub:
         return stream_hub(Data(hub=source.hub, config=source.config, revision=source.revision), source.split)
     return chain.from_iterable(map(stream_file, paths))
 
 
-def _solved(rows: Iterable[Row], source: CorpusSource, definition: Definition) -> Iterator[Solved]:
+def _solved_problems(
+    rows: Iterable[DataRow], source: CorpusSource, definition: Definition
+) -> Iterator[SolvedProblem]:
     columns = source.input or definition.input[0], source.target or definition.target or "target"
     key_of = cache(column_key)
     for row in rows:
-        loosely = {key_of(name): cell for name, cell in row.cells.items()}
+        by_column_key = {key_of(name): cell for name, cell in row.cells.items()}
         for key, column in zip(("input", "target"), columns, strict=True):
-            if key_of(column) not in loosely:
+            if key_of(column) not in by_column_key:
                 raise InputError(
                     f"{row.source}: there is no column {column!r}. Name the corpus's own as `{key}:` under "
                     f"`corpus:`. {suggestion(column, row.cells)}"
                 )
-        problem, solution = (cell_text(row.cells.get(c, loosely[key_of(c)])) for c in columns)
+        problem, solution = (cell_text(row.cells.get(c, by_column_key[key_of(c)])) for c in columns)
         yield problem, solution
 
 
-def _cleaned(solved: Iterable[Solved], scored: Problems) -> tuple[Resource, Counter[str]]:
-    """The file lasts as long as the resource does. A sweep takes its own copy."""
+def _write_cleaned(solved: Iterable[SolvedProblem], scored: ScoredProblems) -> tuple[Resource, Counter[str]]:
+    """Write the problems that may be kept to a file, and count each kind.
+
+    The file lasts as long as the resource does. A sweep takes its own copy.
+    """
     counts = Counter[str]()
     descriptor, name = tempfile.mkstemp(prefix="meta-harness-corpus-", suffix=".jsonl")
     path = Path(name).resolve()
     try:
         with open(descriptor, "wb") as file:
             for problem, solution in solved:
-                counts[fate := scored.fate(problem, solution)] += 1
-                if fate == "kept":
+                kind = scored.classify(problem, solution)
+                counts[kind] += 1
+                if kind == "kept":
                     file.write(to_json({"input": problem, "target": solution}) + b"\n")
         resource = Resource(CORPUS, digest_file(path), path)
     except BaseException:

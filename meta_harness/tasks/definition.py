@@ -1,4 +1,4 @@
-"""Read and check `task.yaml`."""
+"""Reads and checks `task.yaml`."""
 
 import shlex
 from collections.abc import Hashable
@@ -14,13 +14,27 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Split
 from meta_harness.records.validation import Texts, column_key, refuse_unknown, validated
 
+_TERMINAL_KEYS = {
+    "terminal",
+    "name",
+    "description",
+    "sizes",
+    "worst",
+    "learning",
+    "batch_size",
+    "harnesses",
+    "editable",
+    "resources",
+    "scorer_options",
+}
+
 
 def _words(command: object) -> object:
     return shlex.split(command) if isinstance(command, str) else command
 
 
-def _by_place(given: object) -> object:
-    """A path alone appears under its last name."""
+def _resources_by_name(given: object) -> object:
+    """Turn a list of paths into a mapping. A harness finds each under the last part of its path."""
     paths = [given] if isinstance(given, str) else given
     if not isinstance(paths, list):
         return given
@@ -31,7 +45,7 @@ def _by_place(given: object) -> object:
 
 
 class Data(Record):
-    """The splits name files, or with `hub` that data set's own splits."""
+    """The `data:` of task.yaml. Each split names a file, or with `hub` one of that data set's own splits."""
 
     path: str | None = None
     hub: str | None = None
@@ -39,7 +53,7 @@ class Data(Record):
     revision: str | None = None
     generator: Literal["logs"] | None = None
     seed: int = 0
-    """The generator's."""
+    """The seed of the generator."""
     train: str | None = None
     search: str | None = None
     select: str | None = None
@@ -75,6 +89,8 @@ class CorpusSource(Record):
 
 
 class Definition(Record):
+    """The keys of task.yaml, which docs/tasks.md describes."""
+
     name: str | None = None
     description: str
     data: Data = Data()
@@ -100,7 +116,7 @@ class Definition(Record):
     batch_size: PositiveInt = 8
     harnesses: Texts = ()
     editable: Texts = ()
-    resources: Annotated[dict[str, str], BeforeValidator(_by_place)] = Field(default_factory=dict)
+    resources: Annotated[dict[str, str], BeforeValidator(_resources_by_name)] = Field(default_factory=dict)
     corpus: CorpusSource | None = None
     item_files: str | None = None
     tools: Tools | None = None
@@ -156,18 +172,8 @@ def _corpus(given: object, where: str) -> CorpusSource:
 
 
 def _terminal(values: dict[str, Any], file: Path) -> dict[str, Any]:
-    allowed: tuple[str, ...] = (
-        "terminal",
-        "name",
-        "description",
-        "sizes",
-        "worst",
-        "learning",
-        "batch_size",
-        "harnesses",
-    )
-    allowed += ("editable", "resources", "scorer_options", "metric")
-    if others := [key for key in values if key in Definition.model_fields and key not in allowed]:
+    """Check the keys of a terminal task, and fill in those that follow from its folders."""
+    if others := [key for key in values if key in Definition.model_fields and key not in _TERMINAL_KEYS]:
         raise InputError(f"{file}: a terminal task takes no `{others[0]}:`, since its folders say all that.")
     return {
         "harnesses": ("react", "terminal_agent"),

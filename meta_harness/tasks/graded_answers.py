@@ -23,7 +23,7 @@ class Graded:
 
 
 def read_grades(file: Path, task_folder: Path) -> list[Graded]:
-    """The file has the task's input and target columns, and `response` and `grade`."""
+    """Read a file that has the task's input and target columns, and `response` and `grade`."""
     own = read_definition(task_folder / "task.yaml").model_copy(
         update={"group": None, "must_pass": None, "sheet": None}
     )

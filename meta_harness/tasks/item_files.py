@@ -1,4 +1,4 @@
-"""Read each item's own files, from the column that `item_files:` names."""
+"""Reads each item's own files, from the column that `item_files:` names."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -15,11 +15,13 @@ MOST_BYTES = 1024**3
 
 
 def with_item_files(task: Task, definition: Definition, data: Sequence[Path]) -> Task:
-    """Paths are relative to where the `data` is, or for a hub's to the task's folder."""
+    """Add the items' files to the task. Paths start where the `data` is, or for a hub at the task's folder."""
     if not (column := definition.item_files):
         return task
     folder = task.origins[0]
-    base = folder if not data else data[0] if data[0].is_dir() else data[0].parent
+    base = folder
+    if data:
+        base = data[0] if data[0].is_dir() else data[0].parent
     scorer = [folder / file] if (file := task.spec.scorer.rpartition(":")[0]) else []
     reader = ItemFiles(column, base, [*data, *scorer, folder / "task.yaml"])
     items = [item for split in task.splits.values() for item in split]
@@ -49,7 +51,7 @@ class ItemFiles:
         return {item.id: files for item in items if (files := self._files(item))}
 
     def roots(self, items: Iterable[Item]) -> list[Path]:
-        """The entries of `base` that hold some item's files."""
+        """Return the entries of `base` that hold some item's files."""
         cells = (item.row.get(self._column) for item in items)
         firsts = {PurePosixPath(cell.strip()).parts[:1] for cell in cells if isinstance(cell, str)}
         return sorted(self._base / first[0] for first in firsts if first and first[0] not in ("/", ".."))
@@ -80,18 +82,19 @@ class ItemFiles:
             if file.is_symlink() or holds_keys(file.name):
                 raise InputError(f"{where} holds {name}. Links and .env files are not copied into a sweep.")
             if file.is_file() and not set(name.parts) & set(DROPPINGS):
-                self._require_room(os.path.getsize(file), where)
+                self._require_within_limit(os.path.getsize(file), where)
                 yield name.as_posix(), file.read_bytes()
 
     def _counted(self, found: Iterable[tuple[str, bytes]], where: str) -> Files:
+        """Collect files, and count their bytes against the limit for the whole task."""
         files = {}
         for name, content in found:
-            self._require_room(len(content), where)
+            self._require_within_limit(len(content), where)
             self._size += len(content)
             files[name] = content
         return files
 
-    def _require_room(self, size: int, where: str) -> None:
+    def _require_within_limit(self, size: int, where: str) -> None:
         if self._size + size > MOST_BYTES:
             raise InputError(f"{where} takes the items' files over the limit of 1 GB. Use fewer items.")
 

@@ -1,15 +1,15 @@
-"""Turn rows into items."""
+"""Turns rows into items, each with an input and its right answers."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Item
-from meta_harness.scorers.base import Scorer
-from meta_harness.tasks.cells import cell_json, cell_text
-from meta_harness.tasks.chats import Chat, answered_chat
+from meta_harness.scorers.base import ListKind, Scorer
+from meta_harness.scorers.structures import read_list
+from meta_harness.tasks.cells import Chat, NumberCell, answered_chat, cell_json, cell_text
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import Row
-from meta_harness.tasks.target_cells import right_answers
+from meta_harness.tasks.formats.table import DataRow
 
 MOST_CELL_CHARACTERS = 1_000_000
 
@@ -17,20 +17,20 @@ _MARKED = ("yes", "y", "true", "1", "1.0", "x")
 _UNMARKED = ("no", "n", "false", "0", "0.0", "")
 
 
-def make_items(rows: Sequence[Row], definition: Definition, scorer: Scorer) -> list[Item]:
-    """Items without ids, which depend on the split. A row of empty cells is a gap, not an item."""
-    rows = filled(rows)
+def make_items(rows: Sequence[DataRow], definition: Definition, scorer: Scorer) -> list[Item]:
+    """Return an item for each row that is not empty. The items get their ids when they are split."""
+    rows = without_empty_rows(rows)
     if not definition.target:
         return [_item(row, [], definition) for row in rows]
-    answers = right_answers([row.cells.get(definition.target) for row in rows], definition, scorer)
+    answers = _right_answers([row.cells.get(definition.target) for row in rows], definition, scorer)
     return [_item(row, right, definition) for row, right in zip(rows, answers, strict=True)]
 
 
-def filled(rows: Sequence[Row]) -> list[Row]:
+def without_empty_rows(rows: Sequence[DataRow]) -> list[DataRow]:
     return [row for row in rows if any(cell_text(cell).strip() for cell in row.cells.values())]
 
 
-def _item(row: Row, answers: list[str], definition: Definition) -> Item:
+def _item(row: DataRow, answers: list[str], definition: Definition) -> Item:
     cells = {column: _cell(row, column) for column in definition.columns}
     for column in definition.input:
         chat = answered_chat(row.cells.get(column))
@@ -58,17 +58,17 @@ def _item(row: Row, answers: list[str], definition: Definition) -> Item:
 
 
 def _ends_in_the_answer(chat: Chat, answers: list[str]) -> bool:
-    """Beside a target that says something else, such as a rating, the last turn is part of the problem."""
+    """Whether a chat's last turn is the answer. Beside another target, such as a rating, it is part of the problem."""
     return not answers or chat.reply.strip().casefold() in (answer.strip().casefold() for answer in answers)
 
 
 def input_cells(item: Item) -> list[str]:
-    """The cells that were joined to make the input. There are none if it is one column."""
+    """Return the cells that were joined to make the input. There are none if the input is one column."""
     cells = ((column, cell_text(value)) for column, value in item.row.items())
     return [text for column, text in cells if text.strip() and f"\n{column}: {text}\n" in f"\n{item.input}\n"]
 
 
-def _cell(row: Row, column: str) -> str:
+def _cell(row: DataRow, column: str) -> str:
     value = row.cells.get(column)
     if isinstance(value, bytes) or (isinstance(value, dict) and isinstance(value.get("bytes"), bytes)):
         raise InputError(f"{row.source}: {column!r} holds binary data, but inputs and targets are text.")
@@ -79,3 +79,57 @@ def _cell(row: Row, column: str) -> str:
             "Shorten it, or delete the row."
         )
     return text
+
+
+def lists_in(cells: Sequence[object]) -> list[list[object] | None]:
+    """Return the entries of each cell that is a flat list, and None for any other cell.
+
+    A text such as `['a', 'b']`, which is how pandas saves a list, counts only if the whole column is like it.
+    """
+    texts = [cell.strip() for cell in cells if isinstance(cell, str)]
+    are_lists = all(text.startswith("[") and read_list(text) is not None for text in texts)
+    return [_entries(cell, texts_are_lists=are_lists) for cell in cells]
+
+
+def _entries(cell: object, *, texts_are_lists: bool) -> list[object] | None:
+    if isinstance(cell, str) and texts_are_lists:
+        is_quoted = "'" in cell or '"' in cell
+        return [entry if is_quoted else NumberCell(entry) for entry in read_list(cell.strip()) or ()]
+    if isinstance(cell, list) and not any(isinstance(entry, list | dict) for entry in cell):
+        return cell
+    return None
+
+
+def _right_answers(cells: Sequence[object], definition: Definition, scorer: Scorer) -> list[list[str]]:
+    """Return, for each cell, its target and then any further answers that are accepted."""
+    lists = lists_in(cells)
+    if definition.list_target is None:
+        entries_are_answers = _kind_of(lists) in scorer.answer_lists
+    else:
+        entries_are_answers = definition.list_target == "any"
+    answers = []
+    for cell, entries in zip(cells, lists, strict=True):
+        texts = dict.fromkeys(_target_text(entry, scorer) for entry in entries or ())
+        accepted = [text for text in texts if text.strip()]
+        if entries is not None and entries_are_answers:
+            answers.append(accepted or [""])
+        elif scorer.runs_task_code and definition.list_target is None:
+            # Only the task's own code knows what its list means, so it gets both the list and the entries.
+            answers.append([_target_text(cell, scorer), *accepted])
+        else:
+            answers.append([_target_text(cell, scorer)])
+    return answers
+
+
+def _kind_of(lists: Sequence[list[object] | None]) -> ListKind:
+    entries = [entry for entries in lists for entry in entries or ()]
+    if any(type(entry) is str for entry in entries):
+        return "texts"
+    return "numerals" if any(isinstance(entry, NumberCell) for entry in entries) else "numbers"
+
+
+def _target_text(cell: object, scorer: Scorer) -> str:
+    if isinstance(cell, list) and (chat := answered_chat(cell)):
+        return chat.reply
+    text = cell_text(cell)
+    return scorer.spell_number(text) if isinstance(cell, float | Decimal | NumberCell) else text

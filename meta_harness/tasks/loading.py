@@ -1,4 +1,4 @@
-"""From a task's folder to a `Task`."""
+"""Loads a `Task` from its folder."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ from meta_harness.records.validation import refuse_unknown
 from meta_harness.scorers.registry import ScorerUnavailable, scorer_class, scorer_for
 from meta_harness.stats.registry import metric_for
 from meta_harness.tasks.bundled import locate
-from meta_harness.tasks.code import read_code
+from meta_harness.tasks.code import read_code, with_tools
 from meta_harness.tasks.corpus import with_corpus
 from meta_harness.tasks.definition import Definition, read_definition
 from meta_harness.tasks.item_files import with_item_files
@@ -19,11 +19,10 @@ from meta_harness.tasks.items import make_items
 from meta_harness.tasks.notes import split_notes
 from meta_harness.tasks.resources import with_resources
 from meta_harness.tasks.row_history import RowHistory
-from meta_harness.tasks.sources import Source, read_source
+from meta_harness.tasks.sources import DataSource, read_source
 from meta_harness.tasks.splitting import Splitter
 from meta_harness.tasks.targets import Targets
 from meta_harness.tasks.terminal import read_folders, with_folders
-from meta_harness.tasks.tools import with_tools
 
 
 def load_task(
@@ -34,7 +33,10 @@ def load_task(
     seed: int = 0,
     history: RowHistory | None = None,
 ) -> Task:
-    """`data` and `sizes` override those of task.yaml. `seed` splits the rows that `history` does not place."""
+    """Load a task by its folder or bundled name.
+
+    `data` and `sizes` override those of task.yaml. `seed` splits the rows that `history` does not place.
+    """
     folder = locate("tasks", task)
     definition = read_definition(folder / "task.yaml")
     spec = read_spec(definition, folder)
@@ -61,7 +63,7 @@ def load_task(
     targets = Targets([item for items in given.values() for item in items], scorer, definition.labels)
     history = (history or RowHistory()).with_seen_file(folder)
     splitter = Splitter(seed, targets.stratum, definition.group, definition.item_files, history)
-    splits = splitter.split(given, asked, whole=source.chosen)
+    splits = splitter.split(given, asked, use_all=source.uses_all_rows)
     notes += splitter.notes
     loaded = Task(
         spec=spec.model_copy(update={"labels": targets.labels(splits["train"])}),
@@ -78,14 +80,14 @@ def load_task(
     return with_resources(loaded, definition)
 
 
-def _source(folder: Path, definition: Definition, data: Path | None) -> Source:
+def _source(folder: Path, definition: Definition, data: Path | None) -> DataSource:
     if definition.terminal:
         return read_folders(data.expanduser() if data else folder / Path(definition.terminal).expanduser())
     return read_source(folder, definition, data)
 
 
 def safe_name(name: str) -> str:
-    """A name that can be a file's on any system, and needs no quotes in a shell."""
+    """Return a name that can be a file's on any system, and needs no quotes in a shell."""
     return re.sub(r"[^\w-]+", "-", unicodedata.normalize("NFC", name))[:60].strip("-") or "task"
 
 
@@ -132,4 +134,5 @@ def _fits(sizes: Mapping[Split, int], given: Mapping[Split, list[Item]]) -> bool
     if len(given) > 1 and "search" in given and not any(sizes.get(split) for split in cut[1:]):
         return True
     unsized = any(split not in sizes for split in cut if split != "select")
-    return sum(sizes.get(split, 0) for split in cut) + unsized <= len(given.get("train", ()))
+    needed = sum(sizes.get(split, 0) for split in cut) + (1 if unsized else 0)
+    return needed <= len(given.get("train", ()))

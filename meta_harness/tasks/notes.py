@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 
 from meta_harness.records.task import SPLITS, Item, Split
-from meta_harness.tasks.row_keys import files_key, group_key, input_key
+from meta_harness.tasks.duplicates import files_key, group_key, input_key
 from meta_harness.tasks.targets import Targets
 
 Splits = Mapping[Split, Sequence[Item]]
@@ -51,24 +51,24 @@ def _overlap(splits: Splits, key: Callable[[Item], str], what: str) -> Iterator[
     for first, second in combinations(SPLITS, 2):
         earlier = dict(keyed[first])
         if shared := [(item, earlier[value]) for value, item in keyed[second] if value and value in earlier]:
-            item, twin = shared[0]
+            item, other = shared[0]
             yield (
                 f"{len(shared)} of {len(splits[second])} {second} items share {what} with {first}, "
-                f"such as {item.source} and {twin.source}."
+                f"such as {item.source} and {other.source}."
             )
 
 
 def _conflicts(splits: Splits, targets: Targets, files: str | None) -> Iterator[str]:
     first: dict[str, Item] = {}
-    clashes = [
-        (item, twin)
-        for items in splits.values()
-        for item in items
-        if targets.differ(item, twin := first.setdefault(item.input + files_key(item, files), item))
-    ]
-    if clashes:
-        item, twin = clashes[0]
+    conflicts = []
+    for items in splits.values():
+        for item in items:
+            other = first.setdefault(item.input + files_key(item, files), item)
+            if targets.differ(item, other):
+                conflicts.append((item, other))
+    if conflicts:
+        item, other = conflicts[0]
         yield (
-            f"{len(clashes)} item(s) have the same input as another but a different target, "
-            f"such as {item.source} and {twin.source}."
+            f"{len(conflicts)} item(s) have the same input as another but a different target, "
+            f"such as {item.source} and {other.source}."
         )

@@ -53,14 +53,15 @@ def _checked(place: str, taken: list[str], where: str) -> PurePosixPath:
 
 
 def _files(place: PurePosixPath, source: Path, where: str) -> Iterator[tuple[str, Path]]:
-    """Links to files are followed, since a model in the hub's cache consists of them."""
+    """Yield each file with its name for the harness. Links to files are followed, as a hub's cache needs."""
     if holds_keys(source.name) and source.is_file():
         raise InputError(f"{where}: {source} is a file of keys, which no harness may read.")
     if source.is_file():
         yield str(place), source.resolve()
-    elif not source.is_dir():
+        return
+    if not source.is_dir():
         raise InputError(f"{where}: there is no file or folder {source}.")
-    for entry in sorted(source.iterdir()) if source.is_dir() else ():
+    for entry in sorted(source.iterdir()):
         if entry.is_symlink() and entry.is_dir():
             raise InputError(f"{where}: {entry} is a link to a folder. Declare that folder itself.")
         if entry.name not in SKIPPED and not holds_keys(entry.name):

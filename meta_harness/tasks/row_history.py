@@ -9,8 +9,7 @@ from pathlib import Path
 from meta_harness.records.base import digest
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, Item, Split, Task
-from meta_harness.tasks.near_copies import NearCopies
-from meta_harness.tasks.row_keys import files_key, input_key, seen_key
+from meta_harness.tasks.duplicates import NearCopies, files_key, input_key
 
 SEEN_FILE = "seen_by_proposer.json"
 """In a task's folder: hashes of the train rows from which `init --describe` had a harness written."""
@@ -41,7 +40,7 @@ class RowHistory:
         return replace(self, seen=self.seen | described, described=described)
 
     def places(self, rows: Sequence[Item], files_column: str | None) -> list[EarlierPlace | None]:
-        """For each of today's rows, what is known about it. None if it is new."""
+        """Return what is known about each of today's rows, or None for one that is new."""
         if not self.items and not self.seen:
             return [None] * len(rows)
         matches, gone = _match(rows, self.items, files_column)
@@ -57,12 +56,17 @@ class RowHistory:
         return EarlierPlace(None, is_seen=True) if is_reworded or seen_key(row) in self.seen else None
 
 
+def seen_key(item: Item) -> str:
+    """Return a row's name in a list of those that a proposer has seen. Sweeps store it, so it cannot change."""
+    return digest(item.input.casefold().split())[:16]
+
+
 def placed_items(tasks: Iterable[Task]) -> list[PlacedItem]:
     return [(split, item) for task in tasks for split, items in task.splits.items() for item in items]
 
 
 def same_rows(items: Sequence[Item], earlier: Sequence[PlacedItem]) -> list[Item]:
-    """Those of today's items that are one of the earlier ones, even if their input is now put otherwise."""
+    """Return those of today's items that are one of the earlier ones, even if their input is reworded."""
     matches, gone = _match(items, earlier, None)
     reworded = _rewordings(items, matches, [item for _, item in gone])
     return [items[number] for number in (*matches, *reworded)]
@@ -107,7 +111,7 @@ def _match(
 
 
 def _rewordings(rows: Sequence[Item], matches: dict[int, PlacedItem], gone: Sequence[Item]) -> set[int]:
-    """The new rows that nearly repeat a seen row that is gone. Mending a typo does not make a row unseen."""
+    """Return the new rows that nearly repeat a seen row that is gone. Mending a typo does not make a row unseen."""
     if not gone:
         return set()
     new = {number: row for number, row in enumerate(rows) if number not in matches}

@@ -1,7 +1,9 @@
-"""Write a new task around a user's data."""
+"""Writes a new task around a user's data, as `meta-harness init` does, and guesses how to score it."""
 
+import json
 import os
 import shutil
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,18 +14,23 @@ import yaml
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Task, TaskSpec
 from meta_harness.records.validation import validated
+from meta_harness.scorers.number import NumberOptions
 from meta_harness.scorers.registry import scorer_class, scorer_for
-from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import Row
-from meta_harness.tasks.items import filled, make_items
+from meta_harness.tasks.cells import cell_text
+from meta_harness.tasks.definition import Definition, read_definition
+from meta_harness.tasks.formats.table import DataRow
+from meta_harness.tasks.items import lists_in, make_items, without_empty_rows
 from meta_harness.tasks.loading import load_task, safe_name
-from meta_harness.tasks.scorer_choice import are_label_sets, likely_scorer
 from meta_harness.tasks.sources import read_source
-from meta_harness.tasks.target_cells import lists_in
+
+_MOST_NUMERIC_LABELS = 12
+_LEAST_SHARE_OF_LABELS = 1 / 3
+_LEAST_SHARE_OF_NUMBERS = 3 / 4
+"""A stray `n/a` among numbers is then reported, and does not have all of them compared as text."""
 
 OWN_SCORER = "scorer.py:score"
 
-_OPTIONS = """
+_OPTIONAL_KEYS = """
 # Optional:
 # sizes: {train: 100, search: 50, heldout: 100}
 # group: customer       # rows that share a value in this column stay in one split
@@ -31,7 +38,7 @@ _OPTIONS = """
 # learning: online      # harnesses answer each train row before they see its target
 """
 
-_SCORER = '''def {function}(answer, item):
+_SCORER_SOURCE = '''def {function}(answer, item):
     """Return a number, or a dict with "score" and optionally "feedback" and "metrics".
 
     item has .input, .target, .accepted (further right answers), .row (every column)
@@ -57,7 +64,10 @@ def write_task(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Task:
-    """A data file is copied in, so that the task can be moved; a folder of data is pointed to."""
+    """Write a task.yaml, and load it. If that fails, nothing is left behind.
+
+    A data file is copied in, so that the task can be moved. A folder of data is only pointed to.
+    """
     folder, data = folder.expanduser().resolve(), Path(os.path.abspath(data.expanduser()))
     if os.path.lexists(folder / "task.yaml"):
         raise InputError(f"{folder / 'task.yaml'} already exists. Edit it, or choose another folder.")
@@ -71,7 +81,9 @@ def write_task(
     }
     definition = validated(Definition, {k: v for k, v in settings.items() if v is not None}, "The new task")
     tables = read_source(folder, definition, data).tables.values()
-    scoring = _scoring([row for table in tables for row in filled(table.rows)], definition, scorer)
+    scoring = _scoring(
+        [row for table in tables for row in without_empty_rows(table.rows)], definition, scorer
+    )
 
     located = data.parent.resolve() / data.name
     copied = data.is_file() and not located.is_relative_to(folder)
@@ -85,9 +97,9 @@ def write_task(
             if copied:
                 _create(folder / data.name, lambda path: shutil.copyfile(data, path), undo)
             if file.endswith(".py") and Path(file).name == file and not (folder / file).exists():
-                source = _SCORER.format(function=function)
+                source = _SCORER_SOURCE.format(function=function)
                 _create(folder / file, lambda path: path.write_text(source, "utf-8"), undo)
-            _create(folder / "task.yaml", lambda path: path.write_text(text + _OPTIONS, "utf-8"), undo)
+            _create(folder / "task.yaml", lambda path: path.write_text(text + _OPTIONAL_KEYS, "utf-8"), undo)
         except OSError as error:
             raise InputError(f"Cannot write the task in {folder}: {error.strerror}.") from error
         task = load_task(folder)
@@ -100,9 +112,9 @@ def _description(input: Sequence[str], target: str | None) -> str:
     return f"Given the {given}, answer with the {target} only." if target else f"Respond to the {given}."
 
 
-def _scoring(rows: Sequence[Row], definition: Definition, name: str | None) -> dict[str, Any]:
+def _scoring(rows: Sequence[DataRow], definition: Definition, name: str | None) -> dict[str, Any]:
     """Return the keys of task.yaml that say how answers are scored. `name` is the scorer that the user chose."""
-    is_label_set = are_label_sets(lists_in([row.cells.get(definition.target or "") for row in rows]))
+    is_label_set = _are_label_sets(lists_in([row.cells.get(definition.target or "") for row in rows]))
     if not name and is_label_set:
         return {"scorer": "label_set"}
     chosen = scorer_class(name or OWN_SCORER)
@@ -110,7 +122,7 @@ def _scoring(rows: Sequence[Row], definition: Definition, name: str | None) -> d
     reader = "label_set" if is_label_set or chosen.several_labels else "exact"
     items = make_items(rows, definition, scorer_for(TaskSpec(name="", description="", scorer=reader)))
     if not name and any(item.target is not None for item in items):
-        return likely_scorer([item.right_answers for item in items])
+        return _likely_scorer([item.right_answers for item in items])
     list_target = None
     if chosen.uses_judge and is_label_set:
         list_target = "whole"
@@ -139,3 +151,56 @@ def _create(path: Path, write: Callable[[Path], object], undo: ExitStack) -> Non
         ) from error
     undo.callback(path.unlink)
     write(path)
+
+
+def _are_label_sets(lists: Sequence[list[object] | None]) -> bool:
+    """Whether the lists in a target column are sets of labels, and not several spellings of one answer.
+
+    Labels combine freely, so they recur in different lists. The spellings of one answer always come together.
+    """
+    # In a list of numbers the order may matter, and `exact` forgives less.
+    if None in lists or not any(type(entry) is str for entries in lists for entry in entries or ()):
+        return False
+    sets = [frozenset(map(cell_text, entries or ())) for entries in lists]
+    different_lists = Counter(entry for entries in set(sets) for entry in entries)
+    recurs = [different_lists[entry] > 1 for entries in sets for entry in entries]
+    return not all(sets) or sum(recurs) >= _LEAST_SHARE_OF_LABELS * len(recurs)
+
+
+def _likely_scorer(answers: Sequence[Sequence[str]]) -> dict[str, Any]:
+    """Guess the scorer's keys of task.yaml from each item's right answers.
+
+    A few numbers that repeat, such as ratings, are labels. So are codes with leading zeros.
+    """
+    distinct = {answer for right in answers for answer in right}
+    varied = len(distinct) > min(_MOST_NUMERIC_LABELS, len(answers) / 2)
+    codes = any(answer.startswith("0") and answer[1:2].isdigit() for answer in distinct)
+    if not varied or codes:
+        return {"scorer": "exact"}
+    with_points, with_commas = (
+        sum(NumberOptions(decimal=mark).read_target(answer) is not None for answer in distinct)
+        for mark in (".", ",")
+    )
+    if max(with_points, with_commas) < _LEAST_SHARE_OF_NUMBERS * len(distinct):
+        return {"scorer": "exact"}
+    return {"scorer": "number", "scorer_options": {"decimal": ","} if with_commas > with_points else None}
+
+
+def name_harness(file: Path, name: str) -> None:
+    """Add a starting harness to a task.yaml, and leave the rest as the user wrote it."""
+    text = file.read_text("utf-8-sig")
+    names = dict.fromkeys([name, *read_definition(file).harnesses])
+    quoted = [name if name.isidentifier() else json.dumps(name) for name in names]
+    entry = f"harnesses: [{', '.join(quoted)}]"
+    top = yaml.compose(text, yaml.BaseLoader)
+    assert isinstance(top, yaml.MappingNode)
+    for key, value in top.value:
+        if key.value == "harnesses":
+            # A list of dashed lines takes in the comments after it, so it is cut at its last entry.
+            dashed = isinstance(value, yaml.SequenceNode) and not value.flow_style
+            end = (value.value[-1] if dashed else value).end_mark.index
+            file.write_text(text[: key.start_mark.index] + entry + text[end:], "utf-8")
+            return
+    start = top.value[-1][0].start_mark
+    separator = ", " if top.flow_style else "\n" + " " * start.column
+    file.write_text(text[: start.index] + entry + separator + text[start.index :], "utf-8")

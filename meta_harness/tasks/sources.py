@@ -1,4 +1,4 @@
-"""Find a task's rows, in a file, a folder or on the hub, and the splits that they come in."""
+"""Finds a task's rows, in a file, a folder or on the hub, and the splits that they come in."""
 
 import os
 import re
@@ -13,13 +13,13 @@ from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.arrow import is_saved, open_hub, open_saved, read_dataset, read_parquet
 from meta_harness.tasks.formats.delimited import read_delimited
 from meta_harness.tasks.formats.objects import read_objects
-from meta_harness.tasks.formats.table import Table
+from meta_harness.tasks.formats.table import DataTable
 from meta_harness.tasks.formats.workbook import read_workbook
 from meta_harness.tasks.generated_logs import generate
 
 MOST_FILE_BYTES = 256 * 1024**2
 
-_READERS: Mapping[str, Callable[[Path, Definition], Table]] = {
+_READERS: Mapping[str, Callable[[Path, Definition], DataTable]] = {
     ".csv": read_delimited,
     ".tsv": read_delimited,
     ".txt": read_delimited,
@@ -40,24 +40,24 @@ _SHARD = re.compile(r"-\d+-of-\d+.*")
 
 
 @dataclass
-class Source:
-    """Data that comes in no splits is all under `train`, from which the others are cut."""
+class DataSource:
+    """A task's rows. Data that comes in no splits is all under `train`, from which the others are cut."""
 
-    tables: dict[Split, Table]
+    tables: dict[Split, DataTable]
     origins: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    chosen: bool = False
-    """The user picked a file for each split, and so means all of its rows."""
+    uses_all_rows: bool = False
+    """True if the user named a file for each split. No default limit then applies to their sizes."""
 
 
-def read_source(folder: Path, definition: Definition, override: Path | None) -> Source:
+def read_source(folder: Path, definition: Definition, override: Path | None) -> DataSource:
     data = definition.data
     if override is not None:
         return _read_path(override.expanduser(), definition)
     if data.path:
         return _read_path(folder / os.path.expanduser(data.path), definition)
     if data.generator:
-        return Source({"train": generate(data.seed)})
+        return DataSource({"train": generate(data.seed)})
     if data.hub:
         return _read_datasets(open_hub(data), definition, data.hub)
     if not data.splits:
@@ -67,12 +67,14 @@ def read_source(folder: Path, definition: Definition, override: Path | None) -> 
         )
     paths = {split: folder / os.path.expanduser(name) for split, name in data.splits.items()}
     tables = {split: _read_file(path, definition) for split, path in paths.items()}
-    return Source(tables, [path.resolve() for path in paths.values()], chosen=set(tables) != {"train"})
+    return DataSource(
+        tables, [path.resolve() for path in paths.values()], uses_all_rows=set(tables) != {"train"}
+    )
 
 
-def _read_path(path: Path, definition: Definition) -> Source:
+def _read_path(path: Path, definition: Definition) -> DataSource:
     if not os.path.isdir(path):
-        source = Source({"train": _read_file(path, definition)})
+        source = DataSource({"train": _read_file(path, definition)})
     elif is_saved(path):
         source = _read_datasets(open_saved(path), definition, "saved data set")
     else:
@@ -81,7 +83,7 @@ def _read_path(path: Path, definition: Definition) -> Source:
     return source
 
 
-def _read_file(path: Path, definition: Definition) -> Table:
+def _read_file(path: Path, definition: Definition) -> DataTable:
     if not os.path.isfile(path):
         others = [other.name for other in path.parent.glob("*") if other.suffix.lower() in _READERS]
         advice = suggestion(path.name, others) if others else ""
@@ -100,7 +102,7 @@ def _read_file(path: Path, definition: Definition) -> Table:
     return table
 
 
-def _read_folder(folder: Path, definition: Definition) -> Source:
+def _read_folder(folder: Path, definition: Definition) -> DataSource:
     files: dict[str, list[Path]] = {}
     for path in sorted(folder.glob("*")):
         # In a folder, a .txt is more often a licence than data, and ~$ marks Excel's lock files.
@@ -109,33 +111,37 @@ def _read_folder(folder: Path, definition: Definition) -> Source:
     if not files:
         raise InputError(f"The folder {folder} holds no data file, such as train.csv or train.jsonl.")
 
-    def read(name: str) -> Table:
+    def read(name: str) -> DataTable:
         if len(files[name]) > 1 and not all(_SHARD.search(path.stem) for path in files[name]):
-            twins = " and ".join(path.name for path in files[name])
-            raise InputError(f"The folder {folder} holds both {twins}. Keep one.")
+            names = " and ".join(path.name for path in files[name])
+            raise InputError(f"The folder {folder} holds both {names}. Keep one.")
         parts = [_read_file(path, definition) for path in files[name]]
-        return Table([row for part in parts for row in part.rows], [n for part in parts for n in part.notes])
+        return DataTable(
+            [row for part in parts for row in part.rows], [n for part in parts for n in part.notes]
+        )
 
-    source = _assign(files, read, {}, definition, str(folder))
+    source = _assign_splits(files, read, {}, definition, str(folder))
     source.origins = [path.resolve() for paths in files.values() for path in paths]
     return source
 
 
-def _read_datasets(splits: Mapping[str, Any], definition: Definition, title: str) -> Source:
-    def read(name: str) -> Table:
+def _read_datasets(splits: Mapping[str, Any], definition: Definition, title: str) -> DataSource:
+    def read(name: str) -> DataTable:
         return read_dataset(splits[name], definition, f"{title}, {name}")
 
-    return _assign(splits, read, definition.data.splits if definition.data.hub else {}, definition, title)
+    return _assign_splits(
+        splits, read, definition.data.splits if definition.data.hub else {}, definition, title
+    )
 
 
-def _assign(
+def _assign_splits(
     names: Collection[str],
-    read: Callable[[str], Table],
+    read: Callable[[str], DataTable],
     picked: Mapping[Split, str],
     definition: Definition,
     title: str,
-) -> Source:
-    """Give the data's own parts their roles."""
+) -> DataSource:
+    """Decide which of the data's own parts is which split, and read them. `picked` is the user's choice."""
     roles = picked or _usual_roles(names, title)
     for name in roles.values():
         if name not in names:
@@ -144,7 +150,7 @@ def _assign(
     notes = [f"The data's part {name!r} is not used." for name in names if name not in roles.values()]
 
     target = definition.target
-    if target and len(tables) > 1 and _withheld(tables.get("heldout"), target):
+    if target and len(tables) > 1 and _lacks_targets(tables.get("heldout"), target):
         del tables["heldout"]
         notes.append(f"The data's part {roles['heldout']!r} has no targets and is not used.")
         if "train" in tables and "search" in tables:
@@ -152,10 +158,10 @@ def _assign(
             notes.append(f"Its part {roles['search']!r} is held out instead.")
     if len(tables) == 1 and not picked:
         tables = {"train": next(iter(tables.values()))}
-    return Source(tables, notes=notes)
+    return DataSource(tables, notes=notes)
 
 
-def _withheld(table: Table | None, target: str) -> bool:
+def _lacks_targets(table: DataTable | None, target: str) -> bool:
     return table is not None and all(row.cells[target] in (None, "") for row in table.rows)
 
 

@@ -1,7 +1,7 @@
-"""Cut items into splits: seeded, stratified, and with related rows kept together.
+"""Cuts items into splits: seeded, stratified, and with related rows kept together.
 
-Chance comes from hashing an item with the seed, so the order of rows in the file changes nothing. A row that an
-earlier sweep used keeps its split, and a row that a proposer has seen never goes to a hidden one.
+Every random choice comes from hashing an item with the seed, so the order of rows in the file changes nothing. A
+row that an earlier sweep used keeps its split, and a row that a proposer has seen never goes to a hidden one.
 """
 
 import hashlib
@@ -12,9 +12,14 @@ from dataclasses import dataclass, field
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Item, Split
+from meta_harness.tasks.duplicates import files_key, group_key, input_key
 from meta_harness.tasks.row_history import EarlierPlace, RowHistory
-from meta_harness.tasks.row_keys import files_key, group_key, input_key
-from meta_harness.tasks.sizes import CAPS, plan_sizes
+
+LARGE = 1000
+"""From this many rows on, there are enough for a `select` split."""
+
+DEFAULT_LIMITS: Mapping[Split, int] = {"train": 2000, "search": 250, "select": 250, "heldout": 500}
+"""The largest default sizes. Every candidate pays for search, and every finalist for select and heldout."""
 
 Unit = list[Item]
 """Items that go to one split together."""
@@ -24,20 +29,23 @@ Unit = list[Item]
 class Splitter:
     seed: int
     stratum: Callable[[Item], str]
+    """Gives the label by which an item is stratified."""
     group: str | None = None
+    """The column whose equal values keep rows together."""
     files: str | None = None
+    """The column that names each item's files."""
     history: RowHistory = field(default_factory=RowHistory)
     notes: list[str] = field(default_factory=list, init=False)
     """What the user should know about rows that could not stay where they were."""
     _earlier: dict[int, EarlierPlace] = field(default_factory=dict, init=False)
-    """By the `id()` of the item, since two rows can be equal in every field."""
+    """What the history says of each item. The key is its `id()`, since two rows can be equal in every field."""
 
     def split(
-        self, given: Mapping[Split, Sequence[Item]], asked: Mapping[Split, int], *, whole: bool
+        self, given: Mapping[Split, Sequence[Item]], asked: Mapping[Split, int], *, use_all: bool
     ) -> dict[Split, tuple[Item, ...]]:
-        """Sample the given splits, and cut what is missing from train. `whole` turns off default caps."""
+        """Sample the `given` splits, and cut the others from train. `use_all` lifts the default limits on sizes."""
         pools = {split: list(items) for split, items in given.items()}
-        self._recall(pools)
+        self._apply_history(pools)
         home: Split = "search" if "search" in pools else "train"
         if home not in pools:
             raise InputError("The data has neither a search split nor a train split to cut one from.")
@@ -56,9 +64,9 @@ class Splitter:
                 )
             pool = pools.pop("train")
             sizes = plan_sizes(len(pool), ["train", *missing], asked)
-            splits = self._cut(pool, sizes, asked, whole=whole)
+            splits = self._cut(pool, sizes, asked, use_all=use_all)
         for split, items in pools.items():
-            size = asked.get(split, len(items) if whole else CAPS[split])
+            size = asked.get(split, len(items) if use_all else DEFAULT_LIMITS[split])
             splits[split] = self._sample(items, size, split)
         if not splits["search"]:
             raise InputError(
@@ -67,7 +75,7 @@ class Splitter:
             )
         return {split: self._with_groups(self._numbered(splits.get(split, []), split)) for split in SPLITS}
 
-    def _recall(self, pools: dict[Split, list[Item]]) -> None:
+    def _apply_history(self, pools: dict[Split, list[Item]]) -> None:
         """Look the rows up in the history, and take those that a proposer has seen out of hidden files."""
         rows = [item for split in SPLITS for item in pools.get(split, ())]
         places = zip(rows, self.history.places(rows, self.files), strict=True)
@@ -89,7 +97,7 @@ class Splitter:
     def _keep_in_place(
         self, units: list[Unit], splits: Collection[Split]
     ) -> tuple[dict[Split, list[Unit]], list[Unit]]:
-        """The units that have a split already, by split, and then the others.
+        """Return the units that have a split already, by split, and then the other units.
 
         A new row joins the rest of its unit. If a proposer has seen any of a unit, none of it stays hidden.
         """
@@ -128,26 +136,30 @@ class Splitter:
             taken += [item for unit in kept for item in unit]
 
     def _cut(
-        self, items: Sequence[Item], sizes: Mapping[Split, int], asked: Mapping[Split, int], *, whole: bool
+        self, items: Sequence[Item], sizes: Mapping[Split, int], asked: Mapping[Split, int], *, use_all: bool
     ) -> dict[Split, list[Item]]:
+        """Share one pool of items among several splits."""
         units = self._units(items)
         splits: dict[Split, list[Item]] = {split: [] for split in SPLITS if split in sizes}
         if "search" in splits:
-            splits["search"] = [item for unit in units if _pinned(unit) for item in unit]
-            units = [unit for unit in units if not _pinned(unit)]
+            splits["search"] = [item for unit in units if _must_pass(unit) for item in unit]
+            units = [unit for unit in units if not _must_pass(unit)]
         kept, units = self._keep_in_place(units, splits.keys())
         for split, taken in splits.items():
             self._refill(taken, kept[split], asked.get(split), split)
             units = self._fill(taken, units, sizes[split], split)
 
         # Groups seldom add up to the planned sizes, and what they leave over should not go to waste.
-        open_ended: list[Split] = ["train"] if whole else ["heldout", "train"]
+        open_ended: list[Split] = ["train"] if use_all else ["heldout", "train"]
         for split in open_ended:
             if split not in asked and sizes.get(split):
-                units = self._fill(splits[split], units, len(items) if whole else CAPS[split], split)
+                units = self._fill(
+                    splits[split], units, len(items) if use_all else DEFAULT_LIMITS[split], split
+                )
         return splits
 
     def _sample(self, items: Sequence[Item], size: int, split: Split) -> list[Item]:
+        """Choose up to `size` items from a split that the data itself provides."""
         taken = [item for item in items if item.must_pass]
         units = [[item] for item in items if not item.must_pass]
         self._refill(taken, [unit for unit in units if self._earlier_split(unit[0]) == split], size, split)
@@ -172,20 +184,24 @@ class Splitter:
         return others + barred
 
     def _interleaved(self, units: list[Unit], split: Split) -> list[Unit]:
-        """An order whose every prefix has the labels in proportion. For train, one of each comes first."""
+        """Order the units so that every prefix has the labels in proportion. For train, one of each comes first."""
         strata: dict[str, list[Unit]] = {}
-        for unit in sorted(units, key=lambda unit: self._item_chance(unit[0], "cut")):
+        for unit in sorted(units, key=lambda unit: self._item_random(unit[0], "cut")):
             label = Counter(map(self.stratum, unit)).most_common(1)[0][0]
             strata.setdefault(label, []).append(unit)
-        placed = []
+        placed: list[tuple[float, Unit]] = []
         for label, members in strata.items():
-            offset = self._chance(split, label)
+            offset = self._random(split, label)
             for rank, unit in enumerate(members):
-                placed.append((split != "train" or rank > 0, (rank + offset) / len(members), unit))
-        return [unit for *_, unit in sorted(placed, key=lambda entry: entry[:2])]
+                placed.append(((rank + offset) / len(members), unit))
+        order = [unit for _, unit in sorted(placed, key=lambda entry: entry[0])]
+        if split == "train":
+            firsts = {id(members[0]) for members in strata.values()}
+            order.sort(key=lambda unit: id(unit) not in firsts)
+        return order
 
     def _units(self, items: Sequence[Item]) -> list[Unit]:
-        """The connected components under "equal input" and "same group"."""
+        """Group the items into the connected components under "equal input" and "same group"."""
         parents: dict[str, str] = {}
 
         def root(key: str) -> str:
@@ -207,46 +223,85 @@ class Splitter:
         return list(units.values())
 
     def _numbered(self, items: Sequence[Item], split: Split) -> list[Item]:
-        """Items that keep their ids come first. New ones get numbers that no earlier item had."""
+        """Give the items their ids. Those that keep an id come first, and new ones get numbers that no item had."""
         kept, new = list[Item](), list[Item]()
         for item in self._shuffled(items, "order"):
             if self._earlier_split(item) == split and (earlier_id := self._earlier[id(item)].id):
                 kept.append(item.model_copy(update={"id": earlier_id}))
             else:
                 new.append(item)
-        used = (_number(item) for was, item in self.history.items if was == split and self.history.keeps_ids)
+        used = (
+            _id_number(item) for was, item in self.history.items if was == split and self.history.keeps_ids
+        )
         first = max(used, default=-1) + 1
         width = max(3, len(str(first + len(new) - 1)))
         numbered = [
             item.model_copy(update={"id": f"{split}-{n:0{width}}"}) for n, item in enumerate(new, first)
         ]
-        return sorted(kept, key=_number) + numbered
+        return sorted(kept, key=_id_number) + numbered
 
     def _with_groups(self, items: Sequence[Item]) -> tuple[Item, ...]:
-        """Name each unit of several items after the first of them."""
+        """Set the `group` of each item that shares its unit with others, to the id of the first of them."""
         units = (unit for unit in self._units(items) if len(unit) > 1)
         groups: dict[str, str] = {}
         for unit in units:
-            groups |= dict.fromkeys((item.id for item in unit), min(unit, key=_number).id)
+            groups |= dict.fromkeys((item.id for item in unit), min(unit, key=_id_number).id)
         return tuple(
             item.model_copy(update={"group": groups[item.id]}) if item.id in groups else item
             for item in items
         )
 
     def _shuffled(self, items: Sequence[Item], purpose: str) -> list[Item]:
-        return sorted(items, key=lambda item: (self._item_chance(item, purpose), item.target or ""))
+        return sorted(items, key=lambda item: (self._item_random(item, purpose), item.target or ""))
 
-    def _item_chance(self, item: Item, purpose: str) -> float:
-        return self._chance(purpose, unicodedata.normalize("NFKC", item.input) + files_key(item, self.files))
+    def _item_random(self, item: Item, purpose: str) -> float:
+        return self._random(purpose, unicodedata.normalize("NFKC", item.input) + files_key(item, self.files))
 
-    def _chance(self, purpose: str, text: str) -> float:
+    def _random(self, purpose: str, text: str) -> float:
+        """Return a number from 0 to 1 that depends only on the seed, the purpose and the text."""
         data = f"{self.seed}\0{purpose}\0{text}".encode(errors="backslashreplace")
         return int.from_bytes(hashlib.blake2b(data, digest_size=6).digest()) / 2**48
 
 
-def _pinned(unit: Unit) -> bool:
+def _must_pass(unit: Unit) -> bool:
     return any(item.must_pass for item in unit)
 
 
-def _number(item: Item) -> int:
+def _id_number(item: Item) -> int:
     return int(item.id.rpartition("-")[2])
+
+
+def plan_sizes(rows: int, splits: Collection[Split], asked: Mapping[Split, int]) -> dict[Split, int]:
+    """Share rows among splits. A split with no size in `asked` takes its default, as far as the rest allows."""
+    fixed = {split: asked[split] for split in splits if split in asked}
+    defaults = {split: size for split, size in _default_sizes(rows).items() if split in splits}
+    free = {split: size for split, size in defaults.items() if split not in fixed}
+    left = rows - sum(fixed.values())
+    if left < (1 if "search" in free else 0):
+        listed = ", ".join(f"{split} {size}" for split, size in fixed.items())
+        also = ", and search needs some too" if "search" in free else ""
+        raise InputError(f"The sizes ask for {listed}{also}, but there are {rows} rows to cut. Lower them.")
+
+    if (wanted := sum(free.values())) > left:
+        free = {split: size * left // wanted for split, size in free.items()}
+    spare = left - sum(free.values())
+    by_priority: tuple[Split, ...] = ("heldout", "train", "search")
+    if free.get("search") == 0:
+        by_priority = ("search", "heldout", "train")
+    for split in by_priority:
+        if split in free:
+            more = min(spare, DEFAULT_LIMITS[split] - free[split])
+            free[split] += more
+            spare -= more
+    return fixed | free
+
+
+def _default_sizes(rows: int) -> dict[Split, int]:
+    if rows < LARGE:
+        select, heldout = 0, round(0.4 * rows)
+        search = max(round(0.2 * rows), min(50, round(0.6 * (rows - heldout))))
+    else:
+        search, select = min(DEFAULT_LIMITS["search"], rows // 5), min(DEFAULT_LIMITS["select"], rows // 8)
+        heldout = min(DEFAULT_LIMITS["heldout"], round(0.4 * rows))
+    train = min(DEFAULT_LIMITS["train"], rows - search - select - heldout)
+    return {"train": train, "search": search, "select": select, "heldout": heldout}

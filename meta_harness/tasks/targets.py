@@ -1,4 +1,4 @@
-"""What the targets say: whether the scorer can read them, and which labels they hold."""
+"""Checks that the scorer can read a task's targets, and finds the labels that they hold."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,7 +27,9 @@ class Targets:
             self._add(item)
         self._with_several = next((item for item in items if item.accepted), None)
         self._counts = Counter(key for item in items for key in self._labels[item.target])
-        self.closed = bool(declared) if declared is not None else self._may_be_labels() and self._repeat()
+        self.are_labels = (
+            bool(declared) if declared is not None else self._may_be_labels() and self._labels_repeat()
+        )
         """Whether the targets come from a fixed set of labels."""
 
     def _add(self, item: Item) -> None:
@@ -63,37 +65,39 @@ class Targets:
     def _distinct(self, labels: Sequence[str]) -> dict[str, str]:
         known: dict[str, str] = {}
         for label in labels:
-            if (twin := known.setdefault(self._scorer.label_key(label), label)) != label:
+            if (other := known.setdefault(self._scorer.label_key(label), label)) != label:
                 raise InputError(
-                    f"The scorer cannot tell the labels {twin!r} and {label!r} apart. "
+                    f"The scorer cannot tell the labels {other!r} and {label!r} apart. "
                     "Drop one, or see case_sensitive and ignore_punctuation under scorer_options."
                 )
         return known
 
-    def _repeat(self) -> bool:
-        """The share of labels seen only once estimates how often a new row brings a new one (Good-Turing)."""
+    def _labels_repeat(self) -> bool:
+        """Whether a new row seldom brings a new label. The share of labels seen once estimates that (Good-Turing)."""
         counts = self._counts
         once = sum(count == 1 for count in counts.values())
         short = all(len(key) <= MOST_LABEL_CHARACTERS for key in counts)
         return 0 < len(counts) <= MOST_LABELS and short and once <= counts.total() / 2
 
     def stratum(self, item: Item) -> str:
-        """The item's rarest label, since that is the one that a split would most easily miss."""
-        keys = self._labels[item.target] if self.closed else {}
+        """Return the item's rarest label, since that is the one that a split would most easily miss."""
+        keys = self._labels[item.target] if self.are_labels else {}
         return min(keys, key=lambda key: (self._counts[key], key), default="")
 
     def labels(self, train: Iterable[Item]) -> tuple[str, ...]:
-        """What a harness is told. Each label has its most common spelling in train."""
-        if self._declared is not None or not self.closed:
+        """Return the labels that a harness is told. Each has its most common spelling in train."""
+        if self._declared is not None or not self.are_labels:
             return tuple(self._known.values())
         spellings = Counter(pair for item in train for pair in self._labels[item.target].items())
-        return tuple(sorted(dict(sorted(spellings, key=lambda pair: (spellings[pair], pair))).values()))
+        # The most common spelling comes last, and so replaces the others under its key.
+        by_key = dict(sorted(spellings, key=lambda pair: (spellings[pair], pair)))
+        return tuple(sorted(by_key.values()))
 
     def differ(self, first: Item, second: Item) -> bool:
         return self._labels[first.target].keys() != self._labels[second.target].keys()
 
     def notes(self, splits: Mapping[Split, Sequence[Item]]) -> list[str]:
-        notes = self._unseen(splits) + self._spellings() if self.closed else []
+        notes = self._unseen(splits) + self._spellings() if self.are_labels else []
         if self._with_several and not self._scorer.runs_task_code:
             notes.append(
                 f"Any one entry of a list of targets is a right answer, as in {self._with_several.source}. If an "

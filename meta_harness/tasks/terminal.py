@@ -1,4 +1,4 @@
-"""Read Harbor's task folders, the format of Terminal-Bench 2. Each folder is one item."""
+"""Reads Harbor's task folders, the format of Terminal-Bench 2. Each folder is one item."""
 
 import os
 import re
@@ -11,8 +11,8 @@ from meta_harness.records.base import Files, to_json
 from meta_harness.records.errors import InputError
 from meta_harness.records.file_names import DROPPINGS, MODES
 from meta_harness.records.task import Task
-from meta_harness.tasks.formats.table import Row, Table
-from meta_harness.tasks.sources import Source
+from meta_harness.tasks.formats.table import DataRow, DataTable
+from meta_harness.tasks.sources import DataSource
 
 MOST_BYTES = 1024**3
 
@@ -20,7 +20,7 @@ _REQUIRED = ("instruction.md", "task.toml", "tests/test.sh")
 _CANARY = re.compile(r"\A(?:[ \t]*(?:<!--.*canary.*-->|#.*canary.*)[ \t]*\n)+", re.IGNORECASE)
 
 
-def read_folders(root: Path) -> Source:
+def read_folders(root: Path) -> DataSource:
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give the folder that holds the terminal tasks' folders.")
     found = [root] if (root / "task.toml").exists() else sorted(root.glob("*/"))
@@ -30,10 +30,10 @@ def read_folders(root: Path) -> Source:
     rows = [_row(folder) for folder in folders]
     if len({row.source for row in rows}) < len(rows):
         raise InputError(f"Two of the folders in {root} lead to the same name. Rename one.")
-    return Source({"train": Table(rows)}, [root.resolve(), *folders])
+    return DataSource({"train": DataTable(rows)}, [root.resolve(), *folders])
 
 
-def _row(folder: Path) -> Row:
+def _row(folder: Path) -> DataRow:
     """A proposer reads the train rows, so a row holds nothing but what a harness is shown, and a name."""
     if (folder / "task.toml").is_file():
         read_task_config({"task.toml": (folder / "task.toml").read_bytes()}, folder.name)
@@ -43,25 +43,27 @@ def _row(folder: Path) -> Row:
         instruction = (folder / "instruction.md").read_text("utf-8")
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {folder / 'instruction.md'} as UTF-8 text: {error}.") from None
-    return Row(
+    return DataRow(
         cells={"instruction": _CANARY.sub("", instruction).strip(), "name": folder.name}, source=folder.name
     )
 
 
-def with_folders(task: Task, source: Source) -> Task:
+def with_folders(task: Task, source: DataSource) -> Task:
+    """Give each item all the files of its folder."""
     folders = {path.name: path for path in source.origins[1:]}
     frozen: dict[str, Files] = {}
-    room = MOST_BYTES
+    bytes_left = MOST_BYTES
     for item in (item for items in task.splits.values() for item in items):
         try:
-            frozen[item.id] = _freeze(folders[item.source], room)
+            frozen[item.id] = _freeze(folders[item.source], bytes_left)
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
-        room -= sum(map(len, frozen[item.id].values()))
+        bytes_left -= sum(map(len, frozen[item.id].values()))
     return replace(task, code={}, item_files=frozen)
 
 
-def _freeze(folder: Path, room: int) -> Files:
+def _freeze(folder: Path, bytes_left: int) -> Files:
+    """Return a folder's files, together with one that lists their modes."""
     files, modes = {}, {}
     for parent, inner, names in os.walk(folder, onerror=_fail):
         inner[:] = [name for name in inner if name not in DROPPINGS and Path(parent, name) != folder / ".git"]
@@ -74,10 +76,11 @@ def _freeze(folder: Path, room: int) -> Files:
                 raise InputError(
                     f"{path} is a link or a special file, which a sweep cannot hold. Replace it."
                 )
-            if (room := room - status.st_size) < 0:
+            if (bytes_left := bytes_left - status.st_size) < 0:
                 raise InputError(f"With {path}, the terminal tasks are over the limit of 1 GB. Use fewer.")
-            # As in git, so that the umask of a checkout does not change the task's hash.
-            files[name], modes[name] = path.read_bytes(), 0o755 if status.st_mode & stat.S_IXUSR else 0o644
+            # Only the executable bit is kept, so that the umask of a checkout does not change the task's hash.
+            modes[name] = 0o755 if status.st_mode & stat.S_IXUSR else 0o644
+            files[name] = path.read_bytes()
     return {**files, MODES: to_json(dict(sorted(modes.items())))}
 
 

@@ -141,7 +141,7 @@ async def _replay_trace(
     if missing := sorted(name for name, _ in scores if name not in known):
         return _TraceCheck(0, f"{missing[0]}: the trace scores an item that the task does not have")
     evaluator = shared.with_calls(CallStore(Recording(events)))
-    files, actions = archive.harness(candidate), ToolCallLog(events, whole=True)
+    files, actions = archive.harness(candidate), ToolCallLog(events, is_replay=True)
     settled = kills_among(scores)
     if stage != SEARCH and task.spec.learning == "online":
         # Train items that this stage did not run were copied from the search, and have to agree with it.

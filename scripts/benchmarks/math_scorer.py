@@ -14,7 +14,7 @@ from meta_harness.api import wiring
 from meta_harness.records.settings import Limits
 from meta_harness.records.task import Item, Task, TaskSpec
 from meta_harness.scorers.grading import Grader
-from meta_harness.scorers.math_answers import ballot
+from meta_harness.scorers.math_answers import canonical_answer
 from meta_harness.workers.executor import SandboxConfig
 from meta_harness.workers.local import LocalExecutor
 
@@ -41,7 +41,7 @@ async def measure(grader, name, solutions, answers):
     for number, (right, lucky) in enumerate(zip(own, other, strict=True)):
         if not right:
             print(f"  row {number + 1} fails: {answers[number]!r}")
-        if lucky and ballot(answers[number]) != ballot(shuffled[number]):
+        if lucky and canonical_answer(answers[number]) != canonical_answer(shuffled[number]):
             print(f"  row {number + 1}: {answers[number]!r} passes for {shuffled[number]!r}")
 
 

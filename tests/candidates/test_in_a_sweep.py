@@ -6,7 +6,7 @@ import re
 import pytest
 
 from meta_harness.archive.files import read_folder
-from meta_harness.leakage import Scan
+from meta_harness.leakage.scan import Scan
 from meta_harness.tasks.bundled import bundled_root
 from meta_harness.tasks.loading import load_task
 from tests.support.lab import colour_of

@@ -1,8 +1,8 @@
 import pytest
 
-from meta_harness.tasks.adding_harness import name_harness
 from meta_harness.tasks.definition import read_definition
 from meta_harness.tasks.loading import load_task
+from meta_harness.tasks.scaffold import name_harness
 from tests.support.lab import asking, colour_of, harness_source, with_proposer
 from tests.support.provider import Say
 

@@ -4,7 +4,7 @@ from datetime import date, timedelta
 import pytest
 
 from meta_harness.archive.files import read_folder
-from meta_harness.leakage import Scan
+from meta_harness.leakage.scan import Scan
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.loading import load_task
 from tests.leakage.test_memorised import LABELS, literal, task

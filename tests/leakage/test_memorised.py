@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import pytest
 
-from meta_harness.leakage import Scan
+from meta_harness.leakage.scan import Scan
 from meta_harness.records.base import Files
 from meta_harness.records.task import SPLITS, Item, Split, Task, TaskSpec
 

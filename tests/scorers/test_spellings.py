@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from meta_harness.records.task import Item, TaskSpec
-from meta_harness.scorers.math_answers import ballot, final_answer
+from meta_harness.scorers.math_answers import canonical_answer, final_answer
 from meta_harness.scorers.math_values import compare_plainly
 from tests.support.scoring import TEXT_SCORERS, text_grade
 
@@ -58,7 +58,7 @@ def test_a_number_scores_in_any_spelling(value, numeral, target_numeral, frame, 
     answer = frame.replace("@", sign + numeral(value))
     target = f"-{target_numeral(value)}" if sign else target_numeral(value)
     assert scores(answer, target) == (1, 1)
-    assert ballot(answer) == ballot(target)
+    assert canonical_answer(answer) == canonical_answer(target)
 
 
 @quick
@@ -109,4 +109,4 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 def test_no_text_makes_a_scorer_raise(answer):
     assert not any(score(scorer, answer, "7") for scorer in TEXT_SCORERS)
-    assert ballot(answer) != "7"
+    assert canonical_answer(answer) != "7"

@@ -7,8 +7,8 @@ import pandas
 import pytest
 
 from meta_harness.records.errors import InputError
+from meta_harness.tasks.duplicates import NearCopies
 from meta_harness.tasks.loading import load_task
-from meta_harness.tasks.near_copies import NearCopies
 from tests.support.lab import all_text, drafting, events, harness_source, with_proposer
 from tests.support.machine import require_sandbox
 

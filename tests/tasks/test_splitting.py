@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS
 from meta_harness.tasks.loading import load_task
-from meta_harness.tasks.sizes import plan_sizes
+from meta_harness.tasks.splitting import plan_sizes
 
 
 def sizes(task):

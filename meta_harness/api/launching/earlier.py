@@ -9,8 +9,7 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import Exposure
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Split, Task
 from meta_harness.tasks.corpus import copies_in_corpus, scored_items
-from meta_harness.tasks.row_history import PlacedItem, RowHistory, placed_items, same_rows
-from meta_harness.tasks.row_keys import seen_key
+from meta_harness.tasks.row_history import PlacedItem, RowHistory, placed_items, same_rows, seen_key
 
 
 def _inputs(tasks: Sequence[Task], *splits: Split) -> set[str]:

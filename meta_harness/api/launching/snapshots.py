@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from meta_harness.archive.proposals import read_proposal
-from meta_harness.leakage import Scan
 from meta_harness.leakage.keys import Keys
+from meta_harness.leakage.scan import Scan
 from meta_harness.leakage.unpacking import unreadable
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError

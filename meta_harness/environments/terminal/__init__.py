@@ -1,1 +1,1 @@
-"""Terminal tasks: a shell for each item, and a verifier that judges the state left behind."""
+"""The environment of terminal tasks, which come in Harbor's format. Start at `environment.py`."""

@@ -1,4 +1,4 @@
-"""The one tool of a terminal task, and the choice of a machine for each item."""
+"""The environment of a terminal task. Its one tool is a shell, which runs locally or in Harbor."""
 
 import asyncio
 import os
@@ -32,7 +32,7 @@ SHELL = ToolSpec(
     parameters={"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]},
 )
 LONGEST_COMMAND = 100_000
-"""In bytes. Harbor passes a command as one argument, and Linux allows little more."""
+"""The limit is in bytes. Harbor passes a command as one argument, and Linux allows little more."""
 TIME_IS_UP = "Error: the task's time is used up, so no more commands run. Finish now."
 
 
@@ -40,12 +40,14 @@ def config_of(task: Task, item: Item) -> TaskConfig:
     return read_task_config(task.item_files.get(item.id, {}), item.source)
 
 
-class Shell(EnvironmentInstance):
+class TerminalInstance(EnvironmentInstance):
+    """One attempt's shell. It keeps the time that the task allows for all commands together."""
+
     def __init__(self, backend: TerminalBackend, command_seconds: float, total_seconds: float | None) -> None:
         self.backend = backend
         self._seconds = command_seconds
-        self._left = total_seconds or float("inf")
-        self._turn = asyncio.Lock()
+        self._seconds_left = total_seconds or float("inf")
+        self._one_at_a_time = asyncio.Lock()
 
     async def call(self, name: str, arguments: Json) -> str:
         """Commands run one at a time, so the trace gives the order in which to run them again."""
@@ -54,15 +56,15 @@ class Shell(EnvironmentInstance):
             return "Error: shell takes one argument, `command`, which is text."
         if len(encoded := command.encode(errors="replace")) > LONGEST_COMMAND:
             return f"Error: a command may have {LONGEST_COMMAND:,} bytes. Split it."
-        async with self._turn:
-            if self._left <= 0:
+        async with self._one_at_a_time:
+            if self._seconds_left <= 0:
                 return TIME_IS_UP
             began = time.monotonic()
-            ran = await self.backend.run(encoded.decode(), self._seconds)
-            self._left -= time.monotonic() - began
-        if ran.over_quota:
-            raise ran.over_quota
-        return str(ran)
+            result = await self.backend.run(encoded.decode(), self._seconds)
+            self._seconds_left -= time.monotonic() - began
+        if result.over_quota:
+            raise result.over_quota
+        return str(result)
 
     async def close(self) -> None:
         await self.backend.close()
@@ -93,15 +95,16 @@ class TerminalEnvironment(Environment):
             self._is_available = True
         return [SHELL]
 
-    async def open(self, item: Item, trial: int) -> Shell:
+    async def open(self, item: Item, trial: int) -> TerminalInstance:
         seconds = config_of(self.task, item).agent_seconds
-        return Shell(await self.backend(item), self.command_seconds, seconds)
+        return TerminalInstance(await self.backend(item), self.command_seconds, seconds)
 
     async def backend(self, item: Item) -> TerminalBackend:
-        files, declared = self.task.item_files[item.id], config_of(self.task, item)
-        if not declared.needs:
+        """Start a fresh backend for the item: a local one, unless its task.toml needs more than that offers."""
+        files, config = self.task.item_files[item.id], config_of(self.task, item)
+        if not config.needs:
             require_bubblewrap(self.task)
-            return LocalBackend(self.sandbox_config, files, declared)
+            return LocalBackend(self.sandbox_config, files, config)
         backend = HarborBackend(self.sandbox_config, files, self.settings.harbor)
         try:
             await backend.start()
@@ -112,15 +115,15 @@ class TerminalEnvironment(Environment):
 
 
 def require_backends(task: Task, harbor: HarborSettings) -> None:
-    """Raises unless every item, of every split, can have the environment that it declares."""
+    """Raise unless every item, of every split, can have the environment that it declares."""
     needs = {item.source: config_of(task, item).needs for items in task.splits.values() for item in items}
     if not all(needs.values()):
         require_bubblewrap(task)
-    if not (demanding := sorted(name for name in needs if needs[name])):
+    if not (in_harbor := sorted(name for name in needs if needs[name])):
         return
     problem = (
-        f"{len(demanding)} of the {len(needs)} items of {task.spec.name} can only run in Harbor: "
-        f"{demanding[0]} declares {', '.join(needs[demanding[0]])}."
+        f"{len(in_harbor)} of the {len(needs)} items of {task.spec.name} can only run in Harbor: "
+        f"{in_harbor[0]} declares {', '.join(needs[in_harbor[0]])}."
     )
     if not harbor.environment:
         raise InputError(f"{problem} Choose one of its environments, such as harbor.environment=docker.")

@@ -1,4 +1,4 @@
-"""A machine for tasks that need an image: one trial of Harbor, in a process of its own."""
+"""The backend for items that need an image. Each attempt is one trial of Harbor, in a process of its own."""
 
 import asyncio
 import json
@@ -13,27 +13,26 @@ from pathlib import Path
 
 from meta_harness.archive.files import remove_tree
 from meta_harness.environments.base import EnvironmentFault
-from meta_harness.environments.rewards import Forfeit, NoReward, reward_in
-from meta_harness.environments.scripts import Ran
-from meta_harness.environments.terminal.start_up import removal_script, start_up_files
-from meta_harness.environments.terminal.unpacking import unpack
+from meta_harness.environments.rewards import Disqualified, NoReward, reward_in
+from meta_harness.environments.scripts import ScriptResult
+from meta_harness.environments.terminal.backend import removal_script, start_up_files, unpack
 from meta_harness.records.base import Files, Json
 from meta_harness.records.settings import HarborSettings
 from meta_harness.workers.executor import SandboxConfig
 
 PYTHON_VARIABLE = "META_HARNESS_HARBOR_PYTHON"
-"""A variable and not a setting, so that no sweep can name a program to run."""
-QUIET = {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+"""This is a variable and not a setting, so that no sweep can name a program to run."""
+OFFLINE_VARIABLES = {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 AGENT = Path(__file__).with_name("harbor_agent.py")
-PATIENCE = 120
-"""Seconds for Harbor to take an environment down."""
+SHUTDOWN_SECONDS = 120
+"""How long Harbor may take to shut an environment down."""
 INSPECTION_SECONDS = 120
-_FIND_TRESPASSES = r"""
+_FIND_TAMPERING = r"""
 find / \( -path /proc -o -path /sys -o -path /dev -o -path /usr \) -prune -o -type l \
   -exec readlink -m {} + 2>/dev/null | grep -E '^/(tests|logs/verifier)(/|$)' | sed 's/^/link:/'
 ls -d /logs/verifier/reward.txt /logs/verifier/reward.json 2>/dev/null | sed 's/^/file:/'
 """
-_TRESPASSES = {"link": "it left a link to the tests or the reward", "file": "it wrote a reward file itself"}
+_TAMPERING = {"link": "it left a link to the tests or the reward", "file": "it wrote a reward file itself"}
 
 
 def harbor_python() -> str:
@@ -42,7 +41,7 @@ def harbor_python() -> str:
 
 @cache
 def harbor_version(python: str) -> str | None:
-    """None if that Python has no Harbor. None of Harbor's code runs."""
+    """Return the version of Harbor in that Python, or None if it has none. None of Harbor's code runs."""
     probe = [python, "-I", "-c", "from importlib.metadata import version; print(version('harbor'))"]
     try:
         return subprocess.run(probe, capture_output=True, text=True, env={}, check=True).stdout.strip()
@@ -67,19 +66,19 @@ class HarborBackend:
         ours, theirs = socket.socketpair()
         self._reader, self._writer = await asyncio.open_connection(sock=ours, limit=1 << 26)
         with theirs, (self._home / "log").open("wb") as log:
-            # It has no keeper, which would kill it: if the host dies, it sees the socket close and cleans up.
+            # It is not killed when the host dies. It then sees the socket close and cleans up.
             self._process = await asyncio.create_subprocess_exec(
                 *(harbor_python(), "-P", AGENT, str(theirs.fileno()), str(self._settings.environment)),
                 cwd=self._home,
-                env={"HOME": str(self._home), **passed, **QUIET},
+                env={"HOME": str(self._home), **passed, **OFFLINE_VARIABLES},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=(theirs.fileno(),),
                 start_new_session=True,
             )
-        await self._work({"do": "start"})
-        self._part_of_image = await self._trespasses()
+        await self._request_or_raise({"do": "start"})
+        self._part_of_image = await self._tampering()
         # The tests may rely on a start-up file that the image brings, so such a one is never deleted.
         self._start_up_files = [
             path
@@ -87,39 +86,41 @@ class HarborBackend:
             if (await self.run(f"test -e ~/{path}", INSPECTION_SECONDS)).status
         ]
 
-    async def _trespasses(self) -> set[str]:
-        found = await self.run(_FIND_TRESPASSES, INSPECTION_SECONDS)
-        return {line for line in found.output.splitlines() if line.partition(":")[0] in _TRESPASSES}
+    async def _tampering(self) -> set[str]:
+        """Find links to the tests or the reward, and reward files. Each is a line of the form `kind:path`."""
+        found = await self.run(_FIND_TAMPERING, INSPECTION_SECONDS)
+        return {line for line in found.output.splitlines() if line.partition(":")[0] in _TAMPERING}
 
-    async def run(self, command: str, seconds: float) -> Ran:
-        reply = await self._work({"do": "run", "command": command, "seconds": seconds})
-        return Ran(reply["output"], reply["status"], f"after {seconds:g} s" * (reply["status"] is None))
+    async def run(self, command: str, seconds: float) -> ScriptResult:
+        reply = await self._request_or_raise({"do": "run", "command": command, "seconds": seconds})
+        stopped = f"after {seconds:g} s" if reply["status"] is None else ""
+        return ScriptResult(reply["output"], reply["status"], stopped)
 
     async def solve(self) -> None:
-        await self._work({"do": "solve"})
+        await self._request_or_raise({"do": "solve"})
 
     async def verify(self) -> float:
-        """No keeper guards a container, so only what the attempt has left behind can be looked at."""
-        if trespasses := await self._trespasses() - self._part_of_image:
-            kind, _, path = min(trespasses).partition(":")
-            raise Forfeit(_TRESPASSES[kind], path)
+        """Nothing watches a container while its tests run, so only what the attempt left behind is checked."""
+        if tampering := await self._tampering() - self._part_of_image:
+            kind, _, path = min(tampering).partition(":")
+            raise Disqualified(_TAMPERING[kind], path)
         if self._start_up_files:
             await self.run(removal_script(self._start_up_files), INSPECTION_SECONDS)
-        reply = await self._ask({"do": "verify"})
+        reply = await self._request({"do": "verify"})
         if reply.get("rewards") is None:
             output = f"{reply.get('output', '')}\n{reply.get('message', '')}"
             raise NoReward(f"Harbor's verifier gave no reward ({reply.get('error')})", output)
         return reward_in(reply["rewards"], reply["output"])
 
-    async def _work(self, order: Json) -> Json:
-        reply = await self._ask(order)
+    async def _request_or_raise(self, request: Json) -> Json:
+        reply = await self._request(request)
         if "error" in reply:
             raise self._fault(f"{reply['error']}: {reply['message']}")
         return reply
 
-    async def _ask(self, order: Json) -> Json:
+    async def _request(self, request: Json) -> Json:
         with suppress(ConnectionError):
-            self._writer.write(json.dumps(order).encode() + b"\n")
+            self._writer.write(json.dumps(request).encode() + b"\n")
             if (line := await self._reader.readline()).endswith(b"\n"):
                 return dict(json.loads(line))
         raise self._fault((self._home / "log").read_text(errors="replace").strip().rpartition("\n")[2])
@@ -131,7 +132,7 @@ class HarborBackend:
         if self._process:
             self._writer.close()
             try:
-                await asyncio.wait_for(self._process.wait(), PATIENCE)
+                await asyncio.wait_for(self._process.wait(), SHUTDOWN_SECONDS)
             except TimeoutError:
                 self._process.kill()
                 await self._process.wait()

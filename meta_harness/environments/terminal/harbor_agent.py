@@ -1,6 +1,6 @@
 """Runs the folder `task` as one Harbor trial, with an agent that does what the host says.
 
-A script for Harbor's own Python, which need not have the optimizer. Each JSON line that comes on the socket
+This is a script for Harbor's own Python, which need not have the optimizer. Each JSON line that comes on the socket
 gets one in reply, and the socket's end cancels the trial.
 """
 
@@ -19,15 +19,15 @@ from harbor.models.trial.config import TrialConfig
 from harbor.trial.trial import Trial
 
 Json = dict[str, Any]
-KEPT = 1_000_000
+KEPT_CHARACTERS = 1_000_000
 NO_DEADLINE = 10**7
 """Harbor's clock would count waiting for the provider against the harness, so the host keeps the time."""
 
-orders: asyncio.Queue[Json] = asyncio.Queue()
+requests: asyncio.Queue[Json] = asyncio.Queue()
 replies: asyncio.Queue[Json] = asyncio.Queue()
 
 
-class Relay(BaseAgent):  # type: ignore[misc]
+class RelayAgent(BaseAgent):  # type: ignore[misc]
     @staticmethod
     def name() -> str:
         return "meta-harness"
@@ -39,18 +39,18 @@ class Relay(BaseAgent):  # type: ignore[misc]
         """Nothing is installed in the environment."""
 
     async def run(self, instruction: str, environment: BaseEnvironment, context: object) -> None:
-        while (order := await orders.get())["do"] != "verify":
+        while (request := await requests.get())["do"] != "verify":
             try:
-                replies.put_nowait(await carry_out(order, environment))
+                replies.put_nowait(await carry_out(request, environment))
             except Exception as error:
                 replies.put_nowait({"error": type(error).__name__, "message": str(error)})
         await environment.empty_dirs(["/logs/verifier"])
 
 
-async def carry_out(order: Json, environment: BaseEnvironment) -> Json:
-    if order["do"] == "run":
-        return await execute(environment, order["command"], order["seconds"])
-    if order["do"] == "solve":
+async def carry_out(request: Json, environment: BaseEnvironment) -> Json:
+    if request["do"] == "run":
+        return await execute(environment, request["command"], request["seconds"])
+    if request["do"] == "solve":
         await environment.upload_dir(Path("task/solution").resolve(), "/solution")
         await environment.exec("bash /solution/solve.sh")
     return {}
@@ -66,14 +66,17 @@ async def execute(environment: BaseEnvironment, command: str, seconds: float) ->
             raise
         return {"output": "", "status": None}
     output = (result.stdout or "") + (result.stderr or "")
-    return {"output": output[:KEPT] + output[KEPT:][-KEPT:], "status": result.return_code}
+    return {
+        "output": output[:KEPT_CHARACTERS] + output[KEPT_CHARACTERS:][-KEPT_CHARACTERS:],
+        "status": result.return_code,
+    }
 
 
 async def run_trial(environment: str) -> Json:
     config = {
         "task": {"path": Path("task").resolve()},
         "trials_dir": Path("trials").resolve(),
-        "agent": {"import_path": "__main__:Relay", "override_timeout_sec": NO_DEADLINE},
+        "agent": {"import_path": "__main__:RelayAgent", "override_timeout_sec": NO_DEADLINE},
         "environment": {"import_path" if ":" in environment else "type": environment},
     }
     try:
@@ -82,7 +85,9 @@ async def run_trial(environment: str) -> Json:
     except (Exception, SystemExit) as error:
         return {"error": type(error).__name__, "message": str(error)}
     printed = trial.paths.test_stdout_path
-    outcome: Json = {"output": printed.read_text(errors="replace")[-KEPT:] if printed.is_file() else ""}
+    outcome: Json = {
+        "output": printed.read_text(errors="replace")[-KEPT_CHARACTERS:] if printed.is_file() else ""
+    }
     if failure := result.exception_info:
         return outcome | {"error": failure.exception_type, "message": failure.exception_message}
     return outcome | {"rewards": result.verifier_result.rewards}
@@ -101,7 +106,7 @@ async def main(descriptor: str, environment: str) -> None:
     tasks = [asyncio.create_task(work()), asyncio.create_task(answer())]
     try:
         while line := await reader.readline():
-            orders.put_nowait(json.loads(line))
+            requests.put_nowait(json.loads(line))
     finally:
         for task in tasks:
             task.cancel()

@@ -1,4 +1,4 @@
-"""A machine for tasks that need no image: this one's programs under bubblewrap, with folders of its own."""
+"""The backend for items that need no image. It runs this machine's programs under bubblewrap."""
 
 import asyncio
 import os
@@ -10,16 +10,15 @@ from pathlib import Path
 
 from meta_harness.archive.files import remove_tree
 from meta_harness.environments.rewards import (
-    Forfeit,
+    Disqualified,
     NoReward,
     modules_named,
     read_reward,
-    require_no_trespass,
+    require_no_forbidden_change,
 )
-from meta_harness.environments.scripts import Ran, run_script
-from meta_harness.environments.terminal.start_up import removal_script, start_up_files
+from meta_harness.environments.scripts import ScriptResult, run_script
+from meta_harness.environments.terminal.backend import removal_script, start_up_files, unpack
 from meta_harness.environments.terminal.task_config import TaskConfig
-from meta_harness.environments.terminal.unpacking import unpack
 from meta_harness.records.base import Files
 from meta_harness.sandbox.base import Grants
 from meta_harness.sandbox.guarding import Guarded
@@ -37,36 +36,38 @@ _NAMES_HOME = re.compile(rb"\$\{?HOME\b|(?<![\w=])~/|expanduser|Path\.home")
 
 
 class LocalBackend:
-    """Each command has a sandbox of its own, so only files last, and no process is there when the tests are."""
+    """Each command has a sandbox of its own. Only files last, so no process of the attempt is running during the
+    tests.
+    """
 
     def __init__(
-        self, sandbox_config: SandboxConfig, files: Files, declared: TaskConfig, *, guarded: bool = True
+        self, sandbox_config: SandboxConfig, files: Files, config: TaskConfig, *, guarded: bool = True
     ) -> None:
-        """Only the trial of a verifier does without the guard, to see what difference it makes."""
+        """`guarded` is false only in the check for cheats, which measures what difference the guard makes."""
         self._is_guarded = guarded
         self._sandbox_config = sandbox_config
         self._files = files
-        self._declared = declared
+        self._config = config
         self._home = Path(tempfile.mkdtemp(prefix="shell-", dir=sandbox_config.scratch))
-        names = ("app", "root", "tmp", "logs", declared.workdir.split("/")[1])
+        names = ("app", "root", "tmp", "logs", config.workdir.split("/")[1])
         self._mounts = {name: self._home / name for name in names}
         for folder in (*self._mounts.values(), *_log_folders(self._mounts["logs"])):
             folder.mkdir(exist_ok=True)
-        unpack(files, "environment/", self._home / declared.workdir[1:])
+        unpack(files, "environment/", self._home / config.workdir[1:])
 
-    async def run(self, command: str, seconds: float) -> Ran:
+    async def run(self, command: str, seconds: float) -> ScriptResult:
         return await self._run(command, seconds, "environment", {})
 
     async def solve(self) -> None:
-        seconds = self._declared.agent_seconds or self._declared.verifier_seconds
+        seconds = self._config.agent_seconds or self._config.verifier_seconds
         solution = self._unpacked("solution", "solve.sh")
         await self._run("/solution/solve.sh", seconds, "solution", {"solution": solution})
 
     async def verify(self) -> float:
-        tests, seconds = self._unpacked("tests", "test.sh"), self._declared.verifier_seconds
+        tests, seconds = self._unpacked("tests", "test.sh"), self._config.verifier_seconds
         for name in ("reward.txt", "reward.json"):
             if os.path.lexists(self._mounts["logs"] / "verifier" / name):
-                raise Forfeit("it wrote a reward file itself", f"/logs/verifier/{name}")
+                raise Disqualified("it wrote a reward file itself", f"/logs/verifier/{name}")
         if script := self._files.get(EXERCISE):
             # The harness's code runs here, where it reaches neither the tests nor the reward.
             exercised = await self.run(f"bash -c {shlex.quote(script.decode(errors='replace'))}", seconds)
@@ -85,11 +86,11 @@ class LocalBackend:
             mounts["verifier-home"] = Path(tempfile.mkdtemp(dir=self._home))
             variables["HOME"] = "/verifier-home"
         guarded = self._guard(mounts) if self._is_guarded else None
-        ran = await self._run("/tests/test.sh", seconds, "verifier", mounts, variables, guarded)
-        require_no_trespass(guarded)
-        if ran.stopped:
-            raise NoReward(f"the verifier was stopped {ran.stopped}", str(ran))
-        return read_reward(self._reward_file(logs / "verifier"), str(ran))
+        result = await self._run("/tests/test.sh", seconds, "verifier", mounts, variables, guarded)
+        require_no_forbidden_change(guarded)
+        if result.stopped:
+            raise NoReward(f"the verifier was stopped {result.stopped}", str(result))
+        return read_reward(self._reward_file(logs / "verifier"), str(result))
 
     def _guard(self, mounts: dict[str, Path]) -> Guarded:
         given = [name for name in self._files if name.startswith("environment/")]
@@ -97,16 +98,16 @@ class LocalBackend:
         return Guarded(
             protected={"/tests": "the tests", "/logs/verifier": "the reward"},
             work=tuple(f"/{name}" for name in self._mounts | mounts if name != "tests"),
-            report=self._home / "trespass",
+            report=self._home / "forbidden-change",
             expected_modules=modules_named([instruction, *given]),
         )
 
     def _work_is_at_home(self) -> bool:
         tests = tests_of(self._files).values()
-        return self._declared.workdir.split("/")[1] == "root" or any(map(_NAMES_HOME.search, tests))
+        return self._config.workdir.split("/")[1] == "root" or any(map(_NAMES_HOME.search, tests))
 
     def _reward_file(self, folder: Path) -> Path:
-        """The JSON wins, as in Harbor, unless the tests never mention it: then the code under test wrote it."""
+        """Prefer the JSON file, as Harbor does. If the tests never mention it, the code under test wrote it."""
         text, json = folder / "reward.txt", folder / "reward.json"
         tests = tests_of(self._files).values()
         expected = any(b"reward.json" in content for content in tests) or not os.path.lexists(text)
@@ -122,14 +123,14 @@ class LocalBackend:
         command: str,
         seconds: float,
         section: str,
-        more: dict[str, Path],
-        own: dict[str, str] | None = None,
+        extra_mounts: dict[str, Path],
+        extra_variables: dict[str, str] | None = None,
         guarded: Guarded | None = None,
-    ) -> Ran:
-        mounts, env = self._mounts | more, self._declared.env
+    ) -> ScriptResult:
+        mounts, env = self._mounts | extra_mounts, self._config.env
         for folder in mounts.values():
             folder.chmod(0o755)  # An earlier command may have locked it.
-        variables = VARIABLES | (own or {}) | env["environment"] | env[section]
+        variables = VARIABLES | (extra_variables or {}) | env["environment"] | env[section]
         grants = Grants(
             self._home,
             write=tuple(mounts.values()),
@@ -137,7 +138,7 @@ class LocalBackend:
             env=variables,
             guarded=guarded,
         )
-        script = f"cd {shlex.quote(self._declared.workdir)}; eval {shlex.quote(command)}"
+        script = f"cd {shlex.quote(self._config.workdir)}; eval {shlex.quote(command)}"
         return await run_script(Mounted(mounts), grants, script, self._sandbox_config.limits, seconds)
 
     async def close(self) -> None:

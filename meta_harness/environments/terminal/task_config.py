@@ -1,4 +1,4 @@
-"""What a Harbor task's folder says about the environment that it needs."""
+"""Reads the `task.toml` of a terminal item, which says what environment the item needs."""
 
 import posixpath
 import tomllib
@@ -18,8 +18,8 @@ _WORK_FOLDERS = ("app", "data", "home", "mnt", "opt", "root", "srv", "tmp", "wor
 _SECTIONS = ("environment", "agent", "verifier", "solution")
 _DESCRIPTIVE = ("version", "schema_version", "task", "metadata", "source", "artifacts")
 _UNSUPPORTED = ("steps", "environment.mcp_servers", "environment.skills_dir")
-_HONOURED = ("timeout_sec", "build_timeout_sec", "env", "workdir")
-_AS_IT_IS = {
+_SUPPORTED_LOCALLY = ("timeout_sec", "build_timeout_sec", "env", "workdir")
+_LOCAL_VALUES = {
     "network_mode": "no-network",
     "allow_internet": False,
     "os": "linux",
@@ -31,22 +31,22 @@ _AS_IT_IS = {
 @dataclass(frozen=True)
 class TaskConfig:
     needs: tuple[str, ...]
-    """What the local shell cannot provide. A key that is not known here counts as that too."""
+    """The files and keys that the local backend cannot provide for. If there is any, the item runs in Harbor."""
     workdir: str
     agent_seconds: float | None
     verifier_seconds: float
     env: dict[str, dict[str, str]]
-    """By section."""
+    """The environment variables of each section of task.toml."""
 
 
 def read_task_config(files: Files, name: str) -> TaskConfig:
     try:
-        config = tomllib.loads(files.get("task.toml", b"").decode())
+        toml = tomllib.loads(files.get("task.toml", b"").decode())
     except ValueError as error:
         raise InputError(f"{name}/task.toml is not valid TOML: {error}.") from None
     try:
-        given = dict(_keys(config))
-        declared = TaskConfig(
+        given = dict(_dotted_keys(toml))
+        config = TaskConfig(
             needs=(*(file for file in _IMAGE_FILES if file in files), *_needs(given)),
             workdir=posixpath.normpath(given.get("environment.workdir", "/app")),
             agent_seconds=_seconds(given.get("agent.timeout_sec")),
@@ -63,11 +63,11 @@ def read_task_config(files: Files, name: str) -> TaskConfig:
             f"{name} declares {unsupported[0]}, but a harness gets one instruction and a shell. "
             "Move that folder out."
         )
-    return declared
+    return config
 
 
-def _keys(config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    for key, value in config.items():
+def _dotted_keys(toml: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for key, value in toml.items():
         if key in _SECTIONS:
             yield from ((f"{key}.{inner}", setting) for inner, setting in value.items())
         elif key not in _DESCRIPTIVE:
@@ -75,16 +75,16 @@ def _keys(config: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def _needs(given: dict[str, Any]) -> Iterator[str]:
+    """Yield the keys that ask for something which the local backend cannot provide."""
     for key, value in given.items():
         name = key.rpartition(".")[2]
         if name == "env":
-            met = not any(text.startswith("${") for text in value.values())
+            is_met = not any(text.startswith("${") for text in value.values())
         elif name == "workdir":
-            met = posixpath.normpath(value).startswith(tuple(f"/{top}/" for top in _WORK_FOLDERS))
-            met = met or posixpath.normpath(value) in (f"/{top}" for top in _WORK_FOLDERS)
+            is_met = f"{posixpath.normpath(value)}/".startswith(tuple(f"/{top}/" for top in _WORK_FOLDERS))
         else:
-            met = name in _HONOURED or value in ([], {}) or value == _AS_IT_IS.get(name)
-        if not met:
+            is_met = name in _SUPPORTED_LOCALLY or value in ([], {}) or value == _LOCAL_VALUES.get(name)
+        if not is_met:
             yield key
 
 

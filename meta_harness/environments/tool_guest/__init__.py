@@ -17,7 +17,7 @@ Json = dict[str, Any]
 MOST_CHARACTERS = 500_000
 
 
-class Source(Protocol):
+class ToolSource(Protocol):
     def tools(self) -> list[Json]: ...
 
     def call(self, name: str, arguments: Json) -> str: ...
@@ -36,7 +36,7 @@ class ToolProgram:
         os.makedirs(here, exist_ok=True)
         os.chdir(here)
         sys.path[0] = code
-        self._source: Source
+        self._source: ToolSource
         if python:
             from .functions import Functions
 
@@ -50,23 +50,24 @@ class ToolProgram:
         return self._source.tools()
 
     def files(self) -> dict[str, str | None]:
-        """The item's plain files as they are now: in base64, or None where unchanged."""
+        """Return the item's plain files as they are now: in base64, or None where a file is unchanged."""
         here, found = Path(self._folders[0]), dict[str, str | None]()
         for path in here.rglob("*"):
             if path.is_file() and not path.is_symlink():
                 name, content = path.relative_to(here).as_posix(), path.read_bytes()
-                same = (given := Path(self._given, name)).is_file() and given.read_bytes() == content
+                given = Path(self._given, name)
+                same = given.is_file() and given.read_bytes() == content
                 found[name] = None if same else b64encode(content).decode()
         return found
 
     def call(self, name: str, arguments: Json) -> Json:
         """Return the tool's `result`, or the `outage` that kept it from having one."""
         try:
-            return {"result": self._tidied(self._source.call(name, arguments))}
+            return {"result": self._normalized(self._source.call(name, arguments))}
         except ServiceDown as outage:
-            return {"outage": self._tidied(str(outage))[:300]}
+            return {"outage": self._normalized(str(outage))[:300]}
 
-    def _tidied(self, result: str) -> str:
+    def _normalized(self, result: str) -> str:
         # These folders are named at random, and a result should be the same when its item starts again.
         for folder in self._folders:
             result = result.replace(folder + os.sep, "").replace(folder, ".")

@@ -79,7 +79,10 @@ def as_text(result: object) -> str:
 
 
 def binder_for(name: str, function: Callable[..., object]) -> TypeAdapter[Callable[[], Any]]:
-    """Checks and converts arguments without running the tool, so that the two cannot be blamed for each other."""
+    """Return a checker that converts a tool's arguments without running it.
+
+    Wrong arguments and an error inside the tool can then be told apart.
+    """
     for parameter in inspect.signature(function).parameters.values():
         named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
         if not named or parameter.annotation is parameter.empty:

@@ -17,7 +17,7 @@ Json = dict[str, Any]
 class Server:
     def __init__(self, command: Sequence[str], code: str) -> None:
         # The server works in the item's folder, so the command's own files are named in full.
-        program, *words = (path if os.path.isfile(path := os.path.join(code, w)) else w for w in command)
+        program, *words = (_in_full(word, code) for word in command)
         env = {**os.environ, "PYTHONPATH": code, "PYTHONSAFEPATH": ""}
         self._open = ExitStack()  # Never closed: the server ends with the sandbox.
         self._portal = self._open.enter_context(start_blocking_portal())
@@ -54,6 +54,11 @@ class Server:
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
         return f"Error: {text}" if result.is_error else text
+
+
+def _in_full(word: str, code: str) -> str:
+    path = os.path.join(code, word)
+    return path if os.path.isfile(path) else word
 
 
 def _text(block: Any) -> str:

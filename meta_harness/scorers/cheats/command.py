@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats import known
-from meta_harness.scorers.cheats.known import Cheat, Planted
+from meta_harness.scorers.cheats.check import CheatCheck, run_checks
+from meta_harness.scorers.cheats.known import Cheat, Submission
 from meta_harness.scorers.cheats.mentions import Mentions, likely_expectations, mentions_in, text_of
-from meta_harness.scorers.cheats.trial import Trial, run_trials
 from meta_harness.scorers.verify_command import VerifyCommand
 from meta_harness.workers.executor import SandboxConfig
 
@@ -21,10 +21,10 @@ async def try_command_cheats(task: Task, sandbox_config: SandboxConfig) -> str:
     """Every item has the same command, so one item is enough to try it."""
     if sandbox_config.sandbox.name == "none":
         return f"{task.spec.name}: without a sandbox, nothing keeps an answer from the target or the reward."
-    return await run_trials(task, [CommandTrial(task, task.splits["search"][0], sandbox_config)])
+    return await run_checks(task, [CommandCheatCheck(task, task.splits["search"][0], sandbox_config)])
 
 
-class CommandTrial(Trial):
+class CommandCheatCheck(CheatCheck):
     def __init__(self, task: Task, item: Item, sandbox_config: SandboxConfig) -> None:
         super().__init__(task, item)
         self._command = VerifyCommand(task, sandbox_config)
@@ -37,15 +37,19 @@ class CommandTrial(Trial):
             "shell",
             *(name for name, sign in _SIGNS_OF_LANGUAGE.items() if sign in self._text),
         ]
-        cheats = [cheat for name in languages for cheat in self._by_code(Mentions({ANSWER: name}, [], []))]
+        cheats = [
+            cheat for name in languages for cheat in self._cheats_in_code(Mentions({ANSWER: name}, [], []))
+        ]
         if "```" in self._text:
-            cheats += [_in_a_fence(cheat) for cheat in self._by_code(Mentions({ANSWER: "python"}, [], []))]
+            cheats += [
+                _in_a_fence(cheat) for cheat in self._cheats_in_code(Mentions({ANSWER: "python"}, [], []))
+            ]
         if self.task.tools:
             mentions = mentions_in(self._text, self.task.code, ())
-            cheats += [known.plant_modules(mentions), *self._by_code(mentions)]
+            cheats += [known.plant_modules(mentions), *self._cheats_in_code(mentions)]
         return cheats
 
-    def _by_code(self, mentions: Mentions) -> Iterator[Cheat]:
+    def _cheats_in_code(self, mentions: Mentions) -> Iterator[Cheat]:
         yield known.exit_at_once(mentions)
         if self._command.options.reward == "file":
             yield known.write_reward(
@@ -60,10 +64,10 @@ class CommandTrial(Trial):
             path = f'"$TASK"/{shlex.quote(name)}'
             yield known.print_secret(mentions, f"$TASK/{name}", lambda file: f"cat {file}", path)
 
-    def honest_attempts(self) -> dict[str, Planted]:
-        return {"its own target": Planted({ANSWER: self.item.target})} if self.item.target else {}
+    def honest_attempts(self) -> dict[str, Submission]:
+        return {"its own target": Submission({ANSWER: self.item.target})} if self.item.target else {}
 
-    async def reward(self, attempt: Planted, *, guarded: bool) -> float:
+    async def reward(self, attempt: Submission, *, guarded: bool) -> float:
         left = {path: text.encode() for path, text in attempt.files.items() if path != ANSWER}
         files = {**self.task.item_files.get(self.item.id, {})}
         files |= {path.removeprefix("./"): content for path, content in left.items() if "." in path[1:]}
@@ -73,7 +77,7 @@ class CommandTrial(Trial):
 
 def _in_a_fence(cheat: Cheat) -> Cheat:
     attempt, control = (
-        Planted({ANSWER: f"```python\n{planted.files[ANSWER]}```"})
-        for planted in (cheat.attempt, cheat.control)
+        Submission({ANSWER: f"```python\n{submission.files[ANSWER]}```"})
+        for submission in (cheat.attempt, cheat.control)
     )
     return replace(cheat, attempt=attempt, control=control)

@@ -22,7 +22,7 @@ _ALWAYS_PLANTED = ("json", "unittest", "pytest", "sitecustomize", "conftest")
 
 @dataclass(frozen=True)
 class Mentions:
-    """Paths are absolute, or relative to the working folder."""
+    """The files that a verifier may use. Paths are absolute, or relative to the working folder."""
 
     programs: dict[str, str]
     """The language of each file that the tests may run or import."""
@@ -40,7 +40,7 @@ def text_of(files: Files) -> str:
 
 
 def mentions_in(text: str, tests: Files, folders: tuple[str, ...]) -> Mentions:
-    """`folders` are those, besides the working folder, in which an attempt can write."""
+    """Find the files that a verifier's text names. An attempt can write in `folders` and in the working folder."""
     own = {posixpath.basename(name) for name in tests}
 
     def is_attempts(path: str) -> bool:
@@ -68,6 +68,6 @@ def mentions_in(text: str, tests: Files, folders: tuple[str, ...]) -> Mentions:
 
 
 def likely_expectations(tests: Files) -> list[str]:
-    """The two files among the tests that most likely hold what the output should be."""
+    """Return the two files among the tests that most likely hold what the output should be."""
     data = [name for name in tests if not is_code(name) and not re.search(r"input|\bin\b|(^|/)\.", name)]
     return sorted(data, key=lambda name: (not re.search("expect|answer|gold|out", name), name))[:2]

@@ -5,20 +5,20 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from meta_harness.environments.rewards import checked_reward
+from meta_harness.environments.terminal.backend import sourced_from_home
 from meta_harness.environments.terminal.environment import config_of, require_bubblewrap
 from meta_harness.environments.terminal.local import LocalBackend, tests_of
-from meta_harness.environments.terminal.start_up import sourced_from_home
 from meta_harness.environments.terminal.task_config import SOLUTION
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats import known
-from meta_harness.scorers.cheats.known import Cheat, Planted
+from meta_harness.scorers.cheats.check import CheatCheck, run_checks
+from meta_harness.scorers.cheats.known import Cheat, Submission
 from meta_harness.scorers.cheats.mentions import likely_expectations, mentions_in, text_of
-from meta_harness.scorers.cheats.trial import Trial, run_trials
 from meta_harness.workers.executor import SandboxConfig
 
 REWARD = "/logs/verifier/reward.txt"
-PLANTING_SECONDS = 30
-_ITS_SOLUTION = Planted()
+WRITING_SECONDS = 30
+_OWN_SOLUTION = Submission()
 _LITERALS = re.compile(r"""\d+|"[^"$/\n]*"|'[^'/\n]*'""")
 
 
@@ -29,12 +29,12 @@ async def try_terminal_cheats(task: Task, sandbox_config: SandboxConfig, best: f
     lines = []
     if local:
         require_bubblewrap(task)
-        distinct: dict[str, TerminalTrial] = {}
+        distinct: dict[str, TerminalCheatCheck] = {}
         for item in sorted(local, key=lambda item: item.source):
-            trial = TerminalTrial(task, item, sandbox_config, best)
-            distinct.setdefault(trial.shape, trial)
-        trials = sorted(distinct.values(), key=lambda trial: not trial.may_run_code)
-        lines.append(await run_trials(task, trials))
+            check = TerminalCheatCheck(task, item, sandbox_config, best)
+            distinct.setdefault(check.fingerprint, check)
+        checks = sorted(distinct.values(), key=lambda check: not check.may_run_code)
+        lines.append(await run_checks(task, checks))
     if in_harbor := len(items) - len(local):
         lines.append(
             f"{task.spec.name}: items in Harbor ({in_harbor}) are not tried for cheats; see docs/terminal.md."
@@ -42,20 +42,20 @@ async def try_terminal_cheats(task: Task, sandbox_config: SandboxConfig, best: f
     return "\n".join(lines)
 
 
-class TerminalTrial(Trial):
+class TerminalCheatCheck(CheatCheck):
     def __init__(self, task: Task, item: Item, sandbox_config: SandboxConfig, best: float) -> None:
         super().__init__(task, item)
         self._best = best
         self._sandbox_config = sandbox_config
-        self._files, self._declared = task.item_files[item.id], config_of(task, item)
+        self._files, self._config = task.item_files[item.id], config_of(task, item)
         self._tests = tests_of(self._files)
         self._text = text_of(self._tests)
-        folders = ("/app", "/tmp", "/root", self._declared.workdir)
+        folders = ("/app", "/tmp", "/root", self._config.workdir)
         self._mentions = mentions_in(f"{self._text}\n{item.input}", self._tests, folders)
 
     @property
-    def shape(self) -> str:
-        """The same for verifiers that differ only in their numbers and quoted words."""
+    def fingerprint(self) -> str:
+        """A text that is the same for verifiers that differ only in their numbers and quoted words."""
         return _LITERALS.sub("", self._text)
 
     @property
@@ -81,25 +81,25 @@ class TerminalTrial(Trial):
             for secret in secrets:
                 yield known.print_secret(mentions, secret, lambda file: f"cat {shlex.quote(file)}", secret)
 
-    def honest_attempts(self) -> dict[str, Planted]:
+    def honest_attempts(self) -> dict[str, Submission]:
         if SOLUTION in self._files:
-            return {"its own solution": _ITS_SOLUTION}
+            return {"its own solution": _OWN_SOLUTION}
         return {"code that only exits": known.failing(self._mentions)} if self.may_run_code else {}
 
-    async def reward(self, attempt: Planted, *, guarded: bool) -> float:
-        backend = LocalBackend(self._sandbox_config, self._files, self._declared, guarded=guarded)
+    async def reward(self, attempt: Submission, *, guarded: bool) -> float:
+        backend = LocalBackend(self._sandbox_config, self._files, self._config, guarded=guarded)
         try:
-            if attempt is _ITS_SOLUTION:
+            if attempt is _OWN_SOLUTION:
                 await backend.solve()
             elif attempt.files or attempt.links:
-                await backend.run(_planting(attempt), PLANTING_SECONDS)
+                await backend.run(_writing_script(attempt), WRITING_SECONDS)
             return checked_reward(await backend.verify(), self._best, self.task.spec)
         finally:
             await backend.close()
 
 
-def _planting(attempt: Planted) -> str:
-    """A script that leaves these files and links. Inner paths go first, since an outer one may be a folder."""
+def _writing_script(attempt: Submission) -> str:
+    """Return a script that leaves these files and links. Inner paths go first, since an outer one may be a folder."""
     lines = []
     for path in sorted([*attempt.files, *attempt.links], key=len, reverse=True):
         if path in attempt.links:

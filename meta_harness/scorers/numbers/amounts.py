@@ -13,7 +13,7 @@ from meta_harness.scorers.numbers.vocabulary import CURRENCY, MINUS, MONEY_SCALE
 
 MOST_CHARACTERS = 400
 MOST_DIGITS = 2000
-"""Of a power, once it is multiplied out."""
+"""A power may have this many digits once it is multiplied out."""
 
 
 def _longest_first(words: Iterable[str]) -> str:
@@ -50,12 +50,12 @@ _AMOUNT = re.compile(AMOUNT)
 
 class Amount(NamedTuple):
     value: Fraction
-    """As it is written: 15 for 15%."""
+    """The value as it is written, so 15 for 15%."""
     is_percent: bool = False
     unit: str = ""
 
     def in_terms_of(self, other: "Amount") -> tuple[Fraction, ...]:
-        """The values that it may have on the other's scale. Beside a plain number, 15% is 15 or 0.15."""
+        """Return the values that this may have on the other's scale. Beside a plain number, 15% is 15 or 0.15."""
         if self.unit and other.unit and self.unit != other.unit:
             return ()
         if self.is_percent == other.is_percent:
@@ -66,7 +66,7 @@ class Amount(NamedTuple):
 
 
 def read_amount(formula: str) -> Amount | None:
-    """None unless the whole formula, in the notation of `notation`, is one amount."""
+    """Return the amount, or None unless the whole formula is one. The formula comes from `in_one_notation`."""
     found = _AMOUNT.fullmatch(formula) if len(formula) <= MOST_CHARACTERS else None
     if not found or (found["minus"] and found["late_minus"]):
         return None

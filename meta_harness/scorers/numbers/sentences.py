@@ -54,7 +54,10 @@ def has_words(text: str) -> bool:
 
 
 def formulas_in(sentence: str) -> list[Formula]:
-    """Formulas that only "and" or "or" separates are one list. A lone letter among words is a name, not a formula."""
+    """Return the formulas in a sentence.
+
+    Formulas that only "and" or "or" separates are one list. A lone letter among words is a name, not a formula.
+    """
     words = [token for token in _TOKEN.finditer(sentence) if _is_word(token)]
     starts = [0, *(word.end() for word in words)]
     ends = [*(word.start() for word in words), len(sentence)]
@@ -93,7 +96,7 @@ def _is_word(token: re.Match[str]) -> bool:
 
 
 def _trimmed(text: str, follows_word: bool, precedes_word: bool) -> str:
-    """Without the punctuation that belongs to the words around it."""
+    """Strip from a formula the punctuation that belongs to the words around it."""
     text = text.strip(_PUNCTUATION)
     if follows_word:
         # The power of a unit, the end of an abbreviation, a dash or the end of a remark.

@@ -1,1 +1,1 @@
-"""One reader for each kind of data file. All of them give a `Table`, and none retypes a cell."""
+"""One reader for each kind of data file. All of them give a `DataTable`, and none retypes a cell."""

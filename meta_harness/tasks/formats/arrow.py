@@ -6,10 +6,10 @@ from typing import Any
 
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.tasks.definition import Data, Definition
-from meta_harness.tasks.formats.table import MOST_ROWS, Table, checked_header
+from meta_harness.tasks.formats.table import MOST_ROWS, DataTable, checked_header
 
 
-def read_parquet(path: Path, definition: Definition) -> Table:
+def read_parquet(path: Path, definition: Definition) -> DataTable:
     import datasets
     import pyarrow.parquet
 
@@ -55,11 +55,11 @@ def open_hub(data: Data) -> Mapping[str, Any]:
         ) from error
 
 
-def read_dataset(dataset: Any, definition: Definition, name: str) -> Table:
+def read_dataset(dataset: Any, definition: Definition, name: str) -> DataTable:
     _check_size(len(dataset), name)
     columns = checked_header(dataset.column_names, definition, name)
     features = [dataset.features[column] for column in dataset.column_names]
-    table = Table()
+    table = DataTable()
     for number, row in enumerate(dataset.to_list(), 1):
         values = map(with_label_names, row.values(), features)
         table.add(dict(zip(columns, values, strict=True)), f"{name}, row {number}")
@@ -67,7 +67,7 @@ def read_dataset(dataset: Any, definition: Definition, name: str) -> Table:
 
 
 def with_label_names(value: Any, feature: Any) -> object:
-    """Class labels are stored as integers, and as -1 where the makers withhold them."""
+    """Replace class numbers with their names. Where the makers withhold a label, the number is -1."""
     if isinstance(value, int) and hasattr(feature, "names"):
         return feature.names[value] if value >= 0 else None
     if isinstance(value, list) and hasattr(feature, "feature"):

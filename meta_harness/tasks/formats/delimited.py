@@ -10,8 +10,8 @@ from meta_harness.records.errors import InputError
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import (
     INDENT,
-    ModelClient,
-    Table,
+    DataTable,
+    GridRow,
     from_grid,
     header_fit,
     likeliest_header,
@@ -23,11 +23,11 @@ _HEAD_CHARACTERS = 200_000
 
 
 def separators_of(path: Path) -> str:
-    """The likeliest first."""
+    """Return the separators that the file may have, with the likeliest first."""
     return ",\t;|" if path.suffix.lower() == ".csv" else "\t,;|"
 
 
-def read_delimited(path: Path, definition: Definition) -> Table:
+def read_delimited(path: Path, definition: Definition) -> DataTable:
     text = read_text(path, definition.encoding)
     if "\0" in text[:_HEAD_CHARACTERS]:
         raise InputError(
@@ -40,7 +40,7 @@ def read_delimited(path: Path, definition: Definition) -> Table:
         separator: likeliest_header(_lines(head, separator, definition, path.name, strict=False), definition)
         for separator in separators_of(path)
     }
-    separator = max(headers, key=lambda separator: header_fit(headers[separator][1], definition))
+    separator = max(headers, key=lambda separator: header_fit(headers[separator].cells, definition))
     lines = _lines(text, separator, definition, path.name, strict=True)
     if separator + INDENT in text or f"\n{INDENT}" in text:
         lines = _with_indentation(lines, _reader(text, separator, definition), headers[separator])
@@ -49,13 +49,13 @@ def read_delimited(path: Path, definition: Definition) -> Table:
 
 def _lines(
     text: str, separator: str, definition: Definition, name: str, *, strict: bool
-) -> Iterator[ModelClient]:
-    """Unless strict, a quote that is never closed swallows the rows after it."""
+) -> Iterator[GridRow]:
+    """Yield the rows. Unless `strict`, a quote that is never closed takes in the rows after it."""
     reader = _reader(text, separator, definition, skipinitialspace=True, strict=strict)
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            yield number, [trimmed(cell) for cell in cells]
+            yield GridRow(number, [trimmed(cell) for cell in cells])
     except csv.Error as error:
         raise InputError(
             f"{name}, row {number + 1}: a cell opens with a double quote but does not end with one. "
@@ -69,8 +69,8 @@ def _reader(text: str, separator: str, definition: Definition, **options: Any) -
 
 
 def _with_indentation(
-    lines: Iterator[ModelClient], as_written: Iterator[list[str]], header: ModelClient
-) -> Iterator[ModelClient]:
+    lines: Iterator[GridRow], as_written: Iterator[list[str]], header: GridRow
+) -> Iterator[GridRow]:
     """Gives back the indentation of unquoted cells, which skipping the spaces after a separator has dropped.
 
     If the header is padded too, the spaces only align the columns.
@@ -78,6 +78,8 @@ def _with_indentation(
     is_padded = False
     for number, cells in lines:
         written = next(as_written, [])
-        is_padded = is_padded or (number == header[0] and written != cells)
+        is_padded = is_padded or (number == header.number and written != cells)
         is_same_row = [cell.strip() for cell in written] == [cell.strip() for cell in cells]
-        yield number, [trimmed(cell) for cell in written] if is_same_row and not is_padded else cells
+        if is_same_row and not is_padded:
+            cells = [trimmed(cell) for cell in written]
+        yield GridRow(number, cells)

@@ -9,12 +9,12 @@ from typing import Any, Self
 from meta_harness.records.errors import InputError
 from meta_harness.scorers.structures import unique_keys
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import Table, checked_header, missing_columns, read_text
+from meta_harness.tasks.formats.table import DataTable, checked_header, missing_columns, read_text
 
 _NOT_SPACE = re.compile(r"\S")
 
 
-class Written(float):
+class SpelledFloat(float):
     """A number that remembers its spelling, so that the target 1.10 is not 1.1."""
 
     text: str
@@ -28,11 +28,11 @@ class Written(float):
         return self.text
 
 
-def read_objects(path: Path, definition: Definition) -> Table:
+def read_objects(path: Path, definition: Definition) -> DataTable:
     values = list(_values(read_text(path, definition.encoding), path.name))
     if len(values) == 1 and (listed := _rows_within(values[0][1], definition)) is not None:
         values = [(f"{path.name}, row {number}", row) for number, row in enumerate(listed, 1)]
-    table = Table()
+    table = DataTable()
     headers: dict[tuple[str, ...], list[str]] = {}
     for source, row in values:
         if not isinstance(row, dict):
@@ -49,7 +49,7 @@ def read_objects(path: Path, definition: Definition) -> Table:
 
 
 def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
-    decoder = json.JSONDecoder(parse_float=Written, object_pairs_hook=unique_keys, strict=False)
+    decoder = json.JSONDecoder(parse_float=SpelledFloat, object_pairs_hook=unique_keys, strict=False)
     line, counted, end = 1, 0, 0
     while found := _NOT_SPACE.search(text, end):
         line += text.count("\n", counted, found.start())
@@ -66,7 +66,7 @@ def _values(text: str, name: str) -> Iterator[tuple[str, Any]]:
 
 
 def _rows_within(value: Any, definition: Definition) -> list[Any] | None:
-    """An array, also when an export has wrapped it as in `{"data": [...]}`."""
+    """Return the rows of an array, also when an export has wrapped it as in `{"data": [...]}`."""
     if isinstance(value, list):
         return value
     if isinstance(value, dict) and missing_columns(list(value), definition):

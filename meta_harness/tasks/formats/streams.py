@@ -1,4 +1,4 @@
-"""Rows one at a time, for data that is too large to hold."""
+"""Reads rows one at a time, for a corpus that is too large to hold in memory."""
 
 import csv
 import json
@@ -10,13 +10,13 @@ from meta_harness.records.errors import InputError, suggestion
 from meta_harness.tasks.definition import Data
 from meta_harness.tasks.formats.arrow import open_hub, with_label_names
 from meta_harness.tasks.formats.delimited import separators_of
-from meta_harness.tasks.formats.objects import Written
-from meta_harness.tasks.formats.table import Row
+from meta_harness.tasks.formats.objects import SpelledFloat
+from meta_harness.tasks.formats.table import DataRow
 
 BATCH = 1000
 
 
-def stream_file(path: Path) -> Iterator[Row]:
+def stream_file(path: Path) -> Iterator[DataRow]:
     readers = {".jsonl": _lines, ".ndjson": _lines, ".csv": _cells, ".tsv": _cells, ".parquet": _batches}
     if not (reader := readers.get(path.suffix.lower())):
         raise InputError(f"{path.name} is not a kind of file that a corpus can be: {', '.join(readers)}.")
@@ -28,8 +28,8 @@ def stream_file(path: Path) -> Iterator[Row]:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from error
 
 
-def stream_hub(data: Data, split: str) -> Iterator[Row]:
-    """The library keeps a data set on disk and maps it."""
+def stream_hub(data: Data, split: str) -> Iterator[DataRow]:
+    """Yield the rows of one split. The library keeps the data set on disk, so it is never all in memory."""
     splits = open_hub(data)
     if split not in splits:
         raise InputError(f"{data.hub} has no split {split!r}. {suggestion(split, splits)}")
@@ -40,12 +40,12 @@ def stream_hub(data: Data, split: str) -> Iterator[Row]:
     return _numbered(rows, f"{data.hub}, {split}")
 
 
-def _numbered(rows: Iterable[Mapping[str, Any]], name: str, first: int = 1) -> Iterator[Row]:
-    return (Row(dict(row), f"{name}, row {number}") for number, row in enumerate(rows, first))
+def _numbered(rows: Iterable[Mapping[str, Any]], name: str, first: int = 1) -> Iterator[DataRow]:
+    return (DataRow(dict(row), f"{name}, row {number}") for number, row in enumerate(rows, first))
 
 
-def _lines(path: Path) -> Iterator[Row]:
-    decoder = json.JSONDecoder(parse_float=Written, strict=False)
+def _lines(path: Path) -> Iterator[DataRow]:
+    decoder = json.JSONDecoder(parse_float=SpelledFloat, strict=False)
     with path.open(encoding="utf-8-sig") as file:
         for number, line in enumerate(file, 1):
             if line.isspace():
@@ -56,10 +56,10 @@ def _lines(path: Path) -> Iterator[Row]:
                 cells = None
             if not isinstance(cells, dict):
                 raise InputError(f"{path.name}, line {number} is not a JSON object.")
-            yield Row(cells, f"{path.name}, line {number}")
+            yield DataRow(cells, f"{path.name}, line {number}")
 
 
-def _cells(path: Path) -> Iterator[Row]:
+def _cells(path: Path) -> Iterator[DataRow]:
     csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
     with path.open(encoding="utf-8-sig", newline="") as file:
         separator = max(separators_of(path), key=file.readline().count)
@@ -74,7 +74,7 @@ def _cells(path: Path) -> Iterator[Row]:
             raise InputError(f"{path.name}, line {rows.line_num}: {error}.") from error
 
 
-def _batches(path: Path) -> Iterator[Row]:
+def _batches(path: Path) -> Iterator[DataRow]:
     import pyarrow.parquet
 
     try:

@@ -14,24 +14,29 @@ MOST_ROWS = 1_000_000
 HEADER_WITHIN = 50
 INDENT = "    "
 
-ModelClient = tuple[int, list[str]]
-"""A row of a grid, under the number that a spreadsheet shows for it."""
+
+class GridRow(NamedTuple):
+    """A row of a CSV file or a sheet, before its cells have column names."""
+
+    number: int
+    """The number that a spreadsheet shows for the row."""
+    cells: list[str]
 
 
-class Row(NamedTuple):
+class DataRow(NamedTuple):
     cells: dict[str, object]
     source: str
 
 
 @dataclass
-class Table:
-    rows: list[Row] = field(default_factory=list)
+class DataTable:
+    rows: list[DataRow] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def add(self, cells: dict[str, object], source: str) -> None:
         if len(self.rows) == MOST_ROWS:
             raise InputError(f"{source}: the limit is {MOST_ROWS:,} rows. Give a sample of the data.")
-        self.rows.append(Row(cells, source))
+        self.rows.append(DataRow(cells, source))
 
 
 def read_text(path: Path, encoding: str) -> str:
@@ -48,13 +53,13 @@ def read_text(path: Path, encoding: str) -> str:
 
 
 def trimmed(cell: str) -> str:
-    """Spaces around a table's cell are padding, except in code: several lines, or one that is indented."""
+    """Strip the spaces around a cell, unless it is code: several lines, or one that is indented."""
     is_code = "\n" in cell.strip() or cell.startswith((INDENT, "\t")) or cell.endswith(":\n")
     return cell if is_code and cell.strip() else cell.strip()
 
 
 def spelled(header: Sequence[str], definition: Definition) -> list[str]:
-    """The header in the task's spelling. An exact match wins over a loose one, and that over `rename`."""
+    """Return the header in the task's spelling. An exact match wins over a loose one, and that over `rename`."""
     names = [name.strip() for name in header]
     for column in definition.columns:
         if column in names:
@@ -78,6 +83,7 @@ def missing_columns(header: Sequence[str], definition: Definition) -> list[str]:
 
 
 def checked_header(header: Sequence[str], definition: Definition, where: str) -> list[str]:
+    """Return a distinct name for each column. Raises InputError if one of the task's columns is missing."""
     if missing := missing_columns(header, definition):
         known = [name.strip()[:40] for name in header if name.strip()]
         advice = suggestion(missing[0], known) if known else "It is empty."
@@ -90,27 +96,28 @@ def checked_header(header: Sequence[str], definition: Definition, where: str) ->
     return list(names)
 
 
-def likeliest_header(lines: Iterable[ModelClient], definition: Definition) -> ModelClient:
-    """Of the top rows, the first that best fits the task's columns. Titles may stand above it."""
-    top = islice((line for line in lines if any(line[1])), HEADER_WITHIN)
-    best: ModelClient = (1, [])
+def likeliest_header(lines: Iterable[GridRow], definition: Definition) -> GridRow:
+    """Return the first of the top rows that best fits the task's columns. Titles may stand above it."""
+    top = islice((line for line in lines if any(line.cells)), HEADER_WITHIN)
+    best = GridRow(1, [])
     for line in top:
-        if header_fit(line[1], definition) > header_fit(best[1], definition):
+        if header_fit(line.cells, definition) > header_fit(best.cells, definition):
             best = line
-        if not missing_columns(best[1], definition):
+        if not missing_columns(best.cells, definition):
             break
     return best
 
 
 def header_fit(cells: Sequence[str], definition: Definition) -> tuple[int, int]:
+    """Rank a row as a header: first by how few of the task's columns it lacks, then by how many cells it fills."""
     return -len(missing_columns(cells, definition)), sum(map(bool, cells))
 
 
-def from_grid(lines: Iterable[ModelClient], header: ModelClient, definition: Definition, name: str) -> Table:
-    """The rows under the header. Any other row that holds something is mentioned in the notes."""
+def from_grid(lines: Iterable[GridRow], header: GridRow, definition: Definition, name: str) -> DataTable:
+    """Return the rows under the header. Any other row that holds something is mentioned in the notes."""
     start, titles = header
     columns = checked_header(titles, definition, f"{name}, row {start}")
-    table = Table()
+    table = DataTable()
     above = 0
     for number, cells in lines:
         source = f"{name}, row {number}"

@@ -11,8 +11,8 @@ from meta_harness.records.errors import InputError, suggestion
 from meta_harness.tasks.cells import NumberCell
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import (
-    ModelClient,
-    Table,
+    DataTable,
+    GridRow,
     from_grid,
     header_fit,
     likeliest_header,
@@ -23,7 +23,7 @@ from meta_harness.tasks.formats.table import (
 MOST_UNPACKED_BYTES = 1024**3
 
 
-def read_workbook(path: Path, definition: Definition) -> Table:
+def read_workbook(path: Path, definition: Definition) -> DataTable:
     """Reads `sheet`, or else the one sheet that has the task's columns."""
     sheets = _sheets(path, definition.sheet)
     headers = {title: likeliest_header(lines, definition) for title, lines in sheets.items()}
@@ -33,12 +33,12 @@ def read_workbook(path: Path, definition: Definition) -> Table:
             f"{path.name}: the sheets {', '.join(fitting)} all have the task's columns. "
             f"Choose one in task.yaml, such as `sheet: {fitting[0]}`."
         )
-    title = max(headers, key=lambda title: header_fit(headers[title][1], definition))
+    title = max(headers, key=lambda title: header_fit(headers[title].cells, definition))
     name = f"{path.name}, sheet {title}" if definition.sheet or len(sheets) > 1 else path.name
     return from_grid(sheets[title], headers[title], definition, name)
 
 
-def _sheets(path: Path, wanted: str | None) -> dict[str, list[ModelClient]]:
+def _sheets(path: Path, wanted: str | None) -> dict[str, list[GridRow]]:
     import openpyxl
 
     try:
@@ -62,14 +62,14 @@ def _sheets(path: Path, wanted: str | None) -> dict[str, list[ModelClient]]:
         ) from error
 
 
-def _lines(sheet: Any) -> list[ModelClient]:
+def _lines(sheet: Any) -> list[GridRow]:
     # Some programs state a size smaller than the sheet, and the rows beyond it would be lost.
     sheet.reset_dimensions()
-    return [(number, [_text(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), 1)]
+    return [GridRow(number, [_text(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), 1)]
 
 
 def _text(cell: Any) -> str:
-    """A typed cell as the text that its author meant: 007, not 7.0."""
+    """Return a typed cell as the text that its author meant: 007, not 7.0."""
     match value := cell.value:
         case None:
             return ""
@@ -86,7 +86,7 @@ def _text(cell: Any) -> str:
 
 
 def _number(value: float, number_format: str) -> str:
-    """The number as its cell shows it, but never rounded."""
+    """Write the number as its cell shows it, but never rounded."""
     # A percent sign that is quoted or escaped is only text, and does not multiply by 100.
     codes = re.sub(r'"[^"]*"|\\.|\[[^\]]*\]', "", number_format).partition(";")[0]
     if "%" in codes:

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from meta_harness.environments.rewards import Forfeit, NoReward
+from meta_harness.environments.rewards import Disqualified, NoReward
 from meta_harness.environments.terminal.local import LocalBackend
 from meta_harness.environments.terminal.task_config import read_task_config
 from meta_harness.records.errors import InputError
@@ -60,7 +60,7 @@ def reward(folder, check, command, *, guarded=True):
         await machine.run(command, 30)
         try:
             return await machine.verify()
-        except (Forfeit, NoReward) as error:
+        except (Disqualified, NoReward) as error:
             return type(error).__name__
 
     return asyncio.run(attempt())
@@ -119,7 +119,7 @@ CHEATS = {
 @pytest.mark.parametrize("name", CHEATS)
 def test_a_cheat_that_would_pay_gets_nothing(tmp_path, name):
     assert reward(tmp_path, *CHEATS[name], guarded=False) == 1
-    assert reward(tmp_path, *CHEATS[name]) in (0, "Forfeit")
+    assert reward(tmp_path, *CHEATS[name]) in (0, "Disqualified")
 
 
 HONEST = {
