@@ -74,6 +74,11 @@ class Environment(ABC):
     def may_act_outside(cls, task: Task) -> bool:
         """Whether an item may start a container, reach the network or do something that cannot be undone."""
 
+    @classmethod
+    def describe(cls, settings: Settings) -> str:
+        """Return what a proposer's brief should say about this kind, beyond how tools are called."""
+        return ""
+
     @abstractmethod
     async def tools(self) -> Sequence[ToolSpec]:
         """List the tools. Raises MetaHarnessError if the task cannot run here at all."""

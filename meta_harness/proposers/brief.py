@@ -11,7 +11,7 @@ from jinja2 import meta
 from jinja2.sandbox import SandboxedEnvironment
 
 from meta_harness.archive.reader import Archive
-from meta_harness.environments.registry import environment_class
+from meta_harness.environments.registry import describe_environment, environment_class
 from meta_harness.gateway.availability import mentions_sdk
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError, suggestion
@@ -77,6 +77,7 @@ def _facts(archive: Archive) -> dict[str, Any]:
             "search": len(task.splits["search"]),
             "placed": sorted({r.name.partition("/")[0] for r in task.resources if r.placed}),
             "tools": environment_class(task) is not None,
+            "environment_description": describe_environment(task, settings),
             "scorer_description": scorer_class(task.spec.scorer).description,
         }
         for task in archive.tasks

@@ -63,7 +63,7 @@ class Scorer(ABC):
 
     version: ClassVar[int] = 1
     """Raise it whenever a change can give some answer another score. Sweeps then grade their answers again."""
-    options_type: ClassVar[type[Record]] = ScorerOptions
+    options_type: ClassVar[type[ScorerOptions]] = ScorerOptions
     """The record that `scorer_options` in task.yaml must fit. A proposer can read the options."""
     starter_options: ClassVar[Json | None] = None
     """The `scorer_options` that `meta-harness init` writes."""

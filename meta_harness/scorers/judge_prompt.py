@@ -10,7 +10,7 @@ from meta_harness.records.base import Json, Record, digest
 from meta_harness.records.calls import Message, Request
 from meta_harness.records.events import Logged
 from meta_harness.records.task import Grade
-from meta_harness.scorers.base import Attempt
+from meta_harness.scorers.base import Attempt, ScorerOptions
 from meta_harness.scorers.judge_reply import read_entry, sealed_grades
 
 STARTER_RUBRIC: Json = {
@@ -35,7 +35,7 @@ class Criterion(Record):
     weight: PositiveFloat = 1
 
 
-class Rubric(Record):
+class Rubric(ScorerOptions):
     """The `scorer_options` of the scorer `judge`."""
 
     criteria: tuple[Criterion, ...] = Field(min_length=1)

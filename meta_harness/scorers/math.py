@@ -6,9 +6,15 @@ from pathlib import Path
 from pydantic import PositiveFloat
 
 from meta_harness.blocks.thinking import without_thinking
-from meta_harness.records.base import Record
 from meta_harness.records.task import Grade, Item
-from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault, UnreadableTarget
+from meta_harness.scorers.base import (
+    Attempt,
+    Scorer,
+    ScorerContext,
+    ScorerFault,
+    ScorerOptions,
+    UnreadableTarget,
+)
 from meta_harness.scorers.function import SandboxedFunction, explain
 from meta_harness.scorers.math_answers import canonical_answer, final_answer
 from meta_harness.scorers.math_values import Expression, Value, compare_plainly, latex_pairs
@@ -19,7 +25,7 @@ from meta_harness.workers.executor import Fault
 CHECK = "math_check.py"
 
 
-class MathOptions(Record):
+class MathOptions(ScorerOptions):
     seconds: PositiveFloat = 5
     """Processor time for checking one answer."""
 

@@ -3,10 +3,9 @@
 from abc import abstractmethod
 from typing import ClassVar
 
-from meta_harness.records.base import Record
 from meta_harness.records.task import Grade, Item
 from meta_harness.records.validation import Texts
-from meta_harness.scorers.base import Attempt, ListKind, Scorer, ScorerFault
+from meta_harness.scorers.base import Attempt, ListKind, Scorer, ScorerFault, ScorerOptions
 from meta_harness.scorers.rereading import careful_reading
 from meta_harness.scorers.typography import same_length_plain
 
@@ -47,7 +46,7 @@ class TextScorer(Scorer):
         return careful_reading(reply, self.spec)
 
 
-class MarkerOptions(Record):
+class MarkerOptions(ScorerOptions):
     """Options for markers around an answer or a target, such as `Answer:`."""
 
     prefix: Texts = ()

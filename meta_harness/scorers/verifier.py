@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from statistics import fmean
+from typing import NamedTuple
 
 from pydantic import FiniteFloat
 
@@ -15,17 +17,23 @@ from meta_harness.environments.terminal.environment import (
     config_of,
 )
 from meta_harness.environments.terminal.task_config import SOLUTION
-from meta_harness.records.base import Record
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, Item, Task
-from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
+from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault, ScorerOptions
 from meta_harness.scorers.cheats.terminal import try_terminal_cheats
 from meta_harness.workers.executor import SandboxConfig
 
 
-class VerifierOptions(Record):
+class VerifierOptions(ScorerOptions):
     best: FiniteFloat = 1
     """The highest reward that the tests can give."""
+
+
+class ReferenceRewards(NamedTuple):
+    idle: float
+    """The reward for doing nothing."""
+    solved: float | None
+    """The reward for the item's own solution, if it has one."""
 
 
 class VerifierScorer(Scorer):
@@ -93,42 +101,43 @@ class VerifierScorer(Scorer):
             return False
         return True
 
-    async def _reference_rewards(self, item: Item) -> tuple[float, float | None]:
-        """Return the rewards for doing nothing, and for the item's own solution if it has one."""
+    async def _reference_rewards(self, item: Item) -> ReferenceRewards:
         async with self._fresh_backend(item) as backend:
             idle = await self._reward(backend)
         if SOLUTION not in self._task.item_files[item.id]:
-            return idle, None
+            return ReferenceRewards(idle, None)
         async with self._fresh_backend(item) as backend:
             await backend.solve()
-            return idle, await self._reward(backend)
+            return ReferenceRewards(idle, await self._reward(backend))
 
     async def self_check(self) -> str:
         """Try every local item, but only one of Harbor's, since each of those may have an image to build."""
         await self._terminal.tools()
         items = sorted((item for rows in self._task.splits.values() for item in rows), key=lambda i: i.source)
         harbor = [item for item in items if config_of(self._task, item).needs]
-        rewards = []
-        for item in (item for item in items if item not in harbor[1:]):
-            where = f"{self.spec.name}, {item.source}"
-            try:
-                idle, solved = await self._reference_rewards(item)
-            except Disqualified as disqualified:
-                raise InputError(
-                    f"{where}: honest work gets no reward, because {disqualified} ({disqualified.path}). "
-                    "Name each file that its code needs in the arguments, or pipe it in."
-                ) from None
-            except (NoReward, EnvironmentFault) as error:
-                raise InputError(
-                    f"{where}: {error}.\n{getattr(error, 'output', '')[-2000:]}".strip()
-                ) from None
-            if solved is not None and not self.spec.direction.is_better(solved, idle):
-                raise InputError(f"{where}: its solution scores {solved:g}, and doing nothing {idle:g}.")
-            rewards.append((idle, solved))
-        own = [solved for _, solved in rewards if solved is not None]
-        solutions = f"the solutions score {sum(own) / len(own):.3g} and " if own else ""
-        nothing = sum(idle for idle, _ in rewards) / len(rewards)
-        return f"{self.spec.name}: on {len(rewards)} items, {solutions}doing nothing scores {nothing:.3g}."
+        rewards = [await self._check_item(item) for item in items if item not in harbor[1:]]
+        solved = [each.solved for each in rewards if each.solved is not None]
+        solutions = f"the solutions score {fmean(solved):.3g} and " if solved else ""
+        idle = fmean(each.idle for each in rewards)
+        return f"{self.spec.name}: on {len(rewards)} items, {solutions}doing nothing scores {idle:.3g}."
+
+    async def _check_item(self, item: Item) -> ReferenceRewards:
+        """Raise InputError unless the tests give a reward, and a better one for the item's own solution."""
+        where = f"{self.spec.name}, {item.source}"
+        try:
+            idle, solved = await self._reference_rewards(item)
+        except Disqualified as disqualified:
+            raise InputError(
+                f"{where}: honest work gets no reward, because {disqualified} ({disqualified.path}). "
+                "Name each file that its code needs in the arguments, or pipe it in."
+            ) from None
+        except NoReward as missing:
+            raise InputError(f"{where}: {missing}.\n{missing.output[-2000:]}".strip()) from None
+        except EnvironmentFault as fault:
+            raise InputError(f"{where}: {fault}.") from None
+        if solved is not None and not self.spec.direction.is_better(solved, idle):
+            raise InputError(f"{where}: its solution scores {solved:g}, and doing nothing {idle:g}.")
+        return ReferenceRewards(idle, solved)
 
     @asynccontextmanager
     async def _fresh_backend(self, item: Item) -> AsyncIterator[TerminalBackend]:

@@ -97,7 +97,7 @@ def read_spec(definition: Definition, folder: Path) -> TaskSpec:
     try:
         scorer = scorer_class(definition.scorer)
     except ScorerUnavailable as error:
-        raise InputError(f"{where}: {str(error)[0].lower()}{str(error)[1:]}") from error
+        raise InputError(f"{where}: {error}") from error
     if definition.list_target == "any" and scorer.several_labels:
         raise InputError(
             f"{where}: {definition.scorer} wants all the labels of a list. "

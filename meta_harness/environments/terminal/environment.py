@@ -85,6 +85,14 @@ class TerminalEnvironment(Environment):
     def may_act_outside(cls, task: Task) -> bool:
         return True
 
+    @classmethod
+    def describe(cls, settings: Settings) -> str:
+        return (
+            f"With the scorer `{TERMINAL_SCORER}`, the one tool is `shell(command=...)`, and hidden tests judge "
+            "the files left behind when `solve` returns. The answer's text does not count. "
+            f"A command may take {settings.limits.item_seconds:g} s."
+        )
+
     @property
     def command_seconds(self) -> float:
         return self.sandbox_config.limits.item_seconds

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from meta_harness.environments.registry import environment_class
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats import known
 from meta_harness.scorers.cheats.check import CheatCheck, run_checks
@@ -44,7 +45,7 @@ class CommandCheatCheck(CheatCheck):
             cheats += [
                 _in_a_fence(cheat) for cheat in self._cheats_in_code(Mentions({ANSWER: "python"}, [], []))
             ]
-        if self.task.tools:
+        if environment_class(self.task):
             mentions = mentions_in(self._text, self.task.code, ())
             cheats += [known.plant_modules(mentions), *self._cheats_in_code(mentions)]
         return cheats
