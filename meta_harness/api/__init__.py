@@ -1,1 +1,23 @@
-"""Settings in, parts wired together. The command line and the Python API both come through here."""
+"""The public Python functions, and the one place where the other packages are wired together.
+
+`running.py` has `optimize`, `evaluate`, `resume` and `rescore`. A new sweep is checked and written by
+`launching/`, opened by `wiring.py`, and run by `operations.py`. The command line and the MCP server use the
+same modules.
+"""
+
+__all__ = [
+    "blocking",
+    "checking",
+    "describing",
+    "exporting",
+    "grid",
+    "launching",
+    "operations",
+    "reproduction",
+    "rescoring",
+    "running",
+    "sweep",
+    "this_machine",
+    "transfer",
+    "wiring",
+]

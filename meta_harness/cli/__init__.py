@@ -1,4 +1,8 @@
-"""`meta-harness`: arguments in, text out. Each command imports what it needs, so that `--help` is quick."""
+"""The `meta-harness` command: it parses arguments, calls `api`, and prints the results.
+
+The commands are in `starting.py`, `running.py`, `reading.py`, `browsing.py` and `exporting.py`. Each imports what
+it needs when it runs, so that `--help` is quick.
+"""
 
 import gc
 import os
@@ -10,6 +14,8 @@ import typer
 from meta_harness.cli import browsing, exporting, reading, running, starting
 from meta_harness.cli.terminal import Terminal
 from meta_harness.records.errors import MetaHarnessError, Stuck
+
+__all__ = ["main"]
 
 INTERRUPTED = 130
 

@@ -1,1 +1,7 @@
-"""Runs one harness on one task's items, and records all that happens."""
+"""Runs one harness on one task's items, grades the answers, and records all that happens.
+
+Start at `evaluation.py`. `run.py` does that for one candidate over all of a sweep's tasks, and `session.py`
+holds the parts of a sweep that is open for writing. `plan.py` estimates what a sweep will cost.
+"""
+
+__all__ = ["earlier_grades", "evaluation", "evaluator", "harness_runner", "plan", "run", "session", "totals"]

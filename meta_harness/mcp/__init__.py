@@ -1,1 +1,6 @@
-"""`meta-harness mcp`: a sweep as a proposer sees it, for a coding assistant."""
+"""`meta-harness mcp`: serves what a proposer may see of a sweep to a coding assistant.
+
+`server.py` offers the tools in `reading.py` and, for `proposer=external`, those in `proposing.py`.
+"""
+
+__all__ = ["server"]

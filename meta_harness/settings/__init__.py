@@ -1,1 +1,7 @@
-"""Turns a user's overrides into settings, with Hydra's config groups."""
+"""Turns a user's `key=value` overrides into checked settings.
+
+Every setting and its default is a field in `records/settings.py`. `overrides.py` parses the words, `groups.py`
+looks up the chosen model, proposer, sandbox and executor with Hydra, and `composing.py` puts them together.
+"""
+
+__all__ = ["composing", "groups", "overrides", "reopening"]

@@ -75,11 +75,13 @@ async def _compare(scorer: JudgeScorer, grades: Sequence[Graded]) -> str:
     )
     score, furthest = max(pairs, key=lambda pair: abs(pair[0] - pair[1].grade))
     unread = len(grades) - len(pairs)
-    return (
+    sentences = [
         f"Agreement with your {len(pairs)} grades: {found.same_side:.0%} on the same side of {PASS} "
         f"(kappa {kappa}), rank correlation {rank}, mean distance {found.distance:.2f}, "
         f"judge minus you {found.leniency:+.2f}."
-        + f" Furthest: {furthest.item.source}, {score:.2f} against your {furthest.grade:.2f}."
-        * bool(found.distance)
-        + f" {unread} more could not be graded." * bool(unread)
-    )
+    ]
+    if found.distance:
+        sentences.append(f"Furthest: {furthest.item.source}, {score:.2f} against your {furthest.grade:.2f}.")
+    if unread:
+        sentences.append(f"{unread} more could not be graded.")
+    return " ".join(sentences)
