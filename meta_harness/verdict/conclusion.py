@@ -142,10 +142,10 @@ async def _compare_finalists(
     except CapReached as cap:
         note = f"{cap} left no room to run the finalists again; the search score chose."
         return _Selection(on_search, SEARCH, (note,))
-    return _Selection({c.id: cautious_score(session.archive, c, stage) for c in finalists}, stage.name)
+    return _Selection({c.id: _cautious_score(session.archive, c, stage) for c in finalists}, stage.name)
 
 
-def cautious_score(archive: Archive, candidate: Candidate, stage: Stage) -> float:
+def _cautious_score(archive: Archive, candidate: Candidate, stage: Stage) -> float:
     """An item that stays unscored counts as failed here, since the finalist's own answer may be the cause."""
     rows = ScoreTable.read(archive, candidate, stage).rows
     return archive.metric.score(

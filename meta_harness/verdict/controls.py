@@ -121,7 +121,9 @@ class Controls:
             return Finding(f"{calls}, but this scorer's answers cannot be voted on.", {})
         stage = Stage("vote", self._stage.split, range(votes))
         sampled = (await self._run(self._baseline, stage)).only(self._ours.rows)
-        voted = replace(sampled, rows={n: _majority(row, specs[row.task]) for n, row in sampled.rows.items()})
+        voted = replace(
+            sampled, rows={n: majority_vote(row, specs[row.task]) for n, row in sampled.rows.items()}
+        )
         lead = self._ours.gain_over(voted)
         reading = "is not just more sampling" if lead.verdict == "better" else "may be just more sampling"
         finding = (
@@ -148,7 +150,7 @@ class Controls:
         return Finding(finding, {"scores": scores, "stdev": stdev(scores)})
 
 
-def _majority(row: GradedItem, spec: TaskSpec) -> GradedItem:
+def majority_vote(row: GradedItem, spec: TaskSpec) -> GradedItem:
     """Keep only one trial of the row: the first that gave the most common answer."""
     ballots = [(vote_of(trial.answer, spec), trial) for trial in row.trials if trial.answer is not None]
     counts = Counter(ballot for ballot, _ in ballots)

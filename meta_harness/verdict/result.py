@@ -71,9 +71,9 @@ def heldout_verdict(archive: Archive, ours: str, theirs: str, measured: Differen
     ahead, behind = (ScoreTable.read(archive, candidate, stage).rows for candidate in pair)
     traces = [(t.spec.name, archive.trace(c, t.spec.name, stage.name)) for t in archive.tasks for c in pair]
     unscored = {(task, event.item) for task, trace in traces for event in read_events(trace, Unscored)}
-    best = max(
-        (row.score for row in (*ahead.values(), *behind.values())), key=archive.item_direction.oriented
-    )
+    seen = [row.score for row in (*ahead.values(), *behind.values())]
+    best = max(seen, key=archive.item_direction.oriented)
+    # The candidate that is ahead is taken to fail each of its unscored items, and the other to get them right.
     at_worst, at_best = [], []
     for number, (task, item) in enumerate(numbered_items(archive.tasks, stage)):
         if (number in ahead and number in behind) or (task.spec.name, item.id) in unscored:
@@ -90,6 +90,9 @@ def result_for(archive: Archive, pick: Pick) -> Result:
     winner, baseline = tables.ours.measured(), tables.theirs.measured()
     # The gap is taken over the same tasks, in case only some of them have held-out items.
     searched = [s for task, s in archive.find(pick.winner).task_scores.items() if task in winner.task_scores]
+    heldout = {}
+    if held:
+        heldout = {**_measured_frontier(archive, pick), pick.baseline: baseline, pick.winner: winner}
     result = Result(
         winner=pick.winner,
         baseline=pick.baseline,
@@ -103,14 +106,13 @@ def result_for(archive: Archive, pick: Pick) -> Result:
         groups=measured.groups,
         gap=fmean(searched) - winner.score if held and searched else None,
         frontier=pick.frontier,
-        heldout={**_measured_frontier(archive, pick), pick.baseline: baseline, pick.winner: winner}
-        if held
-        else {},
+        heldout=heldout,
         parser_gain=parser_gain(archive, pick.baseline, tables.ours, tables.theirs, tables.split),
         notes=(*pick.notes, *_notes(archive, pick, tables)),
     )
-    summary = f"{_sentence_on_gain(result, measured, winner, baseline)} {_sentence_on_cost(result, winner, baseline)}"
-    return result.model_copy(update={"summary": summary})
+    gain = _sentence_on_gain(result, measured, winner, baseline)
+    cost = _sentence_on_cost(result, winner, baseline)
+    return result.model_copy(update={"summary": f"{gain} {cost}"})
 
 
 def _measured_frontier(archive: Archive, pick: Pick) -> dict[str, Measured]:
