@@ -11,7 +11,7 @@ from meta_harness.sandbox.gateway_socket import GatewaySocket
 from meta_harness.sandbox.keeper.connections import ADDRESS
 
 SDK = re.compile(rb"anthropic|openai|litellm", re.I)
-KNOCK = f"import socket; socket.socket().connect({ADDRESS})"
+CONNECT = f"import socket; socket.socket().connect({ADDRESS})"
 UNAVAILABLE = (
     "The gateway does not work in this sandbox, so calls through a provider's SDK will fail their items. It needs "
     "Linux 5.9 or later, and a bwrap that is not set-user-ID: try sandbox=landlock."
@@ -27,8 +27,8 @@ def is_available(sandbox: Sandbox) -> bool:
         return False
     with closing(GatewaySocket()) as gateway_socket:
         sandbox.spawn(
-            [sys.executable, "-S", "-c", KNOCK], Grants(Path("/"), gateway_socket=gateway_socket)
+            [sys.executable, "-S", "-c", CONNECT], Grants(Path("/"), gateway_socket=gateway_socket)
         ).popen.wait()
-        if visit := gateway_socket.accept():
-            visit.connection.close()
-    return bool(visit)
+        if client := gateway_socket.accept():
+            client.connection.close()
+    return bool(client)

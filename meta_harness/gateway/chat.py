@@ -5,7 +5,8 @@ import json
 from collections.abc import Iterator
 
 from meta_harness.gateway.screening import (
-    Json,
+    INSTRUCTING_ROLES,
+    labelled_text,
     only_fields,
     other_than_text,
     parts_of,
@@ -16,7 +17,8 @@ from meta_harness.gateway.screening import (
     text_of,
     tool_spec,
 )
-from meta_harness.models.openai_chat import STOP_REASONS, tool_call
+from meta_harness.models.openai_formats import CHAT_STOP_REASONS, chat_tool_call
+from meta_harness.records.base import Json
 from meta_harness.records.calls import Message, Reply, Request
 
 READ = ("messages", "tools", "functions", "stop")
@@ -27,7 +29,6 @@ FIELDS = (
     # Those of vLLM, llama.cpp and OpenRouter.
     *("top_k", "min_p", "repetition_penalty", "chat_template_kwargs", "reasoning"),
 )
-INSTRUCTING = ("system", "developer")
 SHOWN = ("role", "content", "tool_calls", "tool_call_id")
 MOST_CHOICES = 128
 
@@ -53,7 +54,9 @@ def screen(given: Json) -> Json:
 
 
 def read(body: Json) -> Request:
-    opening = list(itertools.takewhile(lambda message: message["role"] in INSTRUCTING, body["messages"]))
+    opening = list(
+        itertools.takewhile(lambda message: message["role"] in INSTRUCTING_ROLES, body["messages"])
+    )
     tools = [*(tool[tool["type"]] for tool in body.get("tools", ())), *body.get("functions", ())]
     stop = body.get("stop", ())
     return Request(
@@ -69,8 +72,8 @@ def _turn(message: Json) -> Message:
     rest = {name: value for name, value in message.items() if name not in SHOWN and value}
     return Message(
         role=role if role in ("assistant", "tool") else "user",
-        content=f"[{role}] " * (role in INSTRUCTING) + text_of(parts),
-        tool_calls=tuple(itertools.starmap(tool_call, enumerate(message.get("tool_calls") or ()))),
+        content=labelled_text(role, parts),
+        tool_calls=tuple(itertools.starmap(chat_tool_call, enumerate(message.get("tool_calls") or ()))),
         tool_call_id=message.get("tool_call_id") or "",
         blocks=(*other_than_text(parts), *([rest] if rest else ())),
     )
@@ -82,7 +85,7 @@ def write(reply: Reply, asked: Json) -> Json:
         for c in reply.tool_calls
     ]
     message = {"role": "assistant", "content": reply.text, **({"tool_calls": calls} if calls else {})}
-    reason = next((theirs for theirs, ours in STOP_REASONS.items() if ours == reply.stop_reason), "stop")
+    reason = next((theirs for theirs, ours in CHAT_STOP_REASONS.items() if ours == reply.stop_reason), "stop")
     usage = reply.usage
     counts = {"prompt_tokens": usage.input_tokens, "completion_tokens": usage.output_tokens}
     return {
@@ -104,10 +107,13 @@ def stream(completion: Json, asked: Json) -> Iterator[Json | str]:
         delta = {name: value for name, value in choice["message"].items() if value is not None}
         if calls := delta.get("tool_calls"):
             delta["tool_calls"] = [{**call, "index": number} for number, call in enumerate(calls)]
-        going = {"index": index, "finish_reason": None}
-        yield {**chunk, "choices": [{**going, "delta": {"role": delta.pop("role", "assistant")}}]}
-        yield {**chunk, "choices": [{**going, "delta": delta, "logprobs": choice.get("logprobs")}]}
-        yield {**chunk, "choices": [{**going, "delta": {}, "finish_reason": choice.get("finish_reason")}]}
+        unfinished = {"index": index, "finish_reason": None}
+        yield {**chunk, "choices": [{**unfinished, "delta": {"role": delta.pop("role", "assistant")}}]}
+        yield {**chunk, "choices": [{**unfinished, "delta": delta, "logprobs": choice.get("logprobs")}]}
+        yield {
+            **chunk,
+            "choices": [{**unfinished, "delta": {}, "finish_reason": choice.get("finish_reason")}],
+        }
     if (asked.get("stream_options") or {}).get("include_usage"):
         yield {**chunk, "choices": [], "usage": completion["usage"]}
     yield "[DONE]"

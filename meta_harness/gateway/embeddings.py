@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from meta_harness.gateway.screening import Json, only_fields, refuse
-from meta_harness.models.openai_embeddings import unpacked
+from meta_harness.gateway.screening import only_fields, refuse
+from meta_harness.models.openai_formats import unpack_vector
+from meta_harness.records.base import Json
 from meta_harness.records.calls import Message, Reply, Request
 
 READ = ("input",)
@@ -31,7 +32,7 @@ def read(body: Json) -> Request:
 def write(reply: Reply, asked: Json) -> Json:
     vectors: Any = reply.wire["vectors"]
     if asked.get("encoding_format") != "base64":
-        vectors = map(unpacked, vectors)
+        vectors = map(unpack_vector, vectors)
     return {
         "object": "list",
         "model": asked["model"],

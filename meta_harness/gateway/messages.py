@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 
 from meta_harness.gateway.screening import (
-    Json,
     only_fields,
     other_than_text,
     parts_of,
@@ -14,6 +13,7 @@ from meta_harness.gateway.screening import (
     text_of,
     tool_spec,
 )
+from meta_harness.records.base import Json
 from meta_harness.records.calls import Message, Reply, Request, ToolCall
 
 READ = ("messages", "system", "tools", "stop_sequences")
@@ -61,7 +61,7 @@ def _screen_blocks(content: object) -> None:
 
 
 def _shorten_cache(marked: Json) -> None:
-    """Writing to the one-hour cache costs more than the meter reserves or counts."""
+    """Drop a mark's `ttl`, since the one-hour cache costs more than the meter reserves or counts."""
     if mark := marked.get("cache_control"):
         mark.pop("ttl", None)
 
@@ -88,10 +88,10 @@ def _turns(message: Json) -> Iterator[Message]:
     uses = [part for part in parts if part["type"] == "tool_use"]
     rest = [part for part in parts if part["type"] not in ("tool_use", "tool_result")]
     if rest or uses:
-        answer = message["role"] == "assistant"
+        from_model = message["role"] == "assistant"
         yield Message(
-            role="assistant" if answer else "user",
-            content=text_of(rest, "" if answer else "\n"),
+            role="assistant" if from_model else "user",
+            content=text_of(rest, "" if from_model else "\n"),
             tool_calls=tuple(
                 ToolCall(id=use["id"], name=use["name"], arguments=use["input"]) for use in uses
             ),

@@ -5,8 +5,9 @@ import json
 from collections.abc import Iterable, Iterator
 
 from meta_harness.gateway.screening import (
+    INSTRUCTING_ROLES,
     STATE,
-    Json,
+    labelled_text,
     only_fields,
     other_than_text,
     parts_of,
@@ -17,7 +18,8 @@ from meta_harness.gateway.screening import (
     text_of,
     tool_spec,
 )
-from meta_harness.models.openai_responses import CALLS, tool_call
+from meta_harness.models.openai_formats import RESPONSES_TOOL_CALLS, responses_tool_call
+from meta_harness.records.base import Json
 from meta_harness.records.calls import Message, Reply, Request
 
 READ = ("input", "instructions", "tools")
@@ -27,13 +29,12 @@ FIELDS = (
 )
 CLIENT_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch")
 OTHER_CALLS = ("local_shell_call", "apply_patch_call", "shell_call", "tool_search_call")
-RESULTS = tuple(f"{call}_output" for call in (*CALLS, "local_shell_call", "apply_patch_call"))
+RESULTS = tuple(f"{call}_output" for call in (*RESPONSES_TOOL_CALLS, "local_shell_call", "apply_patch_call"))
 ITEMS = (
     *("message", "reasoning", "additional_tools", "tool_search_output", "shell_call_output"),
-    *(*CALLS, *OTHER_CALLS, *RESULTS),
+    *(*RESPONSES_TOOL_CALLS, *OTHER_CALLS, *RESULTS),
 )
 PARTS = ("text", "input_text", "output_text", "refusal", "input_image", "input_file")
-INSTRUCTING = ("system", "developer")
 STREAMED = {
     "function_call": ("arguments", "function_call_arguments"),
     "custom_tool_call": ("input", "custom_tool_call_input"),
@@ -60,8 +61,9 @@ def screen(given: Json) -> Json:
 
 def _screen_tools(tools: Iterable[Json]) -> None:
     for tool in tools:
-        local = tool["type"] == "shell" and (tool.get("environment") or {}).get("type") == "local"
-        if not local and (tool["type"], tool.get("execution")) != ("tool_search", "client"):
+        is_local_shell = tool["type"] == "shell" and (tool.get("environment") or {}).get("type") == "local"
+        is_client_search = tool["type"] == "tool_search" and tool.get("execution") == "client"
+        if not is_local_shell and not is_client_search:
             require_kind("provider-side tool", tool["type"], CLIENT_TOOLS)
         _screen_tools(tool.get("tools") or ())
 
@@ -86,12 +88,16 @@ def _kind(item: Json) -> str:
 
 def read(body: Json) -> Request:
     items = _items(body)
-    opening = list(itertools.takewhile(lambda i: _kind(i) == "message" and i["role"] in INSTRUCTING, items))
+    opening = list(
+        itertools.takewhile(lambda i: _kind(i) == "message" and i["role"] in INSTRUCTING_ROLES, items)
+    )
     instructions = [body.get("instructions"), *(text_of(parts_of(item["content"])) for item in opening)]
     messages: list[Message] = []
     for from_model, run in itertools.groupby(items[len(opening) :], _is_from_model):
-        together = list(run)
-        messages += [_answer(together)] if from_model else map(_turn, together)
+        if from_model:
+            messages.append(_assistant_turn(list(run)))
+        else:
+            messages.extend(map(_turn, run))
     return Request(
         messages=tuple(messages),
         system="\n\n".join(filter(None, instructions)),
@@ -100,16 +106,20 @@ def read(body: Json) -> Request:
 
 
 def _is_from_model(item: Json) -> bool:
-    return item.get("role") == "assistant" or _kind(item) in ("reasoning", *CALLS, *OTHER_CALLS)
+    return item.get("role") == "assistant" or _kind(item) in (
+        "reasoning",
+        *RESPONSES_TOOL_CALLS,
+        *OTHER_CALLS,
+    )
 
 
-def _answer(items: list[Json]) -> Message:
+def _assistant_turn(items: list[Json]) -> Message:
     parts = [part for item in items if _kind(item) == "message" for part in parts_of(item["content"])]
     return Message(
         role="assistant",
         content=text_of(parts, ""),
-        tool_calls=tuple(tool_call(item) for item in items if _kind(item) in CALLS),
-        blocks=tuple(item for item in items if _kind(item) not in ("message", *CALLS)),
+        tool_calls=tuple(responses_tool_call(item) for item in items if _kind(item) in RESPONSES_TOOL_CALLS),
+        blocks=tuple(item for item in items if _kind(item) not in ("message", *RESPONSES_TOOL_CALLS)),
     )
 
 
@@ -119,13 +129,13 @@ def _turn(item: Json) -> Message:
         return Message(role="tool", content=text_of(parts), tool_call_id=call, blocks=other_than_text(parts))
     if _kind(item) != "message":
         return Message(role="user", content="", blocks=(item,))
-    parts, said = parts_of(item["content"]), f"[{item['role']}] " * (item["role"] in INSTRUCTING)
-    return Message(role="user", content=said + text_of(parts), blocks=other_than_text(parts))
+    parts = parts_of(item["content"])
+    return Message(role="user", content=labelled_text(item["role"], parts), blocks=other_than_text(parts))
 
 
 def write(reply: Reply, asked: Json) -> Json:
     part = {"type": "output_text", "text": reply.text, "annotations": []}
-    said = {"type": "message", "id": "msg_gateway", "role": "assistant", "status": "completed"}
+    message = {"type": "message", "id": "msg_gateway", "role": "assistant", "status": "completed"}
     calls = [
         {"type": "function_call", "call_id": c.id, "name": c.name, "arguments": json.dumps(c.arguments)}
         for c in reply.tool_calls
@@ -138,7 +148,7 @@ def write(reply: Reply, asked: Json) -> Json:
         "status": "completed",
         "instructions": asked.get("instructions"),
         "tools": asked.get("tools") or [],
-        "output": [{**said, "content": [part]}, *calls],
+        "output": [{**message, "content": [part]}, *calls],
         **reply.wire,
     }
     usage = reply.usage

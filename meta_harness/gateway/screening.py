@@ -1,19 +1,19 @@
-"""What the formats share in checking a request. Whatever is not known to stay inside the meter is refused."""
+"""What the formats share in checking and reading a request. Whatever is not known to be metered is refused."""
 
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from meta_harness.records.base import to_json
+from meta_harness.records.base import Json, to_json
 from meta_harness.records.calls import ToolSpec
 
-Json = dict[str, Any]
 VOLATILE = frozenset(
     {"metadata", "client_metadata", "user", "safety_identifier", "prompt_cache_key", "cache_control"}
 )
-"""Sent on, but no part of a call's key or of the trace: they do not decide the reply."""
+"""These fields are sent on, but they do not decide the reply, so they are in no call's key and no trace."""
 DROPPED = frozenset(
     {"model", "stream", "stream_options", "store", "prompt_cache_retention", "prompt_cache_options"}
 )
+"""These are never sent on as the client gave them."""
 HARMLESS = {
     "service_tier": ("auto", "default", "standard_only"),
     "speed": ("standard",),
@@ -28,12 +28,13 @@ REASONS = {
     **dict.fromkeys(("service_tier", "speed", "inference_geo"), "it changes the price"),
 }
 USER_DEFINED = ("input", "input_schema", "parameters", "schema", "input_examples")
-"""Below these keys, names mean nothing to the provider."""
+"""Under these keys the user chooses the names, and they mean nothing to the provider."""
+INSTRUCTING_ROLES = ("system", "developer")
 TOOL_FIELDS = ("type", "name", "description", "parameters", "input_schema")
 
 
 class Refusal(Exception):
-    """The client's own fault, and so it is told."""
+    """A request is refused through the client's own fault, so the client gets an HTTP error."""
 
     def __init__(self, message: str, status: int = 400) -> None:
         super().__init__(message)
@@ -41,7 +42,7 @@ class Refusal(Exception):
 
 
 class SettingsMismatch(Refusal):
-    """The sweep's settings are at fault, if this is the user's own code: no such request could succeed."""
+    """No request of this kind can succeed with the sweep's settings."""
 
 
 def refuse(what: str, why: str = "it could reach outside the sandbox or escape the meter") -> Refusal:
@@ -49,6 +50,7 @@ def refuse(what: str, why: str = "it could reach outside the sandbox or escape t
 
 
 def only_fields(body: Json, allowed: Collection[str]) -> Json:
+    """Return the fields to send on. Raises Refusal for one that is neither allowed nor safe to drop."""
     kept = {}
     for name, value in body.items():
         if value is None or name in DROPPED or value in HARMLESS.get(name, ()):
@@ -90,6 +92,11 @@ def text_of(parts: Iterable[Json], between: str = "\n") -> str:
     return between.join(part["text"] for part in parts if is_text(part))
 
 
+def labelled_text(role: str, parts: Iterable[Json]) -> str:
+    """Return a message's text. Instructions in mid-conversation are shown as a user's turn, so they get a label."""
+    return f"[{role}] {text_of(parts)}" if role in INSTRUCTING_ROLES else text_of(parts)
+
+
 def is_text(part: Json) -> bool:
     return part.get("type") in ("text", "input_text", "output_text")
 
@@ -99,7 +106,7 @@ def other_than_text(parts: Iterable[Json]) -> tuple[Json, ...]:
 
 
 def tool_spec(tool: Json, schema: str = "parameters") -> ToolSpec:
-    """A tool without a schema, such as a custom one with a grammar, is shown whole."""
+    """Return a tool's readable form. One without a schema, such as a custom one with a grammar, is shown whole."""
     rest = {name: value for name, value in tool.items() if name not in ("name", "description")}
     return ToolSpec(
         name=tool.get("name") or tool["type"],
@@ -109,7 +116,7 @@ def tool_spec(tool: Json, schema: str = "parameters") -> ToolSpec:
 
 
 def tool_options(tools: Iterable[Json]) -> Json:
-    """By name, the fields of tools that `tool_spec` has no place for, such as `strict` or `input_examples`."""
+    """Return the fields that `tool_spec` has no place for, such as `strict`, by the tool's name."""
     found = {}
     for tool in (outer.get("function", outer) for outer in tools):
         rest = {name: value for name, value in tool.items() if name not in TOOL_FIELDS}
@@ -119,19 +126,20 @@ def tool_options(tools: Iterable[Json]) -> Json:
 
 
 def user_defined_parts(value: Any) -> Iterator[str]:
-    """What is the user's own, as text: the order of its properties changes what a model writes."""
+    """Yield schemas and tool arguments as text, since the order of their properties changes what a model writes."""
     if isinstance(value, list):
         for part in value:
             yield from user_defined_parts(part)
     elif isinstance(value, dict):
         for name in sorted(value):
-            yield from (
-                [to_json(value[name]).decode()] if name in USER_DEFINED else user_defined_parts(value[name])
-            )
+            if name in USER_DEFINED:
+                yield to_json(value[name]).decode()
+            else:
+                yield from user_defined_parts(value[name])
 
 
 def without_cache_marks(value: Any) -> Any:
-    """Clients move the marks from turn to turn, which would make each turn look like a new conversation."""
+    """Remove `cache_control`. Clients move it each turn, which would make each look like a new conversation."""
     if isinstance(value, list):
         return [without_cache_marks(part) for part in value]
     if not isinstance(value, dict):

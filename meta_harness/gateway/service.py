@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from meta_harness.gateway import chat, embeddings, messages, responses
 from meta_harness.gateway.screening import (
     VOLATILE,
-    Json,
     Refusal,
     SettingsMismatch,
     tool_options,
@@ -20,7 +19,7 @@ from meta_harness.gateway.screening import (
 from meta_harness.gateway.server import HttpRequest, HttpResponse, error_response, json_response
 from meta_harness.models.clients import ModelClient
 from meta_harness.models.recorder import CallRecorder
-from meta_harness.records.base import digest, to_json
+from meta_harness.records.base import Json, digest, to_json
 from meta_harness.records.calls import Reply, Request, Wire, WireFormat
 from meta_harness.records.errors import InputError, Rejected
 from meta_harness.records.events import CallFailed

@@ -1,4 +1,4 @@
-"""Where a hosted model is, and the key that opens it."""
+"""Finds a hosted model's address and API key, in its settings, the environment or a `.env` file."""
 
 import ipaddress
 import os
@@ -21,7 +21,7 @@ class Endpoint:
 
 
 def variable(name: str) -> str | None:
-    """From the environment, or else the nearest `.env`. The file never enters the environment."""
+    """Read a variable from the environment, or else from the nearest `.env`, which is never loaded into it."""
     return os.environ.get(name) or dotenv_values(find_dotenv(usecwd=True)).get(name)
 
 

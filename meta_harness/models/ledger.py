@@ -1,4 +1,4 @@
-"""One account for harness, proposer and judge. A call reserves the most it can cost before it is sent."""
+"""`Ledger`, the one account for harness, proposer and judge, which keeps a sweep within its budget."""
 
 import asyncio
 import time
@@ -8,10 +8,14 @@ from meta_harness.records.calls import Role, Spend
 from meta_harness.records.errors import CapReached, TooDear
 from meta_harness.records.settings import Budget
 
-OUTSIZED, USUAL_TOKENS = 10, 5000
+OUTSIZED_FACTOR = 10
+USUAL_TOKENS = 5000
+"""A harness's call is outsized if it reserves that factor more than both this and the largest call so far."""
 
 
 class Ledger:
+    """A call reserves the most that it can cost before it is sent, and is settled at its real cost afterwards."""
+
     def __init__(
         self,
         budget: Budget,
@@ -23,7 +27,7 @@ class Ledger:
         self.spent = dict(spent)
         self.total = sum(spent.values(), Spend())
         self.kept_back = Spend()
-        """What a later stage needs, and the present one may not touch."""
+        """What a later stage needs, and the present one may not spend."""
         self.largest = Spend()
         """The largest reservation for a harness's call: that much must be free for the last one to fit."""
         self._in_flight: list[Spend] = []
@@ -49,12 +53,14 @@ class Ledger:
         return None
 
     async def reserve(self, role: Role, most: Spend) -> None:
-        """Calls in flight usually cost less than they reserved, so one that does not fit waits for them."""
+        """Set `most` aside, or raise CapReached.
+
+        Calls in flight usually cost less than they reserved, so a call that does not fit waits for them.
+        """
         while cap := self.broken_cap(most):
             if not self._in_flight:
-                outsized = role == "harness" and most.tokens > OUTSIZED * max(
-                    self.largest.tokens, USUAL_TOKENS
-                )
+                usual = max(self.largest.tokens, USUAL_TOKENS)
+                outsized = role == "harness" and most.tokens > OUTSIZED_FACTOR * usual
                 raise TooDear(cap) if outsized else CapReached(cap)
             self._settled.clear()
             await self._settled.wait()
@@ -63,6 +69,7 @@ class Ledger:
             self.largest = max(self.largest, most, key=lambda spend: spend.tokens)
 
     def settle(self, role: Role, reserved: Spend, cost: Spend) -> None:
+        """Replace a reservation by the call's real cost."""
         self._in_flight.remove(reserved)
         self.spent[role] = self.spent.get(role, Spend()) + cost
         self.total += cost

@@ -1,4 +1,4 @@
-"""A transformers model in this process. Requests that wait together are answered in one batch."""
+"""The provider `local`: a transformers model in this process. Requests that wait together share a batch."""
 
 import asyncio
 import importlib.util
@@ -11,7 +11,7 @@ from meta_harness.records.errors import InputError, ProviderDown, Rejected
 from meta_harness.records.settings import ModelSettings
 
 if TYPE_CHECKING:
-    from meta_harness.models.generation import Generator, Prompt
+    from meta_harness.models.local_generation import Generator, Prompt
 
 
 class Local:
@@ -20,7 +20,7 @@ class Local:
             raise InputError('model=local needs torch and transformers: pip install ".[local]" in a clone.')
         self._settings = settings
         self._arrived: list[tuple[Request, int, Future[Reply]]] = []
-        self._news = threading.Condition()
+        self._has_work = threading.Condition()
         self._closed = threading.Event()
         # A daemon, because one forward pass can outlast the patience of someone pressing Ctrl-C.
         self._thread = threading.Thread(target=self._serve, daemon=True)
@@ -32,9 +32,9 @@ class Local:
     async def complete(self, request: Request, seed: int) -> Reply:
         future: Future[Reply] = Future()
         future.set_running_or_notify_cancel()
-        with self._news:
+        with self._has_work:
             self._arrived.append((request, seed, future))
-            self._news.notify()
+            self._has_work.notify()
         self.warm_up()
         return await asyncio.wrap_future(future)
 
@@ -42,8 +42,8 @@ class Local:
         generator: Generator | None = None
         waiting: dict[Prompt, Future[Reply]] = {}
         while not self._closed.is_set():
-            with self._news:
-                self._news.wait_for(lambda: self._arrived or waiting or self._closed.is_set())
+            with self._has_work:
+                self._has_work.wait_for(lambda: self._arrived or waiting or self._closed.is_set())
                 arrived, self._arrived = self._arrived, []
             try:
                 generator = generator or self._load()
@@ -59,7 +59,7 @@ class Local:
                 waiting.clear()
 
     def _load(self) -> "Generator":
-        from meta_harness.models.generation import Generator
+        from meta_harness.models.local_generation import Generator
 
         return Generator(self._settings.folder or self._settings.name, self._settings.extra)
 
@@ -70,8 +70,8 @@ class Local:
                 future.set_exception(ProviderDown(f"The local model {self._settings.name} failed. {cause}"))
 
     async def close(self) -> None:
-        with self._news:
+        with self._has_work:
             self._closed.set()
-            self._news.notify()
+            self._has_work.notify()
         if self._thread.is_alive():
             self._thread.join(timeout=1)

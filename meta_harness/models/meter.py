@@ -182,27 +182,27 @@ class Throttle:
         self._most = most
         self._allowed = float(most)
         self._in_flight = 0
-        self._cuts = 0
+        self._halvings = 0
         self._queue: deque[asyncio.Future[None]] = deque()
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
-        await self._take()
-        cuts = self._cuts
+        await self._acquire()
+        halvings = self._halvings
         try:
             yield
         except Transient as failure:
-            # Calls that were sent before the last cut say nothing about the limit since then.
-            if failure.crowded and cuts == self._cuts:
+            # Calls that were sent before the last halving say nothing about the limit since then.
+            if failure.overloaded and halvings == self._halvings:
                 self._allowed = max(1.0, self._allowed / 2)
-                self._cuts += 1
+                self._halvings += 1
             raise
         else:
             self._allowed = min(self._most, self._allowed + 1 / self._allowed)
         finally:
-            self._give_back()
+            self._release()
 
-    async def _take(self) -> None:
+    async def _acquire(self) -> None:
         turn = asyncio.get_running_loop().create_future()
         self._queue.append(turn)
         self._admit()
@@ -210,10 +210,10 @@ class Throttle:
             await turn
         except asyncio.CancelledError:
             if not turn.cancelled():
-                self._give_back()
+                self._release()
             raise
 
-    def _give_back(self) -> None:
+    def _release(self) -> None:
         self._in_flight -= 1
         self._admit()
 

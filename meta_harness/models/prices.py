@@ -26,7 +26,7 @@ class Prices:
         return bool(self._stated or self._listing)
 
     def _cost(self, usage: Usage) -> Spend:
-        """Each request is priced alone, since rates change with the length of the prompt."""
+        """Price one call. Calls are never added up first, since rates change with the length of the prompt."""
         if price := self._stated:
             read, written = usage.cache_read_tokens, usage.cache_write_tokens
             usd = (
@@ -43,20 +43,23 @@ class Prices:
         return Spend(calls=1, tokens=usage.tokens, usd=round(usd, 12))
 
     def at_most(self, input_tokens: int, output_tokens: int) -> Spend:
-        """The dearest that such a call can be: the whole prompt may be written to the cache."""
+        """Return the most that such a call can cost. The whole prompt may be written to the cache."""
         plain = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
         cached = plain.model_copy(update={"cache_write_tokens": input_tokens})
         return max(self.cost(plain), self.cost(cached), key=lambda spend: spend.usd)
 
 
 def _listing(settings: ModelSettings) -> dict[str, Any] | None:
-    """Another host sets its own prices. A proxy on this machine, or in front of Claude, passes them on."""
+    """Return the arguments under which genai-prices finds the model, or None if it does not.
+
+    Another host sets its own prices. A proxy on this machine, or in front of Claude, passes on the provider's.
+    """
     url = address(settings) or ""
-    ways: list[dict[str, Any]] = [{"provider_api_url": url}]
+    lookups: list[dict[str, Any]] = [{"provider_api_url": url}]
     if is_loopback(url) or settings.kind == "anthropic":
-        ways.append({"provider_id": settings.kind})
-    for way in ways:
+        lookups.append({"provider_id": settings.kind})
+    for lookup in lookups:
         with suppress(LookupError):
-            genai_prices.calc_price(genai_prices.Usage(input_tokens=1), settings.name, **way)
-            return way
+            genai_prices.calc_price(genai_prices.Usage(input_tokens=1), settings.name, **lookup)
+            return lookup
     return None

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from meta_harness.gateway.responses import RESULTS
-from meta_harness.gateway.screening import Json, is_text, parts_of
-from meta_harness.records.base import digest
+from meta_harness.gateway.screening import is_text, parts_of
+from meta_harness.records.base import Json, digest
 from meta_harness.records.calls import Message, Request
 
 DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
