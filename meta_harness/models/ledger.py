@@ -40,7 +40,7 @@ class Ledger:
         return time.monotonic() - self._began
 
     def broken_cap(self, more: Spend, *, kept_back: Spend | None = None) -> str | None:
-        """The cap that spending `more` would pass, if any.
+        """Return the cap that spending `more` would pass, if any.
 
         A plan for a later stage gives its own `kept_back`, in place of what is held back and in flight now.
         """

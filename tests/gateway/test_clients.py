@@ -128,6 +128,7 @@ def test_chat_responses_and_embeddings_work_with_streams_and_tools(lab):
     models = {seen.path.rpartition("/")[2]: seen.body["model"] for seen in lab.provider.seen}
     assert models == {"completions": "gpt-6-luna", "responses": "gpt-6-luna", "embeddings": frozen[1][15:]}
     assert not any(seen.body.get("store") for seen in lab.provider.seen)
+    assert [seen.body.get("store") for seen in lab.provider.seen if "responses" in seen.path] == [False] * 3
     assert lab.json("reproduce", "sweep")["reproduced"]
 
 
