@@ -7,8 +7,7 @@ from pathlib import Path
 from meta_harness.api.this_machine import state
 from meta_harness.archive.history import commit_message
 from meta_harness.archive.reader import Archive
-from meta_harness.export.existing_code import branch_notes
-from meta_harness.export.fitness import caveats, checked_harness
+from meta_harness.export.checks import branch_notes, caveats, checked_harness
 from meta_harness.export.package import make_package, write_package
 from meta_harness.leakage.keys import Keys
 from meta_harness.records.base import Files, Record

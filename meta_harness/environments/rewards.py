@@ -36,7 +36,7 @@ class Disqualified(Exception):
 
 
 def require_no_forbidden_change(guarded: Guarded | None) -> None:
-    if guarded and (forbidden_change := guarded.forbidden_change()):
+    if guarded and (forbidden_change := guarded.first_refusal()):
         raise Disqualified(*forbidden_change)
 
 

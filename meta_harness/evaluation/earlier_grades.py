@@ -19,7 +19,10 @@ def needs_live_environment(task: Task) -> bool:
 
 
 class EarlierGrades:
-    """In online learning, the grades of the `train` items are what the harness learned from, so they stand."""
+    """Finds outdated grades, and grades their answers again.
+
+    The grades of the `train` items stand, because in online learning the harness has learned from them.
+    """
 
     def __init__(self, task: Task, trace: Path, scores: Mapping[Slot, Scored], train: Sequence[Item]) -> None:
         self._task = task
@@ -33,7 +36,7 @@ class EarlierGrades:
         }
 
     def can_regrade(self, item: Item, trial: int) -> bool:
-        """If not, the item has to run again."""
+        """Whether the item has an outdated grade that can be renewed without running the harness."""
         return (item.id, trial) in self.outdated and not self._needs_live_environment
 
     async def regrade(self, grader: AnswerGrader, item: Item, trial: int) -> Scored:

@@ -17,6 +17,8 @@ from meta_harness.workers.executor import Executor, SandboxConfig
 
 
 class Evaluator:
+    """Holds the executor, the model clients, and each task's grader and environment, for all evaluations."""
+
     def __init__(
         self,
         settings: Settings,
@@ -45,7 +47,7 @@ class Evaluator:
             for task in tasks
         }
         self.approver = Approver(settings, None)
-        # Twice the call slots, so that a request is always ready when one frees up.
+        # The pool limits the items in flight. At twice the call slots, a request is ready whenever one is free.
         self.pool = asyncio.Semaphore(2 * settings.model.concurrency)
         if settings.harbor.environment:
             self.pool = asyncio.Semaphore(settings.harbor.concurrency)  # Each item may hold a container.
@@ -53,11 +55,12 @@ class Evaluator:
         """Once set, no further item starts. Those under way finish, so no paid reply is thrown away."""
 
     def halt(self, error: Exception) -> None:
+        """Start no further items, unless the error concerns only one outsized call."""
         if not self.halted and not isinstance(error, TooDear):
             self.halted = error
 
     def with_calls(self, calls: CallStore) -> "Evaluator":
-        """The same pool and scorers, with other recorded replies."""
+        """Return an evaluator with the same pool and graders, and other recorded replies."""
         other = copy.copy(self)
         other.calls = calls
         return other

@@ -1,1 +1,6 @@
-"""Turns a candidate into something to ship: a package, or a branch."""
+"""Turns a candidate into something to ship: an installable package, or a git branch.
+
+Start at `package.py` or `branch.py`. `runtime/` is the code that runs inside an exported package.
+"""
+
+__all__ = ["branch", "checks", "package"]

@@ -29,20 +29,20 @@ Entries = dict[str, tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Branch:
+class ExportedBranch:
     repository: Path
     base: str
     commit: str
     notes: list[str]
 
 
-def write_branch(folder: Path, name: str, start: Files, files: Files, message: str) -> Branch:
+def write_branch(folder: Path, name: str, start: Files, files: Files, message: str) -> ExportedBranch:
     """`start` is the snapshot that was taken of `folder`, and `files` is what has become of it."""
     try:
         with git.Repo(folder, search_parent_directories=True, expand_vars=False) as repo:
             if not repo.working_tree_dir:
                 raise git.InvalidGitRepositoryError
-            return _Grafting(repo, folder).write(name, start, files, message)
+            return _BranchWriter(repo, folder).write(name, start, files, message)
     except (git.InvalidGitRepositoryError, git.NoSuchPathError):
         raise InputError(
             f"{folder} is not in a git repository. Give the harness's folder in one with --repo, or use --out."
@@ -52,32 +52,34 @@ def write_branch(folder: Path, name: str, start: Files, files: Files, message: s
         raise InputError(f"The branch {name} was not made. Git says: {said}") from None
 
 
-class _Grafting:
+class _BranchWriter:
     def __init__(self, repo: git.Repo, folder: Path) -> None:
         self._git = repo.git
         self._git.set_persistent_git_options(c=list(SETTINGS))
         self._root = Path(repo.working_tree_dir or "").resolve()
         self._prefix = PurePosixPath(folder.resolve().relative_to(self._root))
 
-    def write(self, name: str, start: Files, files: Files, message: str) -> Branch:
+    def write(self, name: str, start: Files, files: Files, message: str) -> ExportedBranch:
         self._git.check_ref_format("--branch", name)
         if not (
             commits := self._git.rev_list("--ignore-missing", f"-{SEARCHED_COMMITS}", "HEAD", "--").split()
         ):
             raise InputError(f"{self._root} has no commit to branch from. Commit the starting harness first.")
-        start, files = self._placed(start), self._placed(files)
-        unshared = self._not_for_git(start, commits[0])
-        if edited := sorted(path for path in unshared if files.get(path) != start[path]):
+        start, files = self._under_prefix(start), self._under_prefix(files)
+        uncommittable = self._uncommittable(start, commits[0])
+        if edited := sorted(path for path in uncommittable if files.get(path) != start[path]):
             raise InputError(f"The candidate changes {edited[0]}, which git ignores or a submodule holds.")
-        start, files = ({p: c for p, c in given.items() if p not in unshared} for given in (start, files))
+        start, files = (
+            {p: c for p, c in given.items() if p not in uncommittable} for given in (start, files)
+        )
         base, differing = self._base(commits, start)
         tree = self._tree(base, files, removed=start.keys() - files.keys())
         self._require_no_overwrite(base, tree, files.keys() - start.keys())
         commit = self._commit(tree, base, message)
         self._git.branch("--no-track", "--", name, commit)
-        return Branch(self._root, base, commit, _notes(base != commits[0], differing, unshared))
+        return ExportedBranch(self._root, base, commit, _notes(base != commits[0], differing, uncommittable))
 
-    def _placed(self, files: Files) -> dict[str, bytes]:
+    def _under_prefix(self, files: Files) -> dict[str, bytes]:
         return {str(self._prefix / path): content for path, content in files.items()}
 
     def _entries(self, tree: str) -> Entries:
@@ -85,17 +87,17 @@ class _Grafting:
         lines = (os.fsdecode(line).split("\t", 1) for line in listing.split(b"\0") if line)
         return {path: (facts.split()[0], facts.split()[2]) for facts, path in lines}
 
-    def _not_for_git(self, start: Files, head: str) -> set[str]:
-        """A snapshot follows only its own folder's ignore rules, and walks into submodules."""
+    def _uncommittable(self, start: Files, head: str) -> set[str]:
+        """Return the snapshot's files that the repository ignores, or that lie in a submodule."""
         modules = tuple(f"{path}/" for path, (mode, _) in self._entries(head).items() if mode == SUBMODULE)
         inside = {path for path in start if path.startswith(modules)}
         ignored = self._with_paths("check_ignore", start.keys() - inside, with_exceptions=False)
         return inside | set(filter(None, ignored.split("\0")))
 
     def _base(self, commits: list[str], start: Files) -> tuple[str, list[str]]:
-        """The latest commit that holds the snapshot, so that a merge keeps what has been done since.
+        """Return the latest commit that holds the snapshot, so that a merge keeps what has been done since.
 
-        Failing that, the latest of all, and the files in which it differs from the snapshot.
+        Failing that, return the latest of all, and the files in which it differs from the snapshot.
         """
         snapshot = self._entries(self._tree(commits[0], start, removed=()))
 
@@ -131,36 +133,47 @@ class _Grafting:
     def _commit(self, tree: str, parent: str, message: str) -> str:
         identity: dict[str, str] = {}
         for role in ("AUTHOR", "COMMITTER"):
-            if not self._knows(role):
+            if not self._has_identity(role):
                 identity |= {f"GIT_{role}_NAME": NAME, f"GIT_{role}_EMAIL": EMAIL}
-        return self._fed("commit_tree", message.encode(), "--no-gpg-sign", "-p", parent, tree, env=identity)
+        return self._with_stdin(
+            "commit_tree", message.encode(), "--no-gpg-sign", "-p", parent, tree, env=identity
+        )
 
-    def _knows(self, role: str) -> bool:
+    def _has_identity(self, role: str) -> bool:
         with suppress(git.GitCommandError):
             return bool(self._git.var(f"GIT_{role}_IDENT"))
         return False
 
     def _with_paths(self, command: str, paths: Iterable[str], *words: str, **options: object) -> str:
         listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        return self._fed(command, listed, *words, "-z", "--stdin", **options)
+        return self._with_stdin(command, listed, *words, "-z", "--stdin", **options)
 
-    def _fed(self, command: str, content: bytes, *words: str, **options: object) -> str:
+    def _with_stdin(self, command: str, content: bytes, *words: str, **options: object) -> str:
         with tempfile.TemporaryFile() as file:
             file.write(content)
             file.seek(0)
             return str(getattr(self._git, command)(*words, istream=file, **options))
 
 
-def _notes(behind: bool, differing: list[str], unshared: set[str]) -> list[str]:
-    possible = {
-        "It starts from the last commit that holds the starting harness; a merge keeps later work.": behind,
-        "No recent commit holds the starting harness as it was scored, so the branch also changes: "
-        f"{_some(differing)}.": bool(differing),
-        f"Not committed, as git ignores them or a submodule holds them: {_some(unshared)}.": bool(unshared),
-    }
-    return [note for note, applies in possible.items() if applies]
+def _notes(behind: bool, differing: list[str], uncommittable: set[str]) -> list[str]:
+    notes = []
+    if behind:
+        notes.append(
+            "It starts from the last commit that holds the starting harness; a merge keeps later work."
+        )
+    if differing:
+        notes.append(
+            "No recent commit holds the starting harness as it was scored, so the branch also changes: "
+            f"{_first_few(differing)}."
+        )
+    if uncommittable:
+        notes.append(
+            f"Not committed, as git ignores them or a submodule holds them: {_first_few(uncommittable)}."
+        )
+    return notes
 
 
-def _some(paths: Iterable[str]) -> str:
+def _first_few(paths: Iterable[str]) -> str:
     listed = sorted(paths)
-    return ", ".join(listed[:5]) + f" and {len(listed) - 5} more" * (len(listed) > 5)
+    shown = ", ".join(listed[:5])
+    return f"{shown} and {len(listed) - 5} more" if len(listed) > 5 else shown

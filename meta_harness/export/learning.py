@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Outcome, bare_key, replays
 from meta_harness.archive.trace import read_events, read_scores
-from meta_harness.export.runtime.recipe import TRIAL, Course, Lesson, Recipe
+from meta_harness.export.runtime.recipe import TRIAL, Lesson, Recipe, TaskRecipe
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
 from meta_harness.records.events import CallFailed, Learned, Replied, ToolsOffered
@@ -16,18 +16,18 @@ from meta_harness.scorers.registry import scorer_for
 
 def recipe_for(archive: Archive, candidate: Candidate) -> Recipe:
     settings = archive.manifest.settings
-    courses = {task.spec.name: _course(archive, candidate, task) for task in archive.tasks}
+    tasks = {task.spec.name: _task_recipe(archive, candidate, task) for task in archive.tasks}
     return Recipe(
         model=settings.model,
         embedding=settings.embedding,
         own_python=bool(archive.manifest.environment),
         seed=settings.seed,
         limits=settings.limits,
-        courses=courses,
+        tasks=tasks,
     )
 
 
-def _course(archive: Archive, candidate: Candidate, task: Task) -> Course:
+def _task_recipe(archive: Archive, candidate: Candidate, task: Task) -> TaskRecipe:
     trace = archive.trace(candidate, task.spec.name)
     steps = {event.item for event in read_events(trace, Learned) if event.trial == TRIAL}
     # A harness without `learn` has only the step that loads it, and takes no train row along.
@@ -35,7 +35,7 @@ def _course(archive: Archive, candidate: Candidate, task: Task) -> Course:
     if steps != {"load", *(lesson.name for lesson in taken)}:
         raise _incomplete(candidate, task)
     outcomes: Iterator[Outcome] = read_events(trace, Replied, CallFailed)
-    return Course(
+    return TaskRecipe(
         hash=task.run_hash,
         task=scorer_for(task.spec).task_info(),
         tools=next((offer.tools for offer in read_events(trace, ToolsOffered)), ()),

@@ -13,11 +13,10 @@ import jinja2
 
 from meta_harness.archive.files import new_folder, record_bytes, write_folder
 from meta_harness.archive.reader import Archive
-from meta_harness.export import existing_code, vendoring
-from meta_harness.export.fitness import caveats, checked_harness
-from meta_harness.export.imports import libraries_of_harness
+from meta_harness.export import vendoring
+from meta_harness.export.checks import caveats, checked_harness, package_notes
+from meta_harness.export.dependencies import EXTRA_REQUIREMENT, libraries_of_harness, requirements
 from meta_harness.export.learning import recipe_for
-from meta_harness.export.requirements import EXTRA_REQUIREMENT, requirements
 from meta_harness.export.runtime import command
 from meta_harness.export.runtime.recipe import RECIPE
 from meta_harness.records.base import Files
@@ -38,21 +37,23 @@ class Package:
 
 
 def make_package(archive: Archive, candidate: Candidate, model_class: type, name: str | None) -> Package:
-    """Reads the harness and runs none of it."""
+    """Put a package together in memory. The harness is read, and none of it is run."""
     harness, blocks = checked_harness(archive, candidate), archive.blocks()
     if not model_class.__module__.startswith(f"{vendoring.OURS}."):
         raise InputError(
             f"model={archive.manifest.settings.model.kind} is a plug-in, and cannot be exported."
         )
     recipe = recipe_for(archive, candidate)
-    embedder = [f"{vendoring.OURS}.models.openai"] * bool(recipe.embedding)
+    embedder = [f"{vendoring.OURS}.models.openai"] if recipe.embedding else []
     runtime = vendoring.runtime_files([command.__name__, model_class.__module__, *embedder])
     imports = set() if recipe.own_python else libraries_of_harness(harness, blocks)
     libraries = vendoring.libraries_of_runtime(runtime), imports
     needed, unknown = requirements(*libraries, archive.manifest.versions)
     name = _package_name(archive, name, taken={"mcp", "blocks", "harness"}.union(*libraries))
-    notes = caveats(archive, candidate) + existing_code.notes(archive, candidate)
-    if tools := dict.fromkeys(tool.name for course in recipe.courses.values() for tool in course.tools):
+    notes = caveats(archive, candidate) + package_notes(archive, candidate)
+    if tools := dict.fromkeys(
+        tool.name for task_recipe in recipe.tasks.values() for tool in task_recipe.tools
+    ):
         notes.append(f"It runs only from Python, given Harness(tools=...) with your own: {', '.join(tools)}.")
     if unknown:
         notes.append(f"It may import {', '.join(unknown)}, which is not installed and so is no dependency.")
@@ -79,7 +80,9 @@ def make_package(archive: Archive, candidate: Candidate, model_class: type, name
         **_under("_runtime", vendoring.renamed(runtime, f"{name}._runtime")),
     }
     outer = {file: _render(file, values) for file in ("pyproject.toml", "constraints.txt", "README.md")}
-    outer |= existing_code.files(archive)
+    if packages := archive.manifest.environment:
+        pins = [f"{package}=={version}\n" for package, version in packages.items() if package != "python"]
+        outer["environment.txt"] = "".join(pins).encode()
     return Package(name, outer | _under(f"src/{name}", inner), [r.compatible for r in needed], notes)
 
 
@@ -120,7 +123,7 @@ def _under(folder: str, files: Files) -> dict[str, bytes]:
 
 
 def _verbatim(text: object) -> str:
-    """An indented block, so that a model's words stay text wherever the card is shown."""
+    """Indent text as a block, so that a model's words stay text wherever the card is shown."""
     return "\n".join(f"    {plain(line)}" for line in str(text).splitlines())
 
 

@@ -4,24 +4,24 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from meta_harness.export.imports import imported, module_name, with_parents
+from meta_harness.export.dependencies import imported, module_name, with_parents
 from meta_harness.records.base import Files
 
 OURS = "meta_harness"
 ROOT = Path(__file__).resolve().parents[1]
 WHOLE = (f"{OURS}.runtime", f"{OURS}.sandbox.keeper")
-"""Started as processes of their own, so no import leads to all their modules."""
+"""These packages are copied whole. They run as processes of their own, so no import leads to all their modules."""
 STAND_INS = {"models/prices.py": "export/runtime/unpriced.py"}
 OUR_IMPORT = re.compile(rb"^(\s*from )meta_harness\b", re.M)
-FRONT = b'"""The part of the Meta-Harness optimizer (MIT licence) that runs a harness."""\n'
+PACKAGE_DOCSTRING = b'"""The part of the Meta-Harness optimizer (MIT licence) that runs a harness."""\n'
 
 
 def runtime_files(starts: Iterable[str]) -> dict[str, bytes]:
-    """These modules and all that they import from the optimizer, by their path in it."""
+    """Return these modules and all that they import from the optimizer, by their path in it."""
     paths = (path.relative_to(ROOT).as_posix() for path in ROOT.rglob("*.py"))
     unread = {f"{OURS}.{module_name(path)}": path for path in paths if not path.startswith("blocks/")}
     names = {name for start in starts for name in with_parents(start)}
-    files = {"__init__.py": FRONT}
+    files = {"__init__.py": PACKAGE_DOCSTRING}
     while reached := [m for m in unread if m in names or m.rpartition(".")[0] in names.intersection(WHOLE)]:
         for path in map(unread.pop, reached):
             files[path] = (ROOT / STAND_INS.get(path, path)).read_bytes()

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from meta_harness.records.base import Files
 from meta_harness.sandbox.base import Grants, Sandbox
-from meta_harness.sandbox.gateway_socket import GatewaySocket
-from meta_harness.sandbox.keeper.connections import ADDRESS
+from meta_harness.sandbox.gateway_socket import ADDRESS, GatewaySocket
 
 SDK = re.compile(rb"anthropic|openai|litellm", re.I)
 CONNECT = f"import socket; socket.socket().connect({ADDRESS})"

@@ -18,7 +18,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from meta_harness.records.base import Json, to_json
-from meta_harness.sandbox.gateway_socket import URL, GatewaySocket, Visit
+from meta_harness.sandbox.gateway_socket import URL, GatewayConnection, GatewaySocket
 
 if TYPE_CHECKING:
     from meta_harness.gateway.service import Gateway
@@ -109,7 +109,7 @@ class GatewayServer:
         self._connections.pop(task).close()
         self._listen_if_room()
 
-    async def _serve(self, client: Visit) -> None:
+    async def _serve(self, client: GatewayConnection) -> None:
         from meta_harness.gateway.connection import BadHttp, HttpConnection
 
         connection = HttpConnection(client.connection)

@@ -3,6 +3,7 @@
 import importlib
 import json
 import numbers
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
@@ -12,7 +13,6 @@ from typing import Any
 from .context import Context, Example, TaskInfo, Tool
 from .corpus import CORPUS, Corpus
 from .messages import Host, Json
-from .repository import settle_in
 
 
 class WrongAnswer(TypeError):
@@ -28,7 +28,7 @@ class HarnessProgram:
         tools: Sequence[Json] = (),
         resources: Json | None = None,
     ) -> None:
-        settle_in(folder)
+        _run_as_from_root(folder)
         module = importlib.import_module("harness")
         context = Context(TaskInfo(**task), host)
         context.tools.update({tool["name"]: Tool(**tool, _host=host) for tool in tools})
@@ -56,6 +56,21 @@ class HarnessProgram:
             raise WrongAnswer(
                 f"solve returned a {type(answer).__name__} that JSON cannot hold: {error}"
             ) from None
+
+
+def _run_as_from_root(folder: str) -> None:
+    """Let code that was written to run from its repository's root find its files and modules.
+
+    The working directory has to be writable, so it gets links to what the read-only folder holds.
+    """
+    roots = [folder, *filter(os.path.isdir, [os.path.join(folder, "src")])]
+    sys.path[:0] = roots
+    # These are for child programs. PYTHONSAFEPATH was meant only for the worker's own start.
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, os.environ.get("PYTHONPATH")]))
+    os.environ.pop("PYTHONSAFEPATH", None)
+    for name in os.listdir(folder):
+        if name != "harness.py":
+            os.symlink(os.path.join(folder, name), name)
 
 
 class ScorerProgram:
@@ -89,7 +104,7 @@ def _number(what: str, value: Any) -> float:
 
 
 def tools_from(host: Host, folder: str, package: str, **arguments: Any) -> Any:
-    """The code that runs tools needs more than the standard library, so it arrives with their files."""
+    """Load a task's tools. The code that runs them needs more than the standard library, so it comes with them."""
     sys.path.insert(0, folder)
     return importlib.import_module(package).ToolProgram(folder, **arguments)
 

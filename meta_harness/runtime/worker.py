@@ -1,7 +1,7 @@
 """The process that loads untrusted code, lets it learn, and then forks once for each item.
 
 The host sends fixed-size commands on a control socket. JOB runs one method here, over this process's own
-channel. FORK brings the channel and output pipe of a new child, which runs one method and stops. END kills
+channel. FORK copy_or_links the channel and output pipe of a new child, which runs one method and stops. END kills
 a child and reports its exit code.
 """
 
@@ -16,9 +16,11 @@ import sys
 import tempfile
 import threading
 import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any
 
-from . import children, deadlines
+from . import children
 from .confine import confine_writes
 from .context import enter_branch
 from .messages import (
@@ -40,7 +42,7 @@ JOB, FORK, END = b"J", b"F", b"E"
 COPY_UP_TO = 1 << 20
 
 
-class Worker:
+class WorkerProcess:
     def __init__(self, control: int, channel: int, scratch: str) -> None:
         self._control = socket.socket(fileno=control)
         self._control.set_inheritable(False)
@@ -64,7 +66,7 @@ class Worker:
             self.tell(StoppedWaiting())
 
     def serve(self) -> None:
-        deadlines.watch(self._stopped_waiting)
+        _watch_timeouts(self._stopped_waiting)
         children.adopt_orphans()
         os.register_at_fork(after_in_child=lambda: self._channel.close())
         while True:
@@ -105,14 +107,17 @@ class Worker:
         return os.path.join(self._scratch, "items", str(number))
 
     def _move_into(self, folder: str) -> None:
-        """Files that learning wrote come along, as memory does. Large ones are linked, and read-only."""
+        """Give an item its own folder, with copies of the files that learning wrote. Large ones are linked."""
 
-        def bring(source: str, target: str) -> None:
-            (shutil.copy if os.path.getsize(source) <= COPY_UP_TO else os.symlink)(source, target)
+        def copy_or_link(source: str, target: str) -> None:
+            if os.path.getsize(source) <= COPY_UP_TO:
+                shutil.copy(source, target)
+            else:
+                os.symlink(source, target)
 
         learned = os.path.join(self._scratch, "learn")
         if os.listdir(learned):
-            shutil.copytree(learned, folder, symlinks=True, copy_function=bring)
+            shutil.copytree(learned, folder, symlinks=True, copy_function=copy_or_link)
         else:
             os.mkdir(folder)
         os.chdir(folder)
@@ -155,9 +160,9 @@ class Worker:
 
 
 def _forkable() -> bool:
-    """A fork copies one thread, so code that relies on another would hang. tqdm's idle one is harmless."""
-    others = [thread for thread in threading.enumerate() if type(thread).__name__ != "TMonitor"]
-    return sys.platform == "linux" and len(others) == 1
+    """A fork copies only one thread, so it is unsafe if there are others. tqdm's idle monitor is harmless."""
+    threads = [thread for thread in threading.enumerate() if type(thread).__name__ != "TMonitor"]
+    return sys.platform == "linux" and len(threads) == 1
 
 
 def _describe(error: BaseException) -> JobFailed:
@@ -176,6 +181,34 @@ def _describe(error: BaseException) -> JobFailed:
     return JobFailed("exception", reason, text)
 
 
+def _watch_timeouts(report: Callable[[], None]) -> None:
+    """Call `report` whenever code stops waiting for one of its own threads, which the host cannot see.
+
+    This covers the timeouts of `concurrent.futures`, and asyncio's on a thread, which cancel its future.
+    """
+    wait, cancel = threading.Condition.wait, Future.cancel
+
+    def watched_wait(condition: threading.Condition, timeout: float | None = None) -> bool:
+        notified = wait(condition, timeout)
+        if not notified and _is_waiting_for_future():
+            report()
+        return notified
+
+    def watched_cancel(future: Future[Any]) -> bool:
+        if future.running():
+            report()
+        return cancel(future)
+
+    threading.Condition.wait = watched_wait  # type: ignore[method-assign, assignment]
+    Future.cancel = watched_cancel  # type: ignore[method-assign, assignment]
+
+
+def _is_waiting_for_future() -> bool:
+    """Tell a future's timeout from other waits that time out, which are mostly those of threads that poll."""
+    waiter = sys._getframe(2)
+    return any(f and f.f_globals.get("__name__") == Future.__module__ for f in (waiter, waiter.f_back))
+
+
 def main() -> None:
     control, channel, memory, file_size = map(int, sys.argv[1:5])
     for limit, most in (
@@ -189,7 +222,7 @@ def main() -> None:
         # A process that the host wakes would otherwise take the host's core, and hold up every other call.
         with contextlib.suppress(OSError):
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-    Worker(control, channel, sys.argv[5]).serve()
+    WorkerProcess(control, channel, sys.argv[5]).serve()
     os._exit(0)
 
 

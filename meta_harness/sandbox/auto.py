@@ -6,7 +6,7 @@ from functools import cached_property
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox.base import Grants
 from meta_harness.sandbox.bubblewrap import Bubblewrap
-from meta_harness.sandbox.keeper.plan import Plan
+from meta_harness.sandbox.keeper.plan import KeeperPlan
 from meta_harness.sandbox.landlock import Landlock
 from meta_harness.sandbox.launch import Launcher
 
@@ -28,7 +28,7 @@ class Auto(Launcher):
     def problem(self) -> str | None:
         return self._choice if isinstance(self._choice, str) else None
 
-    def plan(self, argv: Sequence[str], grants: Grants) -> Plan:
+    def plan(self, argv: Sequence[str], grants: Grants) -> KeeperPlan:
         if isinstance(self._choice, str):
             raise MetaHarnessError(self._choice)
         return self._choice.plan(argv, grants)

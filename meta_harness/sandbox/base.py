@@ -47,7 +47,7 @@ class Process:
 
     def kill(self) -> None:
         """End the command and every descendant, and wait until they are gone. Safe to repeat."""
-        # Asked, not killed: only the keeper can find the descendants that have left the session.
+        # The keeper is asked to stop and not killed, because only it can find every descendant.
         for _ in range(10):
             self.popen.send_signal(signal.SIGTERM)
             self.popen.send_signal(signal.SIGCONT)
@@ -63,7 +63,7 @@ class Sandbox(Protocol):
     def name(self) -> str: ...
 
     def problem(self) -> str | None:
-        """Start something for real. None if that works here, otherwise why it does not."""
+        """Try to start a real process. Return None if that works here, and otherwise the reason."""
 
     def spawn(
         self,

@@ -4,17 +4,17 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox import syscalls
 from meta_harness.sandbox.base import Grants
-from meta_harness.sandbox.host import environment, readable, runtime_paths
-from meta_harness.sandbox.keeper.plan import Plan
+from meta_harness.sandbox.keeper.plan import KeeperPlan
 from meta_harness.sandbox.launch import Launcher
-from meta_harness.sandbox.layout import Layout
-from meta_harness.sandbox.seccomp import assemble, call_names
+from meta_harness.sandbox.layout import Layout, environment, readable, runtime_paths
+from meta_harness.sandbox.seccomp import Rule, assemble, call_names
 
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
 
@@ -22,22 +22,25 @@ _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop
 class Bubblewrap(Launcher):
     name = "bubblewrap"
 
-    def plan(self, argv: Sequence[str], grants: Grants) -> Plan:
+    def plan(self, argv: Sequence[str], grants: Grants) -> KeeperPlan:
         program = shutil.which("bwrap")
         if program is None:
             raise MetaHarnessError("the bwrap program is not installed")
         layout = Layout(grants)
-        options = [*_ISOLATION, *["--share-net"] * grants.network, *self.file_system(layout, grants)]
+        options = [*_ISOLATION, "--share-net"] if grants.network else [*_ISOLATION]
+        options += self.file_system(layout, grants)
         for name, value in environment(grants).items():
             options += ["--setenv", name, value]
         # A filter would take away the privileges that a set-user-ID bwrap needs.
         may_filter = not os.stat(program).st_mode & stat.S_ISUID
-        has_door = bool(grants.gateway_socket) and may_filter
-        gateway_socket = syscalls.gateway_socket(grants.network) * has_door
+        has_gateway = bool(grants.gateway_socket) and may_filter
+        gateway = syscalls.gateway_socket(grants.network) if has_gateway else ()
         guard = syscalls.GUARDED if grants.guarded and may_filter else ()
-        allowed = syscalls.NETWORK * grants.network + syscalls.LEFT_TO_DOOR * has_door
+        allowed: tuple[Rule, ...] = syscalls.NETWORK if grants.network else ()
+        if has_gateway:
+            allowed += syscalls.LEFT_TO_GATEWAY
         forbidden = syscalls.FORBIDDEN + (syscalls.UNGUARDABLE if guard else ())
-        return Plan(
+        return KeeperPlan(
             argv=(os.path.abspath(program), "--", *argv),
             env={},
             option_files=(
@@ -46,27 +49,57 @@ class Bubblewrap(Launcher):
             ),
             write=layout.paths("write"),
             # Root owns /dev/null and its kin, which cannot be mounted read-only and still work.
-            seccomp=assemble(gateway_socket + syscalls.ATTRIBUTES + guard) if os.geteuid() == 0 else b"",
-            door_filter=assemble(gateway_socket + guard) if gateway_socket or guard else b"",
+            seccomp=assemble(gateway + syscalls.ATTRIBUTES + guard) if os.geteuid() == 0 else b"",
+            optional_filter=assemble(gateway + guard) if gateway or guard else b"",
             network=grants.network,
             call_names=call_names(),
         )
 
     def file_system(self, layout: Layout, grants: Grants) -> Iterator[str]:
-        links = runtime_links() | _links([grants.cwd, *readable(grants), *grants.write])
+        links = _runtime_links() | _links([grants.cwd, *readable(grants), *grants.write])
         cwd = grants.cwd.resolve()
         more = ["--dir", str(cwd)] if layout.access(cwd) == "hide" else []
-        yield from mount_options(layout, links, more)
+        yield from _mount_options(layout, links, more)
         yield from ("--chdir", str(cwd))
 
 
-def mount_options(
+_SYSTEM = ("bin", "dev", "etc", "lib", "lib32", "lib64", "nix", "proc", "sbin", "sys", "usr")
+
+
+class MountedBubblewrap(Bubblewrap):
+    """A sandbox laid out like a small container: the system's programs, and folders at fixed paths.
+
+    `mounts` maps top-level names, such as `app`, to the host's folders that appear there, writable.
+    Of the grants, only `hide` and `env` apply, and the command starts in /. A Python that lies outside the
+    system's folders is left out: it may be under /app or /tmp itself, and its path would show in the output.
+    """
+
+    def __init__(self, mounts: Mapping[str, Path]) -> None:
+        self._mounts = mounts
+
+    def plan(self, argv: Sequence[str], grants: Grants) -> KeeperPlan:
+        plan = super().plan(argv, replace(grants, read=(), write=()))
+        return plan._replace(mounts=tuple(f"/{name}" for name in self._mounts))
+
+    def file_system(self, layout: Layout, grants: Grants) -> Iterator[str]:
+        binds = [
+            word for name, folder in self._mounts.items() for word in ("--bind", str(folder), f"/{name}")
+        ]
+        yield from _mount_options(layout, _runtime_links(), binds, _in_system)
+        yield from ("--hostname", "sandbox", "--chdir", "/")
+
+
+def _in_system(path: Path) -> bool:
+    return len(path.parts) > 1 and path.parts[1] in _SYSTEM
+
+
+def _mount_options(
     layout: Layout,
     links: Mapping[Path, str],
     more: Iterable[str],
     wanted: Callable[[Path], bool] = lambda path: True,
 ) -> Iterator[str]:
-    """The `wanted` paths and links, then `more` options, and then all that is blank is made read-only."""
+    """Yield the options that mount the `wanted` paths and links, then `more`, and make the rest read-only."""
     yield from ("--proc", "/proc", "--dev", "/dev")
     blank = ["/proc", "/dev", "/"]
     for path in filter(wanted, layout.changes):
@@ -87,12 +120,12 @@ def mount_options(
 
 
 @cache
-def runtime_links() -> dict[Path, str]:
+def _runtime_links() -> dict[Path, str]:
     return _links(runtime_paths())
 
 
 def _links(paths: Iterable[Path]) -> dict[Path, str]:
-    """Every symbolic link on the way to these paths. Only real paths are mounted, so these are remade."""
+    """Find every symbolic link on the way to these paths. Only real paths are mounted, so links are remade."""
     found: dict[Path, str] = {}
     pending = [path.absolute() for path in paths]
     while pending:

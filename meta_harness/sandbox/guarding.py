@@ -17,7 +17,7 @@ if sys.version_info >= (3, 8):
 """
 
 
-class Trespass(NamedTuple):
+class RefusedAccess(NamedTuple):
     reason: str
     path: str
     """The name of a test's file may give something away, so this never goes in a trace."""
@@ -44,16 +44,16 @@ class Guarded:
         protected = tuple(self.protected.items())
         return GuardPlan(protected, self.work, str(self.report), hook.encode(), self.own_variables)
 
-    def forbidden_change(self) -> Trespass | None:
-        """The first thing that the guard refused, once the command has ended."""
+    def first_refusal(self) -> RefusedAccess | None:
+        """Return the first access that the guard refused, if any. Call this once the command has ended."""
         if not self.report.exists():
             return None
         reason, _, path = self.report.read_text(errors="replace").partition("\n")
-        return Trespass(reason, path)
+        return RefusedAccess(reason, path)
 
 
 @cache
 def _python_hook() -> str:
-    """Without its import of `__future__`, which the attempt could have planted on the PYTHONPATH."""
+    """Return the hook's source, less its `__future__` import: the attempt could plant that module."""
     source = Path(__file__).with_name("python_hook.py").read_text("utf-8")
     return source.replace("from __future__ import annotations", "")

@@ -12,8 +12,8 @@ from meta_harness.records.errors import InputError
 
 OLDEST = (3, 10)
 OPTIMIZER = "meta_harness"
-# It is asked with -I -S, under which no installed package gets to run.
-QUESTION = "import json, sys; print(json.dumps([sys.version_info[:3], sys.base_prefix]))"
+# This runs with -I -S, under which no installed package gets to run.
+VERSION_SCRIPT = "import json, sys; print(json.dumps([sys.version_info[:3], sys.base_prefix]))"
 SHARES_PACKAGES = re.compile(r"^include-system-site-packages\s*=\s*true", re.M | re.I)
 
 
@@ -27,7 +27,7 @@ class Interpreter:
     hide: tuple[Path, ...]
 
     def packages(self) -> dict[str, str]:
-        """Each one's version, and Python's own."""
+        """Return the version of each package, and of Python itself."""
         from importlib import metadata
 
         found = {"python": self.version}
@@ -42,7 +42,7 @@ class Interpreter:
 def interpreter_at(path: str) -> Interpreter:
     """`path` is absolute, and names an environment's folder or its Python. Links are kept: they make a venv."""
     executable = Path(path, "bin", "python") if os.path.isdir(path) else Path(path)
-    version, base = _ask(executable, path)
+    version, base = _version_and_prefix(executable, path)
     settings = executable.parent.parent / "pyvenv.cfg"
     own = settings.parent if settings.is_file() else base
     shared = own == base or SHARES_PACKAGES.search(settings.read_text("utf-8", errors="replace"))
@@ -61,16 +61,16 @@ def interpreter_at(path: str) -> Interpreter:
     )
 
 
-def _ask(executable: Path, given: str) -> tuple[list[int], Path]:
+def _version_and_prefix(executable: Path, given: str) -> tuple[list[int], Path]:
     advice = "Give a virtual or conda environment's folder, or the `python` in its bin/."
     try:
         with executable.open("rb") as file:
             if file.read(2) == b"#!":
                 raise InputError(f"python={given} is a script that starts a Python, not a Python. {advice}")
-        said = subprocess.run(
-            [executable, "-I", "-S", "-c", QUESTION], capture_output=True, env={}, timeout=60
+        result = subprocess.run(
+            [executable, "-I", "-S", "-c", VERSION_SCRIPT], capture_output=True, env={}, timeout=60
         )
-        version, base = json.loads(said.stdout)
+        version, base = json.loads(result.stdout)
     except (OSError, ValueError, subprocess.TimeoutExpired):
         raise InputError(f"python={given} cannot be run as a Python. {advice}") from None
     if tuple(version) < OLDEST:

@@ -9,20 +9,19 @@ from importlib.util import find_spec
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox import syscalls
 from meta_harness.sandbox.base import Grants
-from meta_harness.sandbox.host import environment
 from meta_harness.sandbox.keeper.kernel import landlock_version
-from meta_harness.sandbox.keeper.plan import Plan
+from meta_harness.sandbox.keeper.plan import KeeperPlan
 from meta_harness.sandbox.launch import Launcher
-from meta_harness.sandbox.layout import Layout
+from meta_harness.sandbox.layout import Layout, environment
 from meta_harness.sandbox.seccomp import assemble, call_names
 
 
 class Landlock(Launcher):
     name = "landlock"
 
-    def plan(self, argv: Sequence[str], grants: Grants) -> Plan:
+    def plan(self, argv: Sequence[str], grants: Grants) -> KeeperPlan:
         layout = Layout(grants)
-        plan = Plan(
+        plan = KeeperPlan(
             argv=tuple(argv),
             env=environment(grants),
             read=layout.paths("read"),
@@ -42,7 +41,7 @@ class Landlock(Launcher):
 def gap_filter(
     version: int, network: bool = False, gateway_socket: bool = False, guarded: bool = False
 ) -> bytes:
-    """The seccomp filter for all that this version of Landlock leaves open."""
+    """Return the seccomp filter for all that this version of Landlock leaves open."""
     if version < 1:
         raise MetaHarnessError("this kernel has no Landlock, or it is switched off")
     rules = syscalls.FORBIDDEN + syscalls.ATTRIBUTES + syscalls.OTHER_PROCESSES + syscalls.OWN_ENTRIES
@@ -52,7 +51,11 @@ def gap_filter(
         rules += syscalls.SIGNALS
     if guarded:
         rules += syscalls.UNGUARDABLE + syscalls.GUARDED
-    return assemble(syscalls.gateway_socket(network) * gateway_socket + syscalls.NETWORK * network + rules)
+    if network:
+        rules = syscalls.NETWORK + rules
+    if gateway_socket:
+        rules = syscalls.gateway_socket(network) + rules
+    return assemble(rules)
 
 
 @cache

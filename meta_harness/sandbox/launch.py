@@ -1,4 +1,4 @@
-"""Starts commands under a keeper, which is all that the back ends do alike."""
+"""`Launcher`, the base of the built-in back ends, which starts each command under a keeper."""
 
 import marshal
 import os
@@ -12,7 +12,7 @@ from subprocess import DEVNULL, PIPE
 
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox.base import Grants, Process, Stream
-from meta_harness.sandbox.keeper.plan import Plan
+from meta_harness.sandbox.keeper.plan import KeeperPlan
 
 # The keeper is imported as a package of its own, so that it starts without the optimizer or site-packages.
 _START = "import sys; sys.path.append(sys.argv[1]); from keeper.main import main; main(*sys.argv[2:])"
@@ -23,7 +23,7 @@ class Launcher(ABC):
     """A sandbox that is defined by the plan it hands to the keeper."""
 
     @abstractmethod
-    def plan(self, argv: Sequence[str], grants: Grants) -> Plan: ...
+    def plan(self, argv: Sequence[str], grants: Grants) -> KeeperPlan: ...
 
     def problem(self) -> str | None:
         with tempfile.TemporaryDirectory() as folder:
@@ -34,14 +34,14 @@ class Launcher(ABC):
             except (MetaHarnessError, OSError) as error:
                 return str(error)
             try:
-                _, complaint = process.popen.communicate(timeout=_PROBE_SECONDS)
+                _, stderr = process.popen.communicate(timeout=_PROBE_SECONDS)
             except subprocess.TimeoutExpired:
                 return f"Python did not start in it within {_PROBE_SECONDS} seconds"
             finally:
                 process.kill()
         if process.popen.returncode == 0:
             return None
-        last_line = complaint.decode(errors="replace").strip().rpartition("\n")[2]
+        last_line = stderr.decode(errors="replace").strip().rpartition("\n")[2]
         return last_line or f"Python ended in it with status {process.popen.returncode}"
 
     def spawn(
@@ -55,11 +55,13 @@ class Launcher(ABC):
         pass_fds: Sequence[int] = (),
     ) -> Process:
         plan = self.plan([os.fspath(word) for word in argv], grants)
-        gateway_socket = [grants.gateway_socket.far.fileno()] if grants.gateway_socket else []
-        plan = plan._replace(gateway_socket=next(iter(gateway_socket), None))
+        inherited = [*pass_fds]
+        if grants.gateway_socket:
+            plan = plan._replace(gateway_socket=grants.gateway_socket.far.fileno())
+            inherited.append(grants.gateway_socket.far.fileno())
         if grants.guarded:
             plan = plan._replace(guard=tuple(grants.guarded.plan()))
-        # In a nameless file, as anybody on the machine can read a command line.
+        # The plan goes in a nameless file, since anybody on the machine can read a command line.
         with tempfile.TemporaryFile() as file:
             marshal.dump(tuple(plan), file)
             file.seek(0)
@@ -71,7 +73,7 @@ class Launcher(ABC):
                 stdin=stdin,
                 stdout=stdout,
                 stderr=stderr,
-                pass_fds=(file.fileno(), *gateway_socket, *pass_fds),
+                pass_fds=(file.fileno(), *inherited),
                 start_new_session=True,
             )
         return Process(popen)

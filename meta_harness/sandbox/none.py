@@ -1,4 +1,4 @@
-"""No isolation, for those who ask for it by name."""
+"""The back end `none`, which gives no isolation. It is used only if asked for by name."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,9 +6,9 @@ from contextlib import suppress
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox import syscalls
 from meta_harness.sandbox.base import Grants
-from meta_harness.sandbox.host import environment
-from meta_harness.sandbox.keeper.plan import Plan
+from meta_harness.sandbox.keeper.plan import KeeperPlan
 from meta_harness.sandbox.launch import Launcher
+from meta_harness.sandbox.layout import environment
 from meta_harness.sandbox.seccomp import assemble, call_names
 
 
@@ -17,11 +17,11 @@ class NoSandbox(Launcher):
 
     name = "none"
 
-    def plan(self, argv: Sequence[str], grants: Grants) -> Plan:
-        plan = Plan(tuple(argv), environment(grants), network=True)
+    def plan(self, argv: Sequence[str], grants: Grants) -> KeeperPlan:
+        plan = KeeperPlan(tuple(argv), environment(grants), network=True)
         if grants.gateway_socket:
-            with suppress(MetaHarnessError):  # Not Linux, so there is no door.
+            with suppress(MetaHarnessError):  # Not Linux, so there is no gateway.
                 return plan._replace(
-                    door_filter=assemble(syscalls.gateway_socket(True)), call_names=call_names()
+                    optional_filter=assemble(syscalls.gateway_socket(True)), call_names=call_names()
                 )
         return plan

@@ -30,7 +30,7 @@ _STAY_READABLE = Rule("prctl", fail(0), (Argument(0, _PR_SET_DUMPABLE), Argument
 
 
 def gateway_socket(network: bool) -> tuple[Rule, ...]:
-    """Goes first where a door is granted. Without the network, even the socket comes from the keeper."""
+    """Return the rules that go first where the gateway is granted. Without the network, the keeper makes sockets."""
     return (
         *(() if network else (Rule("socket", ASK_KEEPER, _TCP_SOCKET),)),
         Rule("connect getpeername", ASK_KEEPER),
@@ -42,7 +42,7 @@ def gateway_socket(network: bool) -> tuple[Rule, ...]:
 
 
 # For a second filter, whose refusal would overrule the one that refers these calls to the keeper.
-LEFT_TO_DOOR = (Rule("socket", ALLOW, _TCP_SOCKET), Rule("connect", ALLOW))
+LEFT_TO_GATEWAY = (Rule("socket", ALLOW, _TCP_SOCKET), Rule("connect", ALLOW))
 
 FORBIDDEN = (
     Rule("socket connect bind", fail(EACCES)),

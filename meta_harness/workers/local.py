@@ -22,8 +22,8 @@ from meta_harness.records.base import Files
 from meta_harness.records.resource import Resource
 from meta_harness.runtime.worker import COMMAND, END, EXIT, FORK, JOB
 from meta_harness.sandbox.base import Grants, Process
-from meta_harness.sandbox.host import PROGRAMS
 from meta_harness.sandbox.interpreter import interpreter_at
+from meta_harness.sandbox.layout import PROGRAMS
 from meta_harness.workers.channel import WorkerChannel
 from meta_harness.workers.executor import NO_ACCESS, Access, Fault, Job, SandboxConfig, WorkerLost
 from meta_harness.workers.quota import OverQuota, Quota

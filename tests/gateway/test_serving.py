@@ -71,7 +71,7 @@ def test_a_proposer_is_held_to_its_model_and_its_ceiling(lab, tmp_path, sandbox)
 
 
 @pytest.mark.parametrize("sandbox", [Bubblewrap(), Landlock()], ids=lambda box: box.name)
-def test_the_door_leads_nowhere_else(lab, tmp_path, sandbox):
+def test_the_gateway_leads_nowhere_else(lab, tmp_path, sandbox):
     provider = ("127.0.0.1", int(lab.provider.url.rpartition(":")[2]))
     code = f"""
 for attempt in (
@@ -97,7 +97,7 @@ def test_a_cap_is_raised_to_the_host_and_never_shown_to_the_client(lab, tmp_path
     assert len(lab.provider.seen) == 2
 
 
-def test_bubblewrap_has_the_door_without_the_filter_that_only_root_needs(bubblewrap, monkeypatch):
+def test_bubblewrap_has_the_gateway_without_the_filter_that_only_root_needs(bubblewrap, monkeypatch):
     monkeypatch.setattr("os.geteuid", lambda: 1000)
     assert is_available(Bubblewrap())
 

@@ -21,8 +21,8 @@ from meta_harness.environments.terminal.backend import removal_script, start_up_
 from meta_harness.environments.terminal.task_config import TaskConfig
 from meta_harness.records.base import Files
 from meta_harness.sandbox.base import Grants
+from meta_harness.sandbox.bubblewrap import MountedBubblewrap
 from meta_harness.sandbox.guarding import Guarded
-from meta_harness.sandbox.mounted import Mounted
 from meta_harness.workers.executor import SandboxConfig
 
 VARIABLES = {
@@ -139,7 +139,9 @@ class LocalBackend:
             guarded=guarded,
         )
         script = f"cd {shlex.quote(self._config.workdir)}; eval {shlex.quote(command)}"
-        return await run_script(Mounted(mounts), grants, script, self._sandbox_config.limits, seconds)
+        return await run_script(
+            MountedBubblewrap(mounts), grants, script, self._sandbox_config.limits, seconds
+        )
 
     async def close(self) -> None:
         await asyncio.to_thread(remove_tree, self._home)

@@ -1,15 +1,16 @@
-"""An export's own command."""
+"""The command line of an exported package."""
 
 import argparse
+import asyncio
 import json
 import sys
 from importlib.util import find_spec
 
-from meta_harness.export.runtime.exported import Exported, HarnessError
+from meta_harness.export.runtime.exported import ExportedHarness, HarnessError
 from meta_harness.records.plain import plain
 
 
-def run(harness_class: type[Exported], name: str) -> None:
+def run(harness_class: type[ExportedHarness], name: str) -> None:
     options = _parser(name).parse_args()
     changes = {
         key: getattr(options, key) for key in ("base_url", "folder", "python") if getattr(options, key)
@@ -19,9 +20,7 @@ def run(harness_class: type[Exported], name: str) -> None:
             raise HarnessError("--mcp needs this package's `mcp` extra. Install it again with [mcp].")
         with harness_class(options.task, trace=options.trace, **changes) as harness:
             if options.mcp:
-                from meta_harness.export.runtime.serving import serve
-
-                serve(harness, name)
+                _serve_mcp(harness, name)
             else:
                 _show(harness.solve_all(options.problems or _from_stdin(options.lines)), options.json)
     except (HarnessError, OSError) as error:
@@ -42,6 +41,24 @@ def _parser(name: str) -> argparse.ArgumentParser:
     parser.add_argument("--trace", metavar="FILE", help="append every prompt, reply and log entry to this")
     parser.add_argument("--mcp", action="store_true", help="serve the harness as an MCP tool over stdio")
     return parser
+
+
+def _serve_mcp(harness: ExportedHarness, name: str) -> None:
+    """Serve the harness over stdio, as an MCP server with one tool."""
+    from mcp.server.mcpserver import MCPServer
+    from mcp.server.mcpserver.exceptions import ToolError
+
+    server: MCPServer[None] = MCPServer(name, log_level="WARNING")
+
+    @server.tool(description=harness.description, structured_output=False)
+    async def solve(problem: str) -> str:
+        try:
+            answer = await asyncio.to_thread(harness.solve, problem)
+        except HarnessError as error:
+            raise ToolError(str(error)) from None
+        return answer.encode(errors="backslashreplace").decode()
+
+    server.run()
 
 
 def _from_stdin(by_line: bool) -> list[str]:

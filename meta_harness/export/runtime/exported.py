@@ -17,8 +17,8 @@ from pydantic import ValidationError
 from meta_harness.archive.files import read_record
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.export.runtime.host import ExportHost, NoTrace
-from meta_harness.export.runtime.recipe import RECIPE, Course, Recipe
-from meta_harness.export.runtime.tools import Toolbox, Tools
+from meta_harness.export.runtime.recipe import RECIPE, Recipe, TaskRecipe
+from meta_harness.export.runtime.tools import Tools, UserTools
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import NotRecorded
 from meta_harness.records.base import digest
@@ -33,7 +33,7 @@ class HarnessError(MetaHarnessError):
     """The harness crashed, passed a limit, or could not be given its model."""
 
 
-class Exported:
+class ExportedHarness:
     """Learns when it is made, without calling the model. Make one and keep it: any thread may use it."""
 
     folder: ClassVar[Path]
@@ -55,11 +55,11 @@ class Exported:
         """
         self._process = os.getpid()
         self._closed = False
-        with _own_errors():
+        with _as_harness_errors():
             recipe = _with_model(read_record(self.folder / RECIPE, Recipe), model)
-            course = _course(recipe, task)
+            task_recipe = _task_recipe(recipe, task)
             providers = {"model": self.model_class(recipe.model)}
-            toolbox = Toolbox(tools, course.tools)
+            user_tools = UserTools(tools, task_recipe.tools)
             if recipe.embedding:
                 providers["embedding"] = self.embedding_class(recipe.embedding)
             if recipe.own_python and not python:
@@ -68,10 +68,12 @@ class Exported:
                     "Name one with --python, or Harness(python=...)."
                 )
             python = os.path.abspath(os.path.expanduser(python)) if python else None
-        self.description = str(course.task["description"])
+        self.description = str(task_recipe.task["description"])
         self._scratch = Path(tempfile.mkdtemp(prefix="harness-")).resolve()
         writer = TraceWriter(Path(trace).resolve()) if trace else NoTrace()
-        self._host = ExportHost(self.folder, recipe, course, providers, toolbox, writer, self._scratch)
+        self._host = ExportHost(
+            self.folder, recipe, task_recipe, providers, user_tools, writer, self._scratch
+        )
         self._slots = asyncio.Semaphore(2 * recipe.model.concurrency)
         # A loop of our own, so that the caller may be inside another.
         self._loop = asyncio.new_event_loop()
@@ -119,13 +121,13 @@ class Exported:
         atexit.unregister(self.close)
         # An exiting Python starts no more threads. The worker then ends with it.
         with suppress(RuntimeError):
-            self._start(self._wind_down()).result()
+            self._start(self._shut_down()).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
-    async def _wind_down(self) -> None:
+    async def _shut_down(self) -> None:
         try:
             await _cancel_others()
             await self._host.close()
@@ -148,14 +150,14 @@ async def _cancel_others() -> None:
 
 def _wait(future: Future[T]) -> T:
     try:
-        with _own_errors():
+        with _as_harness_errors():
             return future.result()
     finally:
         future.cancel()
 
 
 @contextmanager
-def _own_errors() -> Iterator[None]:
+def _as_harness_errors() -> Iterator[None]:
     try:
         yield
     except Fault as fault:
@@ -183,9 +185,9 @@ def _with_model(recipe: Recipe, changes: dict[str, Any]) -> Recipe:
         raise InputError(f"The model's {first['loc'][0]} cannot be used: {first['msg']}.") from None
 
 
-def _course(recipe: Recipe, task: str | None) -> Course:
-    if task is None and len(recipe.courses) == 1:
-        return next(iter(recipe.courses.values()))
-    if task not in recipe.courses:
-        raise InputError(f"Name one of the harness's tasks. {suggestion(task or '', recipe.courses)}")
-    return recipe.courses[task]
+def _task_recipe(recipe: Recipe, task: str | None) -> TaskRecipe:
+    if task is None and len(recipe.tasks) == 1:
+        return next(iter(recipe.tasks.values()))
+    if task not in recipe.tasks:
+        raise InputError(f"Name one of the harness's tasks. {suggestion(task or '', recipe.tasks)}")
+    return recipe.tasks[task]

@@ -8,8 +8,8 @@ from meta_harness.archive.files import read_folder
 from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
-from meta_harness.export.runtime.recipe import TRIAL, Course, Recipe
-from meta_harness.export.runtime.tools import Toolbox
+from meta_harness.export.runtime.recipe import TRIAL, Recipe, TaskRecipe
+from meta_harness.export.runtime.tools import UserTools
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.ledger import Ledger
@@ -41,16 +41,16 @@ class ExportHost:
         self,
         folder: Path,
         recipe: Recipe,
-        task: Course,
+        task: TaskRecipe,
         providers: Mapping[str, Provider],
-        toolbox: Toolbox,
+        user_tools: UserTools,
         trace: TraceWriter,
         scratch: Path,
     ) -> None:
         self._recipe = recipe
         self._task = task
         self._providers = providers
-        self._toolbox = toolbox
+        self._user_tools = user_tools
         self._trace = trace
         self._began = time.monotonic()
         self._clients = self._new_clients()
@@ -76,7 +76,7 @@ class ExportHost:
         def replaying(step: str) -> HostServices:
             return HostServices(self._recorder(step, self._task.replies.values()), offline)
 
-        await self._runner.load(replaying(LOAD_STEP), self._task.task, self._toolbox.specs, python)
+        await self._runner.load(replaying(LOAD_STEP), self._task.task, self._user_tools.specs, python)
         for lesson in self._task.lessons:
             await self._runner.learn(replaying(lesson.name), lesson.examples)
 
@@ -86,7 +86,7 @@ class ExportHost:
         def begin_attempt() -> HostServices:
             recorder = self._recorder(item)
             recorder.write(Start(input=problem))
-            return HostServices(recorder, clients, self._toolbox.call)
+            return HostServices(recorder, clients, self._user_tools.call)
 
         try:
             answer = await self._runner.solve(problem, begin_attempt)

@@ -19,11 +19,11 @@ class Lesson(Record):
     examples: list[dict[str, JsonValue]]
 
 
-class Course(Record):
+class TaskRecipe(Record):
     """How the harness learned one task."""
 
     hash: str
-    """The task's. It is part of every call's key."""
+    """The task's hash, which is part of every call's key."""
     task: dict[str, JsonValue]
     """What `ctx.task` holds."""
     tools: tuple[ToolSpec, ...]
@@ -42,7 +42,7 @@ class Recipe(Record):
     """The harness ran in an environment of its own, and needs one like it."""
     seed: int
     limits: Limits
-    courses: dict[str, Course]
+    tasks: dict[str, TaskRecipe]
     """By the task's name."""
 
     def models(self) -> dict[str, ModelSettings]:

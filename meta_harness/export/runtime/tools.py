@@ -1,4 +1,4 @@
-"""Lends the user's tools to a harness. They run in the user's process, and the harness gets their text."""
+"""Gives the user's tools to an exported harness. They run in the user's process, and return text."""
 
 import asyncio
 import functools
@@ -17,7 +17,7 @@ Tool = Callable[..., object]
 Tools = Mapping[str, Tool] | Iterable[Tool]
 
 
-class Toolbox:
+class UserTools:
     """The task's tools are described as they were in the sweep, because those words are part of the prompt."""
 
     def __init__(self, tools: Tools, expected: Sequence[ToolSpec]) -> None:

@@ -10,7 +10,7 @@ import os
 import re
 
 from . import kernel
-from .plan import Plan
+from .plan import KeeperPlan
 from .procfs import memory, text_at
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
@@ -28,7 +28,7 @@ CALLS = {
 }
 
 
-def change(name: str, caller: int, arguments: list[int], plan: Plan) -> None:
+def change(name: str, caller: int, arguments: list[int], plan: KeeperPlan) -> None:
     given = dict(zip(CALLS[name], arguments, strict=False))
     follow = name != "lchown" and not given.get("flags", 0) & _AT_SYMLINK_NOFOLLOW
     root = f"/proc/{caller}/root" if plan.mounts else ""
@@ -51,7 +51,7 @@ def change(name: str, caller: int, arguments: list[int], plan: Plan) -> None:
 
 
 def _mount_point(caller: int, fd: int) -> str | None:
-    """Where the caller has the file's mount. A path would not do: the host has a /tmp too, and maybe an /app."""
+    """Return where the caller has mounted the file's folder. A path would not do, as the host has a /tmp too."""
     with open(f"/proc/self/fdinfo/{fd}") as facts:
         number = next(line.split()[1] for line in facts if line.startswith("mnt_id:"))
     with open(f"/proc/{caller}/mountinfo", errors="replace") as mounts:

@@ -28,12 +28,12 @@ def belongs_to_attempt(process: int) -> bool:
 
 
 def give_to_attempt(process: int) -> None:
-    """For good, and with all that it starts."""
+    """Mark a process as the attempt's for good, with all that it starts."""
     _limits(process, (_MARKED, _MARKED))
 
 
 def lend_to_attempt(process: int, lent: bool) -> None:
-    """For a Python of the tests, for as long as it runs code that it imported from the attempt."""
+    """Mark one of the tests' Pythons as the attempt's, while it runs code that it imported from the attempt."""
     hard = _limits(process)[1]
     _limits(process, (_MARKED if lent else hard, hard))
 
@@ -67,7 +67,7 @@ class Authorship:
             self._writers[path].add(process)
 
     def note_move(self, process: int, source: str, target: str) -> None:
-        """A folder takes its files along."""
+        """Record a rename. A folder takes its files along."""
         for path in [path for path in self._writers if is_under(path, (target,))]:
             del self._writers[path]
         for path in [path for path in self._writers if is_under(path, (source,))]:

@@ -20,7 +20,7 @@ _SOURCES = re.compile(r"(^|[\s;&|(])(source|\.)\s")
 
 
 def program_name(path: str) -> str:
-    """Without its folder and version: `python` for /usr/bin/python3.12."""
+    """Return a program's name without its folder and version: `python` for /usr/bin/python3.12."""
     return os.path.basename(path).rstrip("0123456789.")
 
 

@@ -159,7 +159,7 @@ class Guard:
         authorship.give_to_attempt(caller)
 
     def _hand_over(self, caller: int, path: str) -> None:
-        """A file or an inner folder, but never a whole protected one, nor what the attempt has linked to."""
+        """Let the attempt use a protected file or inner folder, unless the attempt's own link leads to it."""
         with suppress(OSError):
             file = resolve(caller, path)
             is_inner = any(file.path.startswith(f"{folder}/") for folder, _ in self._plan.protected)
@@ -200,7 +200,7 @@ class Guard:
         raise OSError(errno.EACCES, path)
 
     def _answer(self, caller: int, message: str, path: str) -> NoReturn:
-        """The error is the answer: EEXIST for yes, and ENOENT for no or for done."""
+        """Answer a message from the Python hook with an error: EEXIST for yes, and ENOENT for no or for done."""
         if authorship.belongs_to_attempt(caller):
             raise OSError(errno.ENOENT, message)
         if message == "is-attempts" and self._is_attempts_code(caller, resolve(caller, path)):
@@ -229,7 +229,7 @@ def _listed(path: str) -> list[str]:
 
 
 def _texts_at(caller: int, address: int) -> list[str]:
-    """The texts of an array such as `argv`."""
+    """Read the strings of an array such as `argv`."""
     texts = []
     array = memory(caller, address, _MOST_ARGUMENTS * _POINTER.size) if address else b""
     for (pointer,) in _POINTER.iter_unpack(array[: len(array) - len(array) % _POINTER.size]):

@@ -38,7 +38,7 @@ def landlock_version() -> int:
 
 
 def drop_capabilities() -> None:
-    """For good: without the ban on new privileges, root would get them back at the next exec."""
+    """Drop all capabilities for good. Without the ban on new privileges, root would regain them at exec."""
     prctl(PR_SET_NO_NEW_PRIVS, 1)
     for capability in range(64):
         try:

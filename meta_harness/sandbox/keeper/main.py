@@ -1,4 +1,4 @@
-"""A keeper's life: start the command, wait, end whatever is left, and pass the status on."""
+"""The keeper's main program: it starts the command, waits, ends whatever is left, and passes the status on."""
 
 import marshal
 import os
@@ -10,9 +10,9 @@ import sys
 from contextlib import suppress
 from typing import NoReturn
 
-from . import family, kernel, walls
-from .plan import Plan
-from .referee import Referee
+from . import confinement, descendants, kernel
+from .plan import KeeperPlan
+from .syscall_handler import SyscallHandler
 
 _LINUX = sys.platform == "linux"
 _STOP = {signal.SIGTERM, signal.SIGINT}
@@ -21,7 +21,7 @@ _WAKE = {signal.SIGCHLD, signal.SIGHUP}
 
 def main(plan_fd: str, host: str, *passed_fds: str) -> NoReturn:
     with open(int(plan_fd), "rb") as file:
-        plan = Plan(*marshal.load(file))
+        plan = KeeperPlan(*marshal.load(file))
     if plan.gateway_socket is not None:
         os.set_inheritable(plan.gateway_socket, False)
     signals = _catch_signals()
@@ -38,14 +38,14 @@ def main(plan_fd: str, host: str, *passed_fds: str) -> NoReturn:
         if plan.seccomp:
             kernel.drop_capabilities()  # The keeper acts for the command, so it must be able to do no more.
         _, listeners, _, _ = socket.recv_fds(ours, 1, 1)
-        status = _wait(child, int(host), signals, Referee(listeners[0], plan) if listeners else None)
+        status = _wait(child, int(host), signals, SyscallHandler(listeners[0], plan) if listeners else None)
     finally:
-        family.end_all(child)
+        descendants.end_all(child)
     _exit_like(status)
 
 
 def _catch_signals() -> int:
-    """A descriptor that yields the number of each signal received."""
+    """Return a descriptor that yields the number of each signal received."""
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
     signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
@@ -55,7 +55,7 @@ def _catch_signals() -> int:
     return reader
 
 
-def _become_command(plan: Plan, keeper: socket.socket) -> NoReturn:
+def _become_command(plan: KeeperPlan, keeper: socket.socket) -> NoReturn:
     try:
         os.setsid()
         signal.set_wakeup_fd(-1)
@@ -65,12 +65,12 @@ def _become_command(plan: Plan, keeper: socket.socket) -> NoReturn:
             kernel.prctl(kernel.PR_SET_PDEATHSIG, signal.SIGKILL)
         options = [word for option, data in plan.option_files for word in (option, _nameless_file(data))]
         if plan.nono_path:
-            walls.raise_walls(plan)
+            confinement.confine(plan)
         if plan.seccomp:
             socket.send_fds(keeper, [b"."], [kernel.install_filter(plan.seccomp)])
-        elif plan.door_filter:
+        elif plan.optional_filter:
             with suppress(OSError):
-                socket.send_fds(keeper, [b"."], [kernel.install_filter(plan.door_filter)])
+                socket.send_fds(keeper, [b"."], [kernel.install_filter(plan.optional_filter)])
         os.execvpe(plan.argv[0], [plan.argv[0], *options, *plan.argv[1:]], plan.env)
     except BaseException as error:
         os.write(2, f"cannot start {plan.argv[0]}: {error}\n".encode(errors="replace"))
@@ -91,23 +91,23 @@ def _release(passed_fds: list[int]) -> None:
         os.dup2(null, fd)
 
 
-def _wait(child: int, host: int, signals: int, referee: Referee | None) -> int:
-    """The command's return code, or that of a killed one when it is time to stop."""
+def _wait(child: int, host: int, signals: int, handler: SyscallHandler | None) -> int:
+    """Answer the command's system calls until it ends or must be stopped, and return its return code."""
     events = select.poll()
     events.register(signals, select.POLLIN)
-    if referee:
-        events.register(referee.listener, select.POLLIN)
+    if handler:
+        events.register(handler.listener, select.POLLIN)
     # The death signal only wakes us: it also comes when just the host's starting thread has ended.
     while os.getppid() == host:
         for fd, event in events.poll(None if _LINUX else 200):
             if fd == signals:
                 if _STOP.intersection(os.read(signals, 4096)):
-                    return family.reap().get(child, -signal.SIGKILL)
-            elif referee and event & select.POLLIN:
-                referee.answer()
+                    return descendants.reap().get(child, -signal.SIGKILL)
+            elif handler and event & select.POLLIN:
+                handler.answer()
             else:
                 events.unregister(fd)
-        if (status := family.reap().get(child)) is not None:
+        if (status := descendants.reap().get(child)) is not None:
             return status
     return -signal.SIGKILL
 

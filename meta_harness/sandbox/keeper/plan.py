@@ -1,4 +1,4 @@
-"""What the host tells a keeper."""
+"""`KeeperPlan`: the command that a keeper is to start, and how it is to be confined."""
 
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ class GuardPlan(NamedTuple):
     own_variables: tuple[str, ...]
 
 
-class Plan(NamedTuple):
+class KeeperPlan(NamedTuple):
     argv: tuple[str, ...]
     env: dict[str, str]
     # Each is put in a nameless file, and the option goes before the arguments with that descriptor.
@@ -31,7 +31,7 @@ class Plan(NamedTuple):
     call_names: dict[int, str] | None = None
     # The descriptor on which connections to the one granted address go to the host.
     gateway_socket: int | None = None
-    # For a door or a guard where there is no other filter. If the kernel refuses it, the command runs without.
-    door_filter: bytes = b""
+    # For the gateway or a guard where there is no other filter. If the kernel refuses it, the command runs without.
+    optional_filter: bytes = b""
     # The fields of a GuardPlan, if the command is a verifier.
     guard: tuple[Any, ...] = ()

@@ -16,8 +16,8 @@ from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.resource import Resource
 from meta_harness.workers.cluster.installation import installed
-from meta_harness.workers.cluster.link import Link, NodeError
-from meta_harness.workers.cluster.spread import SpreadWorker
+from meta_harness.workers.cluster.link import NodeError, NodeLink
+from meta_harness.workers.cluster.replicas import ReplicatedWorker
 from meta_harness.workers.executor import NO_ACCESS, Access, SandboxConfig, Worker
 from meta_harness.workers.local import LocalExecutor
 
@@ -31,7 +31,7 @@ CLOSE_SECONDS = 30
 
 
 def cluster_address() -> str:
-    """Only the forms that make Ray connect. Given nothing, or `local`, it would start a cluster."""
+    """Return RAY_ADDRESS if it makes Ray connect. Given nothing, or `local`, it would start a cluster."""
     address = (variable("RAY_ADDRESS") or "").strip()
     if address == "auto" or re.fullmatch(r"([\w.-]+|\[[0-9A-Fa-f:.]+\]):\d{1,5}", address):
         return address
@@ -49,14 +49,13 @@ class RayExecutor:
         self._control, self._far_control = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._driver: subprocess.Popen[bytes] | None = None
         self._admissions: list[asyncio.Task[None]] = []
-        self._offered: list[Link] = []
-        self._admitted: set[Link] = set()
-        self._early: list[str] = []
-        self._say: Callable[[str], None] = self._early.append
-        """Held back until it is known whether any node can be used."""
+        self._offered: list[NodeLink] = []
+        self._admitted: set[NodeLink] = set()
+        self._held_messages: list[str] = []
+        self._say: Callable[[str], None] = self._held_messages.append
+        """Messages are held back until it is known whether any node can be used."""
         self._expected: int | None = None
-        self._ended = ""
-        """Why no more nodes will come."""
+        self._why_no_more_nodes = ""
 
     @staticmethod
     def check() -> None:
@@ -73,22 +72,26 @@ class RayExecutor:
         self._python = python
         self._start_driver()
         self._installed = await asyncio.to_thread(installed, python)
-        asyncio.get_running_loop().add_reader(self._control, self._hear)
-        if not await _until(lambda: self._expected is not None or bool(self._ended), CONNECT_SECONDS):
-            self._ended = f"it did not answer within {CONNECT_SECONDS} seconds"
+        asyncio.get_running_loop().add_reader(self._control, self._read_from_driver)
+        if not await _until(
+            lambda: self._expected is not None or bool(self._why_no_more_nodes), CONNECT_SECONDS
+        ):
+            self._why_no_more_nodes = f"it did not answer within {CONNECT_SECONDS} seconds"
         if self._expected is None:
             raise MetaHarnessError(
-                f"The Ray cluster at {cluster_address()} cannot be joined: {self._ended.rstrip('.')}. "
+                f"The Ray cluster at {cluster_address()} cannot be joined: {self._why_no_more_nodes.rstrip('.')}. "
                 "It must be running, and this machine must be one of its nodes."
             )
         await asyncio.gather(*self._admissions[: self._expected])
         if not self._alive():
-            reasons = self._early or ["None offers a CPU."]
+            reasons = self._held_messages or ["None offers a CPU."]
             raise MetaHarnessError("\n".join(["No node of the Ray cluster can be used.", *reasons]))
         self._say, nodes = say, len(self._alive())
-        for line in self._early:
+        for line in self._held_messages:
             say(line)
-        say(f"Ray: {nodes} node{'s' * (nodes > 1)}, {self.cores} core{'s' * (self.cores > 1)}.")
+        node_word = "node" if nodes == 1 else "nodes"
+        core_word = "core" if self.cores == 1 else "cores"
+        say(f"Ray: {nodes} {node_word}, {self.cores} {core_word}.")
 
     def _start_driver(self) -> None:
         """Ray gets a process of its own: it prints to stdout, and exits outright when the head is lost."""
@@ -106,7 +109,7 @@ class RayExecutor:
                 start_new_session=True,  # It outlives a killed host just long enough to clear the nodes.
             )
 
-    def _hear(self) -> None:
+    def _read_from_driver(self) -> None:
         """The driver offers a node with its stream, or says that it has offered all that there are so far."""
         data, descriptors = b"", list[int]()
         with suppress(ConnectionError):
@@ -114,7 +117,7 @@ class RayExecutor:
         if not data:
             asyncio.get_running_loop().remove_reader(self._control)
             said = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-            self._ended = self._ended or said[-500:] or "the connection to it ended"
+            self._why_no_more_nodes = self._why_no_more_nodes or said[-500:] or "the connection to it ended"
         elif descriptors:
             stream = socket.socket(fileno=descriptors[0])
             stream.set_inheritable(False)
@@ -123,7 +126,7 @@ class RayExecutor:
             self._expected = len(self._admissions)
 
     async def _admit(self, stream: socket.socket, name: str, cores: int) -> None:
-        link = Link(name, cores, *await asyncio.open_connection(sock=stream))
+        link = NodeLink(name, cores, *await asyncio.open_connection(sock=stream))
         self._offered.append(link)
         try:
             await link.open(self._sandbox_config, self._python, self._installed)
@@ -132,21 +135,23 @@ class RayExecutor:
             self._say(f"Node {name} is refused: {error.reason}")
             return
         self._admitted.add(link)
-        link.listening.add_done_callback(lambda _: self._mourn(link))
+        link.listening.add_done_callback(lambda _: self._report_loss(link))
 
-    def _mourn(self, link: Link) -> None:
+    def _report_loss(self, link: NodeLink) -> None:
         if self._driver:
             self._say(f"Node {link.name} was lost. What it was running starts again.")
 
-    def _alive(self) -> list[Link]:
+    def _alive(self) -> list[NodeLink]:
         return [link for link in self._offered if link in self._admitted and not link.lost]
 
-    async def _links(self) -> list[Link]:
-        await _until(lambda: bool(self._alive() or self._ended), REPLACEMENT_SECONDS)
+    async def _links(self) -> list[NodeLink]:
+        await _until(lambda: bool(self._alive() or self._why_no_more_nodes), REPLACEMENT_SECONDS)
         if links := self._alive():
             return links
-        self._ended = self._ended or f"none joined within {REPLACEMENT_SECONDS:g} seconds"
-        raise MetaHarnessError(f"The Ray cluster has no node left: {self._ended}")
+        self._why_no_more_nodes = (
+            self._why_no_more_nodes or f"none joined within {REPLACEMENT_SECONDS:g} seconds"
+        )
+        raise MetaHarnessError(f"The Ray cluster has no node left: {self._why_no_more_nodes}")
 
     async def start(
         self, files: Files, hash_seed: int, access: Access = NO_ACCESS, resources: Sequence[Resource] = ()
@@ -154,7 +159,7 @@ class RayExecutor:
         # Secrets stay here, granted paths are this machine's, and a node's network leads to Ray's own ports.
         if access != NO_ACCESS:
             return await self.host.start(files, hash_seed, access, resources)
-        return SpreadWorker(self._links, files, hash_seed, resources)
+        return ReplicatedWorker(self._links, files, hash_seed, resources)
 
     async def close(self) -> None:
         driver, self._driver = self._driver, None

@@ -10,7 +10,7 @@ import struct
 from typing import Any
 
 LENGTH = struct.Struct("!Q")
-PULSE_SECONDS = 5
+HEARTBEAT_SECONDS = 5
 """A node reports at least this often."""
 
 

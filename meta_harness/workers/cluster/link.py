@@ -18,7 +18,7 @@ from meta_harness.workers.cluster import frames
 from meta_harness.workers.cluster.installation import difference
 from meta_harness.workers.executor import Fault, GaveUp, Job, JobRequest, NodeLost, SandboxConfig, WorkerLost
 
-SILENT_SECONDS = 24 * frames.PULSE_SECONDS
+SILENT_SECONDS = 24 * frames.HEARTBEAT_SECONDS
 CHUNK_BYTES = 4 << 20
 NOTES: dict[str, type[Logged | Printed]] = {"log": Logged, "print": Printed}
 """All that a node can put in a trace. Calls, costs and scores are the host's to write."""
@@ -46,7 +46,7 @@ class _Order:
             self.ending.set_result((how, content))
 
 
-class Link:
+class NodeLink:
     def __init__(
         self, name: str, cores: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
@@ -57,7 +57,7 @@ class Link:
         self._writer = writer
         self._orders: dict[int, _Order] = {}
         self._resources: dict[str, asyncio.Task[list[Resource]]] = {}
-        self._last_words = "it stopped answering"
+        self._why_gone = "it stopped answering"
         self.listening = asyncio.create_task(self._listen(reader))
 
     @property
@@ -83,7 +83,7 @@ class Link:
                 "open", type(sandbox_config.sandbox), _fields(sandbox_config, "sandbox", "scratch")
             )
         except NodeLost:
-            raise NodeError(self.name, self._last_words) from None
+            raise NodeError(self.name, self._why_gone) from None
 
     async def provide(self, resources: Sequence[Resource]) -> list[Resource]:
         """Sends a task's resources once. The paths that come back are relative to the node's scratch folder."""
@@ -93,7 +93,7 @@ class Link:
         return await asyncio.shield(self._resources[key])
 
     async def _send_resources(self, resources: Sequence[Resource], key: str) -> list[Resource]:
-        """Laid out as in a sweep, so that a folder of them takes one grant."""
+        """Lay the resources out as in a sweep, so that a folder of them takes one grant."""
         sent = [dataclasses.replace(r, path=Path(key, "resources", r.name)) for r in resources]
         for resource, there in zip(resources, sent, strict=True):
             with resource.path.open("rb") as file:
@@ -103,7 +103,7 @@ class Link:
         return sent
 
     async def run(self, worker: int, job: Job, *, forked: bool) -> tuple[Any, bool]:
-        """The job's value, and whether the worker is safe to fork."""
+        """Return the job's value, and whether the worker is safe to fork."""
         fields = _fields(job, "answer", "note", "again")
         value, forkable = await self.order("run", worker, forked, fields, job=job)
         return value, forkable
@@ -151,7 +151,7 @@ class Link:
                 async with asyncio.timeout(SILENT_SECONDS):
                     op, number, content = await frames.read_report(reader)
                 if op == "gone":
-                    self._last_words = str(content)
+                    self._why_gone = str(content)
                 elif (order := self._orders.get(number)) and not order.ending.done():
                     self._receive(order, op, number, content)
                     await asyncio.sleep(0)  # A request is traced before whatever followed it.
@@ -175,13 +175,13 @@ class Link:
         else:
             order.end(op, content)
 
-    async def _answer(self, order: _Order, job: Job, question: int, fields: Json) -> None:
+    async def _answer(self, order: _Order, job: Job, request_id: int, fields: Json) -> None:
         try:
             reply = await job.answer(REQUEST_PARSER.validate_python(fields))
         except Exception as error:
             order.errors.append(error)
             reply = None
-        self._send("answer", question, reply)
+        self._send("answer", request_id, reply)
 
     async def close(self) -> None:
         self._writer.transport.abort()

@@ -46,15 +46,15 @@ class Unanswered(Exception):
     """The host could not answer a request, and has kept the reason."""
 
 
-class Service:
-    """The methods up to `serve` are the orders. Their first argument is the order's number."""
+class NodeService:
+    """Carries out the host's orders. Each method up to `serve` is one, and takes the order's number first."""
 
     def __init__(self, writer: asyncio.StreamWriter, scratch: Path) -> None:
         self._writer = writer
         self._scratch = scratch
         self._workers: dict[int, Worker] = {}
         self._orders: dict[int, asyncio.Task[None]] = {}
-        self._questions: dict[int, asyncio.Future[JobAnswer | None]] = {}
+        self._answers: dict[int, asyncio.Future[JobAnswer | None]] = {}
         self._numbers = itertools.count()
 
     async def describe(self, number: int, python: str | None) -> dict[str, str]:
@@ -90,13 +90,13 @@ class Service:
 
     async def run(self, number: int, name: int, forked: bool, fields: Json) -> tuple[Any, bool]:
         async def answer(request: JobRequest) -> JobAnswer:
-            question = next(self._numbers)
-            self._questions[question] = asyncio.Future()
+            request_id = next(self._numbers)
+            self._answers[request_id] = asyncio.Future()
             try:
-                self._report("ask", number, (question, vars(request)))
-                reply = await self._questions[question]
+                self._report("ask", number, (request_id, vars(request)))
+                reply = await self._answers[request_id]
             finally:
-                del self._questions[question]
+                del self._answers[request_id]
             if reply is None:
                 raise Unanswered
             return reply
@@ -118,28 +118,28 @@ class Service:
             await worker.close()
 
     async def serve(self, reader: asyncio.StreamReader) -> None:
-        pulse = asyncio.create_task(self._pulse())
+        heartbeat = asyncio.create_task(self._send_heartbeats())
         try:
             while True:
                 op, number, arguments = await frames.read_order(reader)
                 if op == "answer":
-                    if (question := self._questions.get(number)) and not question.done():
-                        question.set_result(*arguments)
+                    if (answer := self._answers.get(number)) and not answer.done():
+                        answer.set_result(*arguments)
                 elif op == "cancel":
                     if task := self._orders.get(number):
                         task.cancel()
                 else:
-                    self._orders[number] = asyncio.create_task(self._obey(op, number, arguments))
+                    self._orders[number] = asyncio.create_task(self._carry_out(op, number, arguments))
         finally:
             # First, so that nothing which the ending does to a job is reported.
             self._writer.transport.abort()
-            tasks = [pulse, *self._orders.values()]
+            tasks = [heartbeat, *self._orders.values()]
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
             await asyncio.gather(*(worker.close() for worker in self._workers.values()))
 
-    async def _obey(self, op: str, number: int, arguments: Sequence[Any]) -> None:
+    async def _carry_out(self, op: str, number: int, arguments: Sequence[Any]) -> None:
         try:
             self._report("done", number, await getattr(self, op)(number, *arguments))
         except Fault as fault:
@@ -155,10 +155,10 @@ class Service:
         finally:
             del self._orders[number]
 
-    async def _pulse(self) -> None:
+    async def _send_heartbeats(self) -> None:
         while True:
-            self._report("pulse", 0)
-            await asyncio.sleep(frames.PULSE_SECONDS)
+            self._report("heartbeat", 0)
+            await asyncio.sleep(frames.HEARTBEAT_SECONDS)
 
     def _report(self, op: str, number: int, content: object = None) -> None:
         if not self._writer.is_closing():
@@ -170,7 +170,7 @@ async def serve(stream: socket.socket, scratch: Path) -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, writer.transport.abort)
     with suppress(asyncio.IncompleteReadError, ConnectionError):
-        await Service(writer, scratch).serve(reader)
+        await NodeService(writer, scratch).serve(reader)
 
 
 def main() -> None:

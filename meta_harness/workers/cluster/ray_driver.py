@@ -24,19 +24,19 @@ from meta_harness.workers.cluster import frames
 
 NODE = "meta_harness.workers.cluster.node"
 MOST_BYTES = 8 << 20
-LOOK_SECONDS = 2
+POLL_SECONDS = 2
 CLEAR_SECONDS = 20
 
 
-class Pipe:
+class NodeActor:
     """The actor. Ray sends it by value, so it can start, and say so, on a node that lacks the optimizer."""
 
     def __init__(self) -> None:
-        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
         self._stream, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", NODE], stdin=theirs.fileno(), stderr=self._complaints
+                [sys.executable, "-P", "-m", NODE], stdin=theirs.fileno(), stderr=self._stderr
             )
 
     def send(self, data: bytes) -> None:
@@ -49,80 +49,80 @@ class Pipe:
         return b""
 
     def close(self) -> str:
-        """The last thing that the node's program complained of."""
+        """End the node's program, and return the last line of its standard error."""
         with suppress(OSError):
             self._stream.shutdown(socket.SHUT_RDWR)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(CLEAR_SECONDS)
-        self._complaints.seek(0)
-        return self._complaints.read().decode(errors="replace").strip().rpartition("\n")[2]
+        self._stderr.seek(0)
+        return self._stderr.read().decode(errors="replace").strip().rpartition("\n")[2]
 
 
-class Relay:
+class NodeStream:
     """Carries one node's stream. There is one call at a time in each direction, which keeps the order."""
 
     def __init__(self, node: str, stream: socket.socket) -> None:
-        self.spoke = False
+        self.has_reported = False
         placed = NodeAffinitySchedulingStrategy(node, soft=False)
-        actor: Any = ray.remote(Pipe)
-        self._pipe = actor.options(num_cpus=0, max_concurrency=3, scheduling_strategy=placed).remote()
+        actor: Any = ray.remote(NodeActor)
+        self._actor = actor.options(num_cpus=0, max_concurrency=3, scheduling_strategy=placed).remote()
         self.task = asyncio.create_task(self._run(stream))
 
     async def _run(self, stream: socket.socket) -> None:
         reader, writer = await asyncio.open_connection(sock=stream, limit=MOST_BYTES)
-        ways = [asyncio.create_task(self._down(reader)), asyncio.create_task(self._up(writer))]
-        await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
-        for way in ways:
-            way.cancel()
-        await asyncio.gather(*ways, return_exceptions=True)
-        if self.spoke:
+        directions = [asyncio.create_task(self._to_node(reader)), asyncio.create_task(self._to_host(writer))]
+        await asyncio.wait(directions, return_when=asyncio.FIRST_COMPLETED)
+        for direction in directions:
+            direction.cancel()
+        await asyncio.gather(*directions, return_exceptions=True)
+        if self.has_reported:
             writer.close()
         try:
-            why = await asyncio.wait_for(self._pipe.close.remote(), CLEAR_SECONDS)
+            why = await asyncio.wait_for(self._actor.close.remote(), CLEAR_SECONDS)
         except (RayError, TimeoutError) as error:
             why = str(error).strip().rpartition("\n")[2]
-        if not self.spoke:
+        if not self.has_reported:
             writer.write(frames.report("gone", 0, f"the optimizer does not start there: {why}"))
             writer.close()
-        ray.kill(self._pipe)
+        ray.kill(self._actor)
 
-    async def _down(self, reader: asyncio.StreamReader) -> None:
+    async def _to_node(self, reader: asyncio.StreamReader) -> None:
         while data := await reader.read(MOST_BYTES):
-            await self._pipe.send.remote(data)
+            await self._actor.send.remote(data)
 
-    async def _up(self, writer: asyncio.StreamWriter) -> None:
-        while data := await self._pipe.receive.remote():
-            self.spoke = True
+    async def _to_host(self, writer: asyncio.StreamWriter) -> None:
+        while data := await self._actor.receive.remote():
+            self.has_reported = True
             writer.write(data)
             await writer.drain()
 
 
-def offer_new_nodes(host: socket.socket, nodes: list[dict[str, Any]], relays: dict[str, Relay]) -> None:
-    """Also those whose program has worked before and has since died, as it may when memory runs out."""
+def offer_new_nodes(host: socket.socket, nodes: list[dict[str, Any]], streams: dict[str, NodeStream]) -> None:
+    """Offer the host each new node, and each whose program has worked and then died, as when memory ran out."""
     for node in nodes:
         key, cores = node["NodeID"], int(node["Resources"].get("CPU", 0))
-        earlier = relays.get(key)
-        if node["Alive"] and cores and (not earlier or (earlier.task.done() and earlier.spoke)):
+        earlier = streams.get(key)
+        if node["Alive"] and cores and (not earlier or (earlier.task.done() and earlier.has_reported)):
             ours, theirs = socket.socketpair()
             with theirs:
                 offer = {"name": f"{node['NodeManagerHostname']}/{key[:6]}", "cores": cores}
                 socket.send_fds(host, [json.dumps(offer).encode()], [theirs.fileno()])
-            relays[key] = Relay(key, ours)
+            streams[key] = NodeStream(key, ours)
 
 
 async def serve(host: socket.socket, host_gone: threading.Event) -> None:
-    relays: dict[str, Relay] = {}
+    streams: dict[str, NodeStream] = {}
     list_nodes: Callable[[], list[dict[str, Any]]] = ray.nodes
     with suppress(ConnectionError):
-        offer_new_nodes(host, list_nodes(), relays)
+        offer_new_nodes(host, list_nodes(), streams)
         host.send(b"all")
-        while not await asyncio.to_thread(host_gone.wait, LOOK_SECONDS):
-            offer_new_nodes(host, await asyncio.to_thread(list_nodes), relays)
-    await asyncio.gather(*(relay.task for relay in relays.values()))
+        while not await asyncio.to_thread(host_gone.wait, POLL_SECONDS):
+            offer_new_nodes(host, await asyncio.to_thread(list_nodes), streams)
+    await asyncio.gather(*(stream.task for stream in streams.values()))
 
 
 def watch(host: socket.socket, host_gone: threading.Event) -> None:
-    """In a thread, since any call to Ray can block for minutes when the head is gone."""
+    """Exit soon after the host has gone. This runs in a thread, since a call to Ray can block for minutes."""
     with suppress(OSError):
         host.recv(1)
     host_gone.set()

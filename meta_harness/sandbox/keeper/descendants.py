@@ -1,4 +1,4 @@
-"""The keeper's descendants. As a subreaper it inherits every orphan, so none can leave the family."""
+"""Finds and ends the keeper's descendants. As a subreaper it inherits every orphan, so none can escape."""
 
 import errno
 import os
@@ -9,7 +9,7 @@ from contextlib import suppress
 
 
 def reap() -> dict[int, int]:
-    """The return codes of the children that have ended."""
+    """Collect the return codes of the children that have ended."""
     ended = {}
     with suppress(ChildProcessError):
         while (result := os.waitpid(-1, os.WNOHANG))[0]:
@@ -37,25 +37,25 @@ def includes(pid: int) -> bool:
     while parent not in (0, os.getpid()):
         try:
             parent = _parent(parent)
-        except ProcessLookupError:  # An ancestor has just ended, so the line has changed.
+        except ProcessLookupError:  # An ancestor has just ended, so the ancestry has changed.
             return _parent(pid) == os.getpid()
     return parent != 0
 
 
 def lineage(thread: int) -> list[int]:
-    """The process that a thread belongs to, then its ancestors below the keeper."""
+    """Return the process that a thread belongs to, then its ancestors below the keeper."""
     with open(f"/proc/{thread}/status", "rb") as facts:
         line = [next(int(fact.split()[1]) for fact in facts if fact.startswith(b"Tgid:"))]
     while line[-1] not in (0, os.getpid()):
         try:
             line.append(_parent(line[-1]))
-        except ProcessLookupError:  # An ancestor has just ended, so the line has changed.
+        except ProcessLookupError:  # An ancestor has just ended, so the ancestry has changed.
             return lineage(thread)
     return line[:-1]
 
 
 def includes_group(group: int) -> bool:
-    """One member settles it: a group lies within one session, and the command began its own."""
+    """Whether a process group descends from the keeper. One member decides, as a group lies within one session."""
     for pid in _processes():
         with suppress(ProcessLookupError):
             if os.getpgid(pid) == group:

@@ -12,7 +12,7 @@ from importlib.util import module_from_spec
 from types import ModuleType
 
 from . import kernel
-from .plan import Plan
+from .plan import KeeperPlan
 
 _WRITABLE_DEVICES = ("/dev/null", "/dev/zero", "/dev/full")
 _READABLE = ("/dev/random", "/dev/urandom", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat")
@@ -20,7 +20,7 @@ _READ_FILE, _REFER = 1 << 2, 1 << 13
 _PATH_BENEATH = 1
 
 
-def raise_walls(plan: Plan) -> None:
+def confine(plan: KeeperPlan) -> None:
     nono_py = _import_nono(plan.nono_path)
     read = [*plan.read, *filter(os.path.exists, _READABLE)]
     write = [*plan.write, *filter(os.path.exists, _WRITABLE_DEVICES)]
