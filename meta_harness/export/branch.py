@@ -29,14 +29,14 @@ Entries = dict[str, tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class ExportedBranch:
+class WrittenBranch:
     repository: Path
     base: str
     commit: str
     notes: list[str]
 
 
-def write_branch(folder: Path, name: str, start: Files, files: Files, message: str) -> ExportedBranch:
+def write_branch(folder: Path, name: str, start: Files, files: Files, message: str) -> WrittenBranch:
     """`start` is the snapshot that was taken of `folder`, and `files` is what has become of it."""
     try:
         with git.Repo(folder, search_parent_directories=True, expand_vars=False) as repo:
@@ -59,7 +59,7 @@ class _BranchWriter:
         self._root = Path(repo.working_tree_dir or "").resolve()
         self._prefix = PurePosixPath(folder.resolve().relative_to(self._root))
 
-    def write(self, name: str, start: Files, files: Files, message: str) -> ExportedBranch:
+    def write(self, name: str, start: Files, files: Files, message: str) -> WrittenBranch:
         self._git.check_ref_format("--branch", name)
         if not (
             commits := self._git.rev_list("--ignore-missing", f"-{SEARCHED_COMMITS}", "HEAD", "--").split()
@@ -77,7 +77,7 @@ class _BranchWriter:
         self._require_no_overwrite(base, tree, files.keys() - start.keys())
         commit = self._commit(tree, base, message)
         self._git.branch("--no-track", "--", name, commit)
-        return ExportedBranch(self._root, base, commit, _notes(base != commits[0], differing, uncommittable))
+        return WrittenBranch(self._root, base, commit, _notes(base != commits[0], differing, uncommittable))
 
     def _under_prefix(self, files: Files) -> dict[str, bytes]:
         return {str(self._prefix / path): content for path, content in files.items()}
