@@ -5,8 +5,8 @@ import json
 from contextlib import closing
 
 import pytest
-from meta_harness.archive.recording import Recording
 
+from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.gateway.server import HttpRequest
 from meta_harness.gateway.service import Gateway
