@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from meta_harness.records.base import Files, Json, Record
 from meta_harness.records.errors import InputError
-from meta_harness.records.events import Logged
 from meta_harness.records.task import Grade, Item, Task, TaskSpec
 from meta_harness.records.validation import validated
 
 if TYPE_CHECKING:  # Reading a sweep needs a scorer's version, but nothing that runs one.
     from meta_harness.environments.base import Environment, EnvironmentInstance, RecordedEpisode
+    from meta_harness.records.events import Logged
     from meta_harness.scorers.judge import Judges
     from meta_harness.workers.executor import Executor, SandboxConfig
 
@@ -34,7 +34,7 @@ class Attempt:
 
     answer: str
     item: Item
-    logs: Sequence[Logged]
+    logs: "Sequence[Logged]"
     environment: "EnvironmentInstance | RecordedEpisode | None"
     trial: int
 
