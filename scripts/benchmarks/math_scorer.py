@@ -47,7 +47,7 @@ async def measure(grader, name, solutions, answers):
 
 async def main(gsm8k, math500):
     with wiring.scratch_folder("benchmark") as scratch:
-        site = SandboxConfig(wiring.working_sandbox({}), scratch, (), Limits(), {})
+        site = SandboxConfig(wiring.working_sandbox("auto"), scratch, (), Limits(), {})
         task = Task(TaskSpec(name="math", description="", scorer="math"), {})
         grader = Grader(task, LocalExecutor(site), None, site, None)
         await grader.load()

@@ -21,7 +21,7 @@ SCORERS = ["exact", "label_set", "number", "math", "scorer.py:score"]
 
 def grades(folder, scorer, attempts, options=None):
     async def grade_all():
-        site = SandboxConfig(wiring.working_sandbox({}), folder, (), Limits(), {})
+        site = SandboxConfig(wiring.working_sandbox("auto"), folder, (), Limits(), {})
         spec = TaskSpec(name="t", description="", scorer=scorer, scorer_options=options or {})
         grader = Grader(Task(spec, {}, OWN), LocalExecutor(site), None, site, None)
         try:

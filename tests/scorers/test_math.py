@@ -62,7 +62,7 @@ WRONG = [
 
 def grades(tmp_path, pairs, **options):
     async def grade_all():
-        site = SandboxConfig(wiring.working_sandbox({}), tmp_path, (), Limits(), {})
+        site = SandboxConfig(wiring.working_sandbox("auto"), tmp_path, (), Limits(), {})
         task = Task(SPEC.model_copy(update={"scorer_options": options}), {})
         grader = Grader(task, LocalExecutor(site), None, site, None)
         try:
