@@ -32,7 +32,8 @@ def misreported_candidate(archive: Archive, candidate: Candidate) -> str | None:
 async def misreported_verdict(archive: Archive) -> str | None:
     """Describe the first wrong figure in the result of any opening, or in the current result."""
     stored: list[tuple[Pick | None, Result | None]] = [(p, archive.result_of(p)) for p in archive.picks()]
-    stored.append((archive.pick(), archive.result()))
+    if (current := (archive.pick(), archive.result())) not in stored:
+        stored.append(current)
     for pick, result in stored:
         if not (pick and result and result.winner) or _was_regraded_since(archive, result):
             continue

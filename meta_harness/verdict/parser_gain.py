@@ -15,10 +15,14 @@ from meta_harness.stats.metric import GradedItem
 
 
 def parser_gain(
-    archive: Archive, baseline: str, winner_table: ScoreTable, baseline_table: ScoreTable, split: Split
+    archive: Archive,
+    baseline: str,
+    winner_table: ScoreTable,
+    baseline_table: ScoreTable,
+    split: Split,
+    whole: Difference,
 ) -> ParserGain | None:
-    """Read the baseline's recorded replies again. The two tables hold the same items."""
-    whole = winner_table.gain_over(baseline_table)
+    """Read the baseline's recorded replies again. The tables hold the same items, and differ by `whole`."""
     tasks = winner_table.task_names
     specs = {
         task.spec.name: task.spec
@@ -36,7 +40,7 @@ def parser_gain(
             # Only what the winner gained on the item can be a part of its gain.
             credited[number] = ours if reread.score >= ours.score else reread
     items = sum(credited[number].score > row.score for number, row in baseline_table.rows.items())
-    rest = winner_table.gain_over(replace(baseline_table, rows=credited))
+    rest = winner_table.gain_over(replace(baseline_table, rows=credited)) if items else whole
     finding = _finding(whole, rest, items)
     if unchecked := [task for task in tasks if task not in specs]:
         finding += (

@@ -107,7 +107,7 @@ def result_for(archive: Archive, pick: Pick) -> Result:
         gap=fmean(searched) - winner.score if held and searched else None,
         frontier=pick.frontier,
         heldout=heldout,
-        parser_gain=parser_gain(archive, pick.baseline, tables.ours, tables.theirs, tables.split),
+        parser_gain=parser_gain(archive, pick.baseline, tables.ours, tables.theirs, tables.split, measured),
         notes=(*pick.notes, *_notes(archive, pick, tables)),
     )
     gain = _sentence_on_gain(result, measured, winner, baseline)
