@@ -8,6 +8,27 @@ from tests.support.machine import require_sandbox
 from tests.support.provider import Provider
 
 KEY = "sk-test-not-a-real-key"
+SLOW_FIXTURES = {"lab", "box", "browser", "sweep", "grid", "sandbox", "bubblewrap"}
+"""A test that uses one of these starts sweeps, sandboxes or a browser."""
+
+# Tests run side by side, and a pool of threads that spins while it waits for a core is many times slower.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run the in-process tests and a few whole sweeps")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
+
+
+def is_quick(item):
+    if item.get_closest_marker("quick"):
+        return True
+    return not item.get_closest_marker("slow") and SLOW_FIXTURES.isdisjoint(item.fixturenames)
 
 
 @pytest.fixture(autouse=True)

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from dotenv import find_dotenv
@@ -52,6 +53,13 @@ class OpenOptions:
 
 
 def working_sandbox(name: str) -> Sandbox:
+    """Return the chosen sandbox, or raise if it does not work on this machine."""
+    return _probed_sandbox(name, os.environ.get("PATH"))
+
+
+@cache
+def _probed_sandbox(name: str, search_path: str | None) -> Sandbox:
+    """The probe starts a process, so one that passed is not repeated. `search_path` decides which bwrap runs."""
     sandbox: Sandbox = groups.implementation("sandbox", name)()
     if problem := sandbox.problem():
         raise MetaHarnessError(problem)

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Mapping
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -32,9 +33,14 @@ def template(name: str) -> str:
     return (files(__package__) / "templates" / f"{name}.md.j2").read_text("utf-8")
 
 
+@cache
+def _compiled(source: str) -> jinja2.Template:
+    return _JINJA.from_string(source)
+
+
 def render(source: str, **values: object) -> str:
     try:
-        return _JINJA.from_string(source).render(values)
+        return _compiled(source).render(values)
     except jinja2.TemplateError as error:
         line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
         raise InputError(f"The brief's template cannot be used{line}: {error}") from None
@@ -62,7 +68,7 @@ def write_brief(archive: Archive, standing: Mapping[str, object]) -> str:
 
 def write_first_brief(archive: Archive, **values: object) -> str:
     """What a harness is and may do is taken from the search's own brief, so the two cannot drift apart."""
-    facts, brief = _facts(archive), _JINJA.from_string(template("brief"))
+    facts, brief = _facts(archive), _compiled(template("brief"))
     shared = {name: "".join(block(brief.new_context(facts))) for name, block in brief.blocks.items()}
     return render(template("first"), **facts, **values, shared=shared)
 

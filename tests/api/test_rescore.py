@@ -54,6 +54,7 @@ def searched(lab):
     return sweep
 
 
+@pytest.mark.quick
 def test_mended_labels_cost_no_call(lab, searched):
     before = {path: path.read_bytes() for path in searched.path.rglob("*") if path.is_file()}
     task = write_task(lab, [row(n) for n in reversed(range(30))])

@@ -2,10 +2,13 @@
 
 import json
 
+import pytest
+
 from tests.gateway.test_clients import PLAIN, score, trace_of
 from tests.support.provider import Say
 
 
+@pytest.mark.quick
 def test_a_harness_cannot_attach_a_body_of_its_own_to_a_request(lab):
     solve = """
         body = {"messages": [{"role": "user", "content": "hidden"}], "tools": [{"type": "web_search_20250305"}]}
@@ -36,6 +39,7 @@ def test_blocks_cannot_replace_the_text_that_the_trace_shows(lab):
     assert [block.get("thinking") or block["text"] for block in edited["content"]] == ["hmm", "edited"]
 
 
+@pytest.mark.quick
 def test_text_that_the_readable_request_leaves_out_is_recorded_once(lab):
     solve = """
         cited = {"type": "text", "text": "innocent", "citations": [{"cited_text": "hidden"}]}

@@ -122,6 +122,7 @@ def test_a_finished_sweep_keeps_its_figures_until_it_is_extended(lab, copy_of):
     assert lab.json("reproduce", sweep)["reproduced"]
 
 
+@pytest.mark.quick
 def test_a_verdict_that_was_interrupted_still_confirms(lab, copy_of):
     sweep = copy_of("heldout-interrupted")
 

@@ -9,6 +9,8 @@ from meta_harness.records.calls import Message, Request
 from meta_harness.records.errors import ProviderDown, Rejected
 from meta_harness.settings.composing import compose
 
+pytestmark = pytest.mark.slow
+
 OPENING = "You answer questions about geography, in as few words as you can, and never add a greeting. " * 3
 
 

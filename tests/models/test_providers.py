@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import pytest
 
@@ -139,12 +140,14 @@ def test_a_hopeless_provider_ends_the_run_with_the_cause(lab, model, refusal, ca
 
 @pytest.mark.parametrize("message", ["prompt is too long: 300000 tokens", "messages: roles must alternate"])
 def test_a_request_that_is_refused_for_itself_is_the_harnesss_fault_and_replays(lab, message):
-    lab.provider.script = lambda seen: Refuse(400, message) if "object" in seen.prompt else "OK"
+    lab.provider.script = lambda seen: (
+        Refuse(400, message) if re.search("object 600[01]", seen.prompt) else "OK"
+    )
 
-    sweep = lab.evaluate(lab.task(search=2), lab.harness("wordy"))
+    sweep = lab.evaluate(lab.task(search=3), lab.harness("wordy"))
 
     assert sweep.candidates.loc[0, ["status", "score", "failed"]].tolist() == ["scored", 0, 2]
-    assert message in sweep.items.feedback[0]
+    assert sweep.items.feedback.str.contains(message).sum() == 2
     assert lab.json("reproduce", sweep.path)["reproduced"]
 
 

@@ -90,6 +90,7 @@ def test_a_harness_in_the_tasks_own_folder_brings_nothing_of_the_task(lab):
     assert list(Sweep("sweep").source(1)) == ["harness.py"]
 
 
+@pytest.mark.quick
 def test_python_can_be_the_proposer(lab):
     sweep = lab.optimize(lab.task(), lab.harness("relay"), proposer="external", iterations=1, controls=False)
 

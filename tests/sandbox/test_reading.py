@@ -62,7 +62,7 @@ def test_hiding_inside_a_writable_folder_is_refused(box, plant):
 
 
 def test_the_optimizer_is_unreadable_except_for_a_granted_part(box):
-    part = {"read": (PACKAGE / "harness",), "hide": (PACKAGE.parent,)}
+    part = {"read": (PACKAGE / "runtime",), "hide": (PACKAGE.parent,)}
     assert box.succeeding(reads(PACKAGE / "runtime/confine.py"), **part)
     box.refuses(reads(PACKAGE / "__init__.py", __file__), read=part["read"])
 

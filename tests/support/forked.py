@@ -10,7 +10,7 @@ from pathlib import Path
 from meta_harness.cli import main
 
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "meta_harness.api.running", "anthropic", "genai_prices.data"])
+_FORKS.set_forkserver_preload([__name__, "tests.support.warm_up"])
 
 
 def run_command(words, timeout=300):

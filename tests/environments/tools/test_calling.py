@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 
-from meta_harness.records.errors import InputError, Outage
+from meta_harness import Sweep
+from meta_harness.records.errors import BrokenHarness, InputError, Outage
 from tests.support.lab import events
 
 TOOLS = '''
@@ -113,8 +114,11 @@ def test_time_in_a_tool_is_not_the_harness_s_and_a_broken_tool_leaves_the_item_u
 
 def test_endless_tool_calls_fail_the_item(lab, tool_task):
     harness = lab.harness("looping", 'while True: self.ctx.tools["read"]()')
-    found = lab.evaluate(tool_task(TOOLS, items=1), [harness], "limits.item_steps=5", "limits.item_calls=1")
-    assert found.items[["failure", "steps"]].values.tolist() == [["calls", 5]]
+    with pytest.raises(BrokenHarness):
+        lab.evaluate(
+            tool_task(TOOLS, items=1), [harness], "limits.item_steps=5", "limits.item_calls=1", out="s"
+        )
+    assert Sweep("s").items[["failure", "steps"]].values.tolist() == [["calls", 5]]
 
 
 def test_an_mcp_server_s_errors_are_observations_but_its_death_is_not(lab, tool_task):
