@@ -18,6 +18,8 @@ def modules():
 
 
 def exported_by(package, modules):
+    if package == "blocks":  # Harnesses may use every block whose name has no leading underscore.
+        return [path.stem for path in ROOT.glob("blocks/[!_]*.py")]
     for node in modules[Path(package, "__init__.py")].body:
         if isinstance(node, ast.Assign | ast.AnnAssign) and ast.unparse(node).startswith("__all__"):
             return ast.literal_eval(node.value)

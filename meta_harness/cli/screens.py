@@ -18,7 +18,7 @@ from meta_harness.report.tables import ReportTable
 from meta_harness.scorers.versions import outdated_scorers
 
 if TYPE_CHECKING:
-    from meta_harness.api.checking.check import Finding
+    from meta_harness.api.checking.check import CheckResult
     from meta_harness.api.describing import FirstHarness
     from meta_harness.api.reproduction import LiveScore, Reproduction
     from meta_harness.verdict.replay import Replayed
@@ -40,7 +40,7 @@ def new_task(
     terminal.show(f"Next: {command('check', folder)}")
 
 
-def findings(terminal: Terminal, found: Sequence["Finding"], as_json: bool) -> None:
+def findings(terminal: Terminal, found: Sequence["CheckResult"], as_json: bool) -> None:
     if as_json:
         terminal.show_json([finding.model_dump(exclude={"exit_status"}) for finding in found])
         return

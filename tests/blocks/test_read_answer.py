@@ -15,7 +15,8 @@ STARS = ("1", "2", "3", "4", "5")
 
 
 def read(reply, scorer="exact", labels=(), description="Do it.", **options):
-    spec = TaskSpec(name="task", description=description, scorer=scorer, labels=labels)
+    rubric = {"criteria": [{"name": "right", "description": "It is right."}]} if scorer == "judge" else {}
+    spec = TaskSpec(name="task", description=description, scorer=scorer, scorer_options=rubric, labels=labels)
     return read_answer(reply, TaskInfo(**scorer_for(spec).task_info()), **options)
 
 

@@ -37,7 +37,7 @@ from meta_harness.tasks.graded_answers import Graded, read_grades
 from meta_harness.workers.executor import SandboxConfig
 
 
-class Finding(Record):
+class CheckResult(Record):
     check: str
     ok: bool
     detail: str
@@ -56,7 +56,7 @@ class Check:
             raise InputError("--grades measures a judge. Name exactly one task with `scorer: judge`.")
         self._grades: list[Graded] = read_grades(grades, self._judged[0].origins[0]) if grades else []
 
-    async def run(self) -> list[Finding]:
+    async def run(self) -> list[CheckResult]:
         """A step that fails does not hide the later ones."""
         steps: dict[str, Callable[[], Awaitable[str]]] = {
             "data": self._data,
@@ -76,11 +76,11 @@ class Check:
         findings = []
         for name, step in steps.items():
             try:
-                findings.append(Finding(check=name, ok=True, detail=await step()))
+                findings.append(CheckResult(check=name, ok=True, detail=await step()))
             except MetaHarnessError as error:
                 # `evaluate` needs no proposer, so a task can be fit for use without one.
                 status = 0 if name == "proposer" else error.exit_status
-                findings.append(Finding(check=name, ok=False, detail=str(error), exit_status=status))
+                findings.append(CheckResult(check=name, ok=False, detail=str(error), exit_status=status))
         return findings
 
     async def _data(self) -> str:
