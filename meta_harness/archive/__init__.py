@@ -9,6 +9,7 @@ __all__ = [
     "creation",
     "files",
     "grid",
+    "history",
     "inheritance",
     "narrative",
     "proposals",
