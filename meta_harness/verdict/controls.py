@@ -24,7 +24,7 @@ NOISE_TRIALS = 3
 CONTROLS: tuple[ControlName, ...] = ("model use", "sampling", "noise")
 
 
-class Finding(NamedTuple):
+class ControlFinding(NamedTuple):
     text: str
     figures: dict[str, float | list[float]]
 
@@ -81,9 +81,9 @@ class Controls:
         try:
             finding = await checks[name]()
         except CapReached as cap:
-            finding = Finding(f"Not measured: {cap} left no room.", {})
+            finding = ControlFinding(f"Not measured: {cap} left no room.", {})
         except NothingScored:
-            finding = Finding("Not measured: its items could not be scored.", {})
+            finding = ControlFinding("Not measured: its items could not be scored.", {})
         return Control(name=name, finding=finding.text, figures=finding.figures)
 
     async def _run(self, candidate: Candidate, stage: Stage) -> ScoreTable:
@@ -93,9 +93,11 @@ class Controls:
             raise NothingScored
         return table
 
-    async def model_use(self) -> Finding:
+    async def model_use(self) -> ControlFinding:
         if not self._winner.calls and not self._ours.measured().calls_per_item:
-            return Finding("The winner makes no model calls: its score is the code's alone.", {"calls": 0})
+            return ControlFinding(
+                "The winner makes no model calls: its score is the code's alone.", {"calls": 0}
+            )
         blank = (await self._run(self._winner, replace(self._stage, name="blank"))).only(self._ours.rows)
         added = self._ours.gain_over(blank)
         reading = f"the model adds {added}"
@@ -103,22 +105,22 @@ class Controls:
             reading = f"there is no evidence that the model helps it: {added}"
         if not added.gain and all(ours.score == theirs.score for ours, theirs in self._ours.pairs(blank)):
             reading = "it scores the same without the model"
-        return Finding(
+        return ControlFinding(
             f"With every reply blanked the winner scores {blank.score:.3f}, so {reading}.",
             {"blanked": blank.score, "gain": added.gain, "interval": list(added.interval)},
         )
 
-    async def sampling(self) -> Finding:
+    async def sampling(self) -> ControlFinding:
         ours, theirs = (table.measured().calls_per_item for table in (self._ours, self._theirs))
         noun = "call" if ours == 1 else "calls"
         calls = f"The winner makes {ours:.3g} {noun} per item and the baseline {theirs:.3g}"
         if not theirs:
-            return Finding(f"{calls}, so the baseline has nothing to sample.", {})
+            return ControlFinding(f"{calls}, so the baseline has nothing to sample.", {})
         if (votes := int(ours / theirs + 0.5)) < 2:
-            return Finding(f"{calls}, so more sampling does not explain a gain.", {})
+            return ControlFinding(f"{calls}, so more sampling does not explain a gain.", {})
         specs = {task.spec.name: task.spec for task in self._archive.tasks}
         if any(vote_of("", spec) is None for spec in specs.values()):
-            return Finding(f"{calls}, but this scorer's answers cannot be voted on.", {})
+            return ControlFinding(f"{calls}, but this scorer's answers cannot be voted on.", {})
         stage = Stage("vote", self._stage.split, range(votes))
         sampled = (await self._run(self._baseline, stage)).only(self._ours.rows)
         voted = replace(
@@ -130,12 +132,12 @@ class Controls:
             f"{calls}. A majority vote over {votes} runs of the baseline scores {voted.score:.3f}; "
             f"the winner leads it by {lead}, so its gain {reading}."
         )
-        return Finding(
+        return ControlFinding(
             finding,
             {"votes": votes, "voted": voted.score, "gain": lead.gain, "interval": list(lead.interval)},
         )
 
-    async def noise(self) -> Finding:
+    async def noise(self) -> ControlFinding:
         trials = self._trials
         tables = [ScoreTable.read(self._archive, self._winner, Stage.on("search", trials))]
         if trials < NOISE_TRIALS:
@@ -147,7 +149,7 @@ class Controls:
             f"In {len(scores)} trials on the search items the winner scored {min(scores):.3f} to "
             f"{max(scores):.3f} (standard deviation {stdev(scores):.3f})."
         )
-        return Finding(finding, {"scores": scores, "stdev": stdev(scores)})
+        return ControlFinding(finding, {"scores": scores, "stdev": stdev(scores)})
 
 
 def majority_vote(row: GradedItem, spec: TaskSpec) -> GradedItem:
