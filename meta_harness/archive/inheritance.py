@@ -6,7 +6,7 @@ from meta_harness.archive import layout
 from meta_harness.archive.admission import candidate_files
 from meta_harness.archive.files import read_folder, record_bytes, under
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.reply_cache import replays
+from meta_harness.archive.reply_cache import is_reusable
 from meta_harness.archive.trace import event_line, read_events
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import CallFailed, Event, Replied, Sent
@@ -76,7 +76,9 @@ def _replies(archive: Archive) -> bytes:
     for trace in archive.all_traces():
         if not trace.is_relative_to(archive.path(layout.PROPOSER)):
             outcomes: Iterator[Replied | CallFailed] = read_events(trace, Replied, CallFailed)
-            lines |= {event.call: event_line(_already_paid(event)) for event in outcomes if replays(event)}
+            lines |= {
+                event.call: event_line(_already_paid(event)) for event in outcomes if is_reusable(event)
+            }
     return b"".join(lines.values())
 
 

@@ -64,17 +64,19 @@ class Recording:
     """A fixed set of replies, for a replay or an export. It ignores which model gave them."""
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
-        outcomes = (event for event in events if isinstance(event, Replied | CallFailed) and replays(event))
-        self._outcomes = {bare_key(event.call): event for event in outcomes}
+        outcomes = (
+            event for event in events if isinstance(event, Replied | CallFailed) and is_reusable(event)
+        )
+        self._outcomes = {key_without_model(event.call): event for event in outcomes}
 
     def recall(self, key: str) -> Outcome | None:
-        return self._outcomes.get(bare_key(key))
+        return self._outcomes.get(key_without_model(key))
 
     def remember(self, key: str, path: Path, offset: int) -> None:
         """A recording does not grow."""
 
 
-def bare_key(key: str) -> str:
+def key_without_model(key: str) -> str:
     """Return a call's id without its first part, which names the model."""
     return key.partition("-")[2]
 
@@ -132,7 +134,7 @@ def _scan(path: Path) -> tuple[TraceTotals, dict[str, int]]:
             is_reused = isinstance(event, Replied) and event.reused
             if not is_reused and (sent := unsettled.pop(event.call, None)):
                 charges.append((sent.role, event.cost))
-            if replays(event):
+            if is_reusable(event):
                 places[event.call] = offset
     charges += [(lost.role, lost.reserved) for lost in unsettled.values()]
     return TraceTotals(spent=_by_role(charges), elapsed=elapsed), places
@@ -145,7 +147,7 @@ def _by_role(charges: Iterable[tuple[Role, Spend]]) -> dict[Role, Spend]:
     return totals
 
 
-def replays(event: Event) -> bool:
+def is_reusable(event: Event) -> bool:
     """Whether this event answers the same call from now on. A rejection does, but an outage is tried again."""
     return isinstance(event, Replied) or (isinstance(event, CallFailed) and event.rejected)
 

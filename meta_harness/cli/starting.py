@@ -31,7 +31,7 @@ def init(
         Option(help="A sentence from which the proposer writes a first harness. This costs calls."),
     ] = None,
     scorer: Annotated[
-        str | None, Option(help="exact, label_set, number, math or judge. [default: by the targets]")
+        str | None, Option(help="A scorer's name, such as exact or number. [default: by the targets]")
     ] = None,
     encoding: Annotated[str | None, Option(help="The file's encoding, if it is not UTF-8.")] = None,
     sheet: Annotated[str | None, Option(help="The worksheet to read.")] = None,

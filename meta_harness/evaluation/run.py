@@ -23,7 +23,7 @@ from meta_harness.workers.executor import Fault
 from meta_harness.workers.gathering import all_of
 
 
-def kills_among(scores: dict[Slot, Scored]) -> dict[Slot, Scored]:
+def time_or_memory_failures(scores: dict[Slot, Scored]) -> dict[Slot, Scored]:
     """Return the failures by a limit on time or memory. Running the item again might not repeat them."""
     return {slot: scored for slot, scored in scores.items() if scored.failure in ("time", "memory")}
 
@@ -59,7 +59,7 @@ class CandidateRun:
             name = task.spec.name
             # Online learning has to go as it did in the search, or this would be another harness.
             searched = read_scores(archive.trace(candidate, name)) if task.spec.learning == "online" else {}
-            settled = kills_among(searched)
+            settled = time_or_memory_failures(searched)
             if not stage.alters_model:
                 settled |= train_scores_among(searched, task)
             trace = archive.trace(candidate, name, stage.name)

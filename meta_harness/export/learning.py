@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.reply_cache import Outcome, bare_key, replays
+from meta_harness.archive.reply_cache import Outcome, is_reusable, key_without_model
 from meta_harness.archive.trace import read_events, read_scores
 from meta_harness.export.runtime.recipe import TRIAL, Lesson, Recipe, TaskRecipe
 from meta_harness.records.candidate import Candidate
@@ -42,9 +42,9 @@ def _task_recipe(archive: Archive, candidate: Candidate, task: Task) -> TaskReci
         resources={resource.name: resource.hash for resource in task.resources},
         lessons=taken,
         replies={
-            bare_key(event.call): event
+            key_without_model(event.call): event
             for event in outcomes
-            if event.item in steps and event.trial == TRIAL and replays(event)
+            if event.item in steps and event.trial == TRIAL and is_reusable(event)
         },
     )
 

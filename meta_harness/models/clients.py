@@ -28,7 +28,7 @@ class ModelCall:
     """A request that has no recorded reply, on its way from the recorder to a client."""
 
     key: str
-    """The call's id in the trace."""
+    """The call's key, which the trace stores as `call`."""
     request: Request
     record: WriteEvent
     """Writes an event to the caller's trace."""

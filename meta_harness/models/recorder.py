@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from meta_harness.archive.reply_cache import Outcome, replays
+from meta_harness.archive.reply_cache import Outcome, is_reusable
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.models.clients import NO_PREFIX, CountedPrefix, ModelCall, ModelClient
 from meta_harness.records.base import digest, to_json
@@ -63,8 +63,9 @@ def derive_seed(sweep_seed: int, item: str, trial: int) -> int:
 class CallRecorder:
     """Records the calls and events of one item, learning step or proposer's iteration, in one trial.
 
-    A call's key is a hash of `namespace` (which names the task), the item, the trial, the branch, the request,
-    and how often that request has been made before. The candidate is no part of it, so candidates share replies.
+    A call's key is a hash of `namespace` (the task's `run_hash`, or None outside a task), the item, the trial,
+    the branch, the request, and how often that request has been made before. The candidate is no part of it, so
+    candidates share replies.
     A `quiet` recorder repeats work that the trace already holds, and writes only the calls that are new.
     """
 
@@ -82,7 +83,7 @@ class CallRecorder:
         self.trial = trial
         self.quiet = quiet
         self.retry_rejected = False
-        """Whether to send a request again that was refused, other than for length. Never set for a score."""
+        """Whether to send a request again that was refused, other than for length. It stays false for scored calls."""
         self.used = Spend()
         self.oddities = Counter[str]()
         self.logs: list[Logged] = []
@@ -112,7 +113,7 @@ class CallRecorder:
         """Write an event to the trace, even if this recorder is quiet."""
         stamp = {"item": self.item, "trial": self.trial, "at": round(self._calls.clock(), 3)}
         offset = self._trace.write(event.model_copy(update=stamp))
-        if isinstance(event, Replied | CallFailed) and replays(event):
+        if isinstance(event, Replied | CallFailed) and is_reusable(event):
             self._calls.replies.remember(event.call, self._trace.path, offset)
 
     async def call(self, client: ModelClient, request: Request, branch: str = "") -> Reply:

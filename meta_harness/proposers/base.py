@@ -30,9 +30,11 @@ class Assignment:
     earlier_events: Sequence[Event]
     """The transcript of an attempt at this iteration that was interrupted."""
     meter: MeteredClient | None
+    """The client of the proposer's model, or None if the sweep has no such model."""
     allowance: float | None
     """The most dollars that this iteration's proposing may cost."""
     try_draft: Callable[[Proposal, int], Awaitable[str]]
+    """Runs a draft on this many train rows of each task, and returns a report."""
     progress: Progress
 
 
@@ -40,7 +42,7 @@ class Proposer(Protocol):
     def __init__(self, settings: Settings) -> None: ...
 
     def check(self, starting: Sequence[Proposal]) -> None:
-        """Raise InputError if it cannot work from these. Nothing has been spent yet."""
+        """Raise InputError if it cannot work from these starting harnesses. Nothing has been spent yet."""
 
     async def propose(self, assignment: Assignment) -> None:
         """Write `settings.proposals` harness folders into the workspace's `drafts`."""

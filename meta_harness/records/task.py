@@ -137,7 +137,7 @@ class Task:
 
     @property
     def run_hash(self) -> str:
-        """The hash that decides a run. It is part of each call's id.
+        """The task's part of each call's key.
 
         `rescore` keeps it when a task is mended, so that the recorded replies are found again.
         """

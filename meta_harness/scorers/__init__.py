@@ -1,6 +1,6 @@
 """Grades answers. Each scorer is one file, named as in task.yaml, and one line in `registry.py`.
 
-Start at `base.py` for the `Scorer` type, and at `exact.py` for a simple one. An evaluation grades through the
+Start at `base.py` for the `Scorer` type, and at CONTRIBUTING.md for a simple one. An evaluation grades through the
 `Grader` in `grading.py`, which applies the rules that hold for every scorer.
 """
 

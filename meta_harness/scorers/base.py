@@ -58,7 +58,7 @@ class Scorer(ABC):
     """Grades answers to one task's items. A subclass has to write only `grade`.
 
     To compare an answer with a target as text, subclass `TextScorer` instead. Making a scorer must be cheap,
-    since it is also made just to answer questions. Whatever it needs for grading is set up in `load`.
+    since one is also made just to check targets. Whatever it needs for grading is set up in `load`.
     """
 
     version: ClassVar[int] = 1
@@ -80,12 +80,14 @@ class Scorer(ABC):
     has_verifier: ClassVar[bool] = False
     """Whether tests run the attempt's code. Such a scorer writes `try_cheats`."""
     can_reread: ClassVar[bool] = False
-    """Whether a verdict can measure the parser's gain. Such a scorer writes `score_reply`."""
+    """Whether it writes `score_reply`, with which a verdict tells better reading of replies from better answers."""
 
     # A harness finds these three in `ctx.task`.
     answer_kind: ClassVar[Literal["text", "number", "math", "code"]] = "text"
     short_answers: ClassVar[bool] = False
+    """Whether an answer is a short value, and not prose or a program."""
     several_labels: ClassVar[bool] = False
+    """Whether an answer may name several labels."""
 
     targets_are_labels: ClassVar[bool | None] = None
     """Whether targets that repeat are class labels. With None they are, unless all of them are numbers."""

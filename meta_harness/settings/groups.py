@@ -37,6 +37,7 @@ class ProposerTraits:
     harnesses: Sequence[str] = ()
     """Bundled starting harnesses that it needs."""
     ignores_command: bool = False
+    """If true, setting `proposer.command` is an error."""
 
 
 def proposer_traits(kind: str) -> ProposerTraits:

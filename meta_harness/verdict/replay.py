@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.reply_cache import Recording, bare_key
+from meta_harness.archive.reply_cache import Recording, key_without_model
 from meta_harness.archive.trace import Slot, read_attempts, read_events, read_scores, whole_requests
 from meta_harness.environments.base import EnvironmentInstance, RecordedEpisode
 from meta_harness.environments.tool_calls import ToolCallLog
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.evaluator import Evaluator
-from meta_harness.evaluation.run import kills_among, train_scores_among
+from meta_harness.evaluation.run import time_or_memory_failures, train_scores_among
 from meta_harness.models.clients import NotRecorded, OfflineClient
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record, digest_files, to_json
@@ -142,7 +142,7 @@ async def _replay_trace(
         return _TraceCheck(0, f"{missing[0]}: the trace scores an item that the task does not have")
     evaluator = shared.with_calls(CallStore(Recording(events)))
     files, actions = archive.harness(candidate), ToolCallLog(events, is_replay=True)
-    settled = kills_among(scores)
+    settled = time_or_memory_failures(scores)
     if stage != SEARCH and task.spec.learning == "online":
         # Train items that this stage did not run were copied from the search, and have to agree with it.
         ran = {(event.item, event.trial) for event in events if isinstance(event, Start)}
@@ -163,7 +163,7 @@ async def _replay_trace(
     try:
         await all_of(evaluation.score(items[name], trial) for name, trial in sorted(scores) if name in items)
     except NotRecorded as request:
-        unrecorded = bare_key(str(request))
+        unrecorded = key_without_model(str(request))
     finally:
         await evaluation.close()
     return _TraceCheck(
@@ -191,8 +191,10 @@ def _differences(
 
 
 def _request_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:
-    old, new = ({bare_key(key): r for key, r in whole_requests(events).items()} for events in (before, now))
-    answered = {bare_key(event.call) for event in now if isinstance(event, Replied | CallFailed)}
+    old, new = (
+        {key_without_model(key): r for key, r in whole_requests(events).items()} for events in (before, now)
+    )
+    answered = {key_without_model(event.call) for event in now if isinstance(event, Replied | CallFailed)}
     unused = [request for key, request in old.items() if key not in new]
     for number, (key, request) in enumerate(new.items(), 1):
         if old.get(key) == request and key in answered:

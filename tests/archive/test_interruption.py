@@ -103,6 +103,7 @@ def test_out_never_overwrites(lab):
     assert [lab.evaluate(task, harness).path.name for _ in range(2)] == ["colours", "colours-2"]
 
 
+@pytest.mark.filterwarnings("ignore:.*has changed since this sweep began")
 def test_resume_uses_the_frozen_copies_and_refuses_a_frozen_change(lab):
     lab.provider.script = lambda seen: Refuse(401)
     task, harness = lab.task(), lab.harness("careful", asking("carefully"))

@@ -45,7 +45,7 @@ def write(kind, path, text):
         lines = "".join(f"+{line}\n" for line in text.splitlines())
         patch = f"*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch"
         return "exec", f"text(await tools.apply_patch({json.dumps(patch)}))"
-    return "WriteArguments", {"file_path": f"/proposer-workspace/{path}", "content": text}
+    return "Write", {"file_path": f"/proposer-workspace/{path}", "content": text}
 
 
 def proposing(kind):

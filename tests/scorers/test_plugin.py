@@ -94,8 +94,8 @@ def test_the_options_of_a_plug_in_are_checked(lab, entry_points):
 
 
 def test_a_registered_scorer_grades(lab):
-    register_scorer("contains", Contains)
-    task = lab.task(train=0, search=3, heldout=0, extra="scorer: contains")
+    register_scorer("plugin_contains", Contains)
+    task = lab.task(train=0, search=3, heldout=0, extra="scorer: plugin_contains")
     lab.evaluate(task, [lab.harness("two", "return 'red or blue'")], out=lab.folder / "sweep")
     assert sorted(score["score"] for score in outcomes(lab.folder / "sweep")["two"]) == [0, 1, 1]
 

@@ -32,7 +32,7 @@ class TaskRecipe(Record):
     """The hash of each, such as the corpus, by name. It is also the name of its file in `resources/`."""
     lessons: tuple[Lesson, ...]
     replies: dict[str, Replied | CallFailed]
-    """What the model said while the harness loaded and learned, by `bare_key`."""
+    """What the model said while the harness loaded and learned, by `key_without_model`."""
 
 
 class Recipe(Record):
