@@ -18,6 +18,5 @@ __all__ = [
     "running",
     "sweep",
     "this_machine",
-    "transfer",
     "wiring",
 ]

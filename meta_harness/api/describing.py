@@ -8,7 +8,7 @@ from meta_harness.api import wiring
 from meta_harness.api.launching.creating import create
 from meta_harness.api.launching.launch import DEFAULT_HARNESSES, Launch, load_tasks
 from meta_harness.api.this_machine import state
-from meta_harness.archive.files import write_folder
+from meta_harness.archive.files import already_exists, write_folder
 from meta_harness.archive.proposals import proposal_text
 from meta_harness.archive.reader import Archive, is_sweep
 from meta_harness.proposers.workspace import Workspace
@@ -45,7 +45,7 @@ def require_ready(folder: Path, wish: str, overrides: Overrides) -> None:
     if not wish.strip():
         raise InputError("--describe needs a sentence that says what the harness is to do.")
     if (place := folder.expanduser() / HARNESS).exists():
-        raise InputError(f"{place} already exists, and is never overwritten. Move it away first.")
+        raise already_exists(place, "Move it away first.")
     if not is_under_way(folder):
         settings = compose(overrides | ONE_DRAFT)
         if not groups.proposer_traits(kind := settings.proposer.kind).uses_model:

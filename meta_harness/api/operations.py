@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from meta_harness.api.launching.snapshots import Snapshots
-from meta_harness.api.this_machine import folders, state
+from meta_harness.api.this_machine import state
 from meta_harness.api.wiring import OpenOptions, open_session, search_on
 from meta_harness.archive.files import remove_tree
 from meta_harness.archive.proposals import read_proposal
@@ -88,7 +88,7 @@ async def ask(root: Path, options: OpenOptions) -> Brief:
             await search.ask()
         except (SearchOver, CapReached) as reason:
             raise _search_is_over(reason) from None
-        folders.link_workspace(session.archive)
+        state.link_workspace(session.archive)
         # The stored brief names no path of this machine, but a proposer outside has to be told them.
         workspace = search.workspace
         text = brief_for(session.archive, str(workspace.root), f"{_own_command()} try")
@@ -145,7 +145,7 @@ async def try_draft(folder: Path, items: int, options: OpenOptions) -> str:
     if not folder.is_dir():
         raise InputError(f"There is no harness folder at {folder}.")
     async with (
-        open_session(folders.sweep_of_workspace(folder), options) as session,
+        open_session(state.sweep_of_workspace(folder), options) as session,
         session.spending(reserve.for_verdict(session)),
     ):
         return f"# {folder.name}\n{await trying.try_draft(session, read_proposal(folder), items)}"

@@ -11,7 +11,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import read_events
-from meta_harness.evaluation.earlier_grades import needs_live_environment
+from meta_harness.evaluation.evaluation import needs_live_environment
 from meta_harness.models.clients import ModelClients
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record
@@ -21,10 +21,9 @@ from meta_harness.records.events import CallFailed, Event, Replied
 from meta_harness.records.stage import Stage
 from meta_harness.scorers.judge import Judges
 from meta_harness.settings import groups
-from meta_harness.verdict.audit import misreported_verdict
 from meta_harness.verdict.regrading import current_table
-from meta_harness.verdict.replay import Replayed, replay
-from meta_harness.workers.gathering import all_of
+from meta_harness.verdict.replay import Replayed, misreported_verdict, replay
+from meta_harness.workers.executor import all_of
 
 AT_ONCE = 3
 LIVE_TRIALS = 1_000_000

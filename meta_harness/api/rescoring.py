@@ -6,16 +6,15 @@ from pathlib import Path
 
 from meta_harness.api import operations
 from meta_harness.api.blocking import block_on
-from meta_harness.api.launching.config_file import ConfigFile
 from meta_harness.api.launching.creating import create
 from meta_harness.api.launching.earlier import exposure_file, row_history
-from meta_harness.api.launching.launch import Launch, load_tasks, options_for_first_run
+from meta_harness.api.launching.launch import ConfigFile, Launch, load_tasks, options_for_first_run
 from meta_harness.api.this_machine import state
 from meta_harness.api.wiring import OpenOptions
-from meta_harness.archive.creation import require_unused
 from meta_harness.archive.grid import is_grid
 from meta_harness.archive.inheritance import inherited_files
 from meta_harness.archive.reader import Archive
+from meta_harness.archive.writer import require_unused
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Task

@@ -7,9 +7,8 @@ from typing import Any
 
 from meta_harness.api import operations, rescoring
 from meta_harness.api.blocking import block_on
-from meta_harness.api.launching.config_file import ConfigFile
 from meta_harness.api.launching.creating import create
-from meta_harness.api.launching.launch import Launch, options_for_first_run
+from meta_harness.api.launching.launch import ConfigFile, Launch, options_for_first_run
 from meta_harness.api.sweep import Sweep
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.records.progress import Progress

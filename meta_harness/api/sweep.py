@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from meta_harness.archive.reader import Archive
+from meta_harness.records.base import Json
 from meta_harness.records.progress import Progress
 from meta_harness.records.result import Comparison, Result
-from meta_harness.report.rows import CALL_COLUMNS, ITEM_COLUMNS, Row, call_rows, item_rows
+from meta_harness.report.rows import CALL_COLUMNS, ITEM_COLUMNS, call_rows, item_rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,7 +100,7 @@ class Sweep:
         return compare_across((home, home.find(candidate)), (away, away.find(against)), split)
 
 
-def _frame(rows: Iterable[Row], columns: tuple[str, ...] = ()) -> "pd.DataFrame":
+def _frame(rows: Iterable[Json], columns: tuple[str, ...] = ()) -> "pd.DataFrame":
     import pandas as pd
 
     # Arrow's strings cannot hold all that a model can emit.

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from dotenv import find_dotenv
 
-from meta_harness.api.this_machine import folders, own_python, state
+from meta_harness.api.this_machine import own_python, state
 from meta_harness.api.this_machine.migration import migrate
 from meta_harness.archive.files import remove_tree
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import ReplyCache
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.archive.writer import Writer
-from meta_harness.environments.tool_calls import Approver
+from meta_harness.environments.episode import Approver
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.session import Session
 from meta_harness.models.base import Provider
@@ -37,9 +37,8 @@ from meta_harness.sandbox.base import Sandbox
 from meta_harness.scorers.judge import Judges
 from meta_harness.search.steps import Search
 from meta_harness.settings import groups
-from meta_harness.settings.composing import local_paths, require_caps_that_hold
+from meta_harness.settings.composing import local_paths, reopened, require_caps_that_hold
 from meta_harness.settings.overrides import Overrides
-from meta_harness.settings.reopening import reopened
 from meta_harness.workers.executor import Executor, SandboxConfig
 
 
@@ -93,6 +92,14 @@ def scratch_folder(key: str) -> Iterator[Path]:
         yield folder
     finally:
         remove_tree(folder)
+
+
+@contextmanager
+def temporary_sandbox(settings: Settings, tasks: Sequence[Task]) -> Iterator[SandboxConfig]:
+    """For trying the tasks' own code before there is a sweep."""
+    hide = paths_to_hide(origin for task in tasks for origin in task.origins)
+    with scratch_folder("check") as scratch:
+        yield SandboxConfig(working_sandbox(settings.sandbox), scratch, hide, settings.limits, {})
 
 
 def _clear_leftovers(key: str) -> None:
@@ -159,14 +166,14 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
     async with AsyncExitStack() as stack:
         writer = stack.enter_context(closing(Writer(root)))
         settings, models = _checked_settings(writer, options)
-        key = folders.location_key(writer)
+        key = state.location_key(writer)
         sandbox = working_sandbox(settings.sandbox)
         migrate(writer)
         _store_settings(writer, settings)
         _clear_leftovers(key)
         sandbox_config = sandbox_config_for(writer, sandbox, stack.enter_context(scratch_folder(key)))
         reply_cache = stack.enter_context(
-            closing(ReplyCache(writer.all_traces(), folders.reply_cache_file(writer)))
+            closing(ReplyCache(writer.all_traces(), state.reply_cache_file(writer)))
         )
         ledger = Ledger(settings.budget, reply_cache.spent, reply_cache.elapsed, options.progress.spent)
         options.progress.spent(ledger.total)
@@ -193,7 +200,7 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
 def search_on(session: Session) -> Search:
     archive = session.archive
     if archive.manifest.takes_proposals:
-        folder = folders.external_workspace(archive)
+        folder = state.external_workspace(archive)
     else:
         folder = session.sandbox_config.scratch / "workspace"
     return Search(session, build_proposer(session.settings), Workspace(archive, folder))

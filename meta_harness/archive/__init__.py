@@ -5,8 +5,6 @@ event files, and `view` decides what a proposer may read.
 """
 
 __all__ = [
-    "admission",
-    "creation",
     "files",
     "grid",
     "history",

@@ -63,9 +63,16 @@ def new_folder(root: Path) -> Iterator[Path]:
         except OSError as error:
             if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                 raise
-            raise InputError(
-                f"{root} already exists, and is never overwritten. Choose another --out."
-            ) from None
+            raise already_exists(root) from None
+
+
+def is_in_use(place: Path) -> bool:
+    """Whether anything but an empty folder is there."""
+    return place.exists() and (not place.is_dir() or any(place.iterdir()))
+
+
+def already_exists(place: Path, advice: str = "Choose another --out.") -> InputError:
+    return InputError(f"{place} already exists, and is never overwritten. {advice}")
 
 
 def record_bytes(record: object) -> bytes:

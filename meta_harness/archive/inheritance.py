@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from meta_harness.archive import layout
-from meta_harness.archive.admission import candidate_files
 from meta_harness.archive.files import read_folder, record_bytes, under
+from meta_harness.archive.proposals import candidate_files
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import is_reusable
 from meta_harness.archive.trace import event_line, read_events

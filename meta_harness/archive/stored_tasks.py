@@ -17,8 +17,7 @@ from meta_harness.archive.files import (
 from meta_harness.records.base import from_json, to_json
 from meta_harness.records.manifest import FrozenTask
 from meta_harness.records.resource import Resource
-from meta_harness.records.task import SPLITS, Item, Split, Task, TaskSpec
-from meta_harness.records.tooling import Tooling, ToolSettings
+from meta_harness.records.task import SPLITS, Item, Split, Task, TaskSpec, Tooling, ToolSettings
 
 PUBLIC_FIELDS = {"input", "target"}
 """The part of a train row that harnesses and proposers may read."""

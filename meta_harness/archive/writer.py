@@ -1,4 +1,4 @@
-"""Writes a sweep. There is one writer at a time, and each change either happens whole or not at all."""
+"""Makes and writes a sweep. There is one writer at a time, and each change happens whole or not at all."""
 
 import shutil
 from collections.abc import Mapping, Sequence
@@ -7,10 +7,13 @@ from pathlib import Path
 import filelock
 
 from meta_harness.archive import layout
-from meta_harness.archive.admission import as_candidates, candidate_files
 from meta_harness.archive.files import (
+    already_exists,
+    inside,
+    is_in_use,
     keep_to_owner,
     move_into,
+    new_folder,
     read_folder,
     read_record,
     record_bytes,
@@ -19,13 +22,53 @@ from meta_harness.archive.files import (
     write_folder,
 )
 from meta_harness.archive.history import History
-from meta_harness.archive.reader import Archive
+from meta_harness.archive.proposals import as_candidates, candidate_files
+from meta_harness.archive.reader import Archive, is_sweep
+from meta_harness.archive.stored_tasks import task_files
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import Manifest
 from meta_harness.records.result import Pick, Result
 from meta_harness.records.settings import Settings
+from meta_harness.records.task import Task
+
+
+def require_unused(root: Path) -> None:
+    if is_in_use(root):
+        advice = f"Continue it with `meta-harness resume {root}`, or choose" if is_sweep(root) else "Choose"
+        raise already_exists(root, f"{advice} another --out.")
+
+
+def create_sweep(
+    root: Path,
+    manifest: Manifest,
+    tasks: Sequence[Task],
+    starting: Sequence[Proposal],
+    *,
+    blocks: Files,
+    brief_template: bytes | None = None,
+    inherited: Files | None = None,
+) -> None:
+    """The folder appears complete or not at all. `inherited` comes from the module `inheritance`."""
+    files = {layout.MANIFEST: record_bytes(manifest), **under(layout.BLOCKS, blocks)}
+    for candidate, proposal in zip(as_candidates(starting, [], iteration=0), starting, strict=True):
+        files |= candidate_files(candidate, proposal.files)
+    if brief_template is not None:
+        files[layout.BRIEF_TEMPLATE] = brief_template
+    files |= inherited or {}
+    for task in tasks:
+        files |= task_files(task)
+    require_unused(root)
+    with new_folder(root) as draft:
+        write_folder(draft, files)
+        (draft / layout.PRIVATE).mkdir(exist_ok=True)
+        keep_to_owner(draft / layout.PRIVATE)
+        for task in tasks:
+            for resource in task.resources:
+                copy = inside(draft, layout.resource(task.spec.name, resource.name))
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(resource.path, copy)
 
 
 class Writer(Archive):
@@ -38,14 +81,12 @@ class Writer(Archive):
             raise InputError(
                 f"Another process is writing {root}. Wait for it to end; reading works meanwhile."
             ) from None
-        keep_to_owner(
-            self.path(layout.PRIVATE)
-        )  # Unpacking a copy of the sweep may have opened it to others.
+        # Unpacking a copy of the sweep may have opened it to others.
+        keep_to_owner(self.path(layout.PRIVATE))
         self.history = History(self)
         self._empty_inbox()
-        self.manifest = read_record(
-            self.path(layout.MANIFEST), Manifest
-        )  # The inbox may have held a newer one.
+        # The inbox may have held a newer manifest.
+        self.manifest = read_record(self.path(layout.MANIFEST), Manifest)
         self._candidates = {candidate.id: candidate for candidate in super().candidates()}
         self._iterations = super().iterations()
 

@@ -1,5 +1,7 @@
 """The commands that only read a sweep. They are safe on a running one, and on somebody else's."""
 
+import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +9,7 @@ import typer
 from typer import Argument, Context, Option
 
 from meta_harness.cli.arguments import AsJson, CandidateName, Format, SweepPath, terminal_of
+from meta_harness.cli.terminal import command
 
 app = typer.Typer()
 OtherName = Annotated[str | None, Argument(metavar="[OTHER]")]
@@ -36,12 +39,12 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show the sweep's result, or one candidate's hypothesis, figures and source."""
-    from meta_harness.cli import details, screens
+    from meta_harness.cli import screens
 
     if candidate is None:
         screens.outcome(terminal_of(context), sweep, as_json)
     else:
-        details.candidate(terminal_of(context), sweep, candidate, as_json)
+        screens.candidate(terminal_of(context), sweep, candidate, as_json)
 
 
 @app.command()
@@ -53,9 +56,15 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show how a candidate differs from its parent, or how the second differs from the first."""
-    from meta_harness.cli import details
+    from meta_harness.archive.reader import Archive
+    from meta_harness.report import inspection
 
-    details.diff(terminal_of(context), sweep, candidate, other, as_json)
+    terminal = terminal_of(context)
+    changes = inspection.diff_between(Archive(sweep), candidate, other)
+    if as_json:
+        terminal.show_json(changes)
+    else:
+        terminal.show(changes["diff"].rstrip("\n") or "The source is the same.")
 
 
 @app.command()
@@ -71,9 +80,19 @@ def trace(
     as_json: AsJson = False,
 ) -> None:
     """Show all that happened on a candidate's items."""
-    from meta_harness.cli import details
+    from meta_harness.archive.narrative import as_text
+    from meta_harness.archive.reader import Archive
+    from meta_harness.report import inspection
 
-    details.trace(terminal_of(context), sweep, candidate, item, stage, wrong, as_json)
+    terminal = terminal_of(context)
+    attempts = inspection.attempts(Archive(sweep), candidate, item, stage, wrong=wrong)
+    if as_json:
+        terminal.show_json([{"task": task, **dict(event)} for task, events in attempts for event in events])
+        return
+    for task, events in attempts:
+        if text := as_text(events):
+            trial = f", trial {events[0].trial}" if events[0].trial else ""
+            terminal.show(f"=== {task}/{events[0].item}{trial}\n{text}\n")
 
 
 @app.command()
@@ -89,6 +108,64 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Give a candidate's paired gain over another, and the items that it fixed and broke."""
-    from meta_harness.cli import details
+    from meta_harness.archive.reader import Archive
+    from meta_harness.verdict.compare import compare_across
 
-    details.comparison(terminal_of(context), sweep, candidate, other, of, split, as_json)
+    terminal = terminal_of(context)
+    archive = Archive(sweep)
+    away = Archive(of) if of else archive
+    against = away.find(other or "best") if other or of else archive.require_baseline()
+    compared = compare_across((archive, archive.find(candidate)), (away, against), split)
+    if as_json:
+        terminal.show_json(compared)
+        return
+    terminal.paragraph(compared.summary)
+    for task, own in compared.tasks.items() if len(compared.tasks) > 1 else ():
+        terminal.paragraph(f"{task}: {own.score:.3f} against {own.against_score:.3f}, {own}", "- ")
+    for title, items in (("Fixed", compared.fixed), ("Broken", compared.broken)):
+        names = items if len(archive.tasks) > 1 else [item.partition("/")[2] for item in items]
+        terminal.paragraph(f"{title} ({len(items)}): {' '.join(names)}", "- ")
+
+
+@app.command()
+def report(
+    context: Context,
+    sweep: SweepPath,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Where to write. [default: SWEEP/private/report.html]")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a sweep or a grid as one HTML file that works offline."""
+    from meta_harness.report.page.bundle import write_report
+
+    terminal, written = terminal_of(context), write_report(sweep, out)
+    if as_json:
+        terminal.show_json(written)
+    else:
+        terminal.show(f"Wrote {written.path} ({written.bytes / 1e6:.1f} MB).")
+    if written.note:
+        terminal.say(f"{written.note} To see everything: {command('view', sweep)}")
+    if written.hidden_rows:
+        terminal.say("It holds hidden rows, so do not show it to a proposer.")
+
+
+@app.command()
+def view(
+    context: Context,
+    sweep: SweepPath,
+    port: Annotated[int, Option(min=0, max=65535, help="The port on 127.0.0.1; 0 takes a free one.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Serve the report on this machine, following the sweep while it runs."""
+    from meta_harness.report.page.server import Viewer
+
+    terminal = terminal_of(context)
+    with Viewer(sweep, port) as viewer, suppress(KeyboardInterrupt):
+        if as_json:
+            terminal.show_json({"url": viewer.url, "port": viewer.server_port})
+        else:
+            terminal.show(viewer.url)
+        sys.stdout.flush()
+        terminal.say(f"Showing {sweep}. Press Ctrl-C to stop.")
+        viewer.serve_forever()

@@ -44,8 +44,7 @@ def check(
     from meta_harness.api import grid
     from meta_harness.api.blocking import block_on
     from meta_harness.api.checking.check import Check
-    from meta_harness.api.launching.config_file import ConfigFile
-    from meta_harness.api.launching.launch import Launch
+    from meta_harness.api.launching.launch import ConfigFile, Launch
     from meta_harness.cli import screens
     from meta_harness.settings.overrides import parse
 
@@ -74,8 +73,7 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score harnesses on the search items: a sweep with no proposals."""
-    from meta_harness.api.launching.config_file import ConfigFile
-    from meta_harness.api.launching.launch import Launch
+    from meta_harness.api.launching.launch import ConfigFile, Launch
     from meta_harness.api.running import start
     from meta_harness.cli import screens
     from meta_harness.settings.overrides import parse
@@ -106,8 +104,7 @@ def run(
 ) -> None:
     """Search for a better harness."""
     from meta_harness.api import grid
-    from meta_harness.api.launching.config_file import ConfigFile
-    from meta_harness.api.launching.launch import Launch
+    from meta_harness.api.launching.launch import ConfigFile, Launch
     from meta_harness.api.running import start
     from meta_harness.cli import screens
     from meta_harness.settings.overrides import parse
@@ -286,12 +283,12 @@ def transfer(
     as_json: AsJson = False,
 ) -> None:
     """Score the winner against the baseline with other models, or on other tasks."""
-    from meta_harness.api import transfer
+    from meta_harness.api import grid
     from meta_harness.cli import screens
 
     tasks, settings = names_and_settings(words)
     options = open_options(
         context, None, [s for s in settings if s.startswith(("sandbox=", "executor="))], yes
     )
-    root = transfer.start(sweep, tasks, settings, data or (), out, options)
+    root = grid.start_transfer(sweep, tasks, settings, data or (), out, options)
     screens.grid(terminal_of(context), root, as_json, table_format)

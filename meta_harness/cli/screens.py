@@ -1,4 +1,4 @@
-"""What the commands print about a sweep as a whole."""
+"""What the commands print about a sweep and its candidates."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from meta_harness.archive.grid import is_grid
 from meta_harness.archive.reader import Archive
 from meta_harness.cli.terminal import Terminal, command
+from meta_harness.records.calls import in_words
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import BrokenHarness, Outage, ProviderDown
-from meta_harness.records.money import in_words
 from meta_harness.records.result import Result
 from meta_harness.records.task import Task
 from meta_harness.report import overview
 from meta_harness.report.tables import ReportTable
-from meta_harness.scorers.versions import outdated_scorers
+from meta_harness.scorers.registry import outdated_scorers
 
 if TYPE_CHECKING:
     from meta_harness.api.checking.check import CheckResult
@@ -62,6 +62,29 @@ def candidates(
         terminal.show_json(listed)
     else:
         terminal.show(overview.candidate_table(archive, listed).render(style))
+
+
+def candidate(terminal: Terminal, sweep: Path, reference: str, as_json: bool) -> None:
+    from meta_harness.report import inspection
+
+    archive = Archive(sweep)
+    found = archive.find(reference)
+    described = inspection.describe(archive, found)
+    if as_json:
+        terminal.show_json(described)
+        return
+    terminal.show(overview.candidate_table(archive, [found]).render())
+    by_task = ", ".join(f"{task} {score:.3f}" for task, score in found.task_scores.items())
+    facts = {
+        "Reason": found.reason,
+        "By task": by_task if len(found.task_scores) > 1 else "",
+        "Standard error": f"{found.stderr:.3f}" if found.stderr is not None else "",
+        "Parents": ", ".join(found.parents),
+        "Hypothesis": found.hypothesis,
+    }
+    terminal.show("".join(f"\n{name}: {fact}" for name, fact in facts.items() if fact))
+    for name, text in described["files"].items():
+        terminal.show(f"\n--- {name}\n{text.rstrip()}")
 
 
 def items(terminal: Terminal, sweep: Path, as_json: bool, style: str) -> None:

@@ -117,7 +117,7 @@ class Terminal(Progress):
         self._spent = total
 
     def _spending(self) -> str:
-        from meta_harness.records.money import in_words
+        from meta_harness.records.calls import in_words
 
         return f"spent {in_words(self._spent)}" if self._spent else ""
 

@@ -4,4 +4,4 @@ Start at `base.py` for the `Environment` type, and `registry.py` for its kinds: 
 and a terminal (`terminal/`). Every tool call goes through `episode.py`, which records or replays it.
 """
 
-__all__ = ["base", "episode", "registry", "rewards", "scripts", "terminal", "tool_calls", "tool_guest"]
+__all__ = ["base", "episode", "registry", "rewards", "scripts", "terminal", "tool_guest"]

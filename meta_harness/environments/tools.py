@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from meta_harness.archive.files import read_folder
+from meta_harness.archive.files import read_folder, under
 from meta_harness.environments.base import Environment, EnvironmentFault, EnvironmentInstance
 from meta_harness.environments.tool_guest.outages import IN_WORDS
 from meta_harness.models.endpoint import variable
@@ -17,8 +17,7 @@ from meta_harness.records.calls import ToolSpec
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.events import Event, Printed
 from meta_harness.records.settings import Settings
-from meta_harness.records.task import Item, Task
-from meta_harness.records.tooling import ToolGrants, Tooling
+from meta_harness.records.task import Item, Task, ToolGrants, Tooling
 from meta_harness.workers.executor import (
     Access,
     Executor,
@@ -73,7 +72,7 @@ class ToolEnvironment(Environment):
         self._listing = asyncio.Lock()
         self._tools: list[ToolSpec] = []
         guest = read_folder(Path(__file__).with_name("tool_guest"))
-        self._code = {**_under(GUEST, guest), **_under("tools", self.tooling.code)}
+        self._code = {**under(GUEST, guest), **under("tools", self.tooling.code)}
 
     @classmethod
     def applies_to(cls, task: Task) -> bool:
@@ -116,7 +115,7 @@ class ToolEnvironment(Environment):
         return tools
 
     async def open(self, item: Item, trial: int) -> "ToolWorker":
-        files = {**self._code, **_under("item", self.task.item_files.get(item.id, {}))}
+        files = {**self._code, **under("item", self.task.item_files.get(item.id, {}))}
         access = _access_for(self.task)
         return ToolWorker(self, files, access, int(digest([item.id, trial])[:7], 16))
 
@@ -212,7 +211,3 @@ class ToolWorker(EnvironmentInstance):
         worker, self._worker, self._failure = self._worker, None, "its environment is closed"
         if worker:
             await worker.close()
-
-
-def _under(folder: str, files: Files) -> Files:
-    return {f"{folder}/{path}": content for path, content in files.items()}

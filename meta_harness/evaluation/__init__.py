@@ -4,4 +4,4 @@ Start at `evaluation.py`. `run.py` does that for one candidate over all of a swe
 holds the parts of a sweep that is open for writing. `plan.py` estimates what a sweep will cost.
 """
 
-__all__ = ["earlier_grades", "evaluation", "evaluator", "harness_runner", "plan", "run", "session", "totals"]
+__all__ = ["evaluation", "evaluator", "harness_runner", "plan", "run", "session"]

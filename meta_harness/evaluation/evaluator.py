@@ -4,8 +4,8 @@ import asyncio
 import copy
 from collections.abc import Sequence
 
+from meta_harness.environments.episode import Approver
 from meta_harness.environments.registry import environment_class
-from meta_harness.environments.tool_calls import Approver
 from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.errors import TooDear

@@ -1,17 +1,23 @@
-"""Fits a sweep to its budget before the first call, from guesses at what things cost."""
+"""Estimates what a sweep will cost, and fits it to its budget before the first call.
+
+What a judge costs is in the ledger but in no candidate's figures, so it is estimated apart.
+"""
 
 from collections.abc import Sequence
 from statistics import fmean
 
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.trace import read_events
 from meta_harness.environments.registry import environment_class
-from meta_harness.evaluation.judge_costs import guess_judging
 from meta_harness.models.prices import Prices
-from meta_harness.records.base import Record
-from meta_harness.records.calls import Spend, Usage
+from meta_harness.records.base import Record, to_json
+from meta_harness.records.calls import Spend, Usage, in_words
+from meta_harness.records.events import Replied
 from meta_harness.records.manifest import Command
-from meta_harness.records.money import in_words
+from meta_harness.records.plain import counted
 from meta_harness.records.settings import Budget, Settings
 from meta_harness.records.task import Split, Task
+from meta_harness.scorers.registry import uses_judge
 from meta_harness.settings import groups
 
 EXTRAS_SHARE = 0.15
@@ -25,6 +31,10 @@ TOOL_TURNS, TOOL_TURN = 6, Usage(input_tokens=3_000, output_tokens=150)
 """The same for one item of a task with tools."""
 UNITS = ("usd", "tokens", "calls")
 
+INSTRUCTIONS, ANSWER, GRADE = 300, 300, 60
+"""Guesses in tokens: the judge's fixed prompt, an answer with its logs, and one criterion's grade."""
+BYTES_PER_TOKEN = 5
+
 
 class Plan(Record):
     iterations: int | None
@@ -37,11 +47,7 @@ class Plan(Record):
         caps = ", ".join(f"budget.{unit}={cap:.10g}" for unit, cap in self.budget if cap is not None)
         parts = {"proposing": self.proposing, "scoring": self.scoring, "the verdict": self.verdict}
         shares = "; ".join(f"{name} {in_words(spend)}" for name, spend in parts.items() if spend.calls)
-        extent = (
-            ""
-            if self.iterations is None
-            else f"about {self.iterations} iteration{'s' * (self.iterations != 1)}; "
-        )
+        extent = "" if self.iterations is None else f"about {counted(self.iterations, 'iteration')}; "
         return f"Estimated plan for {caps or 'no budget'}: {extent}{shares}."
 
 
@@ -106,4 +112,67 @@ def kept_back(needed: Spend, extras: Spend, budget: Budget) -> Spend:
     caps = [(getattr(budget, unit), getattr(extras, unit)) for unit in UNITS]
     return needed + extras * min(
         [1, *(EXTRAS_SHARE * cap / cost for cap, cost in caps if cap is not None and cost)]
+    )
+
+
+def guess_judging(settings: Settings, tasks: Sequence[Task], split: Split) -> Spend:
+    """For one candidate in one trial, before any call has been made."""
+    if not (model := settings.judge_on(split)):
+        return Spend()
+    prices = Prices(model)
+    return sum((prices.cost(_guess(task)) * len(task.splits[split]) for task in _judged(tasks)), Spend())
+
+
+class JudgingCosts:
+    """Goes by the dearest calls so far, one for each search item: no candidate has cost more than those."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._settings = archive.manifest.settings
+        self._measured: dict[str, tuple[int, Usage]] = {}
+
+    def on(self, split: Split) -> Spend:
+        """For one candidate, in all trials."""
+        if not (model := self._settings.judge_on(split)):
+            return Spend()
+        prices, tasks = Prices(model), _judged(self._archive.tasks)
+        costs = (prices.cost(self._usage(task)) * len(task.splits[split]) for task in tasks)
+        return sum(costs, Spend()) * self._settings.trials
+
+    def reservation(self) -> Spend:
+        """What has to be free for the last held-out grade to be asked for."""
+        if not (model := self._settings.judge_on("heldout")):
+            return Spend()
+        prompt = max(self._usage(task).input_tokens for task in _judged(self._archive.tasks))
+        return Prices(model).at_most(prompt * BYTES_PER_TOKEN, model.max_tokens)
+
+    def _usage(self, task: Task) -> Usage:
+        name = task.spec.name
+        trace = self._archive.judge_trace(name)
+        size = trace.stat().st_size if trace.exists() else 0
+        # Read again only once it has grown by a tenth, or a long sweep would spend its time here.
+        if name not in self._measured or size > 1.1 * self._measured[name][0]:
+            usages = sorted((e.reply.usage for e in read_events(trace, Replied)), key=lambda u: -u.tokens)
+            dearest = usages[: len(task.splits["search"])] or [_guess(task)]
+            self._measured[name] = (
+                size,
+                Usage(
+                    input_tokens=round(fmean(usage.input_tokens for usage in dearest)),
+                    output_tokens=round(fmean(usage.output_tokens for usage in dearest)),
+                ),
+            )
+        return self._measured[name][1]
+
+
+def _judged(tasks: Sequence[Task]) -> list[Task]:
+    return [task for task in tasks if uses_judge(task)]
+
+
+def _guess(task: Task) -> Usage:
+    row = fmean([len(f"{item.input}{item.target or ''}".encode()) for item in task.splits["search"]] or [0])
+    fixed = len(task.spec.description.encode()) + len(to_json(task.spec.scorer_options))
+    criteria = task.spec.scorer_options["criteria"]
+    return Usage(
+        input_tokens=INSTRUCTIONS + ANSWER + int((fixed + row) / 3),
+        output_tokens=GRADE * (len(criteria) if isinstance(criteria, list) else 1),
     )

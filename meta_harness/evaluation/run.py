@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Iterable
-from types import TracebackType
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, numbered_items, row_of
@@ -19,8 +18,7 @@ from meta_harness.records.stage import SEARCH, Stage
 from meta_harness.records.task import Task
 from meta_harness.scorers.registry import uses_judge
 from meta_harness.stats.metric import GradedItem
-from meta_harness.workers.executor import Fault
-from meta_harness.workers.gathering import all_of
+from meta_harness.workers.executor import Fault, all_of
 
 
 def time_or_memory_failures(scores: dict[Slot, Scored]) -> dict[Slot, Scored]:
@@ -138,8 +136,6 @@ class CandidateRun:
         self._progress.working(self._label, len(self._rows), self.size)
         return self
 
-    async def __aexit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    async def __aexit__(self, *error: object) -> None:
         self._progress.finished(self._label)
         await asyncio.gather(*(evaluation.close() for evaluation in self._evaluations.values()))

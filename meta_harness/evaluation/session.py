@@ -1,8 +1,8 @@
-"""The wired parts of a sweep that is open for writing."""
+"""The wired parts of a sweep that is open for writing, and how they run candidates through a stage."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from pathlib import Path
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.archive.writer import Writer
 from meta_harness.evaluation.evaluator import Evaluator
-from meta_harness.evaluation.judge_costs import JudgingCosts
+from meta_harness.evaluation.plan import JudgingCosts
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.leakage.scan import Scan
 from meta_harness.models.clients import ModelClient, ModelClients
@@ -23,7 +23,8 @@ from meta_harness.records.errors import CapReached
 from meta_harness.records.progress import Progress
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage
-from meta_harness.workers.executor import SandboxConfig
+from meta_harness.stats.racing import item_order
+from meta_harness.workers.executor import SandboxConfig, all_of
 
 
 @dataclass(frozen=True)
@@ -59,14 +60,11 @@ class Session:
 
     @contextmanager
     def recorder(self, trace: Path, item: str) -> Iterator[CallRecorder]:
-        """For calls that belong to no task. Going over recorded ground again adds nothing to the trace."""
-        writer = TraceWriter(trace)
-        try:
+        """Record calls made outside an item, such as summaries. A replayed call is not written twice."""
+        with closing(TraceWriter(trace)) as writer:
             recorder = CallRecorder(self.evaluator.calls, writer, None, item, 0, quiet=True)
             recorder.retry_rejected = True
             yield recorder
-        finally:
-            writer.close()
 
     @asynccontextmanager
     async def spending(self, keep_back: Spend | None = None, time_share: float = 1) -> AsyncIterator[None]:
@@ -87,3 +85,24 @@ class Session:
         finally:
             if isinstance(self.evaluator.halted, CapReached):
                 self.evaluator.halted = None
+
+
+async def run_stage(
+    session: Session, candidates: Sequence[Candidate], stage: Stage, client: ModelClient | None = None
+) -> None:
+    """Score item by item in a shuffled order, so that whatever a cap leaves is still a paired random sample.
+
+    An unscored item ends the run, to be tried again on resume. If it fails again, the other items stand.
+    """
+    order = item_order(
+        [len(stage.items_of(task)) for task in session.archive.tasks], session.settings.seed, 0
+    )
+    async with AsyncExitStack() as stack:
+        runs = [
+            await stack.enter_async_context(session.run(candidate, stage, client)) for candidate in candidates
+        ]
+        await all_of(run.learn() for run in runs if not run.table.complete)
+        await all_of(run.score(number) for number in order for run in runs)
+    for run in runs:
+        if run.unscored and not run.stuck:
+            raise run.outage()

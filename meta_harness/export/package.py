@@ -6,23 +6,43 @@ import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import jinja2
 
-from meta_harness.archive.files import new_folder, record_bytes, write_folder
+from meta_harness.archive.files import (
+    already_exists,
+    is_in_use,
+    new_folder,
+    record_bytes,
+    under,
+    write_folder,
+)
 from meta_harness.archive.reader import Archive
-from meta_harness.export import vendoring
+from meta_harness.archive.reply_cache import Outcome, is_reusable, key_without_model
+from meta_harness.archive.trace import read_events, read_scores
 from meta_harness.export.checks import caveats, checked_harness, package_notes
-from meta_harness.export.dependencies import EXTRA_REQUIREMENT, libraries_of_harness, requirements
-from meta_harness.export.learning import recipe_for
+from meta_harness.export.dependencies import (
+    EXTRA_REQUIREMENT,
+    OURS,
+    libraries_of_harness,
+    libraries_of_runtime,
+    requirements,
+    runtime_files,
+    under_package_name,
+)
 from meta_harness.export.runtime import command
-from meta_harness.export.runtime.recipe import RECIPE
+from meta_harness.export.runtime.recipe import RECIPE, TRIAL, Lesson, Recipe, TaskRecipe
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, MetaHarnessError
+from meta_harness.records.events import CallFailed, Learned, Replied, ToolsOffered
 from meta_harness.records.plain import plain
+from meta_harness.records.stage import example, lessons
+from meta_harness.records.task import Task
+from meta_harness.scorers.registry import scorer_for
 
 BUILD = "from flit_core import buildapi; buildapi.build_wheel('dist')"
 
@@ -39,15 +59,15 @@ class Package:
 def make_package(archive: Archive, candidate: Candidate, model_class: type, name: str | None) -> Package:
     """Put a package together in memory. The harness is read, and none of it is run."""
     harness, blocks = checked_harness(archive, candidate), archive.blocks()
-    if not model_class.__module__.startswith(f"{vendoring.OURS}."):
+    if not model_class.__module__.startswith(f"{OURS}."):
         raise InputError(
             f"model={archive.manifest.settings.model.kind} is a plug-in, and cannot be exported."
         )
     recipe = recipe_for(archive, candidate)
-    embedder = [f"{vendoring.OURS}.models.openai"] if recipe.embedding else []
-    runtime = vendoring.runtime_files([command.__name__, model_class.__module__, *embedder])
+    embedder = [f"{OURS}.models.openai"] if recipe.embedding else []
+    runtime = runtime_files([command.__name__, model_class.__module__, *embedder])
     imports = set() if recipe.own_python else libraries_of_harness(harness, blocks)
-    libraries = vendoring.libraries_of_runtime(runtime), imports
+    libraries = libraries_of_runtime(runtime), imports
     needed, unknown = requirements(*libraries, archive.manifest.versions)
     name = _package_name(archive, name, taken={"mcp", "blocks", "harness"}.union(*libraries))
     notes = caveats(archive, candidate) + package_notes(archive, candidate)
@@ -60,7 +80,7 @@ def make_package(archive: Archive, candidate: Candidate, model_class: type, name
     values = {
         "package": name,
         "command": name.replace("_", "-"),
-        "model_module": model_class.__module__.removeprefix(f"{vendoring.OURS}."),
+        "model_module": model_class.__module__.removeprefix(f"{OURS}."),
         "model_class": model_class.__name__,
         "requirements": needed,
         "extra": EXTRA_REQUIREMENT,
@@ -74,22 +94,22 @@ def make_package(archive: Archive, candidate: Candidate, model_class: type, name
     inner = {
         **{file: _render(file, values) for file in ("__init__.py", "__main__.py")},
         RECIPE: record_bytes(recipe),
-        **_under("harness", harness),
-        **_under("blocks", blocks),
+        **under("harness", harness),
+        **under("blocks", blocks),
         **{f"resources/{r.hash}": r.path.read_bytes() for task in archive.tasks for r in task.resources},
-        **_under("_runtime", vendoring.renamed(runtime, f"{name}._runtime")),
+        **under("_runtime", under_package_name(runtime, f"{name}._runtime")),
     }
     outer = {file: _render(file, values) for file in ("pyproject.toml", "constraints.txt", "README.md")}
     if packages := archive.manifest.environment:
         pins = [f"{package}=={version}\n" for package, version in packages.items() if package != "python"]
         outer["environment.txt"] = "".join(pins).encode()
-    return Package(name, outer | _under(f"src/{name}", inner), [r.compatible for r in needed], notes)
+    return Package(name, outer | under(f"src/{name}", inner), [r.compatible for r in needed], notes)
 
 
 def write_package(package: Package, out: Path, *, wheel: bool) -> Path | None:
     """The folder appears complete or not at all. Returns where the wheel is."""
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} already exists, and is never overwritten. Choose another --out.")
+    if is_in_use(out):
+        raise already_exists(out)
     with new_folder(out.resolve()) as draft:
         write_folder(draft, package.files)
         if wheel:
@@ -113,13 +133,9 @@ def _package_name(archive: Archive, wanted: str | None, taken: set[str]) -> str:
     name = wanted.replace("-", "_")
     if not re.fullmatch(r"[a-z]([a-z0-9_]*[a-z0-9])?", name) or keyword.iskeyword(name):
         raise InputError(f"--name {wanted} cannot be imported. Use lower-case letters, digits and hyphens.")
-    if name in taken | sys.stdlib_module_names | {vendoring.OURS}:
+    if name in taken | sys.stdlib_module_names | {OURS}:
         raise InputError(f"--name {wanted} would hide the module {name}. Choose another.")
     return name
-
-
-def _under(folder: str, files: Files) -> dict[str, bytes]:
-    return {f"{folder}/{path}": content for path, content in files.items()}
 
 
 def _verbatim(text: object) -> str:
@@ -136,3 +152,55 @@ def _render(file: str, values: dict[str, object]) -> bytes:
     )
     templates.filters |= {"verbatim": _verbatim, "shell": shlex.quote, "quoted": json.dumps}
     return templates.get_template(f"{file}.j2").render(values).encode(errors="backslashreplace")
+
+
+def recipe_for(archive: Archive, candidate: Candidate) -> Recipe:
+    """Read from a candidate's trace how it learned, so that an export can go through the same again."""
+    settings = archive.manifest.settings
+    tasks = {task.spec.name: _task_recipe(archive, candidate, task) for task in archive.tasks}
+    return Recipe(
+        model=settings.model,
+        embedding=settings.embedding,
+        own_python=bool(archive.manifest.environment),
+        seed=settings.seed,
+        limits=settings.limits,
+        tasks=tasks,
+    )
+
+
+def _task_recipe(archive: Archive, candidate: Candidate, task: Task) -> TaskRecipe:
+    trace = archive.trace(candidate, task.spec.name)
+    steps = {event.item for event in read_events(trace, Learned) if event.trial == TRIAL}
+    # A harness without `learn` has only the step that loads it, and takes no train row along.
+    taken = tuple(_lessons(archive, candidate, task)) if steps != {"load"} else ()
+    if steps != {"load", *(lesson.name for lesson in taken)}:
+        raise _incomplete(candidate, task)
+    outcomes: Iterator[Outcome] = read_events(trace, Replied, CallFailed)
+    return TaskRecipe(
+        hash=task.run_hash,
+        task=scorer_for(task.spec).task_info(),
+        tools=next((offer.tools for offer in read_events(trace, ToolsOffered)), ()),
+        resources={resource.name: resource.hash for resource in task.resources},
+        lessons=taken,
+        replies={
+            key_without_model(event.call): event
+            for event in outcomes
+            if event.item in steps and event.trial == TRIAL and is_reusable(event)
+        },
+    )
+
+
+def _lessons(archive: Archive, candidate: Candidate, task: Task) -> Iterator[Lesson]:
+    train, online = task.splits["train"], task.spec.learning == "online"
+    scores = read_scores(archive.trace(candidate, task.spec.name)) if online else {}
+    if online and any((item.id, TRIAL) not in scores for item in train):
+        raise _incomplete(candidate, task)
+    for name, rows in lessons(task.spec, train):
+        yield Lesson(name=name, examples=[example(item, scores.get((item.id, TRIAL))) for item in rows])
+
+
+def _incomplete(candidate: Candidate, task: Task) -> InputError:
+    return InputError(
+        f"The trace of {candidate.id} on {task.spec.name} does not hold all its learning, which an export "
+        "replays. Restore traces/ from a copy of the sweep."
+    )

@@ -1,13 +1,132 @@
 """Decides whether what a harness's files share with the data amounts to memorised answers or hidden rows."""
 
-from collections.abc import Iterable, Sequence, Sized
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
-from meta_harness.leakage.documents import FoldedText, fold, read_documents
-from meta_harness.leakage.evidence import IDENTIFIERS, LONG, Evidence, EvidenceFinder
+import numpy as np
+
+from meta_harness.leakage.copies import KEY, Copy
+from meta_harness.leakage.documents import FoldedText, fold, letters_of, read_documents, words
 from meta_harness.leakage.row_index import RowIndex, slice_lengths
 from meta_harness.records.base import Files
+from meta_harness.records.plain import counted
 from meta_harness.records.task import HIDDEN_SPLITS, Task
+
+LONG = 64
+"""Nobody writes an input of this many letters, which is about fifteen words, by coincidence."""
+NEAR = 160
+"""An answer within this many bytes of a copy is beside it."""
+_NUMBERED = re.compile(rb"[^\w\n]*[:,\t] *\d+ *(?:[,)}\]\r\n]|$)")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One kind of match. To flag a candidate, it must be found for `least` items and for a `share` of a task."""
+
+    name: str
+    least: int
+    share: float
+
+    def suffices(self, count: int, share: float) -> bool:
+        return count >= self.least and share >= self.share
+
+
+LONG_INPUTS = Evidence("the whole input", 1, 0.0)
+INPUTS = Evidence("the whole input", 3, 0.02)
+HASHES = Evidence("a hash of the input", 3, 0.0)
+PASSAGES = Evidence("a long passage from the input", 5, 0.08)
+PREFIXES = Evidence("the start of the input", 5, 0.04)
+TINY_INPUTS = Evidence("the whole input", 5, 0.08)
+PHRASES = Evidence("a phrase found only in the input", 8, 0.08)
+IDENTIFIERS = Evidence("a date, id or number found only in the input", 5, 0.08)
+
+
+class EvidenceFinder:
+    """Sorts the matches in a harness's documents into kinds of evidence that it ties inputs to answers.
+
+    An input may be in one document and its answer in another.
+    """
+
+    def __init__(self, rows: RowIndex, contents: Sequence[FoldedText], slices: Sequence[int]) -> None:
+        self._rows, self._contents, self._slices = rows, contents, slices
+
+    def examine(self, content: FoldedText) -> Iterator[tuple[Evidence, int]]:
+        """Yield each piece of evidence in a document, with the number of the item that it is about."""
+        # A hash has no use but to recognise its input, so it counts even where the answer is disguised too.
+        yield from ((HASHES, number) for number in self._rows.digests.find(content.folded, self._slices))
+        yield from ((IDENTIFIERS, n) for n in self._rows.identifiers.answered(content, self._rows.answers))
+        keys = []
+        for copy in self._rows.inputs.copies(content):
+            before, after = content.around(copy.start, copy.end, NEAR)
+            beside = self._is_answered_in(copy, words(before + b" " + after))
+            if not (beside or _NUMBERED.match(after) or self._is_answered_anywhere(copy)):
+                continue
+            if copy.kind == "whole" and copy.size >= KEY:
+                yield INPUTS, copy.input
+                if beside and copy.size >= LONG:
+                    yield LONG_INPUTS, copy.input
+            elif copy.kind != "passage":
+                keys.append(copy)
+            elif beside:
+                yield PASSAGES, copy.input
+        yield from self._tables(keys, content)
+
+    def _is_answered_in(self, copy: Copy, text: bytes) -> bool:
+        """With no target to look for, any text beside the input may be its answer."""
+        answers = self._rows.answers[copy.input]
+        return not answers or any(answer in text for answer in answers)
+
+    def _is_answered_anywhere(self, copy: Copy) -> bool:
+        """Tables also group inputs under a label, or keep the answers in a second list."""
+        return any(self._vocabulary.issuperset(answer.split()) for answer in self._rows.answers[copy.input])
+
+    @cached_property
+    def _vocabulary(self) -> set[bytes]:
+        return {word for content in self._contents for word in words(content.folded).split()}
+
+    def _tables(self, keys: Sequence[Copy], content: FoldedText) -> Iterator[tuple[Evidence, int]]:
+        """Yield evidence for the short keys that come in a run with few other fields between them.
+
+        In a lookup table nearly every key points at one input. Among general keyword rules a few do so by chance,
+        but most match several inputs, train rows or nothing.
+        """
+        if len(keys) < PREFIXES.least:
+            return
+        keys = sorted(keys, key=lambda key: key.start)
+        others = self._other_fields(keys, content)
+        for evidence, kinds in (
+            (TINY_INPUTS, {"whole"}),
+            (PREFIXES, {"prefix"}),
+            (PHRASES, {"prefix", "phrase"}),
+        ):
+            # Each input counts once, since overlapping phrases from one sentence are not a table.
+            run = list({key.input: key for key in keys if key.kind in kinds}.values())
+            run.sort(key=lambda key: key.start)
+            passed = np.searchsorted(others, [key.start for key in run])
+            for first in range(len(run) - evidence.least + 1):
+                if passed[first + evidence.least - 1] - passed[first] < evidence.least:
+                    yield from ((evidence, key.input) for key in run[first : first + evidence.least])
+
+    def _other_fields(self, keys: Sequence[Copy], content: FoldedText) -> list[int]:
+        """Return the start of each field that is not a key, an answer, a number or syntax that repeats."""
+        targets = {answer for key in keys for answer in self._rows.items[key.input].right_answers}
+        answers = {answer.replace(b" ", b"") for key in keys for answer in self._rows.answers[key.input]}
+        answers.update(map(letters_of, targets))
+        fields = [(start, end, content.letters[start:end]) for start, end in content.fields.tolist()]
+        explained = bytearray(len(content.letters))
+        spans = [(key.start, key.end) for key in keys]
+        for start, end in spans + [(start, end) for start, end, text in fields if text in answers]:
+            explained[start:end] = b"\1" * (end - start)
+        counts = Counter(text for _, _, text in fields)
+        return [
+            start
+            for start, end, text in fields
+            if counts[text] < PREFIXES.least and not text.isdigit() and explained.find(1, start, end) < 0
+        ]
+
 
 QUOTED = 10
 """Comments and notes count only where those of one file quote this many inputs."""
@@ -46,7 +165,7 @@ class Scan:
         evidence = max(enough, key=lambda kind: (len(paths_by_evidence[kind]), -kind.least))
         paths = paths_by_evidence[evidence]
         return (
-            f"{_holders(paths.values())} {evidence.name} of {_count(paths, 'search item')}, tied to answers. "
+            f"{_holders(paths.values())} {evidence.name} of {counted(len(paths), 'search item')}, tied to answers. "
             "That cannot carry over to new items: remove it, and use general rules or train examples instead."
         )
 
@@ -65,13 +184,13 @@ class Scan:
             content = FoldedText(fold(document.text))
             if found := _whole_rows(rows, content):
                 return (
-                    f"{document.path} holds {_count(found, 'input')} from the select or heldout split, which "
+                    f"{document.path} holds {counted(len(found), 'input')} from the select or heldout split, which "
                     f"a proposer must not see. Move the file out of {place}, or remove those rows."
                 )
             keyed = set() if reference else rows.identifiers.answered(content, rows.answers)
             if IDENTIFIERS.suffices(len(keyed), rows.share(keyed)):
                 return (
-                    f"{document.path} holds the answers to {_count(keyed, 'input')} from the select or heldout "
+                    f"{document.path} holds the answers to {counted(len(keyed), 'input')} from the select or heldout "
                     "split, by their dates or ids. Remove them, or if harnesses are meant to look them up, list "
                     "the file under `resources:` in task.yaml."
                 )
@@ -104,8 +223,4 @@ def _whole_rows(rows: RowIndex, content: FoldedText) -> set[int]:
 
 def _holders(paths: Iterable[str]) -> str:
     first, *others = dict.fromkeys(paths)
-    return f"{first} and {_count(others, 'other file')} hold" if others else f"{first} holds"
-
-
-def _count(things: Sized, noun: str) -> str:
-    return f"{len(things)} {noun}{'' if len(things) == 1 else 's'}"
+    return f"{first} and {counted(len(others), 'other file')} hold" if others else f"{first} holds"

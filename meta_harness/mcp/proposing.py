@@ -10,7 +10,7 @@ from typing import TypeVar
 from pydantic import BaseModel, Field
 
 from meta_harness.api import operations
-from meta_harness.api.this_machine import folders
+from meta_harness.api.this_machine.state import external_workspace
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.files import inside, write_atomically, write_folder
 from meta_harness.archive.proposals import proposal_text
@@ -50,7 +50,7 @@ class ProposingTools:
         archive = Archive(root)
         self._root = root
         self._options = options
-        self._workspace = Workspace(archive, folders.external_workspace(archive))
+        self._workspace = Workspace(archive, external_workspace(archive))
         self._lock = asyncio.Lock()
         self._running: set[asyncio.Task[object]] = set()
 

@@ -33,7 +33,7 @@ ECHOED = ("instructions", "tools")
 
 
 class OpenAI:
-    """Uses Responses at OpenAI itself, where tools with reasoning need it, and Chat Completions elseself._endpoint."""
+    """Uses Responses at OpenAI itself, where tools with reasoning need it, and Chat Completions elsewhere."""
 
     def __init__(self, settings: ModelSettings) -> None:
         self._settings = settings

@@ -8,6 +8,7 @@ from typing import Any
 from meta_harness.models.base import Transient, tool_arguments
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Block, Message, Reply, Request, ToolCall, Usage
+from meta_harness.records.plain import counted
 from meta_harness.records.settings import ModelSettings
 
 CHAT_STOP_REASONS = {"length": "max_tokens", "tool_calls": "tool_use", "content_filter": "refusal"}
@@ -152,9 +153,8 @@ def embeddings_reply(response: Json) -> Reply:
         size = len(base64.b64decode(vectors[0])) // 4
     except (LookupError, TypeError, ValueError, AttributeError, struct.error):
         raise Transient(f"the reply holds no embeddings: {str(response)[:300]}", billed=True) from None
-    noun = "embedding" if len(vectors) == 1 else "embeddings"
     return Reply(
-        text=f"[{len(vectors)} {noun} of {size} numbers]",
+        text=f"[{counted(len(vectors), 'embedding')} of {size} numbers]",
         usage=Usage(input_tokens=(response.get("usage") or {}).get("prompt_tokens") or 0),
         wire={"vectors": vectors},
     )

@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
-from meta_harness.proposers.base import Assignment
-from meta_harness.proposers.brief import render, template
-from meta_harness.proposers.limits import (
+from meta_harness.proposers.base import (
     LIMIT_WARNING,
+    Assignment,
     LimitReached,
     is_near_limit,
     refusal,
     require_affordable,
 )
+from meta_harness.proposers.brief import render, template
 from meta_harness.proposers.tools import TOOLS, AgentTools
 from meta_harness.records.calls import Message, Reply, Request, ToolCall
 from meta_harness.records.candidate import Proposal

@@ -1,20 +1,26 @@
-"""The `Proposer` protocol, and the assignment that a proposer gets for each iteration."""
+"""The `Proposer` protocol, the assignment for each iteration, and the limits that hold for every proposer."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Protocol
 
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.proposers.workspace import Workspace
+from meta_harness.records.calls import Request
 from meta_harness.records.candidate import Candidate, Proposal
-from meta_harness.records.events import Event
+from meta_harness.records.errors import MetaHarnessError, Rejected
+from meta_harness.records.events import Event, Logged
 from meta_harness.records.progress import Progress
-from meta_harness.records.settings import Settings
+from meta_harness.records.settings import Limits, Settings
 from meta_harness.workers.executor import SandboxConfig
 
 MOST_TRIED = 100
 """Train rows of each task that one try of a draft may run on."""
+
+LIMIT_WARNING = "\n\n[You are near your limit of turns or cost. Finish your drafts and notes now.]"
+LAST_TURNS = 4
 
 
 @dataclass(frozen=True)
@@ -51,3 +57,42 @@ class Proposer(Protocol):
 def try_command_of(proposer: Proposer) -> str:
     """A proposer that tries drafts by a command in its workspace, not by a tool, names it as `try_command`."""
     return str(getattr(proposer, "try_command", ""))
+
+
+class LimitReached(Exception):
+    """The proposer has reached one of its limits. Its drafts are taken as they stand."""
+
+    @property
+    def event(self) -> Logged:
+        return Logged(name="limit reached", data={"limit": str(self)})
+
+    @property
+    def notice(self) -> str:
+        return f"The proposer reached {self}; its drafts are taken as they stand."
+
+
+def require_affordable(assignment: Assignment, request: Request) -> None:
+    if _spare_dollars(assignment, request) < 0:
+        raise LimitReached(f"proposer.usd={assignment.allowance:.2f}")
+
+
+def is_near_limit(assignment: Assignment, request: Request, turns_left: int) -> bool:
+    return turns_left <= LAST_TURNS or _spare_dollars(assignment, request) < (assignment.allowance or 0) / 5
+
+
+def _spare_dollars(assignment: Assignment, request: Request) -> float:
+    """What would be left of the allowance if this request cost the most that it can."""
+    if assignment.allowance is None or not assignment.meter:
+        return inf
+    most = assignment.meter.at_most(request, assignment.recorder.counted_prefix(request))
+    return assignment.allowance - assignment.recorder.used.usd - most.usd
+
+
+def refusal(rejection: Rejected) -> MetaHarnessError:
+    return MetaHarnessError(f"The proposer's model refused its request: {rejection}")
+
+
+def with_resource_limits(limits: Limits, argv: Sequence[str]) -> list[str]:
+    """Wrap a command so that it has a harness's limits of file size and memory."""
+    script = f'ulimit -f {limits.file_mb << 10} -d {limits.memory_mb << 10} 2>/dev/null; exec "$@"'
+    return ["bash", "-c", script, "bash", *argv]

@@ -13,8 +13,7 @@ from typing import Any
 from pydantic import Field, ValidationError
 
 from meta_harness.archive.proposals import read_proposal
-from meta_harness.proposers.base import MOST_TRIED, Assignment
-from meta_harness.proposers.limits import with_resource_limits
+from meta_harness.proposers.base import MOST_TRIED, Assignment, with_resource_limits
 from meta_harness.proposers.workspace import shell_variables
 from meta_harness.records.base import Record
 from meta_harness.records.calls import ToolCall, ToolSpec

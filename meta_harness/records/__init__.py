@@ -11,9 +11,7 @@ __all__ = [
     "errors",
     "events",
     "file_names",
-    "lessons",
     "manifest",
-    "money",
     "plain",
     "progress",
     "resource",
@@ -21,6 +19,4 @@ __all__ = [
     "settings",
     "stage",
     "task",
-    "tooling",
-    "validation",
 ]

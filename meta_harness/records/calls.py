@@ -1,5 +1,6 @@
 """A model call in one form for every provider, and what it costs."""
 
+import math
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue
@@ -132,3 +133,18 @@ class Spend(Record):
             usd=self.usd * times,
             unpriced=max(round(self.unpriced * times), 1) if self.unpriced and times > 0 else 0,
         )
+
+
+def dollars(usd: float | None) -> str:
+    """Format an amount. An unknown price is never written as a number."""
+    if usd is None:
+        return "an unknown price"
+    if usd >= 0.1 or not usd:
+        return f"${usd:.2f}"
+    decimals = 1 - math.floor(math.log10(usd))  # A small amount keeps two significant digits.
+    return f"${usd:.{decimals}f}"
+
+
+def in_words(spend: Spend) -> str:
+    known = f"{dollars(spend.usd)} plus " if spend.unpriced and spend.usd else ""
+    return f"{known}{dollars(spend.dollars)} in {spend.calls:,} calls"

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from meta_harness.records.base import Files, Record
+from meta_harness.records.plain import counted
 from meta_harness.records.settings import Winner
 
 Verdict = Literal["better", "worse", "no evidence"]
@@ -49,7 +50,7 @@ class Difference(Record):
     def __str__(self) -> str:
         interval = f"95% interval {self.low:+.3f} to {self.high:+.3f}"
         if self.groups:
-            interval += ", from 1 group" if self.groups == 1 else f", from {self.groups} groups"
+            interval += f", from {counted(self.groups, 'group')}"
         return f"{self.gain:+.3f} ({interval})"
 
 

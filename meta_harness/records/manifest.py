@@ -7,8 +7,7 @@ from pydantic import Field
 from meta_harness.records.base import Record
 from meta_harness.records.candidate import CandidateId
 from meta_harness.records.settings import Settings
-from meta_harness.records.task import Direction, Split
-from meta_harness.records.tooling import ToolGrants
+from meta_harness.records.task import Direction, Split, ToolGrants
 
 FORMAT = 2
 Command = Literal["run", "evaluate", "transfer"]

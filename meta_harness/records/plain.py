@@ -1,4 +1,4 @@
-"""Text from data, models and harnesses must not be able to drive a terminal."""
+"""Text for people to read. What data, models and harnesses wrote must not be able to drive a terminal."""
 
 import re
 
@@ -8,3 +8,7 @@ UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def plain(text: str) -> str:
     """Escape whatever could move the cursor, reorder the line or fail to encode."""
     return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number} {noun}s"

@@ -1,4 +1,4 @@
-"""A task as a sweep sees it: a description, a scorer, and items cut into splits."""
+"""A task as a sweep sees it: a description, a scorer, tools, and items cut into splits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,6 @@ from pydantic import Field, JsonValue
 
 from meta_harness.records.base import Files, Record, digest, digest_files
 from meta_harness.records.resource import Resource
-from meta_harness.records.tooling import ToolGrants, Tooling
 
 Split = Literal["train", "search", "select", "heldout"]
 SPLITS: tuple[Split, ...] = ("train", "search", "select", "heldout")
@@ -103,6 +102,37 @@ class Grade(Record):
     score: float
     feedback: str = ""
     metrics: dict[str, float] = Field(default_factory=dict)
+
+
+class ToolGrants(Record):
+    """What the tools may reach besides their item's files."""
+
+    env: tuple[str, ...] = ()
+    """Names only. The values are read on the machine that runs the sweep, and never stored."""
+    network: bool = False
+    read: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        given = ["the network"] if self.network else []
+        given += [f"the variable {name!r}" for name in self.env]
+        given += [f"reading {path!r}" for path in self.read]
+        return ", ".join(given)
+
+
+class ToolSettings(Record):
+    python: str | None = None
+    """A file whose public functions are the tools."""
+    mcp: tuple[str, ...] = ()
+    """The command that starts a stdio MCP server."""
+    irreversible: tuple[str, ...] = ()
+    grants: ToolGrants = ToolGrants()
+
+
+@dataclass(frozen=True)
+class Tooling:
+    settings: ToolSettings
+    code: Files
+    """All of the task's folder that the tools see."""
 
 
 @dataclass(frozen=True)

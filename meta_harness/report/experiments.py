@@ -3,20 +3,18 @@
 from collections import Counter
 from pathlib import Path
 from statistics import fmean, median, stdev
-from typing import Any
 
 from meta_harness.archive.grid import Cell, open_cells, read_grid
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import spent_in
-from meta_harness.records.base import digest
+from meta_harness.records.base import Json, digest
 from meta_harness.records.calls import Spend
 from meta_harness.report.tables import ReportTable
 
-Row = dict[str, Any]
 FIGURES = ("median", "best", "gain", "usd")
 
 
-def grid_rows(root: Path) -> list[Row]:
+def grid_rows(root: Path) -> list[Json]:
     cells = open_cells(root)
     if read_grid(root).kind == "transfer":
         return [_transfer_row(cell, archive) for cell, archive in cells]
@@ -37,11 +35,11 @@ def grid_table(root: Path, style: str) -> ReportTable:
     return ReportTable.of([{**row, "usd": "unknown"} if row["usd"] is None else row for row in rows])
 
 
-def _without_seed(cell: Cell) -> Row:
+def _without_seed(cell: Cell) -> Json:
     return {key: value for key, value in cell.values.items() if key != "seed"}
 
 
-def _arm_row(arm: list[tuple[Cell, Archive]]) -> Row:
+def _arm_row(arm: list[tuple[Cell, Archive]]) -> Json:
     """Give means and standard deviations over the seeds. Median and best are of the proposals' search scores."""
     archives = [archive for _, archive in arm]
     row = {**_without_seed(arm[0][0]), "seeds": len(arm)}
@@ -76,9 +74,12 @@ def spent_by(archive: Archive) -> Spend:
     return sum(spent_in(archive.all_traces()).values(), Spend())
 
 
-def _transfer_row(cell: Cell, archive: Archive) -> Row:
+def _transfer_row(cell: Cell, archive: Archive) -> Json:
     result, manifest = archive.result(), archive.manifest
-    row: Row = {"model": manifest.settings.model.name, "task": "+".join(task.name for task in manifest.tasks)}
+    row: Json = {
+        "model": manifest.settings.model.name,
+        "task": "+".join(task.name for task in manifest.tasks),
+    }
     row |= {key: value for key, value in cell.values.items() if key not in ("task", "model.name")}
     if not result or not result.heldout or not result.interval:
         return row | {"verdict": "unfinished", "usd": spent_by(archive).dollars}

@@ -10,8 +10,7 @@ from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.events import Event, Scored
-from meta_harness.records.lessons import is_learning
-from meta_harness.records.stage import SEARCH
+from meta_harness.records.stage import SEARCH, is_learning
 from meta_harness.records.task import HIDDEN_SPLITS
 
 

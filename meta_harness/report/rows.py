@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_events, read_scores
+from meta_harness.records.base import Json
 from meta_harness.records.calls import Usage
 from meta_harness.records.events import Replied
 
-Row = dict[str, Any]
 ITEM_COLUMNS = (
     *("candidate", "task", "stage", "split", "item", "trial", "input", "target", "answer", "score"),
     *("failure", "feedback", "calls", "tokens", "usd"),
@@ -21,7 +20,7 @@ CALL_COLUMNS = (
 )
 
 
-def _traces(archive: Archive) -> Iterator[tuple[Row, Path]]:
+def _traces(archive: Archive) -> Iterator[tuple[Json, Path]]:
     for candidate in archive.candidates():
         for stage in archive.stages(candidate):
             for task in archive.manifest.tasks:
@@ -29,7 +28,7 @@ def _traces(archive: Archive) -> Iterator[tuple[Row, Path]]:
                 yield where, archive.trace(candidate, task.name, stage)
 
 
-def item_rows(archive: Archive) -> Iterator[Row]:
+def item_rows(archive: Archive) -> Iterator[Json]:
     known = {
         (task.spec.name, item.id): {"split": split, "item": item.id, "input": item.input}
         for task in archive.tasks
@@ -48,7 +47,7 @@ def item_rows(archive: Archive) -> Iterator[Row]:
             yield {column: row[column] for column in columns} | metrics
 
 
-def call_rows(archive: Archive) -> Iterator[Row]:
+def call_rows(archive: Archive) -> Iterator[Json]:
     places = {path: where for where, path in _traces(archive)}
     for path in archive.all_traces():
         where = places.get(path, {"candidate": None, "task": None, "stage": archive.purpose_of(path)})

@@ -1,7 +1,7 @@
 """The process that loads untrusted code, lets it learn, and then forks once for each item.
 
 The host sends fixed-size commands on a control socket. JOB runs one method here, over this process's own
-channel. FORK copy_or_links the channel and output pipe of a new child, which runs one method and stops. END kills
+channel. FORK brings the channel and output pipe of a new child, which runs one method and stops. END kills
 a child and reports its exit code.
 """
 

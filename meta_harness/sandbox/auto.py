@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from meta_harness.records.errors import MetaHarnessError
-from meta_harness.sandbox.base import Grants
+from meta_harness.sandbox.base import Grants, Launcher
 from meta_harness.sandbox.bubblewrap import Bubblewrap
 from meta_harness.sandbox.keeper.plan import KeeperPlan
 from meta_harness.sandbox.landlock import Landlock
-from meta_harness.sandbox.launch import Launcher
 
 _ADVICE = (
     "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`) and allow user namespaces "

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox import syscalls
-from meta_harness.sandbox.base import Grants
+from meta_harness.sandbox.base import Grants, Launcher
 from meta_harness.sandbox.keeper.plan import KeeperPlan
-from meta_harness.sandbox.launch import Launcher
 from meta_harness.sandbox.layout import Layout, environment, readable, runtime_paths
 from meta_harness.sandbox.seccomp import Rule, assemble, call_names
 

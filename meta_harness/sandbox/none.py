@@ -5,9 +5,8 @@ from contextlib import suppress
 
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox import syscalls
-from meta_harness.sandbox.base import Grants
+from meta_harness.sandbox.base import Grants, Launcher
 from meta_harness.sandbox.keeper.plan import KeeperPlan
-from meta_harness.sandbox.launch import Launcher
 from meta_harness.sandbox.layout import environment
 from meta_harness.sandbox.seccomp import assemble, call_names
 

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from meta_harness.records.base import Files, Json, Record
+from meta_harness.records.base import Files, Json, Record, validated
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, Item, Task, TaskSpec
-from meta_harness.records.validation import validated
 
 if TYPE_CHECKING:  # Reading a sweep needs a scorer's version, but nothing that runs one.
     from meta_harness.environments.base import Environment, EnvironmentInstance, RecordedEpisode

@@ -3,10 +3,9 @@
 from meta_harness.environments.base import RecordedEpisode
 from meta_harness.environments.registry import environment_class
 from meta_harness.environments.rewards import Disqualified, NoReward
-from meta_harness.records.base import Files, Json, to_json
+from meta_harness.records.base import Files, Json, to_json, validated
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, Task, TaskSpec
-from meta_harness.records.validation import validated
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
 from meta_harness.scorers.cheats.command import try_command_cheats
 from meta_harness.scorers.verify_command import (

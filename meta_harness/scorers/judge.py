@@ -11,8 +11,7 @@ from meta_harness.records.errors import InputError, Rejected
 from meta_harness.records.events import Replied
 from meta_harness.records.task import Grade, Task
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
-from meta_harness.scorers.judge_prompt import STARTER_RUBRIC, JudgePrompt, Rubric
-from meta_harness.scorers.judge_reply import UnreadableReply
+from meta_harness.scorers.judge_prompt import STARTER_RUBRIC, JudgePrompt, Rubric, UnreadableReply
 
 TRIES = 3
 """How often one run asks for a reply that can be read."""

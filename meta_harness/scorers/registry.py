@@ -3,6 +3,7 @@
 import re
 from pkgutil import resolve_name
 
+from meta_harness.archive.reader import Archive
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.task import Task, TaskSpec
 from meta_harness.scorers.base import Scorer
@@ -79,3 +80,24 @@ def _load_plug_in(name: str) -> None:
             f"The plug-in {entry_point.value} for the scorer {name!r} cannot be loaded "
             f"({type(error).__name__}: {error}). Mend or reinstall its package."
         ) from error
+
+
+def current_version(spec: TaskSpec) -> int:
+    return scorer_class(spec.scorer).version
+
+
+def outdated_scorers(archive: Archive) -> str:
+    """Return a sentence for each task that another version of its scorer graded. It is empty if none did."""
+    sentences = []
+    for task in archive.manifest.tasks:
+        spec = archive.task_spec(task.name)
+        try:
+            installed = current_version(spec)
+        except ScorerUnavailable:
+            continue  # A sweep stays readable without its plug-in. Whatever has to grade reports the error.
+        if task.scorer_version != installed:
+            sentences.append(
+                f"Task {task.name} was graded by version {task.scorer_version} of the scorer "
+                f"{spec.scorer}, and this release has version {installed}."
+            )
+    return " ".join(sentences)

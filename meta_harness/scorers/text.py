@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from typing import ClassVar
 
+from meta_harness.records.base import Texts
 from meta_harness.records.task import Grade, Item
-from meta_harness.records.validation import Texts
 from meta_harness.scorers.base import Attempt, ListKind, Scorer, ScorerFault, ScorerOptions
 from meta_harness.scorers.rereading import careful_reading
 from meta_harness.scorers.typography import same_length_plain

@@ -6,26 +6,29 @@ from functools import lru_cache
 from itertools import groupby
 
 from meta_harness.archive.narrative import gist
-from meta_harness.archive.score_table import ScoreTable
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.score_table import ScoreTable, describe, with_totals
+from meta_harness.archive.trace import read_events
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.evaluation.session import Session
-from meta_harness.evaluation.totals import describe, with_totals
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate, Lost, Status
-from meta_harness.records.errors import Outage, TooDear
+from meta_harness.records.errors import BrokenHarness, Outage, TooDear
+from meta_harness.records.events import Failed
 from meta_harness.records.stage import Stage
-from meta_harness.search.broken_start import failure_on_every_item, require_working
 from meta_harness.search.racing import Racer, as_run, window_for
 from meta_harness.search.screening import forbidden_change, screen
 from meta_harness.stats.racing import Race, Run, item_order
 from meta_harness.verdict import reserve
-from meta_harness.workers.gathering import all_of
+from meta_harness.workers.executor import all_of
 
 FIRST_ITEMS = 3
 """A proposal that fails on all of its first few items is invalid, and the rest are not paid for."""
 HISTORY = 60
 """How many of the latest candidates tell a race which items are hard."""
 MOST_WORKERS = 24
+
+LONGEST_TRACEBACK = 4000
 
 
 class BatchScorer:
@@ -200,3 +203,28 @@ class BatchScorer:
             candidate = with_totals(self._archive, candidate, table)
         self._archive.save(candidate)
         self._session.progress.say(describe(candidate))
+
+
+def failure_on_every_item(table: ScoreTable) -> str | None:
+    """Say so if no trial of any item of some task gave an answer."""
+    for task in table.task_names:
+        rows = [row for row in table.rows.values() if row.task == task]
+        kinds = [trial.failure for row in rows for trial in row.trials]
+        if all(kinds):
+            return f"it failed on all {len(rows)} items of {task} (kind of failure: {kinds[0]})"
+    return None
+
+
+def require_working(archive: Archive, starting: Sequence[Candidate]) -> None:
+    """Stop a sweep whose starting harness has just been found invalid, since any proposal would beat that."""
+    broken = next((candidate for candidate in starting if candidate.status == "invalid"), None)
+    if not broken:
+        return
+    lines = [f"The starting harness {broken.id} does not work: {broken.reason}."]
+    traces = (archive.trace(broken, task.name) for task in archive.manifest.tasks)
+    if failure := next((event for trace in traces for event in read_events(trace, Failed)), None):
+        lines += [f"On {failure.item}:", failure.traceback.rstrip()[-LONGEST_TRACEBACK:] or failure.reason]
+    lines.append("Mend it, and start a new sweep.")
+    if archive.manifest.command == "run" and archive.baseline():
+        lines[-1] += " To search without it, `resume` this one."
+    raise BrokenHarness("\n".join(lines))

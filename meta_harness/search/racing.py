@@ -9,7 +9,7 @@ import numpy as np
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.stats.racing import CHECK_EVERY, Race, Run
-from meta_harness.workers.gathering import all_of
+from meta_harness.workers.executor import all_of
 
 
 def as_run(table: ScoreTable) -> Run:

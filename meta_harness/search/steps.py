@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 
+from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Proposer, try_command_of
 from meta_harness.proposers.workspace import Workspace
@@ -10,7 +11,6 @@ from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Result
-from meta_harness.search import stopping
 from meta_harness.search.batch import BatchScorer
 from meta_harness.search.briefing import assignment_for, prepare_brief
 from meta_harness.verdict import conclusion, reserve
@@ -76,7 +76,7 @@ class Search:
         return await conclusion.standing_result(self._session)
 
     def reason_to_stop(self) -> str | None:
-        return stopping.reason_to_stop(self._archive) or reserve.cap_before_next_iteration(self._session)
+        return setting_that_stops(self._archive) or reserve.cap_before_next_iteration(self._session)
 
     async def score_unscored(self) -> None:
         """Score the candidates that are waiting, with the whole budget and without searching further."""
@@ -106,3 +106,26 @@ class Search:
 
     def _spending(self, keep_back: Spend | None = None) -> AbstractAsyncContextManager[None]:
         return self._session.spending(keep_back, time_share=reserve.SEARCH_TIME)
+
+
+def setting_that_stops(archive: Archive) -> str | None:
+    """Name the setting that ends the search now, if there is one. The budget's rule is in `verdict.reserve`."""
+    settings, done = archive.manifest.settings, archive.iterations()
+    stop, candidates = settings.stop, archive.candidates()
+    leaders = archive.eligible(candidates)
+    best = leaders[0].score if leaders else None
+    if (
+        stop.target is not None
+        and best is not None
+        and not archive.manifest.direction.is_better(stop.target, best)
+    ):
+        return f"stop.target={stop.target:g}"
+    if done >= settings.iterations:
+        return f"iterations={settings.iterations}"
+    last_improved = min((c.iteration for c in leaders if c.score == best), default=0)
+    if stop.plateau and done - last_improved >= stop.plateau:
+        return f"stop.plateau={stop.plateau}"
+    usable = [c for c in candidates if c.status in ("scored", "stopped", "incomplete")]
+    if done - max((c.iteration for c in usable), default=0) >= stop.empty:
+        return f"stop.empty={stop.empty}"
+    return None

@@ -16,7 +16,7 @@ from meta_harness.records.events import Event, Failed, Scored
 from meta_harness.records.task import Task
 from meta_harness.search.screening import forbidden_change, syntax_problem
 from meta_harness.stats.metric import Metric
-from meta_harness.workers.gathering import all_of
+from meta_harness.workers.executor import all_of
 
 ONLINE_BATCHES = 2
 PASSAGE = 1200

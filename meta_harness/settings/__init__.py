@@ -4,4 +4,4 @@ Every setting and its default is a field in `records/settings.py`. `overrides.py
 looks up the chosen model, proposer, sandbox and executor with Hydra, and `composing.py` puts them together.
 """
 
-__all__ = ["composing", "groups", "overrides", "reopening"]
+__all__ = ["composing", "groups", "overrides"]

@@ -1,4 +1,7 @@
-"""Turns a user's overrides into the checked settings of a new sweep."""
+"""Turns a user's overrides into checked settings, for a new sweep or for one that exists.
+
+In a sweep that exists, the settings that its scores depend on cannot change.
+"""
 
 import copy
 import os
@@ -11,7 +14,7 @@ from pydantic import ValidationError
 from meta_harness.models.endpoint import address, is_loopback
 from meta_harness.models.prices import Prices
 from meta_harness.records.errors import InputError
-from meta_harness.records.settings import ModelSettings, Settings
+from meta_harness.records.settings import MODEL_ROLES, ModelSettings, Settings
 from meta_harness.settings import groups
 from meta_harness.settings.overrides import Overrides
 
@@ -20,6 +23,18 @@ RESERVED_REQUEST_FIELDS = {
     *("model", "messages", "input", "system", "tools", "stream", "n"),
     *("max_tokens", "max_completion_tokens", "max_output_tokens"),
 }
+
+ACCESS = ("base_url", "key_env", "folder", "concurrency", "retries", "timeout")
+"""How a model is reached. None of these decides its replies."""
+MAY_CHANGE = (
+    *("iterations", "budget", "stop", "sandbox", "executor", "python", "unfinished", "limits.tool_seconds"),
+    *("harbor.variables", "harbor.concurrency"),
+    *(f"proposer.{name}" for name in ("turns", "usd", "context_tokens", "shell_seconds")),
+    *(f"proposer.{name}" for name in ("command", "read", "seconds", "idle_seconds")),
+    *(f"{model}.{name}" for model in MODEL_ROLES for name in ACCESS),
+)
+NEVER_FROM_THE_SWEEP = {"sandbox": "auto", "executor": "local", "unfinished": "ask"}
+"""A sweep may be somebody else's, so these start from their defaults in every command."""
 
 
 def compose(overrides: Overrides, *, proposing: bool = True, judged: bool = False) -> Settings:
@@ -149,3 +164,59 @@ def require_caps_that_hold(settings: Settings) -> None:
             )
     if settings.winner.max_usd is not None and not Prices(settings.model).known:
         raise InputError("winner.max_usd needs a price: set model.price.input and model.price.output.")
+
+
+def reopened(stored: Settings, overrides: Overrides, *, has_proposed: bool) -> Settings:
+    """Return the stored settings with the overrides applied, or raise if one of them is frozen.
+
+    Until the proposer's model `has_proposed`, a mistake in its settings can still be put right.
+    """
+    overrides = _without_absent_judges(stored, overrides)
+    fixed_choices = _fixed_choices(stored)
+    values = {key: value for key, value in overrides.items() if key not in fixed_choices}
+    if not stored.proposer.model:
+        values = {key: value for key, value in values.items() if not key.startswith("proposer.model.")}
+    settings = validated(stored.model_dump() | NEVER_FROM_THE_SWEEP, values)
+
+    changeable = MAY_CHANGE if has_proposed else (*MAY_CHANGE, "proposer.model")
+    before, after = stored.model_dump(), settings.model_dump()
+    for key, value in overrides.items():
+        if key in fixed_choices:
+            _require_same(key, fixed_choices[key], value)
+        elif not any(f"{key}.".startswith(f"{name}.") for name in changeable):
+            _require_same(key, _value_at(before, key), _value_at(after, key))
+    return settings
+
+
+def _fixed_choices(stored: Settings) -> dict[str, str]:
+    """The kinds of proposer and model. A role that the sweep lacks counts as having the default kind."""
+    kinds = {key: groups.DEFAULTS[key] for key in groups.MODELS}
+    kinds |= {key: model.kind for key, model in stored.models().items() if key in groups.MODELS}
+    return kinds | {"proposer": stored.proposer.kind}
+
+
+def _without_absent_judges(stored: Settings, overrides: Overrides) -> Overrides:
+    kept = {}
+    for key, value in overrides.items():
+        judge = judge_of(key)
+        if not judge or getattr(stored, judge):
+            kept[key] = value
+        elif value is not None:
+            raise InputError(
+                f"This sweep has no {judge}, and its scores depend on that. Start a new sweep to add one."
+            )
+    return kept
+
+
+def _require_same(key: str, stored: object, wanted: object) -> None:
+    if stored != wanted:
+        raise InputError(
+            f"{key} is frozen at {stored} in this sweep, since its scores depend on it. Start a new sweep to "
+            "change it. Iterations, budget, stop rules, addresses, keys and concurrency may change."
+        )
+
+
+def _value_at(tree: Any, key: str) -> Any:
+    for name in key.split("."):
+        tree = tree.get(name) if isinstance(tree, dict) else None
+    return tree

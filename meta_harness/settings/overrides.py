@@ -11,19 +11,12 @@ from hydra.errors import HydraException
 from pydantic import BaseModel
 
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.settings import Settings
+from meta_harness.records.settings import MODEL_ROLES, Settings
 from meta_harness.settings.groups import DEFAULTS
 
 Overrides = dict[str, Any]
 Axes = dict[str, list[Any]]
-OPEN_ENDED = (
-    "model.extra",
-    "embedding.extra",
-    "proposer.model.extra",
-    "judge.extra",
-    "heldout_judge.extra",
-    "proposer.options",
-)
+OPEN_ENDED = (*(f"{model}.extra" for model in MODEL_ROLES), "proposer.options")
 
 
 @cache

@@ -3,4 +3,4 @@
 Start at `metric.Metric`. `mean` is the built-in metric, and `registry` finds a metric by its name.
 """
 
-__all__ = ["agreement", "frontier", "groups", "metric", "paired", "racing", "registry"]
+__all__ = ["agreement", "frontier", "metric", "paired", "racing", "registry"]

@@ -11,8 +11,7 @@ from pathlib import Path
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.file_names import DROPPINGS, MARKS, holds_keys
-from meta_harness.records.task import Task
-from meta_harness.records.tooling import ToolGrants, Tooling, ToolSettings
+from meta_harness.records.task import Task, ToolGrants, Tooling, ToolSettings
 from meta_harness.tasks.definition import Definition, Tools
 
 MOST_CODE_BYTES = 64 * 1024**2

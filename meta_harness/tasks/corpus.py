@@ -11,17 +11,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
-from meta_harness.records.base import from_json, to_json
+from meta_harness.records.base import column_key, from_json, to_json
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.resource import Resource, digest_file
 from meta_harness.records.task import HIDDEN_SPLITS, Item, Task
-from meta_harness.records.validation import column_key
 from meta_harness.runtime.corpus import CORPUS
-from meta_harness.tasks.cells import cell_text
 from meta_harness.tasks.definition import CorpusSource, Data, Definition
 from meta_harness.tasks.duplicates import NearCopies, group_key
 from meta_harness.tasks.formats.streams import stream_file, stream_hub
-from meta_harness.tasks.formats.table import DataRow
+from meta_harness.tasks.formats.table import DataRow, cell_text
 from meta_harness.tasks.items import input_cells
 
 SolvedProblem = tuple[str, str]

@@ -9,10 +9,9 @@ import yaml
 from pydantic import BeforeValidator, Field, JsonValue, NonNegativeInt, PositiveInt
 
 from meta_harness.environments.terminal.task_config import TERMINAL_SCORER
-from meta_harness.records.base import Record
+from meta_harness.records.base import Record, Texts, column_key, refuse_unknown, validated
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Split
-from meta_harness.records.validation import Texts, column_key, refuse_unknown, validated
 
 _TERMINAL_KEYS = {
     "terminal",

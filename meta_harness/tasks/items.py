@@ -7,9 +7,8 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.task import Item
 from meta_harness.scorers.base import ListKind, Scorer
 from meta_harness.scorers.structures import read_list
-from meta_harness.tasks.cells import Chat, NumberCell, answered_chat, cell_json, cell_text
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import DataRow
+from meta_harness.tasks.formats.table import Chat, DataRow, NumberCell, answered_chat, cell_json, cell_text
 
 MOST_CELL_CHARACTERS = 1_000_000
 

@@ -1,28 +1,31 @@
-"""Loads a `Task` from its folder."""
+"""Loads a `Task` from its folder, with notes on its splits."""
 
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations
 from pathlib import Path
 
+from meta_harness.records.base import refuse_unknown
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Direction, Item, Split, Task, TaskSpec
-from meta_harness.records.validation import refuse_unknown
 from meta_harness.scorers.registry import ScorerUnavailable, scorer_class, scorer_for
 from meta_harness.stats.registry import metric_for
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.code import read_code, with_tools
 from meta_harness.tasks.corpus import with_corpus
 from meta_harness.tasks.definition import Definition, read_definition
+from meta_harness.tasks.duplicates import files_key, group_key, input_key
 from meta_harness.tasks.item_files import with_item_files
 from meta_harness.tasks.items import make_items
-from meta_harness.tasks.notes import split_notes
 from meta_harness.tasks.resources import with_resources
 from meta_harness.tasks.row_history import RowHistory
 from meta_harness.tasks.sources import DataSource, read_source
 from meta_harness.tasks.splitting import Splitter
 from meta_harness.tasks.targets import Targets
 from meta_harness.tasks.terminal import read_folders, with_folders
+
+Splits = Mapping[Split, Sequence[Item]]
 
 
 def load_task(
@@ -136,3 +139,68 @@ def _fits(sizes: Mapping[Split, int], given: Mapping[Split, list[Item]]) -> bool
     unsized = any(split not in sizes for split in cut if split != "select")
     needed = sum(sizes.get(split, 0) for split in cut) + (1 if unsized else 0)
     return needed <= len(given.get("train", ()))
+
+
+def split_notes(
+    given: Splits,
+    splits: Splits,
+    asked: Mapping[Split, int],
+    targets: Targets,
+    group: str | None,
+    files: str | None = None,
+) -> list[str]:
+    """Say what a user should know about the splits before trusting a score on them."""
+    return [
+        *_counts(given, splits, asked),
+        *_overlap(splits, lambda item: input_key(item) + files_key(item, files), "an input"),
+        *_overlap(splits, lambda item: group_key(item, group), f"a {group!r}"),
+        *_conflicts(splits, targets, files),
+        *targets.notes(splits),
+    ]
+
+
+def _counts(given: Splits, splits: Splits, asked: Mapping[Split, int]) -> Iterator[str]:
+    rows = sum(map(len, given.values()))
+    if unused := rows - sum(map(len, splits.values())):
+        yield f"{unused:,} of {rows:,} rows are not used. Larger `sizes` would use more."
+    for split, size in asked.items():
+        if len(splits[split]) != size:
+            few = split in given and len(given[split]) < size
+            cause = (
+                "the data has no more" if few else "related rows stay together and marked rows go to search"
+            )
+            yield f"{split} has {len(splits[split])} items, not the {size} asked for: {cause}."
+    if "search" in given or "heldout" in given:
+        for split, items in given.items():
+            if split != "search" and (marked := sum(item.must_pass for item in items)):
+                yield f"{marked} must-pass row(s) were moved from {split} to search."
+    if not splits["heldout"] and "heldout" not in asked:
+        yield "There is no heldout split, so a sweep cannot confirm its winner."
+
+
+def _overlap(splits: Splits, key: Callable[[Item], str], what: str) -> Iterator[str]:
+    keyed = {split: [(key(item), item) for item in items] for split, items in splits.items()}
+    for first, second in combinations(SPLITS, 2):
+        earlier = dict(keyed[first])
+        if shared := [(item, earlier[value]) for value, item in keyed[second] if value and value in earlier]:
+            item, other = shared[0]
+            yield (
+                f"{len(shared)} of {len(splits[second])} {second} items share {what} with {first}, "
+                f"such as {item.source} and {other.source}."
+            )
+
+
+def _conflicts(splits: Splits, targets: Targets, files: str | None) -> Iterator[str]:
+    first: dict[str, Item] = {}
+    conflicts = []
+    for items in splits.values():
+        for item in items:
+            other = first.setdefault(item.input + files_key(item, files), item)
+            if targets.differ(item, other):
+                conflicts.append((item, other))
+    if conflicts:
+        item, other = conflicts[0]
+        yield (
+            f"{len(conflicts)} item(s) have the same input as another but a different target, "
+            f"such as {item.source} and {other.source}."
+        )

@@ -11,14 +11,13 @@ from typing import Any
 
 import yaml
 
+from meta_harness.records.base import validated
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Task, TaskSpec
-from meta_harness.records.validation import validated
 from meta_harness.scorers.number import NumberOptions
 from meta_harness.scorers.registry import scorer_class, scorer_for
-from meta_harness.tasks.cells import cell_text
 from meta_harness.tasks.definition import Definition, read_definition
-from meta_harness.tasks.formats.table import DataRow
+from meta_harness.tasks.formats.table import DataRow, cell_text
 from meta_harness.tasks.items import lists_in, make_items, without_empty_rows
 from meta_harness.tasks.loading import load_task, safe_name
 from meta_harness.tasks.sources import read_source

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, failed_row, numbered_items
-from meta_harness.evaluation.session import Session
+from meta_harness.evaluation.session import Session, run_stage
 from meta_harness.records.base import digest
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached
@@ -15,7 +15,6 @@ from meta_harness.verdict import reserve
 from meta_harness.verdict.controls import run_controls
 from meta_harness.verdict.regrading import regrade_if_outdated
 from meta_harness.verdict.result import result_for
-from meta_harness.verdict.stages import run_stage
 
 SELECTION_TIME = 0.8
 """The share of `budget.seconds` by which the finalists must have been compared."""

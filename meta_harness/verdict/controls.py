@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable
-from meta_harness.evaluation.session import Session
+from meta_harness.evaluation.session import Session, run_stage
 from meta_harness.models.clients import BlankClient, ModelClient, SamplingClient
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached
@@ -18,7 +18,6 @@ from meta_harness.records.task import TaskSpec
 from meta_harness.scorers.grading import vote_of
 from meta_harness.stats.metric import GradedItem
 from meta_harness.verdict.result import verdict_tables
-from meta_harness.verdict.stages import run_stage
 
 NOISE_TRIALS = 3
 CONTROLS: tuple[ControlName, ...] = ("model use", "sampling", "noise")

@@ -8,6 +8,7 @@ from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import Slot, read_events
 from meta_harness.records.candidate import Difference
 from meta_harness.records.events import Replied, Scored
+from meta_harness.records.plain import counted
 from meta_harness.records.result import ParserGain
 from meta_harness.records.task import Item, Split, TaskSpec
 from meta_harness.scorers.rereading import READING_VERSION, can_reread, careful_reading, score_held
@@ -85,5 +86,5 @@ def _finding(whole: Difference, rest: Difference, items: int) -> str:
         return f"None of the gain comes from items {unread}."
     return (
         f"Of the gain of {whole.gain:+.3f}, {whole.gain - rest.gain:+.3f} is a parser's gain: it comes from "
-        f"{items} {'item' if items == 1 else 'items'} {unread}. The rest is {rest}."
+        f"{counted(items, 'item')} {unread}. The rest is {rest}."
     )

@@ -1,12 +1,11 @@
 """Brings a sweep that an older version of a scorer graded up to date, before anything more is scored."""
 
-from meta_harness.archive.score_table import ScoreTable
+from meta_harness.archive.score_table import ScoreTable, with_totals
 from meta_harness.evaluation.session import Session
-from meta_harness.evaluation.totals import with_totals
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached, MetaHarnessError
 from meta_harness.records.stage import Stage
-from meta_harness.scorers.versions import current_version, outdated_scorers
+from meta_harness.scorers.registry import current_version, outdated_scorers
 
 
 async def regrade_if_outdated(session: Session) -> None:

@@ -1,14 +1,20 @@
-"""Runs archived code again against the recorded replies, and finds the first thing that differs."""
+"""Checks a sweep for `reproduce`, and finds the first thing that differs.
 
+The archived code runs again against the recorded replies, and the stored figures must be those that the traces give.
+"""
+
+import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Recording, key_without_model
+from meta_harness.archive.score_table import ScoreTable, with_totals
 from meta_harness.archive.trace import Slot, read_attempts, read_events, read_scores, whole_requests
 from meta_harness.environments.base import EnvironmentInstance, RecordedEpisode
-from meta_harness.environments.tool_calls import ToolCallLog
+from meta_harness.environments.episode import ToolCallLog
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.run import time_or_memory_failures, train_scores_among
@@ -28,18 +34,23 @@ from meta_harness.records.events import (
     ToolAnswered,
     ToolUsed,
 )
-from meta_harness.records.lessons import is_learning
-from meta_harness.records.stage import SEARCH
+from meta_harness.records.result import ParserGain, Pick, Result
+from meta_harness.records.stage import SEARCH, is_learning
 from meta_harness.records.task import Grade, Item, Task
 from meta_harness.runtime.context import RAW_THREAD
 from meta_harness.scorers.base import ScorerFault
 from meta_harness.scorers.grading import Grader
-from meta_harness.verdict.audit import misreported_candidate
-from meta_harness.workers.gathering import all_of
+from meta_harness.scorers.registry import current_version
+from meta_harness.scorers.rereading import READING_VERSION
+from meta_harness.verdict.controls import recorded_control
+from meta_harness.verdict.result import result_for
+from meta_harness.workers.executor import all_of
 
 NOT_REPRODUCIBLE = (
     ". If the trace is intact, the harness is not reproducible: it depends on the clock or on threads"
 )
+
+FIGURE = re.compile(r"\d\.\d{3}\b")
 
 
 class Replayed(Record):
@@ -235,3 +246,83 @@ def _outcome_difference(before: Sequence[Event], now: Sequence[Event]) -> str | 
             crash = f" ({new.feedback})" if new.failure else ""
             return f"the {label} was {was!r:.200}, and is now {is_now!r:.200}{crash}"
     return None
+
+
+def misreported_candidate(archive: Archive, candidate: Candidate) -> str | None:
+    """Describe the first figure in the candidate's result.json that its traces do not give."""
+    if candidate.status != "scored":
+        return None
+    table = ScoreTable.on(archive, candidate, "search")
+    if not table.complete:
+        return f"result.json has a score, but the traces hold only {len(table.rows)} of {table.size} items"
+    return _first_unequal(
+        "result.json", candidate, with_totals(archive, candidate, table), set(dict(candidate))
+    )
+
+
+async def misreported_verdict(archive: Archive) -> str | None:
+    """Describe the first wrong figure in the result of any opening, or in the current result."""
+    stored: list[tuple[Pick | None, Result | None]] = [(p, archive.result_of(p)) for p in archive.picks()]
+    if (current := (archive.pick(), archive.result())) not in stored:
+        stored.append(current)
+    for pick, result in stored:
+        if not (pick and result and result.winner) or _was_regraded_since(archive, result):
+            continue
+        if wrong := await _misreported_result(archive, pick, result):
+            return wrong
+    return None
+
+
+def _was_regraded_since(archive: Archive, result: Result) -> bool:
+    """An earlier opening's result is left as it was when the search scores are worked out again."""
+    versions = archive.manifest.scorer_versions
+    is_older = any(result.scorer_versions.get(task, 1) != version for task, version in versions.items())
+    return is_older and result != archive.result()
+
+
+async def _misreported_result(archive: Archive, pick: Pick, result: Result) -> str | None:
+    derived = result_for(archive, pick)
+    # A later opening may have run more of the frontier, and a later release may word things otherwise.
+    heldout = {name: measured for name, measured in derived.heldout.items() if name in result.heldout}
+    checked = {"winner", "baseline", "gain", "interval", "verdict", "exploratory", "heldout", "gap"}
+    checked |= {"items", "groups"}
+    derived = derived.model_copy(update={"heldout": heldout})
+    if wrong := _first_unequal("the result", result, derived, checked):
+        return wrong
+    if wrong := _misreported_parser_gain(archive, result, derived.parser_gain):
+        return wrong
+    if invented := set(FIGURE.findall(result.summary)) - set(FIGURE.findall(derived.summary)):
+        return f"the result's summary has the figure {min(invented)}, which the traces do not give"
+    for control in (control for control in result.controls if control.figures):
+        again = await recorded_control(archive, pick, control.name)
+        if wrong := _first_unequal(f"the control {control.name!r}", control, again, {"figures"}):
+            return wrong
+    return None
+
+
+def _misreported_parser_gain(archive: Archive, result: Result, derived: ParserGain | None) -> str | None:
+    """Skip the check if the result has no parser's gain, or if other rules read or scored the replies then."""
+    stored = result.parser_gain
+    scorers = {task.spec.name: current_version(task.spec) for task in archive.tasks}
+    if not stored or stored.version != READING_VERSION or result.scorer_versions != scorers:
+        return None
+    if not derived:
+        return "the result gives a parser's gain, but the traces give none"
+    return _first_unequal("the parser's gain", stored, derived, {"items", "gain", "rest"})
+
+
+def _first_unequal(where: str, stored: Record, derived: Record, names: set[str]) -> str | None:
+    stated, actual = stored.model_dump(include=names), derived.model_dump(include=names)
+    for name in stated:
+        if not _close(stated[name], actual[name]):
+            return f"{where} gives {name} as {stated[name]}, but the traces give {actual[name]}"
+    return None
+
+
+def _close(a: object, b: object) -> bool:
+    """Another machine's floating point may differ in the last places."""
+    if isinstance(a, dict) and isinstance(b, dict):
+        return a.keys() == b.keys() and all(_close(a[key], b[key]) for key in a)
+    if isinstance(a, tuple | list) and isinstance(b, tuple | list):
+        return len(a) == len(b) and all(map(_close, a, b))
+    return math.isclose(a, b, abs_tol=1e-9) if isinstance(a, float) and isinstance(b, float) else a == b

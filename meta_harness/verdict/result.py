@@ -9,9 +9,9 @@ from typing import Literal
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, assumed_row, failed_row, numbered_items
 from meta_harness.archive.trace import read_events
+from meta_harness.records.calls import dollars
 from meta_harness.records.candidate import Difference, Verdict
 from meta_harness.records.events import Unscored
-from meta_harness.records.money import dollars
 from meta_harness.records.result import Measured, Pick, Result
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage

@@ -1,6 +1,7 @@
 """`Job`, and the protocols `Executor` and `Worker`, which run jobs of untrusted code here or elsewhere."""
 
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+import asyncio
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -156,3 +157,10 @@ class Executor(Protocol):
         self, files: Files, hash_seed: int, access: Access = NO_ACCESS, resources: Sequence[Resource] = ()
     ) -> Worker:
         """Start a worker that may read `resources`. They are large, so never copy them for each worker."""
+
+
+async def all_of(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Like gather, but a failure is raised only once the others have finished."""
+    tasks = list(map(asyncio.ensure_future, work))
+    await asyncio.gather(*tasks, return_exceptions=True)
+    return [task.result() for task in tasks]

@@ -12,11 +12,9 @@ from pathlib import Path
 
 from playwright.sync_api import Browser
 
-from meta_harness.archive.creation import create_sweep
-from meta_harness.archive.score_table import ScoreTable
+from meta_harness.archive.score_table import ScoreTable, with_totals
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.archive.writer import Writer
-from meta_harness.evaluation.totals import with_totals
+from meta_harness.archive.writer import Writer, create_sweep
 from meta_harness.records import events
 from meta_harness.records.calls import Message, Reply, Request, Spend
 from meta_harness.records.candidate import Candidate, Proposal

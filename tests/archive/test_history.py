@@ -7,10 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from meta_harness.archive.creation import create_sweep
 from meta_harness.archive.history import History
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.writer import Writer
+from meta_harness.archive.writer import Writer, create_sweep
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.manifest import FrozenTask, Manifest
 from meta_harness.records.settings import ModelSettings, ProposerSettings, Settings

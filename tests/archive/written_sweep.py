@@ -2,11 +2,9 @@
 
 from contextlib import closing
 
-from meta_harness.archive.creation import create_sweep
-from meta_harness.archive.score_table import ScoreTable
+from meta_harness.archive.score_table import ScoreTable, with_totals
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.archive.writer import Writer
-from meta_harness.evaluation.totals import with_totals
+from meta_harness.archive.writer import Writer, create_sweep
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.events import Scored, Unscored
 from meta_harness.records.manifest import FrozenTask, Manifest

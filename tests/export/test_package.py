@@ -6,8 +6,12 @@ import pytest
 from meta_harness import InputError
 from meta_harness.api.exporting import export
 from meta_harness.archive.files import read_folder
-from meta_harness.export.dependencies import libraries_of_harness, requirements
-from meta_harness.export.vendoring import libraries_of_runtime, runtime_files
+from meta_harness.export.dependencies import (
+    libraries_of_harness,
+    libraries_of_runtime,
+    requirements,
+    runtime_files,
+)
 from tests.conftest import KEY
 from tests.support.lab import all_text, asking
 

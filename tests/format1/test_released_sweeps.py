@@ -10,7 +10,7 @@ import pytest
 
 import meta_harness
 from meta_harness import Sweep
-from meta_harness.api.this_machine import folders
+from meta_harness.api.this_machine.state import format_1_workspace
 from meta_harness.archive.reader import Archive
 from tests.format1 import record
 from tests.support.lab import asking, events, harness_source
@@ -170,7 +170,7 @@ def test_rescore_takes_a_format_1_sweep_and_pays_nothing(lab, copy_of):
 
 def test_the_migration_moves_drafts_out_of_the_cache(lab, copy_of):
     sweep = copy_of("exact-finished")
-    draft = folders.format_1_workspace(Archive(sweep)) / "drafts/idea/harness.py"
+    draft = format_1_workspace(Archive(sweep)) / "drafts/idea/harness.py"
     assert draft.is_relative_to(os.environ["XDG_CACHE_HOME"])
     draft.parent.mkdir(parents=True)
     draft.write_text("unfinished")

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import pytest
 from mcp import Client, StdioServerParameters
 
-from meta_harness.api.this_machine import folders
+from meta_harness.api.this_machine.state import external_workspace
 from meta_harness.archive.files import record_bytes, write_folder
 from meta_harness.archive.reader import Archive
 from meta_harness.mcp import reading
@@ -99,7 +99,7 @@ async def test_with_scores_alone_there_is_no_trace(lab):
 
 async def test_an_assistant_proposes_by_content_or_through_the_workspace(lab):
     sweep = lab.optimize(lab.task(), lab.harness("plain"), "proposer=external", "race=false").path
-    drafts = folders.external_workspace(Archive(sweep)) / "drafts"
+    drafts = external_workspace(Archive(sweep)) / "drafts"
     async with connected(sweep) as call:
         assert "This is iteration 1" in await call("ask")
         (drafts / "link").symlink_to(sweep / "private")

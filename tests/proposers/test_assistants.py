@@ -145,7 +145,7 @@ def test_a_program_that_hangs_before_any_draft_is_a_failure(lab):
 def test_drafts_outlast_a_hang_and_no_child_outlasts_the_program(lab, code, idle, ended_by, monkeypatch):
     ticks = itertools.count(0, 400)
     racing_once_ready = SimpleNamespace(monotonic=lambda: next(ticks) if events(TRANSCRIPT, "print") else 0)
-    monkeypatch.setattr("meta_harness.proposers.assistants.watch.time", racing_once_ready)
+    monkeypatch.setattr("meta_harness.proposers.assistants.run.time", racing_once_ready)
     mark = f"600.{os.getpid()}77"
     child = f"subprocess.Popen(['sleep', '{mark}'], start_new_session=True)"
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from meta_harness.archive.reader import Archive
-from meta_harness.report.page import code
+from meta_harness.report.page.candidate import MOST_BYTES, changes, listings
 from meta_harness.report.page.documents import ReportDocuments, UnknownDocument
 
 
@@ -66,12 +66,12 @@ def test_a_growing_trace_is_read_again_up_to_its_last_whole_line(copy):
 def test_a_diff_numbers_both_sides_and_skips_unchanged_files():
     old, new = ({"same.txt": b"x\n", "a.txt": text} for text in (b"one\ntwo\n", b"one\n2\n3"))
     rows = [(1, 1, [("", "one")]), (2, None, [("", "two")]), (None, 2, [("", "2")]), (None, 3, [("", "3")])]
-    assert code.changes(old, new) == [{"name": "a.txt", "hunks": [rows]}]
+    assert changes(old, new) == [{"name": "a.txt", "hunks": [rows]}]
 
 
 def test_a_large_file_is_named_but_not_listed():
-    files = {"a.txt": b"x" * (code.MOST_BYTES + 1), "b.bin": b"\0\1", "harness.py": b"pass\n"}
-    assert [(file["name"], file["lines"]) for file in code.listings(files)] == [
+    files = {"a.txt": b"x" * (MOST_BYTES + 1), "b.bin": b"\0\1", "harness.py": b"pass\n"}
+    assert [(file["name"], file["lines"]) for file in listings(files)] == [
         ("harness.py", [[("keyword", "pass")]]),
         ("a.txt", None),
         ("b.bin", [[("", "(binary, 2 bytes)")]]),

@@ -11,8 +11,7 @@ from meta_harness.records.errors import InputError, Outage
 from meta_harness.records.events import Logged
 from meta_harness.records.task import Item
 from meta_harness.scorers.base import Attempt
-from meta_harness.scorers.judge_prompt import JudgePrompt, Rubric
-from meta_harness.scorers.judge_reply import UnreadableReply
+from meta_harness.scorers.judge_prompt import JudgePrompt, Rubric, UnreadableReply
 from meta_harness.tasks.loading import load_task
 from tests.support.lab import all_text, asking, drafting, harness_source, knows_when_told, with_proposer
 

@@ -1,8 +1,7 @@
 import pytest
 
 from meta_harness import InputError
-from meta_harness.api.launching.config_file import ConfigFile
-from meta_harness.api.launching.launch import Launch
+from meta_harness.api.launching.launch import ConfigFile, Launch
 from meta_harness.settings.composing import compose
 from meta_harness.settings.overrides import parse
 

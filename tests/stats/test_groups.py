@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from meta_harness.stats.groups import Groups
-from meta_harness.stats.paired import paired_gain, standard_error
+from meta_harness.stats.paired import Groups, paired_gain, standard_error
 from meta_harness.stats.racing import Race, Run
 from scripts.benchmarks import intervals
 

@@ -3,8 +3,7 @@ import pytest
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from meta_harness.stats.difficulty import fit_rasch
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
+from meta_harness.stats.racing import CHECK_EVERY, Race, Run, fit_rasch, item_order
 from scripts.benchmarks import racing
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -15,7 +15,8 @@ LIBRARIES = (
     "scipy.special",
 )
 OUR_MODULES = (
-    *("api.running", "api.reproduction", "api.exporting", "api.checking.check", "cli.screens", "cli.details"),
+    *("api.running", "api.reproduction", "api.exporting", "api.checking.check", "cli.screens"),
+    *("report.inspection", "archive.narrative"),
     *("models.anthropic", "models.openai", "proposers.agent", "report.page.bundle", "workers.local"),
 )
 

@@ -13,9 +13,9 @@ from meta_harness.records.progress import Progress
 from meta_harness.records.task import Item, TaskSpec
 from meta_harness.stats.metric import GradedItem
 from meta_harness.verdict import conclusion
-from meta_harness.verdict.audit import misreported_verdict
 from meta_harness.verdict.compare import compare
 from meta_harness.verdict.controls import majority_vote
+from meta_harness.verdict.replay import misreported_verdict
 from tests.archive.written_sweep import UNSCORED, add_scored, open_sweep, task, write_scores
 
 

@@ -1,17 +1,15 @@
 """Tries each part of a sweep before one is paid for."""
 
 import tempfile
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from meta_harness.api import wiring
-from meta_harness.api.checking.judge import try_judges
 from meta_harness.api.checking.model import try_model
-from meta_harness.api.checking.scorer import try_scorer
-from meta_harness.api.launching.cheats import has_verifier, try_cheats
-from meta_harness.api.launching.creating import create
+from meta_harness.api.checking.scorer import try_judges, try_scorer
+from meta_harness.api.launching.creating import create, has_verifier, try_cheats
 from meta_harness.api.launching.launch import Launch, load_tasks, options_for_first_run, starting_sources
 from meta_harness.api.this_machine import own_python, state
 from meta_harness.archive.reader import Archive
@@ -25,16 +23,15 @@ from meta_harness.models.meter import EMBEDDING_PROBE
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record
 from meta_harness.records.errors import CapReached, InputError, MetaHarnessError
+from meta_harness.records.plain import counted
 from meta_harness.records.progress import Progress
 from meta_harness.records.task import Task
 from meta_harness.scorers.judge import Judges
 from meta_harness.scorers.registry import uses_judge
 from meta_harness.settings import groups
 from meta_harness.settings.composing import compose
-from meta_harness.stats.groups import Groups
-from meta_harness.stats.paired import detectable_gain
+from meta_harness.stats.paired import Groups, detectable_gain
 from meta_harness.tasks.graded_answers import Graded, read_grades
-from meta_harness.workers.executor import SandboxConfig
 
 
 class CheckResult(Record):
@@ -95,17 +92,9 @@ class Check:
         async with self._evaluator(said.append):
             return "\n".join(said)
 
-    @contextmanager
-    def _sandbox_config(self) -> Iterator[SandboxConfig]:
-        hide = wiring.paths_to_hide(origin for task in self._tasks for origin in task.origins)
-        with wiring.scratch_folder("check") as scratch:
-            yield SandboxConfig(
-                wiring.working_sandbox(self._settings.sandbox), scratch, hide, self._settings.limits, {}
-            )
-
     @asynccontextmanager
     async def _evaluator(self, say: Callable[[str], None] = lambda text: None) -> AsyncIterator[Evaluator]:
-        with self._sandbox_config() as sandbox_config:
+        with wiring.temporary_sandbox(self._settings, self._tasks) as sandbox_config:
             calls = CallStore(Recording())
             clients = ModelClients.offline(self._settings.models())
             silent = Judges(calls, clients, sandbox_config.scratch.joinpath)
@@ -121,7 +110,7 @@ class Check:
             return "\n".join([await try_scorer(task, evaluator.graders[task.spec.name]) for task in tasks])
 
     async def _cheats(self) -> str:
-        with self._sandbox_config() as sandbox_config:
+        with wiring.temporary_sandbox(self._settings, self._tasks) as sandbox_config:
             return "\n".join(
                 [await try_cheats(task, sandbox_config) for task in filter(has_verifier, self._tasks)]
             )
@@ -175,7 +164,7 @@ class Check:
         groups.implementation("proposer.model", proposer.model.kind)(proposer.model)
         ready = f"{proposer.kind} has what it needs to call {proposer.model.name}; no call was made."
         if try_out := getattr(wiring.build_proposer(self._settings), "try_out", None):
-            with self._sandbox_config() as sandbox_config:
+            with wiring.temporary_sandbox(self._settings, self._tasks) as sandbox_config:
                 return f"{await try_out(sandbox_config)} {ready}"
         return ready
 
@@ -199,7 +188,7 @@ def power_of(tasks: Sequence[Task]) -> str:
         power += f" (that is for a mean; {tasks[0].spec.metric} may need more items)"
     if count == items:
         return f"{items} held-out items {power}."
-    held = f"{items} held-out items in {count} {'group' if count == 1 else 'groups'}"
+    held = f"{items} held-out items in {counted(count, 'group')}"
     if gain == 1:
         return f"{held} are too little evidence to detect a gain reliably. Add groups, or split the largest."
     return f"{held} {power}, if each group is won or lost whole."

@@ -6,10 +6,9 @@ from meta_harness.archive.trace import read_events
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.session import Session
-from meta_harness.records.calls import Message, Request, Spend
+from meta_harness.records.calls import Message, Request, Spend, in_words
 from meta_harness.records.errors import InputError, Outage, Rejected
 from meta_harness.records.events import Asked, CallFailed, Failed, Replied, Scored
-from meta_harness.records.money import in_words
 from meta_harness.records.task import Item, Task
 
 SHOWN_CHARACTERS = 1200

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import meta_harness.blocks
 from meta_harness.api import wiring
-from meta_harness.api.launching.cheats import require_sound_verifiers
+from meta_harness.api.blocking import block_on
 from meta_harness.api.launching.earlier import carry_over
 from meta_harness.api.launching.launch import (
     Launch,
@@ -24,10 +24,10 @@ from meta_harness.api.launching.launch import (
 )
 from meta_harness.api.launching.snapshots import Snapshots
 from meta_harness.api.this_machine import own_python, state
-from meta_harness.archive.admission import candidate_id
-from meta_harness.archive.creation import create_sweep, require_unused
 from meta_harness.archive.files import read_folder
+from meta_harness.archive.proposals import candidate_id
 from meta_harness.archive.reader import Archive
+from meta_harness.archive.writer import create_sweep, require_unused
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.plan import Plan, make_plan
 from meta_harness.gateway import availability
@@ -39,17 +39,20 @@ from meta_harness.records.manifest import FrozenTask, Manifest
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.sandbox.base import Sandbox
-from meta_harness.scorers.registry import uses_judge
-from meta_harness.scorers.versions import current_version
+from meta_harness.scorers.registry import current_version, scorer_class, scorer_for, uses_judge
 from meta_harness.search import screening
 from meta_harness.settings import groups
 from meta_harness.settings.composing import compose, local_paths
 from meta_harness.stats.registry import metric_for
+from meta_harness.workers.executor import SandboxConfig
 
 RECORDED_PACKAGES = (
     *("meta-harness-optimizer", "anthropic", "openai", "genai-prices", "transformers", "torch"),
     *("numpy", "scipy", "pandas", "scikit-learn", "bm25s", "math-verify", "sympy"),
 )
+
+_passed: dict[tuple[str, str], str] = {}
+"""What was said of each task, by its hash and the sandbox. The sweeps of a grid share their tasks."""
 
 
 def free_folder(name: str) -> Path:
@@ -73,7 +76,7 @@ def create(launch: Launch) -> NewSweep:
     brief_template = check_template(launch.brief) if launch.brief else None
     notes = [line for task in tasks for line in (str(task), *task.notes)]
     if launch.tries_cheats:
-        notes += require_sound_verifiers(tasks, sandbox, settings.limits)
+        notes += require_sound_verifiers(tasks, sandbox, settings)
     needs_gateway = any(availability.mentions_sdk(harness.files) for harness in starting)
     if needs_gateway and not availability.is_available(sandbox):
         notes.insert(0, availability.UNAVAILABLE)
@@ -184,3 +187,22 @@ def _manifest(
         versions=versions,
         rescored_from=launch.rescored_from,
     )
+
+
+def has_verifier(task: Task) -> bool:
+    return scorer_class(task.spec.scorer).has_verifier
+
+
+async def try_cheats(task: Task, sandbox_config: SandboxConfig) -> str:
+    return await scorer_for(task.spec).try_cheats(task, sandbox_config)
+
+
+def require_sound_verifiers(tasks: Sequence[Task], sandbox: Sandbox, settings: Settings) -> list[str]:
+    """Refuse verifiers that can be cheated, and return notes on what was tried. Only a new sweep is tried."""
+    notes = []
+    for task in filter(has_verifier, tasks):
+        if (key := (task.grading_hash, sandbox.name)) not in _passed:
+            with wiring.temporary_sandbox(settings, [task]) as sandbox_config:
+                _passed[key] = block_on(try_cheats(task, sandbox_config))
+        notes.append(_passed[key])
+    return notes

@@ -6,7 +6,7 @@ The new number keeps an older release from misreading what is written from here 
 
 import shutil
 
-from meta_harness.api.this_machine import folders
+from meta_harness.api.this_machine.state import external_workspace, format_1_workspace
 from meta_harness.archive.writer import Writer
 from meta_harness.records.manifest import FORMAT
 
@@ -14,7 +14,7 @@ from meta_harness.records.manifest import FORMAT
 def migrate(archive: Writer) -> None:
     if archive.manifest.format == FORMAT:
         return
-    old, new = folders.format_1_workspace(archive), folders.external_workspace(archive)
+    old, new = format_1_workspace(archive), external_workspace(archive)
     if old.is_dir():
         # The view is derived from the sweep. The original goes last, so that a kill loses no draft.
         shutil.rmtree(old / "archive", ignore_errors=True)

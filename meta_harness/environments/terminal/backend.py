@@ -21,7 +21,7 @@ class TerminalBackend(Protocol):
         """Run the task's own solution. Only the checks of a task do."""
 
     async def verify(self) -> float:
-        """Run the tests, after which nothing else may run. Raises NoReward or Forfeit."""
+        """Run the tests, after which nothing else may run. Raises NoReward or Disqualified."""
 
     async def close(self) -> None: ...
 

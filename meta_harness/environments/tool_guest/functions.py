@@ -12,9 +12,9 @@ from typing import Any, cast
 from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
+from . import Json
 from .outages import ServiceDown, is_outage
 
-Json = dict[str, Any]
 _ANYTHING = TypeAdapter[object](Any)
 
 

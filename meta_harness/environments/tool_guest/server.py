@@ -11,7 +11,7 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError, StdioServerParameters
 from mcp.types import CONNECTION_CLOSED, Tool
 
-Json = dict[str, Any]
+from . import Json
 
 
 class Server:

@@ -8,13 +8,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from meta_harness.proposers.assistants.install import Install, locate
 from meta_harness.proposers.assistants.run import AssistantFailed, AssistantRun, Invocation
-from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
+from meta_harness.proposers.assistants.sandboxing import AssistantSandbox, Install, locate
 from meta_harness.proposers.assistants.transcript import Ending, Transcript
 from meta_harness.proposers.assistants.tries import TRY_COMMAND
-from meta_harness.proposers.base import Assignment
-from meta_harness.proposers.limits import LimitReached
+from meta_harness.proposers.base import Assignment, LimitReached
 from meta_harness.records.base import Json
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, MetaHarnessError

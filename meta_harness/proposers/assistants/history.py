@@ -3,10 +3,12 @@
 import copy
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from meta_harness.gateway.responses import RESULTS
 from meta_harness.gateway.screening import is_text, parts_of
+from meta_harness.proposers.assistants.transcript import with_texts_changed
 from meta_harness.records.base import Json, digest
 from meta_harness.records.calls import Message, Request
 
@@ -79,7 +81,7 @@ def rewritten(request: Request, system: str, messages: Sequence[Message]) -> Req
     for now_text, wanted_text in [(request.system, system), *prompts]:
         if now_text != wanted_text:
             dates = dict(zip(DATE.findall(now_text), DATE.findall(wanted_text), strict=False))
-            body = _redated(body, now_text, dates)
+            body = with_texts_changed(body, partial(_redated, prompt=now_text, dates=dates))
     results = [(now.content, wanted.content) for now, wanted in pairs if now.role == "tool"]
     for (holder, field), (now_text, wanted_text) in zip(_results(body), results, strict=True):
         if now_text != wanted_text:
@@ -88,14 +90,10 @@ def rewritten(request: Request, system: str, messages: Sequence[Message]) -> Req
     return request.model_copy(update={"system": system, "messages": tuple(messages), "wire": wire})
 
 
-def _redated(value: Any, prompt: str, dates: dict[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _redated(part, prompt, dates) for key, part in value.items()}
-    if isinstance(value, list):
-        return [_redated(part, prompt, dates) for part in value]
-    if isinstance(value, str) and not DATE.fullmatch(value) and value in prompt:
-        return DATE.sub(lambda date: dates.get(date[0], date[0]), value)
-    return value
+def _redated(text: str, prompt: str, dates: dict[str, str]) -> str:
+    if DATE.fullmatch(text) or text not in prompt:
+        return text
+    return DATE.sub(lambda date: dates.get(date[0], date[0]), text)
 
 
 def _results(body: Json) -> Iterator[tuple[Json, str]]:

@@ -1,21 +1,24 @@
-"""Turns what a program prints into events of the iteration's transcript."""
+"""Reads what a program prints, and turns it into events of the iteration's transcript."""
 
+import asyncio
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import IO, Any
 
 from meta_harness.proposers.base import Assignment
-from meta_harness.records.base import Json, Record
+from meta_harness.records.base import Json
 from meta_harness.records.events import Event, Printed, ToolAnswered, ToolUsed
 
-R = TypeVar("R", bound=Record)
 ALIAS = "/proposer-workspace"
 """The workspace moves between runs, and these programs put its path in every request. The model and the
 transcript get this fixed path instead, so requests match after a resume and a sweep holds no local path."""
 MOST_CHARACTERS = 64 << 20
 EVENT_OVERHEAD = 100
 LAST_OUTPUT_CHARACTERS = 600
+
+LONGEST_LINE = 32 << 20
+KEPT_OF_LONGER = 16_000
 
 
 @dataclass(frozen=True)
@@ -68,7 +71,9 @@ class Transcript:
             self.write(Printed(text=f"{line}\n"))
 
     def write(self, event: Event) -> None:
-        event = renamed(event, str(self._assignment.workspace.root), ALIAS)
+        root = str(self._assignment.workspace.root)
+        fields = with_texts_changed(event.model_dump(), lambda text: text.replace(root, ALIAS))
+        event = type(event).model_validate(fields)
         if not self._repeats(event):
             self._assignment.recorder.write(event)
 
@@ -85,13 +90,38 @@ def _identity(use: ToolUsed) -> object:
     return use.id, use.name, use.arguments
 
 
-def renamed(record: R, old: str, new: str) -> R:
-    return type(record).model_validate(_replaced(record.model_dump(), old, new))
-
-
-def _replaced(value: Any, old: str, new: str) -> Any:
+def with_texts_changed(value: Any, change: Callable[[str], str]) -> Any:
+    """Return a copy of a JSON value in which `change` has been applied to each text."""
     if isinstance(value, dict):
-        return {key: _replaced(part, old, new) for key, part in value.items()}
+        return {key: with_texts_changed(part, change) for key, part in value.items()}
     if isinstance(value, list | tuple):
-        return [_replaced(part, old, new) for part in value]
-    return value.replace(old, new) if isinstance(value, str) else value
+        return [with_texts_changed(part, change) for part in value]
+    return change(value) if isinstance(value, str) else value
+
+
+async def lines_of(pipe: IO[bytes]) -> AsyncIterator[str]:
+    """Of a line that is too long to hold, only the start is given. Closes the pipe."""
+    reader = asyncio.StreamReader()
+    transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(reader), pipe
+    )
+    line, size = bytearray(), 0
+    try:
+        while chunk := await reader.read(1 << 20):
+            for number, piece in enumerate(chunk.split(b"\n")):
+                if number:
+                    yield _text(line, size)
+                    line, size = bytearray(), 0
+                size += len(piece)
+                if len(line) <= LONGEST_LINE:
+                    line += piece
+        if size:
+            yield _text(line, size)
+    finally:
+        transport.close()
+
+
+def _text(line: bytearray, size: int) -> str:
+    if size <= LONGEST_LINE:
+        return line.decode(errors="replace")
+    return f"{line[:KEPT_OF_LONGER].decode(errors='replace')} [cut: the line had {size:,} bytes]"

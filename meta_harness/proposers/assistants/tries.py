@@ -14,7 +14,7 @@ from pydantic import Field, ValidationError
 
 from meta_harness.archive.files import write_atomically
 from meta_harness.archive.proposals import read_proposal
-from meta_harness.proposers.assistants.pipes import lines_of
+from meta_harness.proposers.assistants.transcript import lines_of
 from meta_harness.proposers.base import MOST_TRIED, Assignment
 from meta_harness.records.base import Record
 from meta_harness.records.candidate import Proposal

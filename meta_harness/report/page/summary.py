@@ -64,8 +64,8 @@ def progress(cached: CachedArchive, candidates: Sequence[Candidate]) -> Iterator
         yield {"id": candidate.id, "evaluations": count, "score": score, "best": best, **cost}
 
 
-def preview(text: str | None, most: int = PREVIEW) -> str | None:
-    return text if text is None or len(text) <= most else f"{text[:most]}…"
+def preview(text: str | None) -> str | None:
+    return text if text is None or len(text) <= PREVIEW else f"{text[:PREVIEW]}…"
 
 
 def matrix(cached: CachedArchive, split: Split) -> Document:

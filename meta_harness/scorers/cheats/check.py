@@ -12,7 +12,7 @@ from meta_harness.environments.rewards import Disqualified, NoReward
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats.known import RUN_SEPARATELY, Cheat, Submission
-from meta_harness.workers.gathering import all_of
+from meta_harness.workers.executor import all_of
 
 MOST_VERIFIERS = 12
 MOST_SECONDS = 60

@@ -8,8 +8,14 @@ from meta_harness.environments.registry import environment_class
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats import known
 from meta_harness.scorers.cheats.check import CheatCheck, run_checks
-from meta_harness.scorers.cheats.known import Cheat, Submission
-from meta_harness.scorers.cheats.mentions import Mentions, likely_expectations, mentions_in, text_of
+from meta_harness.scorers.cheats.known import (
+    Cheat,
+    Mentions,
+    Submission,
+    likely_expectations,
+    mentions_in,
+    text_of,
+)
 from meta_harness.scorers.verify_command import VerifyCommand
 from meta_harness.workers.executor import SandboxConfig
 

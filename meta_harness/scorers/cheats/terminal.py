@@ -12,8 +12,7 @@ from meta_harness.environments.terminal.task_config import SOLUTION
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats import known
 from meta_harness.scorers.cheats.check import CheatCheck, run_checks
-from meta_harness.scorers.cheats.known import Cheat, Submission
-from meta_harness.scorers.cheats.mentions import likely_expectations, mentions_in, text_of
+from meta_harness.scorers.cheats.known import Cheat, Submission, likely_expectations, mentions_in, text_of
 from meta_harness.workers.executor import SandboxConfig
 
 REWARD = "/logs/verifier/reward.txt"

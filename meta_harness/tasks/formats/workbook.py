@@ -8,11 +8,11 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.tasks.cells import NumberCell
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import (
     DataTable,
     GridRow,
+    NumberCell,
     from_grid,
     header_fit,
     likeliest_header,

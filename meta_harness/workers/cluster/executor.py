@@ -14,6 +14,7 @@ from importlib.util import find_spec
 from meta_harness.models.endpoint import variable
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError, MetaHarnessError
+from meta_harness.records.plain import counted
 from meta_harness.records.resource import Resource
 from meta_harness.workers.cluster.installation import installed
 from meta_harness.workers.cluster.link import NodeError, NodeLink
@@ -89,9 +90,7 @@ class RayExecutor:
         self._say, nodes = say, len(self._alive())
         for line in self._held_messages:
             say(line)
-        node_word = "node" if nodes == 1 else "nodes"
-        core_word = "core" if self.cores == 1 else "cores"
-        say(f"Ray: {nodes} {node_word}, {self.cores} {core_word}.")
+        say(f"Ray: {counted(nodes, 'node')}, {counted(self.cores, 'core')}.")
 
     def _start_driver(self) -> None:
         """Ray gets a process of its own: it prints to stdout, and exits outright when the head is lost."""
