@@ -1,6 +1,8 @@
 """Rules for the packages that import-linter cannot state."""
 
 import ast
+import subprocess
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -53,3 +55,9 @@ def test_no_class_name_means_two_things(modules):
                 if isinstance(node, ast.ClassDef):
                     places[node.name].append(str(path))
     assert {name: paths for name, paths in places.items() if len(paths) > 1} == {}
+
+
+@pytest.mark.slow
+def test_the_warm_up_of_the_tests_names_modules_that_exist():
+    """The fork server ignores a failed import, which would only make the tests slower."""
+    assert subprocess.run([sys.executable, "-m", "tests.support.warm_up"], cwd=ROOT.parent).returncode == 0

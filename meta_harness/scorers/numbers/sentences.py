@@ -46,7 +46,9 @@ def denies(opening: str) -> bool:
 
 
 def split_sentences(text: str) -> list[str]:
-    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]
+    """A sentence that begins with "Or" offers an alternative to the one before, so the two stay together."""
+    joined = re.sub(r"[.!]\s+Or\b", " or", text)
+    return [sentence.strip() for sentence in _SENTENCE_END.split(joined) if sentence.strip()]
 
 
 def has_words(text: str) -> bool:
