@@ -18,5 +18,6 @@ __all__ = [
     "running",
     "sweep",
     "this_machine",
+    "transfer",
     "wiring",
 ]

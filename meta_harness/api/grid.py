@@ -1,11 +1,8 @@
-"""Runs a grid: a sweep for each combination of settings, on the same splits and equal shares of the budget.
-
-A transfer is a grid too, whose sweeps score another sweep's winner.
-"""
+"""Runs a grid: a sweep for each combination of settings, on the same splits and equal shares of the budget."""
 
 import itertools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,22 +10,16 @@ from typing import Any
 from meta_harness.api import operations
 from meta_harness.api.blocking import block_on
 from meta_harness.api.launching.creating import create, free_folder
-from meta_harness.api.launching.earlier import require_unexposed
-from meta_harness.api.launching.launch import Launch, load_tasks, options_for_first_run
-from meta_harness.api.this_machine import own_python, state
+from meta_harness.api.launching.launch import Launch, options_for_first_run
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.files import new_folder, record_bytes, write_atomically
 from meta_harness.archive.grid import GRID_FILE, Cell, Grid, open_cells
-from meta_harness.archive.reader import Archive
 from meta_harness.archive.writer import require_unused
-from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
 from meta_harness.records.progress import Progress
 from meta_harness.records.settings import Budget
-from meta_harness.records.task import Task
 from meta_harness.report.experiments import grid_table
 from meta_harness.settings.composing import compose
-from meta_harness.settings.groups import JUDGES
 from meta_harness.settings.overrides import Axes, Overrides, checked, flatten, values_of
 
 MOST_CELLS = 500
@@ -112,65 +103,3 @@ async def run_to_end(root: Path, options: OpenOptions, note: str | None = None) 
         await operations.resume(archive.root, replace(options, overrides=options.overrides | own), note)
     for style, name in TABLE_FILES.items():
         write_atomically(root / name, grid_table(root, style).render(style).encode(errors="replace") + b"\n")
-
-
-def start_transfer(
-    sweep: Path,
-    names: Sequence[str],
-    settings: Sequence[str],
-    data: Sequence[Path],
-    out: Path | None,
-    options: OpenOptions,
-) -> Path:
-    """Score a sweep's winner against its baseline with other models and on other tasks.
-
-    Each row of the table is a small sweep of its own, which can be resumed and reproduced like any other.
-    """
-    archive = Archive(sweep)
-    state.require_trust(archive.manifest, options.confirm)
-    if not (result := archive.result()) or not result.winner or result.winner == result.baseline:
-        raise InputError(f"{sweep} has no winner other than its baseline, so there is nothing to transfer.")
-    archive.require_unaltered()
-    fixed, axes = parse_axes(settings)
-    if not names and not any(key.startswith("model") for key in (*fixed, *axes)):
-        raise InputError("Name other tasks, or another model, such as model.name=claude-sonnet-5-6.")
-    if "controls" in fixed | axes:
-        raise InputError("A transfer has no search scores, so it runs no controls. Leave `controls` out.")
-    own = _inherited(archive, (fixed | axes).keys())
-    own["python"] = own_python.named(archive.manifest, fixed)
-    own_python.require_unchanged(archive.manifest, own["python"])
-    common = flatten(own) | {"controls": False, "splits.seed": archive.manifest.settings.splits.seed} | fixed
-    loaded = load_tasks(Launch(names, data=data), compose(common, proposing=False)) if names else []
-    require_unexposed(archive, loaded)
-    groups: list[Sequence[Task]] = [[task] for task in loaded] or [archive.tasks]
-    if lacking := [tasks[0].spec.name for tasks in groups if not any(t.splits["heldout"] for t in tasks)]:
-        raise InputError(f"Task {lacking[0]} has no held-out items to measure a transfer on.")
-    cells = [(values, tasks) for values in combinations(axes) for tasks in groups]
-    common |= shares(compose(common, proposing=False).budget, len(cells))
-    pair = [archive.find(name) for name in filter(None, (result.baseline, result.winner))]
-    harnesses = [Proposal(c.name, archive.harness(c), c.hypothesis) for c in pair]
-    launches = [
-        (
-            {**values, "task": tasks[0].spec.name},
-            Launch(tasks, harnesses, common | flatten(values), blocks=archive.blocks(), command="transfer"),
-        )
-        for values, tasks in cells
-    ]
-    return run_cells("transfer", launches, out or free_folder("transfer"), options.progress)
-
-
-def _inherited(archive: Archive, given: Collection[str]) -> dict[str, Any]:
-    """The sweep's settings, without what belongs to a model that is `given` another kind or name."""
-    own = archive.manifest.settings.model_dump(
-        include={"model", "embedding", *JUDGES, "trials", "seed", "limits", "approval"}, exclude_none=True
-    )
-    own.get("embedding", {}).pop("kind", None)
-    folders = state.state_of(archive.manifest).folders
-    for key in own.keys() & {"model", *JUDGES}:
-        if key in given:
-            del own[key]
-        elif f"{key}.name" not in given:
-            own[key]["folder"] = folders.get(f"{key}.folder")
-        elif own[key]["kind"] != "local":
-            own[key].pop("price", None)
-    return own

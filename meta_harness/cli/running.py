@@ -283,12 +283,12 @@ def transfer(
     as_json: AsJson = False,
 ) -> None:
     """Score the winner against the baseline with other models, or on other tasks."""
-    from meta_harness.api import grid
+    from meta_harness.api.transfer import start_transfer
     from meta_harness.cli import screens
 
     tasks, settings = names_and_settings(words)
     options = open_options(
         context, None, [s for s in settings if s.startswith(("sandbox=", "executor="))], yes
     )
-    root = grid.start_transfer(sweep, tasks, settings, data or (), out, options)
+    root = start_transfer(sweep, tasks, settings, data or (), out, options)
     screens.grid(terminal_of(context), root, as_json, table_format)

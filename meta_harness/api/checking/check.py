@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from meta_harness.api import wiring
+from meta_harness.api.checking.judge import try_judges
 from meta_harness.api.checking.model import try_model
-from meta_harness.api.checking.scorer import try_judges, try_scorer
+from meta_harness.api.checking.scorer import try_scorer
 from meta_harness.api.launching.creating import create, has_verifier, try_cheats
 from meta_harness.api.launching.launch import Launch, load_tasks, options_for_first_run, starting_sources
 from meta_harness.api.this_machine import own_python, state
