@@ -79,7 +79,7 @@ def test_typed_workbook_cells_read_as_they_are_shown(write):
 
 def test_two_fitting_sheets_need_a_choice(write):
     files = {"d.xlsx": workbook(Old=[["text", "team"], ["a", "x"]], New=[["text", "team"], ["b", "y"]])}
-    with pytest.raises(InputError, match="sheet: Old"):
+    with pytest.raises(InputError, match=r"init --sheet.*sheet: Old"):
         load_task(write(files))
     assert pairs(write(files, sheet="New")) == {("b", "y")}
 
@@ -96,7 +96,7 @@ def test_parquet_keeps_text_and_gives_a_row_of_strict_json(write):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_another_encoding_is_refused_until_it_is_named(write, encoding):
     files = {"d.csv": CLEAN.encode(encoding)}
-    with pytest.raises(InputError, match=r"d\.csv, line \d: this is not utf-8 text.*`encoding: "):
+    with pytest.raises(InputError, match=r"d\.csv, line \d: this is not utf-8 text.*--encoding.*`encoding: "):
         load_task(write(files))
     assert pairs(write(files, encoding=encoding)) == PAIRS
 

@@ -32,7 +32,8 @@ def read_delimited(path: Path, definition: Definition) -> DataTable:
     if "\0" in text[:_HEAD_CHARACTERS]:
         raise InputError(
             f"{path.name} holds NUL characters, so it is not {definition.encoding} text. "
-            "Save it as UTF-8, or name its encoding in task.yaml, such as `encoding: utf-16-le`."
+            "Save it as UTF-8, or name its encoding with `init --encoding`, or in task.yaml, "
+            "such as `encoding: utf-16-le`."
         )
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     head = text[:_HEAD_CHARACTERS]

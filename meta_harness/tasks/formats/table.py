@@ -55,7 +55,7 @@ def read_text(path: Path, encoding: str) -> str:
         line = error.object[: error.start].count(b"\n") + 1 if isinstance(error, UnicodeDecodeError) else 1
         raise InputError(
             f"{path.name}, line {line}: this is not {encoding} text. Save the file as UTF-8, or name its "
-            "encoding in task.yaml, such as `encoding: cp1252` or `encoding: utf-16`."
+            "encoding with `init --encoding`, or in task.yaml, such as `encoding: cp1252` or `encoding: utf-16`."
         ) from error
     except LookupError as error:
         raise InputError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error

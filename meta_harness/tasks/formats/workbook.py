@@ -31,7 +31,7 @@ def read_workbook(path: Path, definition: Definition) -> DataTable:
     if len(fitting) > 1:
         raise InputError(
             f"{path.name}: the sheets {', '.join(fitting)} all have the task's columns. "
-            f"Choose one in task.yaml, such as `sheet: {fitting[0]}`."
+            f"Choose one with `init --sheet`, or in task.yaml, such as `sheet: {fitting[0]}`."
         )
     title = max(headers, key=lambda title: header_fit(headers[title].cells, definition))
     name = f"{path.name}, sheet {title}" if definition.sheet or len(sheets) > 1 else path.name
