@@ -147,4 +147,5 @@ def dollars(usd: float | None) -> str:
 
 def in_words(spend: Spend) -> str:
     known = f"{dollars(spend.usd)} plus " if spend.unpriced and spend.usd else ""
-    return f"{known}{dollars(spend.dollars)} in {spend.calls:,} calls"
+    calls = "1 call" if spend.calls == 1 else f"{spend.calls:,} calls"
+    return f"{known}{dollars(spend.dollars)} in {calls}"

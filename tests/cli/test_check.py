@@ -12,7 +12,9 @@ def check(lab, *words, status=0):
 def test_check_shows_one_item_from_prompt_to_score(lab):
     lab.provider.script = lambda seen: "<think>Blue?</think>red"
     task = lab.task(search=1, extra=f"harnesses: {lab.harness('relay')}")
-    assert check(lab, task)["model"]["detail"].splitlines()[1:] == [
+    heading, *shown = check(lab, task)["model"]["detail"].splitlines()
+    assert heading.endswith(" in 1 call.")
+    assert shown == [
         "Prompt: What colour is object 6000?",
         "Reply:  <think>Blue?</think>red",
         "Answer: <think>Blue?</think>red",

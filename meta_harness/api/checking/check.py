@@ -188,7 +188,7 @@ def power_of(tasks: Sequence[Task]) -> str:
     if tasks[0].spec.metric != "mean":
         power += f" (that is for a mean; {tasks[0].spec.metric} may need more items)"
     if count == items:
-        return f"{items} held-out items {power}."
+        return f"{counted(items, 'held-out item')} {power}."
     held = f"{items} held-out items in {counted(count, 'group')}"
     if gain == 1:
         return f"{held} are too little evidence to detect a gain reliably. Add groups, or split the largest."
