@@ -3,9 +3,10 @@
 from meta_harness.blocks.answers import final_answer
 from meta_harness.records.task import Grade, Item
 from meta_harness.scorers.base import UnreadableTarget
+from meta_harness.scorers.indentation import same_indentation
 from meta_harness.scorers.labels import LabelOptions, LabelScorer, unwrap
 from meta_harness.scorers.rereading import states_target
-from meta_harness.scorers.structures import canonical_json
+from meta_harness.scorers.structures import canonical_json, inside_fence
 from meta_harness.scorers.text import quote
 
 
@@ -18,7 +19,11 @@ class ExactScorer(LabelScorer):
         if not wanted:
             raise UnreadableTarget("the target holds no label")
         if given == wanted:
-            return Grade(score=1)
+            if canonical_json(wanted) or same_indentation(self._as_written(answer), self._as_written(target)):
+                return Grade(score=1)
+            return Grade(
+                score=0, feedback="The answer has the target's text, but its lines are indented differently."
+            )
         feedback = f"Expected {quote(self.options.body(target))}, got {quote(answer)}."
         if canonical_json(wanted):
             if canonical_json(self.options.body(answer)):
@@ -34,6 +39,9 @@ class ExactScorer(LabelScorer):
     def canonical_form(self, answer: str) -> str:
         body = self.options.body(answer)
         return canonical_json(unwrap(body)) or self.label_key(body)
+
+    def _as_written(self, text: str) -> str:
+        return inside_fence(self.options.between_markers(text))
 
     def labels_in(self, target: str) -> list[str]:
         return [self.options.body(target)]

@@ -15,10 +15,14 @@ _ENTRY = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|-?\d++(?:\.\d++)?+)"""
 _ENTRIES = re.compile(rf"\s*+(?:{_ENTRY}(?:\s*+,\s*+|\s++|$))*+", re.S)
 
 
-def without_fence(text: str) -> str:
-    """Return the inside of a Markdown code block, if that is all of the text."""
+def inside_fence(text: str) -> str:
+    """Return the inside of a Markdown code block as it is written, if that is all of the text."""
     fenced = _FENCED.fullmatch(text.strip())
-    return fenced[1].strip() if fenced else text.strip()
+    return fenced[1] if fenced else text
+
+
+def without_fence(text: str) -> str:
+    return inside_fence(text).strip()
 
 
 def read_list(text: str) -> list[str] | None:

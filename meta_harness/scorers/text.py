@@ -53,13 +53,16 @@ class MarkerOptions(ScorerOptions):
     suffix: Texts = ()
 
     def body(self, text: str) -> str:
+        return self.between_markers(text).strip()
+
+    def between_markers(self, text: str) -> str:
         """Return what stands between the markers. It starts at the first prefix, so a second try counts too."""
         for prefix in self.prefix:
             if (start := same_length_plain(text).find(same_length_plain(prefix))) >= 0:
                 text = text[start + len(prefix) :]
         for suffix in self.suffix:
             text = text.rstrip().removesuffix(suffix)
-        return text.strip()
+        return text
 
 
 def quote(text: str) -> str:
