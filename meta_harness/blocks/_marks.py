@@ -31,6 +31,8 @@ _REMARK = re.compile(
     r"|(?:\n|\. )(?:It|This|That|The|Because|I|Let|Hope) [a-z][^\n]*[.!:](?=\s|$)"
 )
 """Where a short answer ends: at a blank line, at "Explanation:", or at a sentence that comments on it."""
+_OPENS_BLOCK = re.compile(r"(?:(?:def|class|if|for|while|with) [^\n]*|[a-z_][\w-]*):\r?\n[ \t]+\S")
+"""A line of code or YAML that ends in a colon. It is part of the answer, unlike "The labels are:"."""
 _REASON = re.compile(r",? (?:because|since)\b|, (?:as|which)\b")
 
 
@@ -126,7 +128,7 @@ def _passage_after(mark: re.Match[str], text: str) -> str:
     if fence := FENCE.match(rest):
         return fence[0]
     lead_in, _, listed = rest.partition("\n")
-    if lead_in.endswith(":") and listed.strip():
+    if lead_in.endswith(":") and listed.strip() and not _OPENS_BLOCK.match(rest):
         return unfenced(_REMARK.split(listed.strip())[0])
     passage = rest.partition("\n```")[0]
     remark = _REMARK.search(passage)

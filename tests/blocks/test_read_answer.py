@@ -339,3 +339,17 @@ def test_a_form_that_the_task_asks_for_reaches_its_own_scorer(description, reply
 def test_only_a_marked_answer_replaces_a_default(scorer):
     assert read("I would not say 5.", scorer, default="4") == "4"
     assert read("Answer: 5", scorer, default="4") == "5"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "    if not rows:\n        return 0\n    return len(rows)\n",
+        "def one():\n    return 1",
+        "size:\n  width: 2",
+    ],
+)
+@pytest.mark.parametrize("frame", ["{}", "Answer:\n{}", "Answer:\n```\n{}\n```", "Here it is:\n```\n{}\n```"])
+def test_code_whose_first_line_ends_in_a_colon_is_read_whole(code, frame):
+    spec = TaskSpec(name="task", description="Do it.", scorer="exact")
+    assert text_grade(read(frame.format(code)), Item(id="0", input="", target=code), spec).score == 1
