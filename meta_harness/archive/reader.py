@@ -119,6 +119,10 @@ class Archive:
         """Return the candidates that may win, best first."""
         return [c for c in self.ranked(among) if c.meets(self.manifest.settings.winner)]
 
+    def leader(self, among: Iterable[Candidate] | None = None) -> Candidate | None:
+        """Return the best candidate that may win, leaving out those whose lead did not hold on `select`."""
+        return next((c for c in self.eligible(among) if c.lead != "lost"), None)
+
     def baseline(self) -> Candidate | None:
         """Return the starting harness that the user named, or else the best one. It must be fully scored."""
         return next(iter(self.ranked(self._possible_baselines())), None)

@@ -70,6 +70,8 @@ class Candidate(Record):
     """It is 0 for a starting harness."""
     parents: tuple[CandidateId, ...] = ()
     hypothesis: str = ""
+    tuned: bool = False
+    """Whether it is a leader with other values for its declared options, and not a proposer's work."""
     source: str
     """The hash of the harness folder."""
     fingerprint: str
@@ -94,6 +96,8 @@ class Candidate(Record):
     missed_required: int = 0
     """How many of the rows that must pass did not."""
     lost: Lost | None = None
+    lead: Literal["held", "lost"] | None = None
+    """If it took the lead on the search items: whether it was also ahead on the `select` items."""
 
     @property
     def number(self) -> int:

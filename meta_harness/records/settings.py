@@ -57,6 +57,8 @@ class ModelSettings(Record):
 class ProposerSettings(Record):
     kind: str
     model: ModelSettings | None = None
+    parallel: PositiveInt | None = None
+    """How many iterations are proposed at once. Unset, the plan chooses."""
     turns: PositiveInt = 60
     usd: PositiveFloat | None = None
     context_tokens: int = Field(default=150_000, ge=2_000)
@@ -134,7 +136,9 @@ class Settings(Record):
     trials: PositiveInt = 1
     seed: NonNegativeInt = 0
     feedback: Literal["traces", "summaries", "scores"] = "traces"
-    race: bool = True
+    race: bool | Literal["auto"] = "auto"
+    tune: NonNegativeInt | None = None
+    """How many settings of a new leader's declared options are tried. Unset, the plan chooses."""
     controls: bool = True
     approval: Literal["deny", "allow", "ask"] = "deny"
     unfinished: Literal["ask", "repeat", "skip"] = "ask"
