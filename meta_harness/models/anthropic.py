@@ -91,6 +91,10 @@ class Anthropic:
         ]
         blocks = [*tools, *system, *(block for message in messages for block in message["content"])]
         self._cache.mark(blocks, will_continue=bool(tools))
+        if tools and system and len(json.dumps([tools, system])) >= SHORTEST_CACHED:
+            # An agent's next conversation begins with the same tools and system prompt. All of this request is
+            # written to the cache anyway, so a fourth mark costs nothing.
+            system[-1]["cache_control"] = {"type": "ephemeral"}
         effort = self._settings.effort
         optional = {
             "system": _text_if_plain(system),
