@@ -2,19 +2,28 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from os.path import commonprefix
 
+from meta_harness.archive.trace import whole_requests
 from meta_harness.records import events as kinds
-from meta_harness.records.calls import Message, ToolCall
+from meta_harness.records.calls import Message, Request, ToolCall
 from meta_harness.records.events import Event
+
+PROMPT_ROLES = ("system", "user", "assistant")
+SHORTEST_SHARED = 300
+"""A repeated start of a prompt is left out from this many characters on."""
+PROMPTS_REMEMBERED = 8
 
 
 def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
     """Yield pairs of a heading and its text. Each turn of a conversation appears only once."""
     last_reply: Message | None = None
     results = {event.result for event in events if isinstance(event, kinds.ToolAnswered)}
+    requests = whole_requests(events)
     for event in events:
         if isinstance(event, kinds.Asked):
-            yield from _request_passages(event, last_reply, results)
+            unseen = _added_to(requests.get(event.continues), requests[event.call])
+            yield from _request_passages(event, unseen, last_reply, results)
         elif isinstance(event, kinds.Replied):
             last_reply = event.reply.message
             yield _reply_heading(event), _text(last_reply)
@@ -34,14 +43,27 @@ def _reply_heading(event: kinds.Replied) -> str:
     return f"model ({', '.join(facts)})"
 
 
+def _added_to(earlier: Request | None, request: Request) -> Request:
+    """Return a request without the system prompt and the leading messages that an earlier one had too."""
+    if not earlier:
+        return request
+    shared = 0
+    for ours, theirs in zip(request.messages, earlier.messages, strict=False):
+        if ours != theirs:
+            break
+        shared += 1
+    system = "" if request.system == earlier.system else request.system
+    return request.model_copy(update={"system": system, "messages": request.messages[shared:]})
+
+
 def _request_passages(
-    event: kinds.Asked, last_reply: Message | None, tool_results: set[str]
+    event: kinds.Asked, request: Request, last_reply: Message | None, tool_results: set[str]
 ) -> Iterator[tuple[str, str]]:
     """Yield the parts of a request that the narrative has not already shown as a reply or a tool's result."""
     where = f" (branch {event.branch})" if event.branch else ""
-    if event.request.system:
-        yield f"system{where}", event.request.system
-    for message in event.request.messages:
+    if request.system:
+        yield f"system{where}", request.system
+    for message in request.messages:
         is_echo = last_reply and (message.role, _text(message)) == (last_reply.role, _text(last_reply))
         is_shown = is_echo or (message.role == "tool" and message.content in tool_results)
         if not (event.continues and is_shown):
@@ -91,10 +113,48 @@ def gist(failure: kinds.Failed) -> str:
 
 def as_text(events: Sequence[Event], most: int | None = None) -> str:
     """A passage longer than `most` characters is cut in the middle."""
-    return "\n".join(f"[{heading}]\n{_clipped(text, most)}" for heading, text in narrate(events))
+    return _joined(list(narrate(events)), most)
 
 
-def _clipped(text: str, most: int | None) -> str:
+def _joined(passages: Sequence[tuple[str, str]], most: int | None) -> str:
+    return "\n".join(f"[{heading}]\n{clipped(text, most)}" for heading, text in passages)
+
+
+def clipped(text: str, most: int | None) -> str:
+    """Cut the middle out of a text that is longer than `most` characters."""
     if most is None or len(text) <= most:
         return text
     return f"{text[: most // 2]}\n[... {len(text) - most} characters ...]\n{text[-most // 2 :]}"
+
+
+class Narrator:
+    """Tells several items in turn. A start that prompts share, such as few-shot examples, is shown only once."""
+
+    def __init__(self) -> None:
+        self._prompts: list[str] = []
+
+    def as_text(self, events: Sequence[Event], most: int | None = None) -> str:
+        """A prompt or any other passage that is longer than `most` characters is cut in the middle."""
+        parts: list[str] = []
+        prompt: list[tuple[str, str]] = []
+        for heading, text in [*narrate(events), ("", "")]:
+            if heading.partition(" ")[0] in PROMPT_ROLES:
+                prompt.append((heading, text))
+                continue
+            if prompt:
+                parts.append(clipped(self._without_shared_start(_joined(prompt, None)), most))
+                prompt = []
+            if heading:
+                parts.append(_joined([(heading, text)], most))
+        return "\n".join(parts)
+
+    def _without_shared_start(self, prompt: str) -> str:
+        starts = (commonprefix([prompt, earlier]) for earlier in self._prompts)  # noqa: RUF071
+        shared = max(map(len, starts), default=0)
+        self._prompts = [*self._prompts, prompt][-PROMPTS_REMEMBERED:]
+        # The line in which the prompts part is shown whole, unless it is long.
+        line_start = prompt.rfind("\n", 0, shared) + 1
+        start = line_start if shared - line_start < SHORTEST_SHARED else shared
+        if start < SHORTEST_SHARED:
+            return prompt
+        return f"[the prompt's first {start:,} characters are as above]\n{prompt[start:]}"

@@ -1,0 +1,185 @@
+"""A candidate's failures on the search items, in groups, with examples."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from meta_harness.archive.item_table import one_line
+from meta_harness.archive.narrative import Narrator, clipped
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.search_results import attempts_at, item_name, remembered, search_table
+from meta_harness.records.candidate import Candidate
+from meta_harness.records.events import Event, Replied, Scored
+from meta_harness.records.plain import counted
+from meta_harness.records.task import TaskSpec
+from meta_harness.stats.metric import GradedItem
+
+MOST_GROUPS, MOST_EXAMPLES, MOST_NAMED = 8, 12, 8
+MOST_CHARACTERS = 7000
+"""The most for all the examples together."""
+INPUT, ANSWER, REPLY, FEEDBACK = 500, 200, 240, 300
+PASSAGE, CONVERSATION = 1800, 3000
+ODDITIES = {
+    "refused": "the model refused",
+    "only_thinking": "a reply held only thinking",
+    "cut_off": "a reply was cut off at max_tokens",
+}
+
+
+@dataclass(frozen=True)
+class FailureGroup:
+    title: str
+    """What the failures have in common, as a clause."""
+    items: tuple[str, ...]
+    """The items' names, the worst first."""
+    examples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Failures:
+    groups: tuple[FailureGroup, ...] = ()
+    """The largest first."""
+    items: int = 0
+    """How many items the candidate ran."""
+    conversation: str = ""
+    """All that happened on the first item of the first group, shortened."""
+    ignored: tuple[str, ...] = ()
+    """The sampling settings that the provider ignored in the examples' calls."""
+
+
+def failures_text(archive: Archive, candidate: Candidate) -> str:
+    """Return the candidate's commonest failures with examples, and one failed item's conversation.
+
+    The text is empty unless the candidate has been scored or stopped and the sweep has `feedback=traces`.
+    """
+    failures = failures_of(archive, candidate)
+    if not failures.groups:
+        return f"It solves all {failures.items} search items that it ran." if failures.items else ""
+    missed = sum(len(group.items) for group in failures.groups)
+    parts = [f"It misses the full score on {missed} of {counted(failures.items, 'search item')}."]
+    for group in failures.groups[:MOST_GROUPS]:
+        heading = f"**{counted(len(group.items), 'item')}: {group.title}**"
+        others = group.items[len(group.examples) :]
+        also = [f"- {'Also ' if group.examples else ''}{listed(others)}"] if others else []
+        parts.append("\n".join([heading, *group.examples, *also]))
+    if rest := [item for group in failures.groups[MOST_GROUPS:] for item in group.items]:
+        parts.append(f"**{counted(len(rest), 'item')} in smaller groups**: {listed(rest)}")
+    if failures.conversation:
+        parts.append(
+            f"What happened on {failures.groups[0].items[0]}:\n\n````\n{failures.conversation}\n````"
+        )
+    return "\n\n".join(parts)
+
+
+def listed(names: list[str] | tuple[str, ...], most: int = MOST_NAMED) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
+
+
+@remembered
+def failures_of(archive: Archive, candidate: Candidate) -> Failures:
+    rows = list(search_table(archive, candidate).rows.values())
+    grouped = _grouped(archive, rows)
+    if not grouped:
+        return Failures(items=len(rows))
+    chosen = _in_turns(list(grouped.values())[:MOST_GROUPS])[:MOST_EXAMPLES]
+    events = _events_of(archive, candidate, chosen)
+    examples, room = {}, MOST_CHARACTERS
+    for row, own in zip(chosen, events, strict=True):
+        text = _example(archive, row, own)
+        if (room := room - len(text)) < 0:
+            break
+        examples[row.task, row.item.id] = text
+    groups = (
+        FailureGroup(
+            title,
+            tuple(item_name(archive, row.task, row.item) for row in members),
+            tuple(filter(None, (examples.get((row.task, row.item.id)) for row in members))),
+        )
+        for title, members in grouped.items()
+    )
+    # The example above it has the input and the score already.
+    calls = [event for event in events[0] if event.event not in ("start", "score")]
+    replies = (event.reply for own in events for event in own if isinstance(event, Replied))
+    return Failures(
+        groups=tuple(groups),
+        items=len(rows),
+        conversation=clipped(Narrator().as_text(calls, PASSAGE), CONVERSATION),
+        ignored=tuple(sorted({name for reply in replies for name in reply.ignored})),
+    )
+
+
+def _grouped(archive: Archive, rows: list[GradedItem]) -> dict[str, list[GradedItem]]:
+    direction, specs = archive.item_direction, {task.spec.name: task.spec for task in archive.tasks}
+    totals = Counter((row.task, row.item.target) for row in rows)
+    missed = (row for row in rows if not direction.passes(row.score))
+    groups: dict[str, list[GradedItem]] = {}
+    for row in sorted(missed, key=lambda row: direction.oriented(row.score)):
+        title = _kind(specs[row.task], _worst_trial(archive, row), totals[row.task, row.item.target])
+        groups.setdefault(f"{title}, in {row.task}" if len(specs) > 1 else title, []).append(row)
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def _worst_trial(archive: Archive, row: GradedItem) -> Scored:
+    return min(row.trials, key=lambda trial: archive.item_direction.oriented(trial.score))
+
+
+def _kind(spec: TaskSpec, scored: Scored, with_this_target: int) -> str:
+    """Name what went wrong, as far as the answer and the target show it."""
+    if scored.failure:
+        error = scored.feedback.partition(":")[0] if scored.failure == "exception" else scored.failure
+        return f"the harness failed ({one_line(error, 60)})"
+    if oddity := next((name for name in ODDITIES if name in scored.oddities), None):
+        return ODDITIES[oddity]
+    answer, target = (" ".join((text or "").split()).casefold() for text in (scored.answer, scored.target))
+    labels = {label.casefold() for label in spec.labels}
+    if not answer:
+        return "the answer is empty"
+    if target in labels:
+        if answer not in labels:
+            return "the answer is not one of the labels"
+        return f"`{one_line(scored.target or '', 60)}`, the target of {with_this_target}, got another label"
+    if target and answer != target and f" {target} " in f" {answer.rstrip('.')} ":
+        return "the answer holds the target, and more"
+    if answer != target and f" {answer} " in f" {target} ":
+        return "the answer is only a part of the target"
+    if spec.direction == "maximize" and scored.score > spec.failed_score:
+        return "the answer gets partial credit"
+    return "the answer is wrong"
+
+
+def _in_turns(groups: list[list[GradedItem]]) -> list[GradedItem]:
+    """Take one item of each group before a second of any."""
+    return [group[place] for place in range(MOST_EXAMPLES) for group in groups if place < len(group)]
+
+
+def _events_of(archive: Archive, candidate: Candidate, rows: list[GradedItem]) -> list[list[Event]]:
+    attempts = {
+        task: attempts_at(archive, candidate, task, {row.item.id for row in rows if row.task == task})
+        for task in {row.task for row in rows}
+    }
+    return [attempts[row.task].get((row.item.id, _worst_trial(archive, row).trial), []) for row in rows]
+
+
+def _example(archive: Archive, row: GradedItem, events: list[Event]) -> str:
+    scored = _worst_trial(archive, row)
+    facts = {"target": scored.target, "answer": scored.answer}
+    outcome = [f"{name}: {_excerpt(text, ANSWER)!r}" for name, text in facts.items() if text is not None]
+    if scored.score:
+        outcome.append(f"score {scored.score:.3g}")
+    lines = [
+        f"{item_name(archive, row.task, row.item)}: {_excerpt(row.item.input, INPUT)}",
+        "; ".join(outcome),
+    ]
+    replies = [event.reply.text for event in events if isinstance(event, Replied)]
+    # A reply that is little more than the answer says nothing new.
+    if replies and not (scored.answer and scored.answer in replies[-1][:80] and len(replies[-1]) < 80):
+        lines.append(f"last reply: {_excerpt(replies[-1], REPLY)!r}")
+    if scored.feedback and not (scored.feedback.startswith("Expected") and scored.feedback.endswith("'.")):
+        lines.append(f"feedback: {_excerpt(scored.feedback, FEEDBACK)}")
+    return "- " + "\n  ".join(filter(None, lines))
+
+
+def _excerpt(text: str, most: int) -> str:
+    """Keep both ends on one line, since a question or an answer often comes last."""
+    short = text if len(text) <= most else f"{text[: most // 2]} [...] {text[-most // 2 :]}"
+    return " ".join(short.split())

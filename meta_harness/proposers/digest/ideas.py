@@ -1,0 +1,68 @@
+"""The ideas that have been tried, and what each recent one fixed and broke against its parent."""
+
+from collections.abc import Mapping, Sequence
+
+from meta_harness.archive.item_table import item_changes, one_line
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.search_results import item_name, item_scores, search_items
+from meta_harness.proposers.digest.failures import listed
+from meta_harness.records.candidate import Candidate
+
+RECENT, OLDER = 6, 24
+"""The latest candidates are told in full, and so many before them in one line each."""
+HYPOTHESIS, IDEA, REASON, MOST_NAMED = 400, 110, 300, 5
+LEADS = {None: "", "held": "its lead held on unseen items", "lost": "its lead did not hold on unseen items"}
+
+
+def ideas_text(archive: Archive, candidates: Sequence[Candidate]) -> str:
+    """List the candidates, the latest first. Those that only tuned options are summed up in one line."""
+    by_id = {candidate.id: candidate for candidate in candidates}
+    latest = [c for c in reversed(candidates) if not c.tuned or c.lead]
+    lines = [_in_full(archive, candidate, by_id) for candidate in latest[:RECENT]]
+    lines += [_in_short(candidate) for candidate in latest[RECENT : RECENT + OLDER]]
+    if rest := len(candidates) - len(lines):
+        lines.append(f"- {rest} more, which are older or only tuned options, are in archive/candidates.tsv.")
+    return "\n".join(lines)
+
+
+def standing(candidate: Candidate) -> str:
+    """Say how a candidate did, from its result.json alone."""
+    facts = [str(candidate.status)]
+    if candidate.score is not None:
+        facts = [f"scored {candidate.score:.4g}", f"{candidate.tokens_per_item or 0:.0f} tokens per item"]
+    if candidate.failed:
+        facts.append(f"{candidate.failed} of its items failed")
+    return ", ".join(filter(None, [*facts, LEADS[candidate.lead]]))
+
+
+def _in_short(candidate: Candidate) -> str:
+    return f"- {candidate.id}: {standing(candidate)}. {one_line(candidate.hypothesis, IDEA)}".rstrip()
+
+
+def _in_full(archive: Archive, candidate: Candidate, by_id: Mapping[str, Candidate]) -> str:
+    lines = [
+        f"- {candidate.id}: {standing(candidate)}. {one_line(candidate.reason, REASON)}".rstrip(),
+        one_line(candidate.hypothesis, HYPOTHESIS),
+    ]
+    if parent := next((by_id[name] for name in candidate.parents if name in by_id), None):
+        lines.append(_against(archive, candidate, parent))
+    return "\n  ".join(filter(None, lines))
+
+
+def _against(archive: Archive, candidate: Candidate, parent: Candidate) -> str:
+    facts = []
+    if candidate.score is not None and parent.score is not None:
+        facts.append(f"score {candidate.score - parent.score:+.3g}")
+    ours, theirs = item_scores(archive, candidate), item_scores(archive, parent)
+    changes = item_changes(ours, theirs, archive.item_direction)
+    if changes.compared:
+        facts.append(f"fixed {named_items(archive, changes.better)}")
+        facts.append(f"broke {named_items(archive, changes.worse)}")
+    return f"Against {parent.id}: {'; '.join(facts)}." if facts else f"Its parent is {parent.id}."
+
+
+def named_items(archive: Archive, numbers: Sequence[int], most: int = MOST_NAMED) -> str:
+    """Count some items, and name the first few."""
+    items = search_items(archive)
+    names = [item_name(archive, *items[number]) for number in numbers]
+    return f"{len(names)} ({listed(names, most)})" if names else "none"
