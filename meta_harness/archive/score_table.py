@@ -120,6 +120,15 @@ def failed_row(task: Task, item: Item, stage: Stage) -> GradedItem:
     return assumed_row(task, item, stage, None, task.spec.failed_score)
 
 
+def cautious_table(archive: Archive, candidate: Candidate, stage: Stage) -> ScoreTable:
+    """Read a table in which an unscored item counts as failed, since the harness's own answer may be the cause."""
+    table = ScoreTable.read(archive, candidate, stage)
+    items = enumerate(numbered_items(archive.tasks, stage))
+    return replace(
+        table, rows={n: table.rows.get(n) or failed_row(task, item, stage) for n, (task, item) in items}
+    )
+
+
 def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Candidate:
     """Totals include learning. The costs per item do not: learning is paid for once, not for each use."""
     used = sum((row.used for row in table.rows.values()), _cost_of_learning(archive, candidate))

@@ -39,26 +39,29 @@ class BatchScorer:
         self._sizes = [len(task.splits["search"]) for task in session.archive.tasks]
         workers_per_candidate = len(self._sizes) * session.settings.trials
         self._running = asyncio.Semaphore(max(4, MOST_WORKERS // workers_per_candidate))
+        self._screening = asyncio.Lock()
         self._run_of = lru_cache(2 * HISTORY)(self._read_run)
 
     async def score(self, candidates: Sequence[Candidate]) -> list[Candidate]:
-        for iteration, group in groupby(candidates, lambda candidate: candidate.iteration):
+        """Screen and score the candidates. Several calls may run at once, each with candidates of its own."""
+        for (iteration, _), group in groupby(sorted(candidates, key=_batch_of), _batch_of):
             members = list(group)
-            if batch := [candidate for candidate in members if await self._passes_screening(candidate)]:
+            # The lock keeps the order of arrival, on which it depends who is whose duplicate.
+            async with self._screening:
+                batch = [candidate for candidate in members if await self._passes_screening(candidate)]
+            if batch:
                 await self._score_batch(batch, iteration)
             if not iteration:
                 require_working(self._archive, self._as_saved(members))
         return self._as_saved(candidates)
 
     async def _score_batch(self, batch: Sequence[Candidate], iteration: int) -> None:
+        settings = self._session.settings
         self._session.clients["model"].warm_up()
-        race = self._race(iteration)
+        race = self._race(batch[0])
         self._keep_back_for_verdict(iteration)
-        # Count the whole batch, not what is left of it, so that a resume starts the same items.
-        racers = (
-            sum(c.iteration == iteration for c in self._archive.candidates()) * self._session.settings.trials
-        )
-        window = window_for(self._session.settings.model.concurrency, racers)
+        # Count a whole iteration, not what has been handed in, so that a resume starts the same items.
+        window = window_for(settings.model.concurrency, settings.proposals * settings.trials)
         stuck = await all_of(self._score(candidate, race, window) for candidate in batch)
         if not iteration:
             self._require_baseline_despite([outage for outage in stuck if outage])
@@ -86,16 +89,28 @@ class BatchScorer:
         if candidate.iteration and (reason := forbidden_change(self._archive, files)):
             self._save(candidate, "invalid", reason)
             return False
-        if refusal := await asyncio.to_thread(
-            screen, candidate, files, self._archive.candidates(), self._session.scan
-        ):
+        others = [self._as_screening_sees(other, candidate) for other in self._archive.candidates()]
+        if refusal := await asyncio.to_thread(screen, candidate, files, others, self._session.scan):
             self._save(candidate, *refusal)
         return not refusal
 
-    def _race(self, iteration: int) -> Race | None:
-        """Rivals come from earlier batches alone, so they are the same however often this one is resumed."""
-        earlier = [c for c in self._archive.candidates() if c.iteration < iteration]
-        rivals = self._archive.frontier(self._archive.eligible(earlier))
+    def _as_screening_sees(self, other: Candidate, candidate: Candidate) -> Candidate:
+        """Whether a candidate is a duplicate must not depend on how far its sibling's run has come."""
+        is_invalid_sibling = other.status == "invalid" and other.iteration == candidate.iteration
+        if is_invalid_sibling and self._archive.stages(other):
+            return other.model_copy(update={"status": "incomplete"})
+        return other
+
+    def _race(self, candidate: Candidate) -> Race | None:
+        """Siblings are no rivals, so the race is the same whichever of them have been scored by now."""
+        if not candidate.iteration:
+            return None
+        earlier = [
+            other
+            for other in self._archive.candidates()
+            if other.iteration != candidate.iteration or (candidate.tuned and not other.tuned)
+        ]
+        rivals = self._archive.frontier(c for c in self._archive.eligible(earlier) if c.lead != "lost")
         if not self._session.settings.race or not self._archive.metric.supports_racing or not rivals:
             return None
         history = [c for c in earlier if c.status in ("scored", "stopped")][-HISTORY:]
@@ -203,6 +218,11 @@ class BatchScorer:
             candidate = with_totals(self._archive, candidate, table)
         self._archive.save(candidate)
         self._session.progress.say(describe(candidate))
+
+
+def _batch_of(candidate: Candidate) -> tuple[int, bool]:
+    """The candidates of one batch have the same rivals."""
+    return candidate.iteration, candidate.tuned
 
 
 def failure_on_every_item(table: ScoreTable) -> str | None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.score_table import ScoreTable, failed_row, numbered_items
+from meta_harness.archive.score_table import ScoreTable, cautious_table
 from meta_harness.evaluation.session import Session, run_stage
 from meta_harness.records.base import digest
 from meta_harness.records.candidate import Candidate
@@ -141,16 +141,7 @@ async def _compare_finalists(
     except CapReached as cap:
         note = f"{cap} left no room to run the finalists again; the search score chose."
         return _Selection(on_search, SEARCH, (note,))
-    return _Selection({c.id: _cautious_score(session.archive, c, stage) for c in finalists}, stage.name)
-
-
-def _cautious_score(archive: Archive, candidate: Candidate, stage: Stage) -> float:
-    """An item that stays unscored counts as failed here, since the finalist's own answer may be the cause."""
-    rows = ScoreTable.read(archive, candidate, stage).rows
-    return archive.metric.score(
-        rows.get(number) or failed_row(task, item, stage)
-        for number, (task, item) in enumerate(numbered_items(archive.tasks, stage))
-    )
+    return _Selection({c.id: cautious_table(session.archive, c, stage).score for c in finalists}, stage.name)
 
 
 async def verify(session: Session, pick: Pick, ended_by: str, basis: str) -> Result:
