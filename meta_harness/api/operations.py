@@ -85,13 +85,13 @@ async def ask(root: Path, options: OpenOptions) -> Brief:
     async with open_session(root, options) as session:
         search = search_on(session)
         try:
-            await search.ask()
+            iteration = await search.ask()
         except (SearchOver, CapReached) as reason:
             raise _search_is_over(reason) from None
         state.link_workspace(session.archive)
         # The stored brief names no path of this machine, but a proposer outside has to be told them.
         workspace = search.workspace
-        text = brief_for(session.archive, str(workspace.root), f"{_own_command()} try")
+        text = brief_for(session.archive, iteration.start, str(workspace.root), f"{_own_command()} try")
         return Brief(text, workspace.root, workspace.drafts)
 
 

@@ -29,7 +29,8 @@ def rescore(
     """The earlier sweep is only read. If its search had ended, the new one goes on to a verdict."""
     archive = _opened(sweep, tasks, out, options)
     has_ended = bool(archive.result() or archive.pick())
-    own = _settings_of(archive) | ({"iterations": archive.iterations()} if has_ended else {})
+    no_more_search: Overrides = {"iterations": archive.next_iteration() - 1, "tune": 0}
+    own = _settings_of(archive) | (no_more_search if has_ended else {})
     launch = ConfigFile(overrides=own).apply_to(
         Launch(tasks, overrides=options.overrides, out=out, data=data)
     )

@@ -27,7 +27,6 @@ from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.proposers.base import Proposer
-from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Paused
 from meta_harness.records.progress import Progress
@@ -203,4 +202,4 @@ def search_on(session: Session) -> Search:
         folder = state.external_workspace(archive)
     else:
         folder = session.sandbox_config.scratch / "workspace"
-    return Search(session, build_proposer(session.settings), Workspace(archive, folder))
+    return Search(session, build_proposer(session.settings), folder)

@@ -12,22 +12,27 @@ from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import CallFailed, Event, Replied, Sent
 from meta_harness.records.manifest import Exposure
 
-KEPT_FIELDS = {"id", "name", "iteration", "parents", "hypothesis", "source", "fingerprint"}
-KEPT_FILES = (layout.NOTES, layout.BRIEF_TEMPLATE)
-KEPT_FOLDERS = (layout.ADVICE, layout.EARLIER)
+KEPT_FIELDS = {"id", "name", "iteration", "parents", "hypothesis", "tuned", "source", "fingerprint"}
+KEPT_FILES = (layout.NOTES, layout.SCRIPTS, layout.BRIEF_TEMPLATE)
+KEPT_FOLDERS = (layout.ADVICE, layout.EARLIER, layout.ITERATION_STARTS)
 
 
 def inherited_files(archive: Archive) -> dict[str, bytes]:
     """Return all that does not depend on how the task grades. The new sweep is charged for none of the replies."""
     files = {name: archive.path(name).read_bytes() for name in KEPT_FILES if archive.path(name).exists()}
-    iterations = range(1, archive.iterations() + 1)
+    candidates = archive.candidates()
+    # An interrupted iteration that has handed in a draft counts as finished, since its brief is out of date.
+    iterations = sorted({*archive.finished_iterations(), *(c.iteration for c in candidates if c.iteration)})
     for folder in (*KEPT_FOLDERS, *map(layout.iteration_folder, iterations)):
         files |= under(folder, read_folder(archive.path(folder)))
+    for number in iterations:
+        batch = [c.id for c in candidates if c.iteration == number and not c.tuned]
+        files[layout.batch(number)] = record_bytes(batch)
     for transcript in filter(lambda path: path.exists(), map(archive.transcript, iterations)):
         events: Iterator[Event] = read_events(transcript)
         lines = (event_line(_already_paid(event)) for event in events if not isinstance(event, Sent))
         files[transcript.relative_to(archive.root).as_posix()] = b"".join(lines)
-    for candidate in archive.candidates():
+    for candidate in candidates:
         files |= _unscored_candidate(archive, candidate)
     files[layout.INHERITED_REPLIES] = _replies(archive)
     return files

@@ -16,6 +16,7 @@ HISTORY = "history.git"
 
 PROPOSER = "proposer"
 NOTES = "proposer/notes.md"
+SCRIPTS = "proposer/scripts.json"
 ADVICE = "proposer/advice"
 
 PRIVATE = "private"
@@ -26,6 +27,7 @@ EXPOSURE = "private/exposure.json"
 HIDDEN_TRACES = "private/traces"
 OTHER_TRACES = "private/calls"
 INHERITED_REPLIES = "private/calls/inherited.jsonl"
+ITERATION_STARTS = "private/iterations"
 PICKS = "private/picks"
 RESULTS = "private/results"
 CURRENT_RESULT = "private/result.json"
@@ -77,6 +79,10 @@ def trace(candidate: str, task: str, stage: str) -> str:
 
 def iteration_folder(iteration: int) -> str:
     return f"{PROPOSER}/iteration-{iteration:03}"
+
+
+def iteration_start(iteration: int) -> str:
+    return f"{ITERATION_STARTS}/{iteration:03}.json"
 
 
 def brief(iteration: int) -> str:

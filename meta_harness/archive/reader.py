@@ -1,8 +1,11 @@
 """Reads a sweep. It takes no lock and checks what it reads, so the sweep may be running or somebody else's."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import count
 from pathlib import Path
+
+from pydantic import RootModel
 
 from meta_harness.archive import layout
 from meta_harness.archive.files import damaged, inside, list_folder, names_in, read_folder, read_record
@@ -10,6 +13,7 @@ from meta_harness.archive.stored_tasks import read_task
 from meta_harness.records.base import Files, digest_files, from_json
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.iteration import NOTES_FILE, IterationStart, Notes
 from meta_harness.records.manifest import FORMAT, Exposure, Manifest
 from meta_harness.records.result import Pick, Result
 from meta_harness.records.stage import SEARCH
@@ -219,12 +223,27 @@ class Archive:
 
     # The proposer
 
+    def begun_iterations(self) -> list[int]:
+        """Return the number of each iteration that has a folder, in order."""
+        numbers = (name.removeprefix("iteration-") for name in self.names(layout.PROPOSER))
+        return sorted(int(number) for number in numbers if number.isdecimal())
+
+    def finished_iterations(self) -> list[int]:
+        """Return those whose proposer has handed in all its drafts. They can finish in any order."""
+        return [number for number in self.begun_iterations() if self.path(layout.batch(number)).exists()]
+
     def iterations(self) -> int:
-        """Count the batches of proposals that have been added."""
-        done = 0
-        while self.path(layout.batch(done + 1)).exists():
-            done += 1
-        return done
+        """Count the finished iterations."""
+        return len(self.finished_iterations())
+
+    def next_iteration(self, skip: Collection[int] = ()) -> int:
+        """Return the lowest number that is not finished, so that an interrupted iteration goes on first."""
+        taken = {*self.finished_iterations(), *skip}
+        return next(number for number in count(1) if number not in taken)
+
+    def iteration_start(self, iteration: int) -> IterationStart | None:
+        path = self.path(layout.iteration_start(iteration))
+        return read_record(path, IterationStart) if path.exists() else None
 
     def has_called_proposer(self) -> bool:
         return self.iterations() > 0 or self.path(layout.OTHER_TRACES, "summaries").exists()
@@ -237,8 +256,16 @@ class Archive:
         path = self.path(layout.BRIEF_TEMPLATE)
         return path.read_text("utf-8") if path.exists() else None
 
-    def proposer_notes(self) -> bytes:
-        return self._read_if_present(layout.NOTES) or b""
+    def proposer_notes(self) -> Notes:
+        """Return the proposer's notes, and the scripts that it keeps beside them."""
+        scripts = self.path(layout.SCRIPTS)
+        kept = read_record(scripts, RootModel[Notes]).root if scripts.exists() else {}
+        return {NOTES_FILE: (self._read_if_present(layout.NOTES) or b"").decode(errors="replace"), **kept}
+
+    def notes_at(self, iteration: int) -> Notes:
+        """Return the notes as they stood when an iteration began, or as they stand now if it has not."""
+        start = self.iteration_start(iteration)
+        return start.notes if start else self.proposer_notes()
 
     def advice(self) -> list[str]:
         """Return what the user has told the proposer, oldest first."""

@@ -9,6 +9,7 @@ from meta_harness.archive.files import list_folder
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
+from meta_harness.records.iteration import IterationStart
 from meta_harness.records.stage import SEARCH
 
 LARGEST_RESOURCE = 100 << 20
@@ -16,17 +17,22 @@ LARGEST_RESOURCE = 100 << 20
 LONGEST_CELL = 300
 
 
-def visible(archive: Archive) -> list[str]:
-    """Return the folders that a proposer may read, relative to the sweep. Nothing else decides this."""
+def visible(archive: Archive, start: IterationStart | None = None) -> list[str]:
+    """Return the folders that a proposer may read, relative to the sweep. Nothing else decides this.
+
+    Given the `start` of its iteration, it may not read what other iterations have added since.
+    """
+    finished = start.finished if start else archive.finished_iterations()
+    seen = set(start.seen if start else archive.candidate_ids())
     per_candidate = [layout.CANDIDATES]
     if archive.manifest.settings.feedback == "traces":
         per_candidate.append(layout.SEARCH_TRACES)
     return [
         layout.TASKS,
         layout.BLOCKS,
-        *(f"{kind}/{name}" for kind in per_candidate for name in archive.names(kind)),
+        *(f"{kind}/{name}" for kind in per_candidate for name in archive.names(kind) if name in seen),
         *(f"{layout.EARLIER}/{name}/{kind}" for name in archive.earlier_sweeps() for kind in per_candidate),
-        *map(layout.iteration_folder, range(1, archive.iterations() + 1)),
+        *map(layout.iteration_folder, finished),
     ]
 
 
@@ -69,11 +75,11 @@ class View:
         placed = (resource.path for task in archive.tasks for resource in task.resources if resource.placed)
         self._too_large = {path for path in placed if path.stat().st_size > LARGEST_RESOURCE}
 
-    def refresh(self) -> None:
+    def refresh(self, start: IterationStart | None = None) -> None:
         """Copy what is new. Only the folders of an incomplete candidate can change after they are copied."""
-        candidates = self._archive.candidates()
+        candidates = [c for c in self._archive.candidates() if not start or c.id in start.seen]
         changing = {candidate.id for candidate in candidates if candidate.status == "incomplete"}
-        for name in visible(self._archive):
+        for name in visible(self._archive, start):
             if name not in self._finished:
                 self._copy(name)
                 if name.rpartition("/")[2] not in changing:

@@ -28,6 +28,7 @@ from meta_harness.archive.stored_tasks import task_files
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import InputError
+from meta_harness.records.iteration import NOTES_FILE, IterationStart, Notes
 from meta_harness.records.manifest import Manifest
 from meta_harness.records.result import Pick, Result
 from meta_harness.records.settings import Settings
@@ -88,7 +89,7 @@ class Writer(Archive):
         # The inbox may have held a newer manifest.
         self.manifest = read_record(self.path(layout.MANIFEST), Manifest)
         self._candidates = {candidate.id: candidate for candidate in super().candidates()}
-        self._iterations = super().iterations()
+        self._finished_iterations = super().finished_iterations()
 
     def close(self) -> None:
         self.history.seal()
@@ -97,8 +98,8 @@ class Writer(Archive):
     def candidates(self) -> list[Candidate]:
         return list(self._candidates.values())
 
-    def iterations(self) -> int:
-        return self._iterations
+    def finished_iterations(self) -> list[int]:
+        return sorted(self._finished_iterations)
 
     def write(self, name: str, content: bytes) -> None:
         write_atomically(self.path(name), content)
@@ -110,19 +111,37 @@ class Writer(Archive):
         self.write(layout.MANIFEST, record_bytes(manifest))
         self.manifest = manifest
 
-    def add_batch(self, proposals: Sequence[Proposal], notes: bytes | None) -> list[Candidate]:
-        """Take in one iteration's proposals, with the proposer's notes as they now stand."""
-        iteration = self._iterations + 1
-        batch = as_candidates(proposals, self.candidates(), iteration)
-        files = {layout.batch(iteration): record_bytes([candidate.id for candidate in batch])}
-        for candidate, proposal in zip(batch, proposals, strict=True):
-            files |= candidate_files(candidate, proposal.files)
+    def add_candidates(
+        self, proposals: Sequence[Proposal], iteration: int, *, tuned: bool = False
+    ) -> list[Candidate]:
+        """Take in proposals without finishing their iteration."""
+        added = as_candidates(proposals, self.candidates(), iteration)
+        added = [candidate.model_copy(update={"tuned": tuned}) for candidate in added]
+        self._add(added, proposals, {})
+        return added
+
+    def add_batch(
+        self, proposals: Sequence[Proposal], notes: Notes | None, iteration: int | None = None
+    ) -> list[Candidate]:
+        """Finish an iteration, by default the next: take in its last proposals and the notes as they now stand."""
+        iteration = iteration or self.next_iteration()
+        added = as_candidates(proposals, self.candidates(), iteration)
+        batch = [c.id for c in (*self.candidates(), *added) if c.iteration == iteration]
+        files = {layout.batch(iteration): record_bytes(batch)}
         if notes is not None:
-            files[layout.NOTES] = notes
+            scripts = {path: text for path, text in notes.items() if path != NOTES_FILE}
+            files[layout.NOTES] = notes.get(NOTES_FILE, "").encode(errors="replace")
+            files[layout.SCRIPTS] = record_bytes(scripts)
+        self._add(added, proposals, files)
+        self._finished_iterations.append(iteration)
+        return added
+
+    def _add(self, candidates: Sequence[Candidate], proposals: Sequence[Proposal], also: Files) -> None:
+        files = dict(also)
+        for candidate, proposal in zip(candidates, proposals, strict=True):
+            files |= candidate_files(candidate, proposal.files)
         self._write_together(files)
-        self._candidates |= {candidate.id: candidate for candidate in batch}
-        self._iterations = iteration
-        return batch
+        self._candidates |= {candidate.id: candidate for candidate in candidates}
 
     def change_scorer_versions(self, versions: Mapping[str, int], candidates: Sequence[Candidate]) -> None:
         """Replace every candidate's figures. Those of the older versions move to `private/regraded`."""
@@ -163,8 +182,13 @@ class Writer(Archive):
     def save_summary(self, candidate: Candidate, text: str) -> None:
         self.write(layout.summary(candidate.id), text.encode(errors="replace") + b"\n")
 
-    def save_brief(self, iteration: int, text: str) -> None:
-        self.write(layout.brief(iteration), text.encode(errors="replace"))
+    def begin_iteration(self, start: IterationStart, brief: str) -> None:
+        self.write(layout.brief(start.number), brief.encode(errors="replace"))
+        self.write(layout.iteration_start(start.number), record_bytes(start))
+
+    def forget_start(self, iteration: int) -> None:
+        """Have an interrupted iteration begin anew, with the archive as it then stands."""
+        self.path(layout.iteration_start(iteration)).unlink(missing_ok=True)
 
     def add_advice(self, text: str) -> None:
         given = self.advice()

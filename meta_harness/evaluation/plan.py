@@ -4,6 +4,7 @@ What a judge costs is in the ledger but in no candidate's figures, so it is esti
 """
 
 from collections.abc import Sequence
+from functools import partial
 from statistics import fmean
 
 from meta_harness.archive.reader import Archive
@@ -22,11 +23,18 @@ from meta_harness.settings import groups
 
 EXTRAS_SHARE = 0.15
 """The most of a cap that is kept back for what a verdict can do without: selection, frontier, controls."""
-TURNS, TURN = (
-    25,
-    Usage(input_tokens=38_000, cache_read_tokens=35_600, cache_write_tokens=2_400, output_tokens=600),
-)
-"""A guess at one iteration of a coding agent, used until the sweep has figures of its own."""
+TURN = Usage(input_tokens=38_000, cache_read_tokens=35_600, cache_write_tokens=2_400, output_tokens=600)
+"""A guess at one turn of a coding agent, used until the sweep has figures of its own."""
+SINGLE_CALL = Usage(input_tokens=6_000, output_tokens=1_500)
+"""The same for a proposal that takes one call."""
+ALLOWED_TURNS = 100
+"""By default, an iteration's proposing may cost as much as this many typical turns."""
+SHORTEST_ITERATION = 0.2
+"""The first iteration is tried if the budget has room for this share of a typical one."""
+MOST_PARALLEL, GENERATIONS = 4, 4
+"""Iterations run at once only as far as this many generations are left, each able to build on the last."""
+MOST_TUNED, TUNING_SHARE = 4, 0.25
+"""By default, tuning a leader may cost this share of one iteration's proposing."""
 TOOL_TURNS, TOOL_TURN = 6, Usage(input_tokens=3_000, output_tokens=150)
 """The same for one item of a task with tools."""
 UNITS = ("usd", "tokens", "calls")
@@ -38,6 +46,8 @@ BYTES_PER_TOKEN = 5
 
 class Plan(Record):
     iterations: int | None
+    parallel: int = 1
+    tuning: int = 0
     proposing: Spend
     scoring: Spend
     verdict: Spend
@@ -47,18 +57,17 @@ class Plan(Record):
         caps = ", ".join(f"budget.{unit}={cap:.10g}" for unit, cap in self.budget if cap is not None)
         parts = {"proposing": self.proposing, "scoring": self.scoring, "the verdict": self.verdict}
         shares = "; ".join(f"{name} {in_words(spend)}" for name, spend in parts.items() if spend.calls)
-        extent = "" if self.iterations is None else f"about {counted(self.iterations, 'iteration')}; "
+        extent = ""
+        if self.iterations is not None:
+            at_once = f", {self.parallel} at once" if self.parallel > 1 else ""
+            tuned = f", {counted(self.tuning, 'setting')} tried for each new leader" if self.tuning else ""
+            extent = f"about {counted(self.iterations, 'iteration')}{at_once}{tuned}; "
         return f"Estimated plan for {caps or 'no budget'}: {extent}{shares}."
 
 
 def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command: Command = "run") -> Plan:
     """Assumes that a harness makes one call an item, with eight examples in its prompt, or several with tools."""
-    prices = Prices(settings.model)
-
-    def on(split: Split) -> Spend:
-        costs = (_typical_item(task, settings, prices) * len(task.splits[split]) for task in tasks)
-        return sum(costs, guess_judging(settings, tasks, split)) * settings.trials
-
+    on = partial(guess_scoring, settings, tasks)
     first, nothing = on("heldout" if command == "transfer" else "search") * starting, Spend()
     if command != "run":
         return Plan(
@@ -75,11 +84,54 @@ def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command:
             iterations = max(0, min(iterations, int((cap - getattr(first + verdict, unit)) / each)))
     return Plan(
         iterations=iterations,
+        parallel=_parallel_for(settings, iterations),
+        tuning=tuning(settings, tasks),
         proposing=proposing * iterations,
         scoring=first + scoring * iterations,
         verdict=verdict,
         budget=settings.budget,
     )
+
+
+def parallel(settings: Settings, tasks: Sequence[Task]) -> int:
+    """Return how many iterations are proposed at once."""
+    return make_plan(settings, tasks, starting=1).parallel
+
+
+def _parallel_for(settings: Settings, iterations: int) -> int:
+    if settings.proposer.parallel:
+        return settings.proposer.parallel
+    if not groups.proposer_traits(settings.proposer.kind).parallel or _uses_own_cores(settings):
+        return 1
+    if settings.stop.target is not None or settings.stop.plateau:
+        return (
+            1  # The search may end after any iteration, and those begun beside it would be paid for in vain.
+        )
+    return max(1, min(MOST_PARALLEL, iterations // GENERATIONS))
+
+
+def _uses_own_cores(settings: Settings) -> bool:
+    """A local model costs nothing, but it is slow, and more calls at once do not make it faster."""
+    return any(model.kind == "local" for model in settings.models().values())
+
+
+def tuning(settings: Settings, tasks: Sequence[Task], scoring: Spend | None = None) -> int:
+    """Return how many settings of a new leader's options are tried. `scoring` is what one of them would cost."""
+    if settings.tune is not None:
+        return settings.tune
+    proposing, scoring = guess_proposing(settings), scoring or guess_scoring(settings, tasks, "search")
+    if not proposing.usd or not Prices(settings.model).known or _uses_own_cores(settings):
+        return 0
+    units = [unit for unit in UNITS if unit == "usd" or getattr(settings.budget, unit) is not None]
+    counts = [TUNING_SHARE * getattr(proposing, u) / each for u in units if (each := getattr(scoring, u))]
+    return int(min([MOST_TUNED, *counts]))
+
+
+def guess_scoring(settings: Settings, tasks: Sequence[Task], split: Split) -> Spend:
+    """For one candidate in all trials, before any call has been made."""
+    prices = Prices(settings.model)
+    costs = (_typical_item(task, settings, prices) * len(task.splits[split]) for task in tasks)
+    return sum(costs, guess_judging(settings, tasks, split)) * settings.trials
 
 
 def _typical_item(task: Task, settings: Settings, prices: Prices) -> Spend:
@@ -95,17 +147,19 @@ def _typical_call(task: Task, settings: Settings) -> Usage:
 
 
 def guess_proposing(settings: Settings) -> Spend:
-    model = settings.proposer.model
-    if not model or not groups.proposer_traits(settings.proposer.kind).uses_model:
+    model, traits = settings.proposer.model, groups.proposer_traits(settings.proposer.kind)
+    if not model or not traits.uses_model:
         return Spend()
-    return Prices(model).cost(TURN) * min(TURNS, settings.proposer.turns)
+    if traits.single_call:
+        return Prices(model).cost(SINGLE_CALL) * settings.proposals
+    return Prices(model).cost(TURN) * min(traits.turns, settings.proposer.turns)
 
 
 def allowance(settings: Settings) -> float | None:
-    """The cost limit for one iteration's proposing: as set, or else four times what a typical one costs."""
+    """The cost limit for one iteration's proposing: as set, or else far more than a typical one costs."""
     if settings.proposer.usd or not settings.proposer.model:
         return settings.proposer.usd
-    return 4 * TURNS * Prices(settings.proposer.model).cost(TURN).usd or None
+    return ALLOWED_TURNS * Prices(settings.proposer.model).cost(TURN).usd or None
 
 
 def kept_back(needed: Spend, extras: Spend, budget: Budget) -> Spend:

@@ -59,8 +59,8 @@ class ProposingTools:
 
         async def work() -> str:
             brief = await operations.ask(self._root, self._options)
-            notes = self._workspace.read_notes() or b"(none)"
-            return brief.text + AFTER_BRIEF + notes.decode(errors="replace")
+            notes = self._workspace.merged_notes()["notes.md"] or "(none)"
+            return brief.text + AFTER_BRIEF + notes
 
         return await self._one_at_a_time(work)
 

@@ -28,6 +28,8 @@ class Ledger:
         self.total = sum(spent.values(), Spend())
         self.kept_back = Spend()
         """What a later stage needs, and the present one may not spend."""
+        self.kept_from_proposer = Spend()
+        """What the proposer has to leave on top of that, so that its drafts can be scored."""
         self.largest = Spend()
         """The largest reservation for a harness's call: that much must be free for the last one to fit."""
         self._in_flight: list[Spend] = []
@@ -57,7 +59,7 @@ class Ledger:
 
         Calls in flight usually cost less than they reserved, so a call that does not fit waits for them.
         """
-        while cap := self.broken_cap(most):
+        while cap := self._cap_against(role, most):
             if not self._in_flight:
                 usual = max(self.largest.tokens, USUAL_TOKENS)
                 outsized = role == "harness" and most.tokens > OUTSIZED_FACTOR * usual
@@ -67,6 +69,11 @@ class Ledger:
         self._in_flight.append(most)
         if role == "harness":
             self.largest = max(self.largest, most, key=lambda spend: spend.tokens)
+
+    def _cap_against(self, role: Role, most: Spend) -> str | None:
+        if role != "proposer":
+            return self.broken_cap(most)
+        return self.broken_cap(most, kept_back=sum(self._in_flight, self.kept_back + self.kept_from_proposer))
 
     def settle(self, role: Role, reserved: Spend, cost: Spend) -> None:
         """Replace a reservation by the call's real cost."""

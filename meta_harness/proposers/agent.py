@@ -41,7 +41,7 @@ class AgentProposer:
             assignment.recorder.write(limit.event)
             assignment.progress.say(limit.notice)
         finally:
-            assignment.progress.finished("proposer")
+            assignment.progress.finished(assignment.label)
 
 
 class Conversation:
@@ -66,7 +66,7 @@ class Conversation:
 
     async def run(self) -> None:
         for turn in range(1, self._limits.turns + 1):
-            self._assignment.progress.working("proposer", turn, self._limits.turns)
+            self._assignment.progress.working(self._assignment.label, turn, self._limits.turns)
             reply = await self._next_reply()
             if reply.text or reply.tool_calls or reply.blocks:
                 self._messages.append(reply.message)

@@ -29,7 +29,7 @@ class Assignment:
     brief: str
     workspace: Workspace
     ranked: Sequence[Candidate]
-    """Every candidate so far: the scored ones, best first, and then the rest."""
+    """Every candidate that it may see: the scored ones, best first, and then the rest."""
     sandbox_config: SandboxConfig
     recorder: CallRecorder
     """Records the proposer's model calls and events in the iteration's transcript."""
@@ -42,6 +42,16 @@ class Assignment:
     try_draft: Callable[[Proposal, int], Awaitable[str]]
     """Runs a draft on this many train rows of each task, and returns a report."""
     progress: Progress
+    hand_in: Callable[[Proposal], Candidate]
+    """Adds a draft to the archive, and has it scored while the proposer goes on. Handing in the same draft again
+    does nothing. Raises InputError if its name is taken, or if the iteration already has all its drafts."""
+    news: Callable[[], str]
+    """Says what other iterations have handed in since the last call, if anything."""
+
+    @property
+    def label(self) -> str:
+        """The name of this iteration's line of progress."""
+        return f"iteration {self.iteration}: proposer"
 
 
 class Proposer(Protocol):
@@ -51,7 +61,10 @@ class Proposer(Protocol):
         """Raise InputError if it cannot work from these starting harnesses. Nothing has been spent yet."""
 
     async def propose(self, assignment: Assignment) -> None:
-        """Write `settings.proposals` harness folders into the workspace's `drafts`."""
+        """Write `settings.proposals` harness folders into the workspace's `drafts`, or hand them in.
+
+        With `proposer.parallel`, this is called again before an earlier call has returned.
+        """
 
 
 def try_command_of(proposer: Proposer) -> str:

@@ -1,16 +1,15 @@
 """Where a proposer works: its view of the archive, its drafts and its notes. It lies outside the sweep."""
 
-import os
 from pathlib import Path
 
 from meta_harness.archive.files import remove_tree
 from meta_harness.archive.proposals import read_proposal
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.view import View
+from meta_harness.proposers.notes import merge_notes, read_notes, write_notes
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.file_names import DROPPINGS
-
-MOST_NOTE_BYTES = 200_000
+from meta_harness.records.iteration import IterationStart, Notes
 
 
 def shell_variables(root: Path) -> dict[str, str]:
@@ -30,20 +29,20 @@ class Workspace:
         self.outputs = root / "outputs"
         self._archive = archive
         self._view = View(archive, self.view)
+        self._given_notes: Notes = {}
 
     @property
     def writable(self) -> tuple[Path, ...]:
         return self.scratch, self.drafts, self.notes
 
-    def prepare(self) -> None:
+    def prepare(self, start: IterationStart | None = None) -> None:
         """Bring the view up to date. Drafts that are already there stay."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         for folder in (self.view, self.outputs, *self.writable):
             folder.mkdir(parents=True, exist_ok=True)
-        self._view.refresh()
-        notes = self.notes / "notes.md"
-        if not os.path.lexists(notes):
-            notes.write_bytes(self._archive.proposer_notes())
+        self._view.refresh(start)
+        self._given_notes = start.notes if start else self._archive.proposer_notes()
+        write_notes(self.notes, self._given_notes)
 
     def draft_folders(self) -> list[Path]:
         return [
@@ -59,12 +58,9 @@ class Workspace:
             :most
         ]
 
-    def read_notes(self) -> bytes | None:
-        path = self.notes / "notes.md"
-        if path.is_symlink() or not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return file.read(MOST_NOTE_BYTES) or None
+    def merged_notes(self) -> Notes:
+        """Return the sweep's notes with the changes that the proposer has made here."""
+        return merge_notes(self._given_notes, read_notes(self.notes), self._archive.proposer_notes())
 
     def clear(self) -> None:
         """Each iteration starts from the archive alone, so a resumed sweep goes as an unbroken one does."""

@@ -11,6 +11,7 @@ __all__ = [
     "errors",
     "events",
     "file_names",
+    "iteration",
     "manifest",
     "plain",
     "progress",

@@ -71,6 +71,10 @@ class ProposerSettings(Record):
     idle_seconds: PositiveFloat = 600
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
+    @property
+    def title(self) -> str:
+        return f"{self.kind} with {self.model.name}" if self.model else self.kind
+
 
 class Budget(Record):
     usd: NonNegativeFloat | None = 10.0

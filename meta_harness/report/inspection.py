@@ -91,6 +91,6 @@ def _candidate(archive: Archive, reference: str, stage: str) -> Iterator[TracedI
 
 
 def _proposer(archive: Archive) -> Iterator[TracedItem]:
-    for iteration in range(1, archive.iterations() + 2):
+    for iteration in archive.begun_iterations():
         for events in read_attempts(archive.transcript(iteration)).values():
             yield TracedItem("proposer", events)

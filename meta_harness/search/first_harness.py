@@ -8,7 +8,8 @@ from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.base import digest_files
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import Outage
-from meta_harness.search.briefing import assignment_for
+from meta_harness.records.iteration import IterationStart
+from meta_harness.search.iteration import Iteration
 from meta_harness.search.screening import syntax_problem
 from meta_harness.workers.executor import Fault
 
@@ -24,8 +25,10 @@ async def propose_first(
     brief = write_first_brief(
         session.archive, wish=wish, can_try=can_try, try_command=try_command_of(proposer)
     )
+    start = IterationStart(number=1, seen=tuple(session.archive.candidate_ids()))
+    iteration = Iteration(session, start, brief, workspace, score=None)
     async with session.spending():
-        with assignment_for(session, workspace, brief) as assignment:
+        with iteration.assignment() as assignment:
             await proposer.propose(assignment)
         if not (drafts := workspace.proposals(1)):
             return "it wrote none"

@@ -3,6 +3,7 @@
 from meta_harness.proposers.external import AwaitingProposals
 from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Result
+from meta_harness.search.iteration import Iteration
 from meta_harness.search.steps import Search, SearchOver
 
 
@@ -14,11 +15,17 @@ async def run_search(search: Search) -> Result | None:
     if result := await search.final_result():
         return result
     try:
-        while True:
-            brief = await search.ask()
-            proposals = await search.propose(brief)
-            await search.tell(proposals)
+        async with search.in_flight as in_flight:
+            while True:
+                await in_flight.wait_for_room(search.has_to_wait)
+                iteration = await search.ask()
+                in_flight.start(iteration, _propose_and_tell(search, iteration))
     except (SearchOver, CapReached) as reason:
         return await search.finish(ended_by=str(reason))
     except AwaitingProposals:
         return None
+
+
+async def _propose_and_tell(search: Search, iteration: Iteration) -> None:
+    proposals = await search.propose(iteration)
+    await search.tell(proposals, iteration)

@@ -2,17 +2,22 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
+from pathlib import Path
 
-from meta_harness.archive.reader import Archive
+from meta_harness.evaluation import plan
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Proposer, try_command_of
+from meta_harness.proposers.focus import choose_focus
 from meta_harness.proposers.workspace import Workspace
-from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import CapReached
+from meta_harness.records.iteration import IterationStart
 from meta_harness.records.result import Result
 from meta_harness.search.batch import BatchScorer
-from meta_harness.search.briefing import assignment_for, prepare_brief
+from meta_harness.search.briefing import brief_for, write_summaries
+from meta_harness.search.in_flight import InFlight
+from meta_harness.search.iteration import Iteration
+from meta_harness.search.stopping import IterationBudget, setting_that_stops
 from meta_harness.verdict import conclusion, reserve
 from meta_harness.verdict.regrading import regrade_if_outdated
 
@@ -24,39 +29,59 @@ class SearchOver(Exception):
 class Search:
     """Any step raises CapReached if the search's share of the budget runs out while it works."""
 
-    def __init__(self, session: Session, proposer: Proposer, workspace: Workspace) -> None:
-        self.workspace = workspace
+    def __init__(self, session: Session, proposer: Proposer, workspace: Path) -> None:
+        self.workspace = Workspace(session.archive, workspace)
+        """The first proposer's workspace. Those that work beside it get further ones."""
+        self.in_flight = InFlight(plan.parallel(session.settings, session.archive.tasks))
         self._session = session
         self._archive = session.archive
         self._proposer = proposer
+        self._workspaces = [self.workspace]
         self._batch_scorer = BatchScorer(session)
+        self._budget = IterationBudget(session)
         self._has_caught_up = False
 
-    async def ask(self) -> str:
-        """Begin an iteration: bring the workspace up to date, and return the brief. Raises SearchOver."""
+    async def ask(self) -> Iteration:
+        """Begin an iteration: bring a workspace up to date, and write the brief. Raises SearchOver."""
         await self._catch_up()
         if reason := self.reason_to_stop():
             raise SearchOver(reason)
+        number = self._next_number()
+        start = self._archive.iteration_start(number)
+        # An iteration that is half done goes on as it began, or its recorded replies would be of no use.
+        if not start or not self._archive.transcript(number).exists():
+            start = await self._begin(number)
+        workspace = self._free_workspace()
         if not self._archive.manifest.takes_proposals:
-            self.workspace.clear()  # An external proposer's drafts stay until it hands them in.
-        async with self._spending(keep_back=reserve.while_proposing(self._session)):
-            return await prepare_brief(self._session, self.workspace, try_command_of(self._proposer))
+            workspace.clear()  # An external proposer's drafts stay until it hands them in.
+        workspace.prepare(start)
+        return Iteration(self._session, start, self._archive.brief(number), workspace, self._score_in_search)
 
-    async def propose(self, brief: str) -> list[Proposal]:
-        """Have the sweep's own proposer write drafts."""
-        async with self._spending(keep_back=reserve.while_proposing(self._session)):
-            with assignment_for(self._session, self.workspace, brief) as assignment:
-                await self._proposer.propose(assignment)
-        return self.workspace.proposals(self._session.settings.proposals)
-
-    async def tell(self, proposals: Sequence[Proposal]) -> list[Candidate]:
-        """End an iteration: add the proposals to the archive, check them and score them."""
-        await self._catch_up()
+    async def propose(self, iteration: Iteration) -> list[Proposal]:
+        """Have the sweep's own proposer write drafts. Return those that it has not handed in yet."""
+        if not self._archive.manifest.takes_proposals:
+            most = self._session.settings.iterations
+            self._session.progress.say(f"Iteration {iteration.number} of at most {most}")
         async with self._spending():
-            batch = self._archive.add_batch(proposals, self.workspace.read_notes())
-            if not batch:
+            with iteration.assignment() as assignment:
+                await self._proposer.propose(assignment)
+        return iteration.remaining_drafts()
+
+    async def tell(
+        self, proposals: Sequence[Proposal], iteration: Iteration | None = None
+    ) -> list[Candidate]:
+        """End an iteration, by default the next: add the proposals to the archive, check them and score them."""
+        await self._catch_up()
+        if not iteration:
+            start = IterationStart(number=self._next_number())
+            iteration = Iteration(self._session, start, "", self.workspace, self._score_in_search)
+        async with self._spending():
+            iteration.finish(proposals)
+            self.in_flight.wake()
+            if not iteration.candidates():
                 self._session.progress.say("The proposer wrote no harness.")
-            return await self._score(batch)
+            await iteration.scored()
+        return iteration.candidates()
 
     async def finish(self, ended_by: str) -> Result:
         """Pick the winner, and measure it against the baseline on the held-out items."""
@@ -76,7 +101,13 @@ class Search:
         return await conclusion.standing_result(self._session)
 
     def reason_to_stop(self) -> str | None:
-        return setting_that_stops(self._archive) or reserve.cap_before_next_iteration(self._session)
+        number = self._next_number()
+        setting = setting_that_stops(self._archive, number)
+        return setting or self._budget.cap_before(number, self.in_flight.iterations)
+
+    def has_to_wait(self) -> bool:
+        """Whether the next iteration depends on how those in flight turn out."""
+        return self._works_alone() or self.reason_to_stop() is not None
 
     async def score_unscored(self) -> None:
         """Score the candidates that are waiting, with the whole budget and without searching further."""
@@ -91,41 +122,69 @@ class Search:
             return
         await regrade_if_outdated(self._session)
         await conclusion.complete_interrupted(self._session)
-        async with self._spending():
+        async with self._session.spending(time_share=reserve.SEARCH_TIME):
             await self._score(self._unscored())
         self._archive.require_baseline()
         self._has_caught_up = True
 
+    def _works_alone(self) -> bool:
+        """By default, iterations run one at a time until a proposal has been scored.
+
+        That shows that the proposer works and what it costs, and the first proposal often makes the largest gain.
+        """
+        if self.in_flight.parallel == 1 or self._session.settings.proposer.parallel:
+            return self.in_flight.parallel == 1
+        in_flight = {iteration.number for iteration in self.in_flight.iterations}
+        settled = (c for c in self._archive.candidates() if c.iteration and c.iteration not in in_flight)
+        return not any(candidate.status in ("scored", "stopped") for candidate in settled)
+
+    def _next_number(self) -> int:
+        return self._archive.next_iteration(skip=[i.number for i in self.in_flight.iterations])
+
+    async def _begin(self, number: int) -> IterationStart:
+        """Decide what the iteration's proposer may see and should work on, and store that with its brief."""
+        others = self.in_flight.iterations
+        unseen = {number, *(other.number for other in others)}
+        seen = [c for c in self._archive.candidates() if c.iteration not in unseen]
+        if self._session.settings.feedback == "summaries":
+            async with self._spending():
+                await write_summaries(self._session)
+        taken = [other.start.focus for other in others]
+        start = IterationStart(
+            number=number,
+            proposer=self._session.settings.proposer.title,
+            seen=tuple(candidate.id for candidate in seen),
+            finished=tuple(n for n in self._archive.finished_iterations() if n not in unseen),
+            focus="" if self._works_alone() else choose_focus(self._archive, seen, taken),
+            others=tuple(line for other in others for line in other.activity()),
+            notes=self._archive.proposer_notes(),
+        )
+        self._archive.forget_start(number)
+        brief = brief_for(self._archive, start, try_command=try_command_of(self._proposer))
+        self._archive.begin_iteration(start, brief)
+        return start
+
+    def _free_workspace(self) -> Workspace:
+        """Workspaces are used again, so that each file of the archive is copied once into each."""
+        busy = [i.workspace for i in self.in_flight.iterations if i.proposed is None]
+        if len(busy) == len(self._workspaces):
+            folder = self.workspace.root.with_name(f"{self.workspace.root.name}-{len(busy) + 1}")
+            self._workspaces.append(Workspace(self._archive, folder))
+        return next(workspace for workspace in self._workspaces if workspace not in busy)
+
     def _unscored(self) -> list[Candidate]:
         return [candidate for candidate in self._archive.candidates() if candidate.status == "incomplete"]
 
-    async def _score(self, batch: Sequence[Candidate]) -> list[Candidate]:
-        scored = await self._batch_scorer.score(batch)
+    async def _score_in_search(self, batch: Sequence[Candidate]) -> None:
+        async with self._spending():
+            await self._score(batch)
+
+    async def _score(self, batch: Sequence[Candidate]) -> None:
+        await self._batch_scorer.score(batch)
         self._archive.history.update()
-        return scored
 
-    def _spending(self, keep_back: Spend | None = None) -> AbstractAsyncContextManager[None]:
-        return self._session.spending(keep_back, time_share=reserve.SEARCH_TIME)
-
-
-def setting_that_stops(archive: Archive) -> str | None:
-    """Name the setting that ends the search now, if there is one. The budget's rule is in `verdict.reserve`."""
-    settings, done = archive.manifest.settings, archive.iterations()
-    stop, candidates = settings.stop, archive.candidates()
-    leaders = archive.eligible(candidates)
-    best = leaders[0].score if leaders else None
-    if (
-        stop.target is not None
-        and best is not None
-        and not archive.manifest.direction.is_better(stop.target, best)
-    ):
-        return f"stop.target={stop.target:g}"
-    if done >= settings.iterations:
-        return f"iterations={settings.iterations}"
-    last_improved = min((c.iteration for c in leaders if c.score == best), default=0)
-    if stop.plateau and done - last_improved >= stop.plateau:
-        return f"stop.plateau={stop.plateau}"
-    usable = [c for c in candidates if c.status in ("scored", "stopped", "incomplete")]
-    if done - max((c.iteration for c in usable), default=0) >= stop.empty:
-        return f"stop.empty={stop.empty}"
-    return None
+    def _spending(self) -> AbstractAsyncContextManager[None]:
+        """The verdict's share is kept back, and each proposer at work leaves enough to score one draft."""
+        proposing = sum(iteration.proposed is None for iteration in self.in_flight.iterations)
+        self._session.ledger.kept_from_proposer = self._budget.scoring_one() * max(proposing, 1)
+        return self._session.spending(reserve.for_verdict(self._session), time_share=reserve.SEARCH_TIME)

@@ -27,9 +27,19 @@ RESERVED_REQUEST_FIELDS = {
 ACCESS = ("base_url", "key_env", "folder", "concurrency", "retries", "timeout")
 """How a model is reached. None of these decides its replies."""
 MAY_CHANGE = (
-    *("iterations", "budget", "stop", "sandbox", "executor", "python", "unfinished", "limits.tool_seconds"),
+    *(
+        "iterations",
+        "budget",
+        "stop",
+        "tune",
+        "sandbox",
+        "executor",
+        "python",
+        "unfinished",
+        "limits.tool_seconds",
+    ),
     *("harbor.variables", "harbor.concurrency"),
-    *(f"proposer.{name}" for name in ("turns", "usd", "context_tokens", "shell_seconds")),
+    *(f"proposer.{name}" for name in ("parallel", "turns", "usd", "context_tokens", "shell_seconds")),
     *(f"proposer.{name}" for name in ("command", "read", "seconds", "idle_seconds")),
     *(f"{model}.{name}" for model in MODEL_ROLES for name in ACCESS),
 )

@@ -38,6 +38,12 @@ class ProposerTraits:
     """Bundled starting harnesses that it needs."""
     ignores_command: bool = False
     """If true, setting `proposer.command` is an error."""
+    parallel: bool = False
+    """Whether the plan may run several of its iterations at once without being asked to."""
+    turns: int = 25
+    """How many calls one of its iterations typically makes."""
+    single_call: bool = False
+    """Whether it makes one call for each proposal, in place of a conversation."""
 
 
 def proposer_traits(kind: str) -> ProposerTraits:

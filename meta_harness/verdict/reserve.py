@@ -1,6 +1,6 @@
 """What a running search keeps back for its verdict, going by what its candidates have cost."""
 
-from meta_harness.evaluation.plan import guess_proposing, kept_back
+from meta_harness.evaluation.plan import kept_back
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
@@ -10,8 +10,6 @@ SEARCH_TIME = 2 / 3
 """The share of `budget.seconds` that the search may use. The rest is the verdict's."""
 MARGIN = 1.15
 """The held-out items may cost this many times what the search items did."""
-SHORTEST_ITERATION = 0.2
-"""The first iteration is tried if the budget has room for this share of a typical one."""
 
 
 def cost_on(session: Session, split: Split, *candidates: Candidate) -> Spend:
@@ -41,28 +39,3 @@ def for_verdict(session: Session) -> Spend:
     if session.settings.controls:
         extras += cost_on(session, "search", dearest)
     return kept_back(for_heldout(session, dearest, baseline), extras, session.settings.budget)
-
-
-def while_proposing(session: Session) -> Spend:
-    """What a proposer has to leave unspent: the verdict's share, and the scoring of one candidate."""
-    return for_verdict(session) + _cost_of_scoring_one(session)
-
-
-def cap_before_next_iteration(session: Session) -> str | None:
-    """The cap that leaves no room to propose and then score even one candidate, if there is one."""
-    archive, done = session.archive, session.archive.iterations()
-    if archive.transcript(done + 1).exists():
-        return None  # The iteration has begun, and its recorded turns cost nothing.
-    if done:
-        proposing = session.ledger.spent.get("proposer", Spend()) * (1 / done)
-    else:
-        proposing = guess_proposing(session.settings) * SHORTEST_ITERATION
-    # The ledger checks only the units that would be spent, so scoring counts as a token amount of each.
-    scoring = Spend(calls=1, tokens=1, usd=1e-9 if _cost_of_scoring_one(session).usd else 0)
-    return session.ledger.broken_cap(proposing + scoring, kept_back=while_proposing(session))
-
-
-def _cost_of_scoring_one(session: Session) -> Spend:
-    archive = session.archive
-    leader = archive.ranked()[:1]
-    return cost_on(session, "search", *leader)

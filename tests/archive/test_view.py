@@ -5,6 +5,7 @@ import pytest
 from meta_harness import InputError
 from meta_harness.archive.files import list_folder
 from meta_harness.archive.view import Restricted, View
+from meta_harness.records.iteration import IterationStart
 from tests.archive.written_sweep import add_scored, open_sweep, proposal, task, write_scores
 
 EARLIER = {"earlier/cd/candidates/0000-old/result.json": b"{}", "earlier/cd/traces/0000-old/task.jsonl": b""}
@@ -38,7 +39,7 @@ def sweep(tmp_path, feedback):
         add_scored(writer, "base", [0, 0])
         add_scored(writer, "new", [1, 1])
         write_scores(writer, "new", "heldout", [1, 1])
-        writer.save_brief(2, "The iteration under way.")
+        writer.begin_iteration(IterationStart(number=2), "The iteration under way.")
         for name in ("picks/001.json", "results/001.json", "result.json", "calls/judge/task.jsonl"):
             writer.write(f"private/{name}", b"{}")
         yield writer

@@ -97,7 +97,7 @@ class Assistant(ABC):
             except AssistantFailed as failure:
                 self._fail(assignment, transcript, str(failure).replace(str(workspace.root), "."))
             finally:
-                assignment.progress.finished("proposer")
+                assignment.progress.finished(assignment.label)
 
     def _fail(self, assignment: Assignment, transcript: Transcript, why: str) -> None:
         """A resume repeats the model's replies. A failure that they cause must not block the sweep for good."""

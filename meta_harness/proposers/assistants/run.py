@@ -111,7 +111,7 @@ class ProposerGateway(Gateway):
             request = self._with_limit_warning(self._history.restored(request))
             require_affordable(self._assignment, request)
             self._taken += 1
-            self._assignment.progress.working("proposer", self._taken, self._most)
+            self._assignment.progress.working(self._assignment.label, self._taken, self._most)
             try:
                 return await super().ask(client, request)
             except Rejected as rejection:

@@ -71,7 +71,7 @@ class CachedArchive:
 
     def transcribed(self) -> list[int]:
         """List the iterations that have a transcript, the one under way included."""
-        return [n for n in range(1, self.archive.iterations() + 2) if self.archive.transcript(n).is_file()]
+        return [n for n in self.archive.begun_iterations() if self.archive.transcript(n).is_file()]
 
     def table(self, candidate: Candidate, split: Split) -> ScoreTable:
         return self._tables.recall(

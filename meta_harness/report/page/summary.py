@@ -56,7 +56,7 @@ def progress(cached: CachedArchive, candidates: Sequence[Candidate]) -> Iterator
             map(cached.archive.transcript, range(iteration + 1, candidate.iteration + 1))
         )
         scoring = Spend(tokens=candidate.tokens, usd=candidate.usd or 0, unpriced=int(candidate.usd is None))
-        iteration, spent = candidate.iteration, sum(proposing.values(), spent + scoring)
+        iteration, spent = max(iteration, candidate.iteration), sum(proposing.values(), spent + scoring)
         score = candidate.score if candidate.status == "scored" else None
         if score is not None and (best is None or direction.is_better(score, best)):
             best = score

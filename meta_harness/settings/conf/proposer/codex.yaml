@@ -1,3 +1,4 @@
 _target_: meta_harness.proposers.assistants.codex.Codex
 _uses_model_: true
 _model_: openai
+_parallel_: true

@@ -1,0 +1,25 @@
+"""What an iteration's proposer is given. It is stored first, so that a resumed iteration is given the same."""
+
+from pydantic import Field
+
+from meta_harness.records.base import Record
+from meta_harness.records.candidate import CandidateId
+
+Notes = dict[str, str]
+"""The text files in a proposer's `notes` folder, by their path in it."""
+NOTES_FILE = "notes.md"
+
+
+class IterationStart(Record):
+    number: int
+    proposer: str = ""
+    """The kind of proposer and the name of its model."""
+    seen: tuple[CandidateId, ...] = ()
+    """The candidates that it may read. Those of iterations that were still in flight are left out."""
+    finished: tuple[int, ...] = ()
+    """The iterations whose briefs and transcripts it may read."""
+    focus: str = ""
+    """What it is asked to work on, if several iterations run at once."""
+    others: tuple[str, ...] = ()
+    """What the other iterations in flight were working on, or had handed in."""
+    notes: Notes = Field(default_factory=dict)
