@@ -1,7 +1,8 @@
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
 
 from meta_harness.blocks.bm25 import BM25
-from meta_harness.blocks.retrieval import Examples, Index
+from meta_harness.blocks.retrieval import WORD, Examples, Index
 from meta_harness.runtime.context import Example
 
 
@@ -14,6 +15,26 @@ def test_chinese_text_is_found_without_spaces(kind):
 @pytest.mark.parametrize("kind", [Index, BM25])
 def test_an_empty_index_finds_nothing(kind):
     assert kind([]).nearest("anything", 3) == []
+
+
+@pytest.mark.parametrize(
+    ("by", "options"),
+    [
+        ("words", {"token_pattern": WORD.pattern, "ngram_range": (1, 2)}),
+        ("characters", {"analyzer": "char_wb", "ngram_range": (2, 5)}),
+    ],
+)
+def test_the_similarities_are_those_of_scikit_learn(by, options):
+    texts = ["The cat, the CAT and a hat.", "", "A dog\tsat  on it", "我想买一本书 a", "Écoute: the dog!", " "]
+    vectorizer = TfidfVectorizer(sublinear_tf=True, **options)
+    rows, index = vectorizer.fit_transform(texts), Index(texts, by)
+    for query in [*texts, "the the dog sat on a heron", "买书", "zzz"]:
+        expected = (vectorizer.transform([query]) @ rows.T).toarray()[0]
+        assert index.similarities(query) == pytest.approx(expected, abs=1e-12)
+
+
+def test_texts_without_a_word_are_all_equally_far():
+    assert Index(["", " "]).similarities("anything") == [0, 0]
 
 
 def test_bm25_tells_a_latex_command_from_the_word():
