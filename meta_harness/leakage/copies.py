@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ KEY = 12
 """The shortest fragment that is found as a field of its own has this many letters: two or three words."""
 COMMON = 64
 """A key whose parts each occur more often than this is too common to point at one input."""
+SMALL_DOCUMENT = 100_000
+"""Up to this many letters, looking up every window is quicker than building a filter for them."""
 _FILTER_BITS = 25
 
 Kind = Literal["whole", "passage", "prefix", "phrase"]
@@ -36,6 +39,16 @@ class Copy:
         return self.end - self.start
 
 
+class _Windows(NamedTuple):
+    hashes: NDArray[np.uint64]
+    """They are sorted."""
+    places: NDArray[np.intp]
+    counts: NDArray[np.intp]
+    """How many of them each input has."""
+    may_hold: NDArray[np.bool_]
+    """By the leading bits of a hash, whether it can be one of these."""
+
+
 class CopyIndex:
     """An index of distinct inputs, given as `letters_of` returns them. Permitted text is never reported."""
 
@@ -44,29 +57,45 @@ class CopyIndex:
         self._numbers = {text: number for number, text in enumerate(inputs)}
         self._corpus = b"\n".join([*inputs, *permitted])
         self._starts = np.cumsum([0, *(len(text) + 1 for text in inputs)])
-        self._keys, self._key_places = _sorted_hashes(self._corpus, KEY)
-
-        # A window is distinctive when its first and last occurrence are in the same input.
-        hashes, places = _sorted_hashes(self._corpus, WINDOW)
-        groups = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
-        first, last = np.minimum.reduceat(places, groups), np.maximum.reduceat(places, groups)
-        owners = np.minimum(self._owner(first), len(inputs) - 1)
-        distinctive = last + WINDOW < self._starts[owners + 1]
-        self._windows, self._window_places = hashes[groups[distinctive]], first[distinctive]
-        self._window_counts = np.bincount(owners[distinctive], minlength=len(inputs))
-        self._filter = np.zeros(1 << _FILTER_BITS, dtype=bool)
-        self._filter[self._windows >> (64 - _FILTER_BITS)] = True
+        # Sorting the hashes is quick, and shows that most harnesses copy nothing. Their places are slow to sort,
+        # so that waits for a first match.
+        self._keys = np.sort(self._corpus_hashes(KEY))
+        self._all_windows = np.sort(self._corpus_hashes(WINDOW))
 
     def copies(self, content: FoldedText) -> list[Copy]:
         return [*self._in_running_text(content.letters), *self._in_fields(content)]
 
+    def _corpus_hashes(self, width: int) -> NDArray[np.uint64]:
+        return _hashes(self._corpus.ljust(width, b"\n"), width)
+
+    @cached_property
+    def _key_places(self) -> NDArray[np.intp]:
+        """Where each of `_keys` is in the corpus."""
+        return np.argsort(self._corpus_hashes(KEY))
+
+    @cached_property
+    def _distinctive(self) -> _Windows:
+        """The windows whose first and last occurrence are in the same input."""
+        hashes, places = self._all_windows, np.argsort(self._corpus_hashes(WINDOW))
+        groups = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
+        first, last = np.minimum.reduceat(places, groups), np.maximum.reduceat(places, groups)
+        owners = np.minimum(self._owner(first), len(self._inputs) - 1)
+        distinctive = last + WINDOW < self._starts[owners + 1]
+        kept = hashes[groups[distinctive]]
+        may_hold = np.zeros(1 << _FILTER_BITS, dtype=bool)
+        may_hold[kept >> (64 - _FILTER_BITS)] = True
+        counts = np.bincount(owners[distinctive], minlength=len(self._inputs))
+        return _Windows(kept, first[distinctive], counts, may_hold)
+
     def _in_running_text(self, letters: bytes) -> Iterator[Copy]:
         """Find whole inputs and long passages anywhere, by the hashes of their distinctive windows."""
         hashes = _hashes(letters, WINDOW)
-        places = np.flatnonzero(self._filter[hashes >> (64 - _FILTER_BITS)])
-        slots = np.minimum(np.searchsorted(self._windows, hashes[places]), len(self._windows) - 1)
-        found = self._windows[slots] == hashes[places]
-        places, sources = places[found], self._window_places[slots[found]]
+        if len(hashes) <= SMALL_DOCUMENT and not _look_up(hashes, self._all_windows)[1].any():
+            return
+        windows = self._distinctive
+        places = np.flatnonzero(windows.may_hold[hashes >> (64 - _FILTER_BITS)])
+        slots, found = _look_up(hashes[places], windows.hashes)
+        places, sources = places[found], windows.places[slots[found]]
         owners = self._owner(sources)
         # Within one copy, the windows are all the same distance from their source.
         shifts = places - sources
@@ -79,7 +108,7 @@ class CopyIndex:
                 yield Copy(owner, "whole", start, start + len(text))
             elif count + WINDOW > PASSAGE:
                 # An input without the template that it shares with the others still counts as whole.
-                kind: Kind = "whole" if count >= max(0.8 * self._window_counts[owner], PASSAGE) else "passage"
+                kind: Kind = "whole" if count >= max(0.8 * windows.counts[owner], PASSAGE) else "passage"
                 yield Copy(owner, kind, int(places[first]), int(places[first + count - 1]) + WINDOW)
 
     def _in_fields(self, content: FoldedText) -> Iterator[Copy]:
@@ -125,10 +154,12 @@ def _kind_of(key: bytes, text: bytes) -> Kind:
     return "prefix" if text.startswith(key) else "phrase"
 
 
-def _sorted_hashes(text: bytes, width: int) -> tuple[NDArray[np.uint64], NDArray[np.intp]]:
-    hashes = _hashes(text.ljust(width, b"\n"), width)
-    places = np.argsort(hashes)
-    return hashes[places], places
+def _look_up(
+    hashes: NDArray[np.uint64], known: NDArray[np.uint64]
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+    """Return where each hash would be among the sorted `known` ones, and whether it is there."""
+    slots = np.minimum(np.searchsorted(known, hashes), len(known) - 1)
+    return slots, known[slots] == hashes
 
 
 def _hashes(text: bytes, width: int) -> NDArray[np.uint64]:

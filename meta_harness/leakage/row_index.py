@@ -192,6 +192,6 @@ class IdentifierIndex:
 def _identifiers_in(text: str) -> set[bytes]:
     """Return the letters and digits of each compound such as `ord-10234`, and of each of its parts."""
     compounds = [token for token in _COMPOUND.findall(fold(text)) if not token.isalpha()]
-    parts = (part for compound in compounds for part in (compound, *words(compound).split()))
-    tokens = (part.translate(None, _CONNECTORS) for part in parts)
+    tokens = set(words(b" ".join(compounds)).split())
+    tokens.update(compound.translate(None, _CONNECTORS) for compound in compounds if not compound.isalnum())
     return {token for token in tokens if len(token) >= SHORTEST_IDENTIFIER and not token.isalpha()}

@@ -3,11 +3,43 @@
 import errno
 import os
 import stat
+import sys
+import time
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 SMALLEST_FILE = 4096
 """Bytes that even an empty file counts for, since a disk can also run out of inodes."""
+IDLE_SECONDS = 1.0
+"""Even a process that seems idle is measured this often, since some kernels only sample CPU time."""
+
+
+class Activity:
+    """Tells whether a process needs measuring again. Most of the time an item only waits for a model."""
+
+    def __init__(self) -> None:
+        self._cpu_time: int | None = None
+        self._trusted_until = 0.0
+
+    def may_have_acted(self, process: int | None) -> bool:
+        """False only if the process had no child at the last True, and has used no CPU time since."""
+        if process is None:
+            return True
+        cpu_time, now = _cpu_time(process), time.monotonic()
+        if cpu_time is not None and cpu_time == self._cpu_time and now < self._trusted_until:
+            return False
+        self._cpu_time = None if _children(process) else cpu_time
+        self._trusted_until = now + IDLE_SECONDS
+        return True
+
+
+def _cpu_time(process: int) -> int | None:
+    """Return the nanoseconds that all threads of a process have run, or None if they cannot be read."""
+    clock = (~process << 3) | 2  # This is what `clock_getcpuclockid` returns, which Python does not offer.
+    try:
+        return time.clock_gettime_ns(clock) if sys.platform == "linux" else None
+    except OSError:
+        return None
 
 
 def process_tree(root: int, most: int, apart: Collection[int] = ()) -> list[int]:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from meta_harness.records.events import FaultKind
 from meta_harness.records.settings import Limits
-from meta_harness.sandbox.usage import disk_use, process_tree
+from meta_harness.sandbox.usage import Activity, disk_use, process_tree
 from meta_harness.workers.executor import Fault
 
 PROCESS_SECONDS = 0.05
@@ -61,14 +61,16 @@ class Quota:
 
     async def until_exceeded(self) -> OverQuota:
         """Measures again and again, and returns only when a limit has been passed."""
-        disk = asyncio.create_task(self._until_disk_exceeded())
+        checks = [
+            asyncio.create_task(self._until_processes_exceeded()),
+            asyncio.create_task(self._until_disk_exceeded()),
+        ]
         try:
-            while not (await asyncio.wait([disk], timeout=PROCESS_SECONDS))[0]:
-                if fault := self._process_fault():
-                    return fault
-            return disk.result()
+            done, _ = await asyncio.wait(checks, return_when=asyncio.FIRST_COMPLETED)
+            return next(check.result() for check in checks if check in done)
         finally:
-            disk.cancel()
+            for check in checks:
+                check.cancel()
 
     async def measure(self) -> OverQuota | None:
         """Measure once, and return the limit that has been passed, if any."""
@@ -81,10 +83,19 @@ class Quota:
                 with suppress(OSError):
                     os.kill(process, signal.SIGSTOP)
 
+    async def _until_processes_exceeded(self) -> OverQuota:
+        activity = Activity()
+        while True:
+            await _sleep_in_step(PROCESS_SECONDS)
+            if activity.may_have_acted(self.process) and (fault := self._process_fault()):
+                return fault
+
     async def _until_disk_exceeded(self) -> OverQuota:
-        pause = DISK_SECONDS
+        activity, pause = Activity(), DISK_SECONDS
         while True:
             await asyncio.sleep(pause)
+            if not activity.may_have_acted(self.process):
+                continue
             began = time.monotonic()
             if fault := await self._disk_fault():
                 return fault
@@ -114,6 +125,11 @@ class Quota:
         if used > most:
             return OverQuota("disk", "its files took too much space", "disk_mb", self._limits)
         return None
+
+
+async def _sleep_in_step(period: float) -> None:
+    """Sleep until the next multiple of `period`, so that the host wakes once for all its items."""
+    await asyncio.sleep(period - time.monotonic() % period)
 
 
 MOST_EXTENSION = 30

@@ -25,7 +25,14 @@ def test_an_empty_index_finds_nothing(kind):
     ],
 )
 def test_the_similarities_are_those_of_scikit_learn(by, options):
-    texts = ["The cat, the CAT and a hat.", "", "A dog\tsat  on it", "我想买一本书 a", "Écoute: the dog!", " "]
+    texts = [
+        "The cat, the CAT and a hat.",
+        "",
+        "A dog\tsat  on it",
+        "我想买一本书 a",
+        "Écoute: the dog!",
+        " ",
+    ]
     vectorizer = TfidfVectorizer(sublinear_tf=True, **options)
     rows, index = vectorizer.fit_transform(texts), Index(texts, by)
     for query in [*texts, "the the dog sat on a heron", "买书", "zzz"]:
