@@ -13,6 +13,7 @@ __all__ = [
     "narrative",
     "proposals",
     "reader",
+    "repeats",
     "reply_cache",
     "score_table",
     "search_results",

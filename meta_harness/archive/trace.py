@@ -10,6 +10,7 @@ from typing import TypeVar, cast
 from pydantic import TypeAdapter
 
 from meta_harness.archive.files import damaged
+from meta_harness.archive.repeats import restored
 from meta_harness.records.base import from_json, to_json
 from meta_harness.records.calls import Request
 from meta_harness.records.events import AnyEvent, Asked, Event, Scored, Start
@@ -122,11 +123,13 @@ def read_attempts(path: Path) -> dict[Slot, list[Event]]:
 
 
 def whole_requests(events: Sequence[Event]) -> dict[str, Request]:
-    """Return each call's request in full, with the part that it shares with an earlier call put back."""
+    """Return each call's request in full, with the parts that it shares with earlier calls put back."""
     requests: dict[str, Request] = {}
     for event in events:
         if isinstance(event, Asked):
             request = event.request
+            if event.repeats and (source := requests.get(event.repeats.call)):
+                request = restored(request, event.repeats, source)
             if earlier := requests.get(event.continues):
                 messages = earlier.messages[: event.shared] + request.messages
                 shared = {"messages": messages, "system": earlier.system, "tools": earlier.tools}

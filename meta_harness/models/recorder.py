@@ -4,19 +4,20 @@ import asyncio
 import bisect
 import json
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from meta_harness.archive.repeats import ComparableRequest, RequestShortener
 from meta_harness.archive.reply_cache import Outcome, is_reusable
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.models.clients import NO_PREFIX, CountedPrefix, ModelCall, ModelClient
 from meta_harness.records.base import digest, to_json
-from meta_harness.records.calls import Message, Reply, Request, Spend, ToolSpec, Usage
+from meta_harness.records.calls import Reply, Request, Spend, Usage
 from meta_harness.records.errors import Rejected
-from meta_harness.records.events import Asked, CallFailed, Event, Logged, Replied
+from meta_harness.records.events import CallFailed, Event, Logged, Replied
 
 
 class ReplyIndex(Protocol):
@@ -50,8 +51,7 @@ class CallStore:
 
 @dataclass(frozen=True)
 class _EarlierCall:
-    key: str
-    request: Request
+    request: ComparableRequest
     usage: Usage
 
 
@@ -92,6 +92,8 @@ class CallRecorder:
         self._namespace = namespace
         self._occurrences = Counter[str]()
         self._also_sent: set[str] = set()
+        self._shorteners: dict[str, RequestShortener] = {}
+        """By branch."""
         self._latest_by_conversation: dict[object, _EarlierCall] = {}
 
     def for_repeat(self) -> "CallRecorder":
@@ -121,34 +123,39 @@ class CallRecorder:
 
         Raises Rejected if the request is at fault, and Outage, ProviderDown or CapReached if it is not.
         """
-        key = self._next_key(client, request, branch)
-        asked = self._asked_event(key, branch, request)
-        call = ModelCall(key, request, self.write, self.counted_prefix(request, branch))
+        new = ComparableRequest(request)
+        key = self._next_key(client, new, branch)
+        conversation = _conversation(request, branch)
         async with self._calls.lock(key):
             if outcome := self._recall(key):
-                self.note(asked)
-                self.note(outcome)
+                if not self.quiet:
+                    self._write_request(key, new, branch)
+                    self.write(outcome)
             else:
-                self.write(asked)
-                outcome = await client.send(call)
+                self._write_request(key, new, branch)
+                prefix = self._counted_prefix(new, conversation)
+                outcome = await client.send(ModelCall(key, request, self.write, prefix))
         if isinstance(outcome, CallFailed):
             raise Rejected(outcome.error, too_long=outcome.too_long)
         reply = outcome.reply
-        self._latest_by_conversation[_conversation(request, branch)] = _EarlierCall(key, request, reply.usage)
+        self._latest_by_conversation[conversation] = _EarlierCall(new, reply.usage)
         self.used += outcome.cost
         self.oddities.update(reply.oddities)
         return reply
 
     def counted_prefix(self, request: Request, branch: str = "") -> CountedPrefix:
         """Return the part of a request that the provider has counted, if it continues a conversation."""
-        earlier, shared = self._shared_with_latest(request, branch)
-        if earlier and shared == len(earlier.request.messages):
+        return self._counted_prefix(ComparableRequest(request), _conversation(request, branch))
+
+    def _counted_prefix(self, new: ComparableRequest, conversation: object) -> CountedPrefix:
+        earlier = self._latest_by_conversation.get(conversation)
+        if earlier and 0 < (shared := new.shared_with(earlier.request)) == len(earlier.request.messages):
             return CountedPrefix(shared, earlier.usage.tokens)
         return NO_PREFIX
 
-    def _next_key(self, client: ModelClient, request: Request, branch: str) -> str:
+    def _next_key(self, client: ModelClient, new: ComparableRequest, branch: str) -> str:
         place = (self._namespace, self.item, self.trial)
-        request_hash = digest([place, branch, request, *_in_written_order(request.tools, request.messages)])
+        request_hash = digest([place, branch, new.fields, *_in_written_order(new.request)])
         occurrence = self._occurrences[request_hash]
         self._occurrences[request_hash] += 1
         return f"{client.identity[:6]}-{digest([request_hash, occurrence])[:24]}"
@@ -161,36 +168,18 @@ class CallRecorder:
             return None
         return outcome.model_copy(update={"call": key})
 
-    def _shared_with_latest(self, request: Request, branch: str) -> tuple[_EarlierCall | None, int]:
-        """Return the conversation's latest call, and how many leading messages the request shares with it."""
-        earlier = self._latest_by_conversation.get(_conversation(request, branch))
-        if not earlier or (earlier.request.system, earlier.request.tools) != (request.system, request.tools):
-            return None, 0
-        if _in_written_order(earlier.request.tools, ()) != _in_written_order(request.tools, ()):
-            return None, 0
-        shared = 0
-        for ours, theirs in zip(request.messages, earlier.request.messages, strict=False):
-            if ours != theirs or _in_written_order((), [ours]) != _in_written_order((), [theirs]):
-                break
-            shared += 1
-        return earlier, shared
-
-    def _asked_event(self, key: str, branch: str, request: Request) -> Asked:
-        """Return the request as the trace holds it, without what an earlier call has written already."""
-        earlier, shared = self._shared_with_latest(request, branch)
-        also_sent = tuple(text for text in _unlisted_text(request) if text not in self._also_sent)
+    def _write_request(self, key: str, new: ComparableRequest, branch: str) -> None:
+        """Write a request without what this recorder has written already."""
+        also_sent = tuple(text for text in _unlisted_text(new.request) if text not in self._also_sent)
         self._also_sent.update(also_sent)
-        asked = Asked(call=key, branch=branch, request=request, also_sent=also_sent)
-        if not earlier or not shared:
-            return asked
-        rest = request.model_copy(update={"messages": request.messages[shared:], "system": "", "tools": ()})
-        return asked.model_copy(update={"continues": earlier.key, "shared": shared, "request": rest})
+        shortener = self._shorteners.setdefault(branch, RequestShortener(branch))
+        self.write(shortener.event_for(key, new).model_copy(update={"also_sent": also_sent}))
 
 
-def _in_written_order(tools: Sequence[ToolSpec], messages: Sequence[Message]) -> list[str]:
-    """Return schemas and arguments as text. Hashes and `==` ignore the order of properties, but models do not."""
-    schemas = [tool.parameters for tool in tools]
-    arguments = [call.arguments for message in messages for call in message.tool_calls]
+def _in_written_order(request: Request) -> list[str]:
+    """Return schemas and arguments as text. A hash ignores the order of properties, but models do not."""
+    schemas = [tool.parameters for tool in request.tools]
+    arguments = [call.arguments for message in request.messages for call in message.tool_calls]
     return [to_json(part).decode() for part in schemas + arguments]
 
 

@@ -24,7 +24,38 @@ class Start(Event):
     input: str = ""
 
 
+class RepeatedText(Record):
+    """Characters `start` to `end` of a written text are a note. It stands for `length` characters of an earlier
+    request, from `source` on in its system prompt and its messages' contents, joined by line breaks."""
+
+    message: int | None = None
+    """Which of the written messages has the note. None is the system prompt."""
+    start: int
+    end: int
+    source: int
+    length: int
+
+
+class RepeatedMessages(Record):
+    """A written message is a note. It stands for `count` messages of an earlier request, from `source` on."""
+
+    message: int
+    source: int
+    count: int
+
+
+class Repeats(Record):
+    """The parts of a request that are not written again, because the earlier `call` of this item had them."""
+
+    call: str
+    texts: tuple[RepeatedText, ...] = ()
+    messages: tuple[RepeatedMessages, ...] = ()
+    tools: bool = False
+
+
 class Asked(Event):
+    """A request, without what the item has written before. `archive.trace.whole_requests` puts that back."""
+
     event: Literal["request"] = "request"
     call: str
     branch: str = ""
@@ -33,6 +64,7 @@ class Asked(Event):
     written again."""
     shared: int = 0
     request: Request
+    repeats: Repeats | None = None
     also_sent: tuple[str, ...] = ()
     """Text in a gateway client's body for which `request` has no place. Each piece is written once per item."""
 

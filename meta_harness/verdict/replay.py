@@ -202,10 +202,13 @@ def _differences(
 
 
 def _request_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:
+    answered = {key_without_model(event.call) for event in now if isinstance(event, Replied | CallFailed)}
+    written = _as_written(now)
+    if written == _as_written(before) and answered.issuperset(written):
+        return None  # Putting every request together again takes time in the square of the turns.
     old, new = (
         {key_without_model(key): r for key, r in whole_requests(events).items()} for events in (before, now)
     )
-    answered = {key_without_model(event.call) for event in now if isinstance(event, Replied | CallFailed)}
     unused = [request for key, request in old.items() if key not in new]
     for number, (key, request) in enumerate(new.items(), 1):
         if old.get(key) == request and key in answered:
@@ -216,6 +219,16 @@ def _request_difference(before: Sequence[Event], now: Sequence[Event]) -> str | 
         source = ", made from a raw thread," if threads else ""
         return f"request {number}{source} differs: {_contrast(expected, request)}{NOT_REPRODUCIBLE}"
     return None
+
+
+def _as_written(events: Sequence[Event]) -> dict[str, object]:
+    """Return the requests as the trace holds them, without the part of each call's id that names the model."""
+
+    def written(event: Asked) -> object:
+        repeats = event.repeats and {**dict(event.repeats), "call": key_without_model(event.repeats.call)}
+        return event.request, key_without_model(event.continues), event.shared, repeats
+
+    return {key_without_model(event.call): written(event) for event in events if isinstance(event, Asked)}
 
 
 def _tool_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:

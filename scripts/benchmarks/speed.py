@@ -43,6 +43,17 @@ shots = "".join(self.examples[n].input + "\\n" for n in self.index.nearest(probl
 return self.ctx.model(shots + problem).text
 """
 INDEX = "self.examples, self.index = examples, Index([e.input for e in examples])"
+SKLEARN_INDEX = """
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+class Index:
+    def __init__(self, texts):
+        self.vectorizer = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True)
+        self.by_term = self.vectorizer.fit_transform(texts).T.tocsr()
+
+    def nearest(self, query, count):
+        return (-(self.vectorizer.transform([query]) @ self.by_term).toarray()[0]).argsort()[:count]
+"""
 
 
 def write_inputs(folder: Path) -> None:
@@ -55,6 +66,7 @@ def write_inputs(folder: Path) -> None:
         "retrieval/harness.py": harness_source(
             RETRIEVE, learn=INDEX, top="from blocks.retrieval import Index"
         ),
+        "scikit-learn/harness.py": harness_source(RETRIEVE, learn=INDEX, top=SKLEARN_INDEX),
     }
     for split, size in (("train", 1000), ("search", ITEMS)):
         texts = (" ".join(f"word{dice.randrange(3000)}" for _ in range(30)) for _ in range(size))
@@ -67,6 +79,7 @@ def write_inputs(folder: Path) -> None:
 def seconds(arguments: list[str], folder: Path) -> float:
     with Provider(latency=LATENCY) as provider:
         env = {"PATH": os.environ["PATH"], "HOME": str(folder), "ANTHROPIC_API_KEY": "unused"}
+        env["PYTHONPATH"] = str(Path(__file__).parents[2])
         began = time.perf_counter()
         subprocess.run(
             [sys.executable, *arguments],
@@ -87,7 +100,8 @@ def main() -> None:
     parser.add_argument("--without-inspect", action="store_true")
     options = parser.parse_args()
     ours = ["-m", "meta_harness", "evaluate", "task", f"model.concurrency={CONCURRENCY}", "--harness"]
-    contenders = {"bare SDK loop": ["-c", BARE], "relay": [*ours, "relay"], "retrieval": [*ours, "retrieval"]}
+    contenders = {"bare SDK loop": ["-c", BARE]}
+    contenders |= {harness: [*ours, harness] for harness in ("relay", "retrieval", "scikit-learn")}
     if not options.without_inspect and importlib.util.find_spec("inspect_ai"):
         contenders["Inspect AI"] = ["-c", INSPECT]
     with tempfile.TemporaryDirectory() as name:
