@@ -73,8 +73,8 @@ class RequestShortener:
                 changes = {"continues": earlier_call if shared else "", "shared": shared}
                 best = best.model_copy(update={**changes, "request": request, "repeats": repeats})
                 least = size
-            if least < max(SHORTEST_REPEAT, new.size / 10):
-                break
+                if least < max(SHORTEST_REPEAT, new.size / 10):
+                    break
         self._remember(best, new)
         return best
 
