@@ -48,7 +48,8 @@ def require_ready(folder: Path, wish: str, overrides: Overrides) -> None:
         raise already_exists(place, "Move it away first.")
     if not is_under_way(folder):
         settings = compose(overrides | ONE_DRAFT)
-        if not groups.proposer_traits(kind := settings.proposer.kind).uses_model:
+        traits = groups.proposer_traits(kind := settings.proposer.kind)
+        if not traits.uses_model or traits.single_call:
             raise InputError(f"proposer={kind} cannot write a harness from a sentence. Use proposer=agent.")
         wiring.build_models(settings)
 

@@ -44,6 +44,7 @@ def rescore(
         blocks=archive.blocks(),
         command=archive.manifest.command,
         rescored_from=archive.manifest.id,
+        earlier_proposers=archive.manifest.earlier_proposers,
         inherited=inherited_files(archive) | exposure_file([archive], mended),
     )
     root, notes, _ = create(launch)

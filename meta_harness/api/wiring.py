@@ -27,6 +27,7 @@ from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.proposers.base import Proposer
+from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Paused
 from meta_harness.records.progress import Progress
@@ -34,6 +35,7 @@ from meta_harness.records.settings import MODEL_ROLES, Settings
 from meta_harness.records.task import Task
 from meta_harness.sandbox.base import Sandbox
 from meta_harness.scorers.judge import Judges
+from meta_harness.search.iteration import hand_over
 from meta_harness.search.steps import Search
 from meta_harness.settings import groups
 from meta_harness.settings.composing import local_paths, reopened, require_caps_that_hold
@@ -139,11 +141,13 @@ def sandbox_config_for(archive: Archive, sandbox: Sandbox, scratch: Path) -> San
 def _checked_settings(writer: Writer, options: OpenOptions) -> tuple[Settings, dict[str, Provider]]:
     state.require_trust(writer.manifest, options.confirm)
     writer.require_unaltered()
-    known = state.state_of(writer.manifest)
-    has_proposed = writer.has_called_proposer()
-    settings = reopened(
-        writer.manifest.settings, known.folders | options.overrides, has_proposed=has_proposed
-    )
+    folders = dict(state.state_of(writer.manifest).folders)
+    if options.overrides.keys() & {"proposer.model", "proposer.model.name"}:
+        folders.pop("proposer.model.folder", None)  # That folder holds the model that is being replaced.
+    stored, is_search = writer.manifest.settings, writer.manifest.command == "run"
+    settings = reopened(stored, folders | options.overrides, proposing=is_search)
+    if settings.proposer.kind != stored.proposer.kind:
+        build_proposer(settings).check([Proposal(c.name, writer.harness(c)) for c in writer.candidates()])
     own_python.require_unchanged(writer.manifest, settings.python)
     return settings, build_models(settings)
 
@@ -153,6 +157,8 @@ def _store_settings(writer: Writer, settings: Settings) -> None:
     settings = settings.model_copy(update={"unfinished": "ask"})
     stored = writer.manifest.settings
     kept = settings.model_copy(update={"sandbox": "none"}) if stored.sandbox == "none" else settings
+    if settings.proposer.identity != stored.proposer.identity:
+        hand_over(writer)
     if kept.model_dump() != stored.model_dump():
         writer.change_settings(kept)
     folders = local_paths(settings)

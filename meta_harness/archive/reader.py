@@ -245,9 +245,6 @@ class Archive:
         path = self.path(layout.iteration_start(iteration))
         return read_record(path, IterationStart) if path.exists() else None
 
-    def has_called_proposer(self) -> bool:
-        return self.iterations() > 0 or self.path(layout.OTHER_TRACES, "summaries").exists()
-
     def brief(self, iteration: int) -> str:
         return self.path(layout.brief(iteration)).read_bytes().decode()
 

@@ -31,6 +31,8 @@ ALLOWED_TURNS = 100
 """By default, an iteration's proposing may cost as much as this many typical turns."""
 SHORTEST_ITERATION = 0.2
 """The first iteration is tried if the budget has room for this share of a typical one."""
+LEANEST_HARNESS = 0.2
+"""A sweep is refused only if it would not fit even with harnesses that cost this share of a typical one."""
 MOST_PARALLEL, GENERATIONS = 4, 4
 """Iterations run at once only as far as this many generations are left, each able to build on the last."""
 MOST_TUNED, TUNING_SHARE = 4, 0.25
@@ -52,6 +54,8 @@ class Plan(Record):
     scoring: Spend
     verdict: Spend
     budget: Budget
+    shortfall: str = ""
+    """Why the budget buys no iteration, if it buys none."""
 
     def __str__(self) -> str:
         caps = ", ".join(f"budget.{unit}={cap:.10g}" for unit, cap in self.budget if cap is not None)
@@ -82,7 +86,11 @@ def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command:
             each := getattr(proposing + scoring, unit)
         ):
             iterations = max(0, min(iterations, int((cap - getattr(first + verdict, unit)) / each)))
+    shortfall = _shortfall(settings, first + on("search") + on("heldout") * 2)
+    if not shortfall:
+        iterations = max(iterations, min(settings.iterations, 1))
     return Plan(
+        shortfall=shortfall,
         iterations=iterations,
         parallel=_parallel_for(settings, iterations),
         tuning=tuning(settings, tasks),
@@ -91,6 +99,20 @@ def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command:
         verdict=verdict,
         budget=settings.budget,
     )
+
+
+def _shortfall(settings: Settings, scoring: Spend) -> str:
+    """A harness may cost far less than is guessed, so only a share of `scoring` is counted."""
+    proposing = guess_proposing(settings)
+    least = proposing + scoring * LEANEST_HARNESS
+    for unit in UNITS if settings.iterations and proposing.calls else ():
+        if (cap := getattr(settings.budget, unit)) is not None and getattr(least, unit) > cap:
+            return (
+                f"budget.{unit}={cap:.10g} buys no iteration, so nothing was spent. One iteration and the verdict "
+                f"need about {in_words(proposing + scoring)}. Raise the cap, or choose a cheaper proposer, such as "
+                "proposer=reflect or a lower proposer.turns."
+            )
+    return ""
 
 
 def parallel(settings: Settings, tasks: Sequence[Task]) -> int:
@@ -151,8 +173,11 @@ def guess_proposing(settings: Settings) -> Spend:
     if not model or not traits.uses_model:
         return Spend()
     if traits.single_call:
-        return Prices(model).cost(SINGLE_CALL) * settings.proposals
-    return Prices(model).cost(TURN) * min(traits.turns, settings.proposer.turns)
+        typical = Prices(model).cost(SINGLE_CALL) * settings.proposals
+    else:
+        typical = Prices(model).cost(TURN) * min(traits.turns, settings.proposer.turns)
+    limit = settings.proposer.usd
+    return typical * (limit / typical.usd) if limit and limit < typical.usd else typical
 
 
 def allowance(settings: Settings) -> float | None:

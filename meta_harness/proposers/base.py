@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Protocol
 
+from meta_harness.archive.reader import Archive
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.proposers.workspace import Workspace
@@ -28,6 +29,8 @@ class Assignment:
     iteration: int
     brief: str
     workspace: Workspace
+    archive: Archive
+    """For the proposer's own code. A model or a program is given only `workspace`, or a digest."""
     ranked: Sequence[Candidate]
     """Every candidate that it may see: the scored ones, best first, and then the rest."""
     sandbox_config: SandboxConfig
@@ -70,6 +73,11 @@ class Proposer(Protocol):
 def try_command_of(proposer: Proposer) -> str:
     """A proposer that tries drafts by a command in its workspace, not by a tool, names it as `try_command`."""
     return str(getattr(proposer, "try_command", ""))
+
+
+def needs_view(proposer: Proposer) -> bool:
+    """A proposer that reads no file of the archive sets `needs_view = False`, and no copy is made for it."""
+    return bool(getattr(proposer, "needs_view", True))
 
 
 class LimitReached(Exception):

@@ -35,12 +35,13 @@ class Workspace:
     def writable(self) -> tuple[Path, ...]:
         return self.scratch, self.drafts, self.notes
 
-    def prepare(self, start: IterationStart | None = None) -> None:
+    def prepare(self, start: IterationStart | None = None, *, with_view: bool = True) -> None:
         """Bring the view up to date. Drafts that are already there stay."""
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         for folder in (self.view, self.outputs, *self.writable):
             folder.mkdir(parents=True, exist_ok=True)
-        self._view.refresh(start)
+        if with_view:
+            self._view.refresh(start)
         self._given_notes = start.notes if start else self._archive.proposer_notes()
         write_notes(self.notes, self._given_notes)
 

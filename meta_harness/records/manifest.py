@@ -50,6 +50,8 @@ class Manifest(Record):
     versions: dict[str, str]
     rescored_from: str = ""
     """The id of the sweep whose candidates and replies this one took over."""
+    earlier_proposers: tuple[str, ...] = ()
+    """The proposers that worked on the sweep before a `resume` chose the one in `settings`, in order."""
 
     @property
     def scorer_versions(self) -> dict[str, int]:
@@ -59,6 +61,10 @@ class Manifest(Record):
     def takes_proposals(self) -> bool:
         """Whether the proposals come from outside, through `ask` and `tell`."""
         return self.command == "run" and self.settings.proposer.kind == "external"
+
+    @property
+    def had_external_proposer(self) -> bool:
+        return self.takes_proposals or any(p.split()[0] == "external" for p in self.earlier_proposers)
 
     @property
     def direction(self) -> Direction:

@@ -72,6 +72,11 @@ class ProposerSettings(Record):
     options: dict[str, JsonValue] = Field(default_factory=dict)
 
     @property
+    def identity(self) -> tuple[str, str]:
+        """Another proposer, or the same with other replies, cannot go on with this one's conversation."""
+        return self.kind, self.model.identity if self.model else ""
+
+    @property
     def title(self) -> str:
         return f"{self.kind} with {self.model.name}" if self.model else self.kind
 

@@ -4,4 +4,4 @@ Start at `loop.py`, whose steps are in `steps.py`. `batch.py` scores one iterati
 `screening.py` and with `racing.py`.
 """
 
-__all__ = ["briefing", "first_harness", "loop", "screening", "steps", "trying"]
+__all__ = ["briefing", "first_harness", "iteration", "loop", "screening", "steps", "trying"]

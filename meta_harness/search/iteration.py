@@ -3,10 +3,11 @@
 import asyncio
 import time
 from collections.abc import Callable, Coroutine, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 
-from meta_harness.archive.trace import read_events
+from meta_harness.archive.trace import TraceWriter, read_events
+from meta_harness.archive.writer import Writer
 from meta_harness.evaluation import plan
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Assignment
@@ -54,6 +55,7 @@ class Iteration:
                 iteration=self.number,
                 brief=self.brief,
                 workspace=self.workspace,
+                archive=self._archive,
                 ranked=self._archive.ranked(seen) + [c for c in seen if c.status != "scored"],
                 sandbox_config=session.sandbox_config,
                 recorder=recorder,
@@ -117,6 +119,24 @@ class Iteration:
         new = [c for c in self._archive.candidates() if c.id not in self._known]
         self._known.update(candidate.id for candidate in new)
         return "\n".join(_handed_in(c) for c in new if c.iteration != self.number and not c.tuned)
+
+
+def hand_over(archive: Writer) -> None:
+    """Get interrupted iterations ready for another proposer. One that has handed in a draft ends with that."""
+    manifest = archive.manifest
+    earlier, present = manifest.earlier_proposers, manifest.settings.proposer.title
+    starts = map(archive.iteration_start, {c.iteration for c in archive.candidates() if c.iteration})
+    has_proposed = any(start is None or start.proposer == present for start in starts)
+    if has_proposed and earlier[-1:] != (present,):
+        archive.change_manifest(manifest.model_copy(update={"earlier_proposers": (*earlier, present)}))
+    for number in sorted({*archive.begun_iterations()} - {*archive.finished_iterations()}):
+        if any(candidate.iteration == number for candidate in archive.candidates()):
+            archive.add_batch([], None, number)
+            continue
+        archive.forget_start(number)
+        if archive.transcript(number).exists():
+            with closing(TraceWriter(archive.transcript(number))) as transcript:
+                transcript.write(Logged(item=f"iteration-{number}", name=NEW_PROPOSER, data={}))
 
 
 def _handed_in(candidate: Candidate) -> str:

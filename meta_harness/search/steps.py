@@ -6,18 +6,21 @@ from pathlib import Path
 
 from meta_harness.evaluation import plan
 from meta_harness.evaluation.session import Session
-from meta_harness.proposers.base import Proposer, try_command_of
+from meta_harness.proposers.base import Proposer, needs_view, try_command_of
 from meta_harness.proposers.focus import choose_focus
 from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import CapReached
 from meta_harness.records.iteration import IterationStart
+from meta_harness.records.plain import counted
 from meta_harness.records.result import Result
 from meta_harness.search.batch import BatchScorer
 from meta_harness.search.briefing import brief_for, write_summaries
 from meta_harness.search.in_flight import InFlight
 from meta_harness.search.iteration import Iteration
+from meta_harness.search.leads import LeadChecker
 from meta_harness.search.stopping import IterationBudget, setting_that_stops
+from meta_harness.search.tuning import settings_to_try
 from meta_harness.verdict import conclusion, reserve
 from meta_harness.verdict.regrading import regrade_if_outdated
 
@@ -38,6 +41,7 @@ class Search:
         self._proposer = proposer
         self._workspaces = [self.workspace]
         self._batch_scorer = BatchScorer(session)
+        self._leads = LeadChecker(session)
         self._budget = IterationBudget(session)
         self._has_caught_up = False
 
@@ -54,7 +58,7 @@ class Search:
         workspace = self._free_workspace()
         if not self._archive.manifest.takes_proposals:
             workspace.clear()  # An external proposer's drafts stay until it hands them in.
-        workspace.prepare(start)
+        workspace.prepare(start, with_view=needs_view(self._proposer))
         return Iteration(self._session, start, self._archive.brief(number), workspace, self._score_in_search)
 
     async def propose(self, iteration: Iteration) -> list[Proposal]:
@@ -81,6 +85,7 @@ class Search:
             if not iteration.candidates():
                 self._session.progress.say("The proposer wrote no harness.")
             await iteration.scored()
+            await self._follow_up(iteration.number)
         return iteration.candidates()
 
     async def finish(self, ended_by: str) -> Result:
@@ -125,7 +130,22 @@ class Search:
         async with self._session.spending(time_share=reserve.SEARCH_TIME):
             await self._score(self._unscored())
         self._archive.require_baseline()
+        async with self._spending():
+            for number in self._archive.finished_iterations():
+                await self._follow_up(number)
         self._has_caught_up = True
+
+    async def _follow_up(self, number: int) -> None:
+        """Check whether a scored iteration has taken the lead, and if so, tune the new leader's options."""
+        own = [c for c in self._archive.candidates() if c.iteration == number]
+        await self._leads.check([c for c in own if not c.tuned])
+        tuned = [c for c in own if c.tuned]
+        leader = self._archive.leader()
+        if leader and leader.iteration == number and (proposals := settings_to_try(self._session, leader)):
+            self._session.progress.say(f"Tuning {leader.id}: {counted(len(proposals), 'setting')}")
+            tuned = self._archive.add_candidates(proposals, number, tuned=True)
+            await self._score(tuned)
+        await self._leads.check(tuned)
 
     def _works_alone(self) -> bool:
         """By default, iterations run one at a time until a proposal has been scored.

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from functools import cache
 
 from meta_harness.archive.reader import Archive
+from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import read_events
 from meta_harness.evaluation.plan import SHORTEST_ITERATION, guess_proposing
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend
 from meta_harness.records.events import Replied
+from meta_harness.scorers.registry import scorer_class
 from meta_harness.search.iteration import Iteration
 from meta_harness.verdict import reserve
 
 RECENT_ITERATIONS = 5
+PERFECT = "a baseline that already solves every search item"
 
 
 def setting_that_stops(archive: Archive, number: int) -> str | None:
@@ -28,6 +31,8 @@ def setting_that_stops(archive: Archive, number: int) -> str | None:
         return f"stop.target={stop.target:g}"
     if number > settings.iterations:
         return f"iterations={settings.iterations}"
+    if not archive.finished_iterations() and _baseline_is_perfect(archive):
+        return PERFECT
 
     def finished_since(iteration: int) -> int:
         return sum(finished > iteration for finished in archive.finished_iterations())
@@ -40,6 +45,20 @@ def setting_that_stops(archive: Archive, number: int) -> str | None:
     if finished_since(max((c.iteration for c in usable), default=0)) >= stop.empty:
         return f"stop.empty={stop.empty}"
     return None
+
+
+def _baseline_is_perfect(archive: Archive) -> bool:
+    """Only a scorer with a known best score can tell. An external proposer is left to decide for itself."""
+    baseline = archive.baseline()
+    if (
+        not baseline
+        or not baseline.meets(archive.manifest.settings.winner)
+        or archive.manifest.takes_proposals
+    ):
+        return False
+    if not all(scorer_class(task.spec.scorer).scores_zero_to_one for task in archive.tasks):
+        return False
+    return all(row.score == 1 for row in ScoreTable.on(archive, baseline, "search").rows.values())
 
 
 class IterationBudget:

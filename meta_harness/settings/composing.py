@@ -27,22 +27,12 @@ RESERVED_REQUEST_FIELDS = {
 ACCESS = ("base_url", "key_env", "folder", "concurrency", "retries", "timeout")
 """How a model is reached. None of these decides its replies."""
 MAY_CHANGE = (
-    *(
-        "iterations",
-        "budget",
-        "stop",
-        "tune",
-        "sandbox",
-        "executor",
-        "python",
-        "unfinished",
-        "limits.tool_seconds",
-    ),
+    *("iterations", "budget", "stop", "tune", "proposer"),
+    *("sandbox", "executor", "python", "unfinished", "limits.tool_seconds"),
     *("harbor.variables", "harbor.concurrency"),
-    *(f"proposer.{name}" for name in ("parallel", "turns", "usd", "context_tokens", "shell_seconds")),
-    *(f"proposer.{name}" for name in ("command", "read", "seconds", "idle_seconds")),
     *(f"{model}.{name}" for model in MODEL_ROLES for name in ACCESS),
 )
+PROPOSER_CHOICES = ("proposer", "proposer.model")
 NEVER_FROM_THE_SWEEP = {"sandbox": "auto", "executor": "local", "unfinished": "ask"}
 """A sweep may be somebody else's, so these start from their defaults in every command."""
 
@@ -57,10 +47,16 @@ def compose(overrides: Overrides, *, proposing: bool = True, judged: bool = Fals
     overrides = {key: value for key, value in overrides.items() if judge_of(key) in (None, *judges)}
     choices = _choices(overrides, proposing)
     values = {key: value for key, value in overrides.items() if key not in choices}
-    settings = validated(_defaults(choices, judges), values)
+    return _with_checked_proposer(validated(_defaults(choices, judges), values), proposing)
+
+
+def _with_checked_proposer(settings: Settings, proposing: bool) -> Settings:
+    """Refuse settings that the proposer cannot follow, and drop its model if nothing would call that."""
     proposer, traits = settings.proposer, groups.proposer_traits(settings.proposer.kind)
     if proposing and proposer.command and traits.ignores_command:
         raise InputError(f"proposer={proposer.kind} runs no proposer.command. Add proposer=command.")
+    if proposing and proposer.kind == "external" and (proposer.parallel or 1) > 1:
+        raise InputError("proposer=external works on one iteration at a time. Remove proposer.parallel.")
     writes_summaries = proposing and settings.feedback == "summaries"
     if traits.uses_model or writes_summaries:
         return settings
@@ -176,33 +172,52 @@ def require_caps_that_hold(settings: Settings) -> None:
         raise InputError("winner.max_usd needs a price: set model.price.input and model.price.output.")
 
 
-def reopened(stored: Settings, overrides: Overrides, *, has_proposed: bool) -> Settings:
-    """Return the stored settings with the overrides applied, or raise if one of them is frozen.
-
-    Until the proposer's model `has_proposed`, a mistake in its settings can still be put right.
-    """
+def reopened(stored: Settings, overrides: Overrides, *, proposing: bool) -> Settings:
+    """Return the stored settings with the overrides applied, or raise if one of them is frozen."""
     overrides = _without_absent_judges(stored, overrides)
+    tree = stored.model_dump() | NEVER_FROM_THE_SWEEP
+    if proposing:
+        tree["proposer"] = _proposer_tree(stored, overrides)
+    else:
+        _require_same("proposer", stored.proposer.kind, overrides.get("proposer", stored.proposer.kind))
+        overrides = {key: value for key, value in overrides.items() if not f"{key}.".startswith("proposer.")}
     fixed_choices = _fixed_choices(stored)
-    values = {key: value for key, value in overrides.items() if key not in fixed_choices}
-    if not stored.proposer.model:
-        values = {key: value for key, value in values.items() if not key.startswith("proposer.model.")}
-    settings = validated(stored.model_dump() | NEVER_FROM_THE_SWEEP, values)
+    values = {k: v for k, v in overrides.items() if k not in (*fixed_choices, *PROPOSER_CHOICES)}
+    settings = validated(tree, values)
 
-    changeable = MAY_CHANGE if has_proposed else (*MAY_CHANGE, "proposer.model")
     before, after = stored.model_dump(), settings.model_dump()
     for key, value in overrides.items():
         if key in fixed_choices:
             _require_same(key, fixed_choices[key], value)
-        elif not any(f"{key}.".startswith(f"{name}.") for name in changeable):
+        elif not any(f"{key}.".startswith(f"{name}.") for name in MAY_CHANGE):
             _require_same(key, _value_at(before, key), _value_at(after, key))
-    return settings
+    return _with_checked_proposer(settings, proposing)
+
+
+def _proposer_tree(stored: Settings, overrides: Overrides) -> dict[str, Any]:
+    """Another kind of proposer starts from its own defaults. It keeps the sweep's model if it can use that."""
+    old = stored.proposer
+    kind = str(overrides.get("proposer", old.kind))
+    usual_model = groups.proposer_traits(kind).model if kind != old.kind or not old.model else ""
+    model_kind = usual_model or (old.model.kind if old.model else groups.DEFAULTS["proposer.model"])
+    model_kind = str(overrides.get("proposer.model", model_kind))
+    keeps_model = old.model and old.model.kind == model_kind
+    if kind == old.kind and keeps_model:
+        return old.model_dump()
+    tree: dict[str, Any] = _defaults(groups.DEFAULTS | {"proposer": kind, "proposer.model": model_kind}, ())[
+        "proposer"
+    ]
+    if kind == old.kind:
+        return old.model_dump() | {"model": tree["model"]}
+    # A limit on cost that the user has set must not lapse unnoticed.
+    return tree | old.model_dump(include={"usd", "model"} if keeps_model else {"usd"})
 
 
 def _fixed_choices(stored: Settings) -> dict[str, str]:
-    """The kinds of proposer and model. A role that the sweep lacks counts as having the default kind."""
-    kinds = {key: groups.DEFAULTS[key] for key in groups.MODELS}
-    kinds |= {key: model.kind for key, model in stored.models().items() if key in groups.MODELS}
-    return kinds | {"proposer": stored.proposer.kind}
+    """The kinds of model that scores depend on. A role that the sweep lacks counts as having the default kind."""
+    models = stored.models()
+    roles = (key for key in groups.MODELS if key not in PROPOSER_CHOICES)
+    return {key: models[key].kind if key in models else groups.DEFAULTS[key] for key in roles}
 
 
 def _without_absent_judges(stored: Settings, overrides: Overrides) -> Overrides:
@@ -222,7 +237,7 @@ def _require_same(key: str, stored: object, wanted: object) -> None:
     if stored != wanted:
         raise InputError(
             f"{key} is frozen at {stored} in this sweep, since its scores depend on it. Start a new sweep to "
-            "change it. Iterations, budget, stop rules, addresses, keys and concurrency may change."
+            "change it. Iterations, budget, stop rules, the proposer, addresses, keys and concurrency may change."
         )
 
 

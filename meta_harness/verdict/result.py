@@ -177,7 +177,7 @@ def _notes_on_settings(archive: Archive, held: bool) -> Iterator[str]:
     searched = manifest.command != "transfer"
     if searched and (unranked := [c.id for c in archive.candidates() if c.status == "incomplete"]):
         yield f"Not ranked, because not fully scored: {', '.join(unranked)}."
-    if manifest.takes_proposals:
+    if manifest.had_external_proposer:
         yield "The proposer was external, so its isolation from the hidden splits could not be enforced."
     if manifest.settings.sandbox == "none":
         yield "The sweep ran with sandbox=none, so nothing kept harnesses from the hidden splits."

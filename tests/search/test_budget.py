@@ -173,3 +173,21 @@ def test_a_higher_cap_completes_the_confirming_verdict_before_searching_on(lab):
     first = json.loads((sweep.path / "private/results/001.json").read_text())
     assert (first["items"], first["exploratory"], sweep.result.exploratory) == (60, False, True)
     assert lab.json("reproduce", sweep.path)["reproduced"]
+
+
+def test_a_budget_that_buys_no_iteration_is_refused_before_any_call(lab):
+    said = lab.cli("run", lab.task(), "budget.usd=0.1", status=2).stderr
+
+    assert "budget.usd=0.1 buys no iteration" in said
+    assert not lab.provider.seen and not (lab.folder / "runs").exists()
+
+
+def test_a_perfect_baseline_ends_the_search_unless_it_is_too_dear_to_win(lab):
+    lab.provider.script = with_proposer(drafting(endless_drafts))
+    task, careful = lab.task(search=3, heldout=0), lab.harness("careful", asking("carefully"))
+
+    result = lab.optimize(task, careful, controls=False).result
+
+    assert "already solves every search item" in result.ended_by
+    assert "proposer" not in result.spent
+    assert lab.optimize(task, careful, "winner.max_tokens=1", iterations=1).result.ended_by == "iterations=1"

@@ -171,7 +171,8 @@ class Check:
 
     async def _cost(self) -> str:
         starting = starting_sources(self._launch, self._settings, self._tasks)
-        return str(make_plan(self._settings, self._tasks, len(starting)))
+        plan = make_plan(self._settings, self._tasks, len(starting))
+        return plan.shortfall or str(plan)
 
     async def _power(self) -> str:
         return power_of(self._tasks)

@@ -74,6 +74,9 @@ def create(launch: Launch) -> NewSweep:
     sources = [*starting_sources(launch, settings, tasks), *carried]
     starting = _checked_harnesses(launch, settings, tasks, sources)
     brief_template = check_template(launch.brief) if launch.brief else None
+    plan = make_plan(settings, tasks, len(starting), launch.command)
+    if plan.shortfall and not launch.rescored_from:
+        raise InputError(plan.shortfall)
     notes = [line for task in tasks for line in (str(task), *task.notes)]
     if launch.tries_cheats:
         notes += require_sound_verifiers(tasks, sandbox, settings)
@@ -89,7 +92,7 @@ def create(launch: Launch) -> NewSweep:
         root, manifest, tasks, starting, blocks=blocks, brief_template=brief_template, inherited=inherited
     )
     state.remember(manifest, _machine_state(settings, tasks, sources))
-    return NewSweep(root, notes, make_plan(settings, tasks, len(starting), launch.command))
+    return NewSweep(root, notes, plan)
 
 
 def _checked_setup(launch: Launch) -> tuple[Settings, list[Task], Sandbox]:
@@ -186,6 +189,7 @@ def _manifest(
         baseline=baseline,
         versions=versions,
         rescored_from=launch.rescored_from,
+        earlier_proposers=launch.earlier_proposers,
     )
 
 

@@ -52,6 +52,7 @@ class Launch:
     """The proposers of the other sweeps in its grid. All of the sweeps start from the same harnesses."""
     tries_cheats: bool = True
     """Off for a temporary sweep, whose scores are not kept."""
+    earlier_proposers: tuple[str, ...] = ()
     rescored_from: str = ""
     inherited: Files = field(default_factory=dict)
     """Files that the sweep takes over from the one that it rescores, by their path in it."""

@@ -27,7 +27,7 @@ def summary(cached: CachedArchive) -> Document:
         "sign": manifest.direction.sign,
         "item_sign": archive.item_direction.sign,
         "model": settings.model.name,
-        "proposer": settings.proposer.kind,
+        "proposer": ", then ".join([*archive.manifest.earlier_proposers, settings.proposer.kind]),
         "iterations": [archive.iterations(), settings.iterations],
         "transcripts": cached.transcribed(),
         "result": result,
