@@ -62,7 +62,7 @@ async def write_first_harness(folder: Path, wish: str, options: wiring.OpenOptio
         launch = Launch([folder], DEFAULT_HARNESSES, options.overrides | ONE_DRAFT, root)
         (task,) = load_tasks(launch, compose(launch.overrides))
         record_seen(folder, task.splits["train"])
-        create(replace(launch, tasks=[_train_only(task)], tries_cheats=False))
+        create(replace(launch, tasks=[_train_only(task)], is_temporary=True))
     try:
         async with wiring.open_session(
             root, replace(options, overrides=options.overrides | ONE_DRAFT)

@@ -106,6 +106,8 @@ class Stop(Record):
     target: float | None = None
     plateau: PositiveInt | None = None
     empty: PositiveInt = 3
+    perfect: bool = True
+    """Whether a baseline that solves every search item ends the search."""
 
 
 class Winner(Record):

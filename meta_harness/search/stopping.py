@@ -15,7 +15,7 @@ from meta_harness.search.iteration import Iteration
 from meta_harness.verdict import reserve
 
 RECENT_ITERATIONS = 5
-PERFECT = "a baseline that already solves every search item"
+PERFECT = "a baseline that already solves every search item (stop.perfect)"
 
 
 def setting_that_stops(archive: Archive, number: int) -> str | None:
@@ -31,7 +31,7 @@ def setting_that_stops(archive: Archive, number: int) -> str | None:
         return f"stop.target={stop.target:g}"
     if number > settings.iterations:
         return f"iterations={settings.iterations}"
-    if not archive.finished_iterations() and _baseline_is_perfect(archive):
+    if stop.perfect and not archive.finished_iterations() and _baseline_is_perfect(archive):
         return PERFECT
 
     def finished_since(iteration: int) -> int:

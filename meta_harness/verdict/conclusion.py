@@ -29,7 +29,9 @@ class _Selection(NamedTuple):
 def current_basis(session: Session) -> str:
     """Hash the settings that can extend a finished sweep."""
     settings = session.settings
-    return digest([settings.iterations, dict(settings.budget), dict(settings.stop)])
+    # Stored results hold this hash, so a rule that they may not know counts only when it is turned off.
+    stop = settings.stop.model_dump(exclude={"perfect"} if settings.stop.perfect else None)
+    return digest([settings.iterations, dict(settings.budget), stop])
 
 
 def _can_be_completed(session: Session, result: Result) -> bool:

@@ -42,7 +42,17 @@ def test_an_experiment_of_the_paper_runs_to_its_verdict(lab, name, tasks, model,
     proposer = drafting(lambda n: {"careful": harness_source(asking("carefully"))})
     lab.provider.script = lambda seen: proposer(seen) if "This is iteration" in seen.prompt else "7"
     here = [f"model.base_url={lab.provider.url}/v1"] if tasks else []
-    settings = [*TINY, *here, "proposer=agent", "iterations=1", "--harness", "zero_shot", "--out", "out"]
+    settings = [
+        *TINY,
+        *here,
+        "stop.perfect=false",
+        "proposer=agent",
+        "iterations=1",
+        "--harness",
+        "zero_shot",
+        "--out",
+        "out",
+    ]
 
     lab.cli("run", "--config", EXPERIMENTS / f"paper/{name}.yaml", *data(lab, tasks), *settings)
 

@@ -138,6 +138,7 @@ def test_outputs_are_bounded_and_can_be_paged(lab):
         ("shell", {"command": "sleep 600"}),
         task=lab.task(search=1),
         harness=harness,
+        stop={"perfect": False},
         proposer={"shell_seconds": 3},
     )
 

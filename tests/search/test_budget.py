@@ -186,8 +186,9 @@ def test_a_perfect_baseline_ends_the_search_unless_it_is_too_dear_to_win(lab):
     lab.provider.script = with_proposer(drafting(endless_drafts))
     task, careful = lab.task(search=3, heldout=0), lab.harness("careful", asking("carefully"))
 
-    result = lab.optimize(task, careful, controls=False).result
+    sweep = lab.optimize(task, careful, controls=False, iterations=1)
 
-    assert "already solves every search item" in result.ended_by
-    assert "proposer" not in result.spent
+    assert "already solves every search item" in sweep.result.ended_by
+    assert "proposer" not in sweep.result.spent
+    assert resume(sweep.path, stop={"perfect": False}).result.ended_by == "iterations=1"
     assert lab.optimize(task, careful, "winner.max_tokens=1", iterations=1).result.ended_by == "iterations=1"

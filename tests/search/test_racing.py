@@ -11,7 +11,9 @@ DRAFTS = {"dearer": asking("with many more words than before"), "cheaper": "retu
 def race(lab, task, start, drafts, model=knows_when_told, **settings):
     sources = {name: harness_source(solve) for name, solve in drafts.items()}
     lab.provider.script = with_proposer(drafting(lambda n: sources), model)
-    return lab.optimize(task, start, iterations=1, controls=False, winner={"finalists": 1}, **settings)
+    return lab.optimize(
+        task, start, "stop.perfect=false", iterations=1, controls=False, winner={"finalists": 1}, **settings
+    )
 
 
 def test_a_loser_is_stopped_unranked_and_a_cheaper_weak_one_runs_on(lab):

@@ -75,10 +75,10 @@ def create(launch: Launch) -> NewSweep:
     starting = _checked_harnesses(launch, settings, tasks, sources)
     brief_template = check_template(launch.brief) if launch.brief else None
     plan = make_plan(settings, tasks, len(starting), launch.command)
-    if plan.shortfall and not launch.rescored_from:
+    if plan.shortfall and not launch.is_temporary and not launch.rescored_from:
         raise InputError(plan.shortfall)
     notes = [line for task in tasks for line in (str(task), *task.notes)]
-    if launch.tries_cheats:
+    if not launch.is_temporary:
         notes += require_sound_verifiers(tasks, sandbox, settings)
     needs_gateway = any(availability.mentions_sdk(harness.files) for harness in starting)
     if needs_gateway and not availability.is_available(sandbox):

@@ -50,8 +50,8 @@ class Launch:
     command: Command = "run"
     rival_proposers: Sequence[str] = ()
     """The proposers of the other sweeps in its grid. All of the sweeps start from the same harnesses."""
-    tries_cheats: bool = True
-    """Off for a temporary sweep, whose scores are not kept."""
+    is_temporary: bool = False
+    """Whether its scores are not kept. Its verifiers and its budget are then not checked beforehand."""
     earlier_proposers: tuple[str, ...] = ()
     rescored_from: str = ""
     inherited: Files = field(default_factory=dict)
