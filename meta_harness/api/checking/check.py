@@ -129,7 +129,7 @@ class Check:
             launch = replace(
                 self._launch, tasks=self._tasks, data=(), out=Path(folder, "sweep"), command="evaluate"
             )
-            root = create(replace(launch, tries_cheats=False)).root
+            root = create(replace(launch, is_temporary=True)).root
             try:
                 async with wiring.open_session(root, options_for_first_run(launch, Progress())) as session:
                     yield session
