@@ -20,4 +20,5 @@ __all__ = [
     "this_machine",
     "transfer",
     "wiring",
+    "workspace_commands",
 ]

@@ -17,6 +17,7 @@ __all__ = [
     "reply_cache",
     "score_table",
     "search_results",
+    "source_diff",
     "trace",
     "view",
     "writer",

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
-from meta_harness.archive.allow_list import shows_traces
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, numbered_items
 from meta_harness.archive.trace import read_events
+from meta_harness.archive.view import shows_traces
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Start
 from meta_harness.records.stage import SEARCH, Stage

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 from meta_harness.archive import layout
-from meta_harness.archive.files import list_folder
+from meta_harness.archive.files import inside, list_folder, names_in, remove_tree
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
@@ -17,6 +17,11 @@ LARGEST_RESOURCE = 100 << 20
 LONGEST_CELL = 300
 
 
+def shows_traces(archive: Archive) -> bool:
+    """Whether a proposer may read the search traces, and so be told anything about a single search item."""
+    return archive.manifest.settings.feedback == "traces"
+
+
 def visible(archive: Archive, start: IterationStart | None = None) -> list[str]:
     """Return the folders that a proposer may read, relative to the sweep. Nothing else decides this.
 
@@ -25,7 +30,7 @@ def visible(archive: Archive, start: IterationStart | None = None) -> list[str]:
     finished = start.finished if start else archive.finished_iterations()
     seen = set(start.seen if start else archive.candidate_ids())
     per_candidate = [layout.CANDIDATES]
-    if archive.manifest.settings.feedback == "traces":
+    if shows_traces(archive):
         per_candidate.append(layout.SEARCH_TRACES)
     return [
         layout.TASKS,
@@ -71,21 +76,31 @@ class View:
     def __init__(self, archive: Archive, folder: Path) -> None:
         self._archive = archive
         self._folder = folder
-        self._finished: set[str] = set()
+        self._copied: dict[str, Candidate | None] = {}
         placed = (resource.path for task in archive.tasks for resource in task.resources if resource.placed)
         self._too_large = {path for path in placed if path.stat().st_size > LARGEST_RESOURCE}
 
     def refresh(self, start: IterationStart | None = None) -> None:
-        """Copy what is new. Only the folders of an incomplete candidate can change after they are copied."""
-        candidates = [c for c in self._archive.candidates() if not start or c.id in start.seen]
-        changing = {candidate.id for candidate in candidates if candidate.status == "incomplete"}
-        for name in visible(self._archive, start):
-            if name not in self._finished:
+        """Copy what is new, and remove what an earlier user of the folder could see and this one may not."""
+        candidates = {c.id: c for c in self._archive.candidates() if not start or c.id in start.seen}
+        names = visible(self._archive, start)
+        self._remove_all_but(set(names))
+        for name in names:
+            # A candidate's folders change only while it is incomplete, or together with its record.
+            candidate = candidates.get(name.rpartition("/")[2])
+            if name not in self._copied or self._copied[name] != candidate:
                 self._copy(name)
-                if name.rpartition("/")[2] not in changing:
-                    self._finished.add(name)
-        (self._folder / "candidates.tsv").unlink(missing_ok=True)
-        (self._folder / "candidates.tsv").write_text(_overview(candidates), errors="replace")
+                if not candidate or candidate.status != "incomplete":
+                    self._copied[name] = candidate
+        for name, text in tables(self._archive, list(candidates.values())).items():
+            (self._folder / name).unlink(missing_ok=True)
+            (self._folder / name).write_text(text, errors="replace")
+
+    def _remove_all_but(self, names: set[str]) -> None:
+        for kind in (layout.CANDIDATES, layout.SEARCH_TRACES, layout.PROPOSER):
+            for name in {f"{kind}/{entry}" for entry in names_in(self._folder / kind)} - names:
+                remove_tree(inside(self._folder, name))
+                self._copied.pop(name, None)
 
     def _copy(self, name: str) -> None:
         for file in list_folder(self._archive.path(name)):
@@ -103,18 +118,22 @@ def _size_and_time(path: Path) -> tuple[int, int]:
     return status.st_size, status.st_mtime_ns
 
 
-def _overview(candidates: list[Candidate]) -> str:
-    rows = [("id", "status", "score", "tokens_per_item", "failed", "parents", "hypothesis", "reason")]
+def tables(archive: Archive, candidates: list[Candidate]) -> dict[str, str]:
+    """Return the files that sum up the visible ones, by name."""
+    from meta_harness.archive.item_table import (
+        ItemTable,
+        one_line,
+    )  # That module asks this one what is visible.
+
+    rows: list[tuple[str, ...]] = [
+        ("id", "status", "score", "tokens_per_item", "failed", "lead", "parents", "hypothesis", "reason")
+    ]
     for c in candidates:
         score = "" if c.score is None else f"{c.score:.4g}"
         tokens = "" if c.tokens_per_item is None else f"{c.tokens_per_item:.0f}"
-        parents = ",".join(c.parents)
-        rows.append(
-            (c.id, c.status, score, tokens, str(c.failed), parents, _cell(c.hypothesis), _cell(c.reason))
-        )
-    return "".join("\t".join(row) + "\n" for row in rows)
-
-
-def _cell(text: str) -> str:
-    line = " ".join(text[:LONGEST_CELL].split())
-    return f"{line}..." if len(text) > LONGEST_CELL else line
+        texts = (one_line(text, LONGEST_CELL) for text in (c.hypothesis, c.reason))
+        rows.append((c.id, c.status, score, tokens, str(c.failed), c.lead or "", ",".join(c.parents), *texts))
+    found = {"candidates.tsv": "".join("\t".join(row) + "\n" for row in rows)}
+    if shows_traces(archive):
+        found["items.tsv"] = ItemTable(archive, candidates).as_tsv()
+    return found

@@ -1,7 +1,7 @@
 """The `meta-harness` command: it parses arguments, calls `api`, and prints the results.
 
-The commands are in `starting.py`, `running.py`, `reading.py` and `exporting.py`. Each imports what
-it needs when it runs, so that `--help` is quick.
+The commands are in `starting.py`, `running.py`, `workspace.py`, `reading.py` and `exporting.py`. Each imports
+what it needs when it runs, so that `--help` is quick.
 """
 
 import gc
@@ -11,7 +11,7 @@ import sys
 
 import typer
 
-from meta_harness.cli import exporting, reading, running, starting
+from meta_harness.cli import exporting, reading, running, starting, workspace
 from meta_harness.cli.terminal import Terminal
 from meta_harness.records.errors import MetaHarnessError, Stuck
 
@@ -28,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 110, "help_option_names": ["-h", "--help"]},
 )
-for commands in (starting.app, running.app, reading.app, exporting.app):
+for commands in (starting.app, running.app, workspace.app, reading.app, exporting.app):
     app.add_typer(commands)
 
 

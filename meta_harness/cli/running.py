@@ -184,26 +184,6 @@ def ask(
     terminal.say(f"Once the drafts are written: {command('tell', sweep)}")
 
 
-@app.command("try")
-def try_draft(
-    context: Context,
-    folder: Annotated[Path, Argument(help="A draft in the workspace that `ask` prepared.")],
-    settings: SettingWords = None,
-    items: Annotated[int, Option(min=1, max=100, help="How many train rows of each task.")] = 3,
-    as_json: AsJson = False,
-) -> None:
-    """Validate a draft, and try it on train rows that it does not learn from."""
-    from meta_harness.api import operations
-    from meta_harness.api.blocking import block_on
-
-    terminal = terminal_of(context)
-    report = block_on(operations.try_draft(folder, items, open_options(context, None, settings)))
-    if as_json:
-        terminal.show_json({"report": report})
-    else:
-        terminal.show(report)
-
-
 @app.command()
 def tell(
     context: Context,

@@ -5,17 +5,18 @@ import re
 import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, Field
 
-from meta_harness.api import operations
+from meta_harness.api import operations, workspace_commands
 from meta_harness.api.this_machine.state import external_workspace
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.files import inside, write_atomically, write_folder
 from meta_harness.archive.proposals import proposal_text
 from meta_harness.archive.reader import Archive
 from meta_harness.mcp.reading import candidate_lines
+from meta_harness.proposers.base import MOST_TRIED
 from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.errors import InputError
 
@@ -24,10 +25,7 @@ AFTER_BRIEF = """
 ## Through this server
 
 When the drafts are written, call `tell`. If you cannot reach the workspace, read the archive with the other \
-tools, and give `tell` each harness's files and your notes.
-
-Your notes so far:
-
+tools, give `try_draft` and `tell` each harness's files, and give `tell` your notes.
 """
 
 
@@ -59,8 +57,24 @@ class ProposingTools:
 
         async def work() -> str:
             brief = await operations.ask(self._root, self._options)
-            notes = self._workspace.merged_notes()["notes.md"] or "(none)"
-            return brief.text + AFTER_BRIEF + notes
+            notes = self._workspace.merged_notes()["notes.md"].strip()
+            unquoted = "" if notes in brief.text else f"\nYour notes in full:\n\n{notes}"
+            return brief.text + AFTER_BRIEF + unquoted
+
+        return await self._one_at_a_time(work)
+
+    async def try_draft(self, harness: Draft, items: Annotated[int, Field(ge=0, le=MOST_TRIED)] = 3) -> str:
+        """Validate a harness, and run it and its first parent on `items` train rows. This spends the budget.
+
+        With `items=0` it runs for free on the search items, if it makes the same requests as its parent did.
+        """
+
+        async def work() -> str:
+            if not self._workspace.root.is_dir():
+                raise InputError("Call `ask` first.")
+            with tempfile.TemporaryDirectory(dir=self._workspace.root) as scratch:
+                folder = _written(harness, Path(scratch))
+                return await workspace_commands.try_draft(folder, items, self._options)
 
         return await self._one_at_a_time(work)
 

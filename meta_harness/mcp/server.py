@@ -14,6 +14,7 @@ from mcp.types import ToolAnnotations
 
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.reader import Archive
+from meta_harness.archive.view import shows_traces
 from meta_harness.mcp.proposing import ProposingTools
 from meta_harness.mcp.reading import ReadingTools
 from meta_harness.records.errors import MetaHarnessError, Outage
@@ -47,12 +48,12 @@ def build_server(sweep: Path, options: OpenOptions) -> MCPServer[None]:
 
     reading = ReadingTools(root)
     offer(reading.list_candidates, reading.show_candidate, reading.diff_candidates, read_only=True)
-    offer(reading.list_files, reading.read_file, read_only=True)
-    if manifest.settings.feedback == "traces":
-        offer(reading.read_trace, read_only=True)
+    offer(reading.compare_candidates, reading.list_files, reading.read_file, read_only=True)
+    if shows_traces(archive):
+        offer(reading.read_trace, reading.list_items, read_only=True)
     if external:
         proposing = ProposingTools(root, options)
-        offer(proposing.ask, proposing.tell, read_only=False)
+        offer(proposing.ask, proposing.try_draft, proposing.tell, read_only=False)
     return server
 
 

@@ -7,4 +7,14 @@
 Start at `CallRecorder.call`. A new provider is one class like those, and one entry in Hydra's `model` group.
 """
 
-__all__ = ["base", "clients", "endpoint", "ledger", "meter", "openai_formats", "prices", "recorder"]
+__all__ = [
+    "anthropic",
+    "base",
+    "clients",
+    "endpoint",
+    "ledger",
+    "meter",
+    "openai_formats",
+    "prices",
+    "recorder",
+]

@@ -4,4 +4,15 @@
 `assistants/` runs other people's programs, such as Claude Code and Codex, as proposers.
 """
 
-__all__ = ["assistants", "base", "brief", "digest", "external", "focus", "options", "workspace"]
+__all__ = [
+    "assistants",
+    "base",
+    "brief",
+    "digest",
+    "external",
+    "focus",
+    "inspecting",
+    "options",
+    "tries",
+    "workspace",
+]

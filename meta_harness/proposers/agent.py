@@ -10,17 +10,18 @@ from meta_harness.proposers.base import (
     refusal,
     require_affordable,
 )
-from meta_harness.proposers.brief import render, template
-from meta_harness.proposers.tools import TOOLS, AgentTools
+from meta_harness.proposers.brief import render, split_brief, template
+from meta_harness.proposers.tools import AgentTools
+from meta_harness.records.base import digest
 from meta_harness.records.calls import Message, Reply, Request, ToolCall
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import Rejected
-from meta_harness.records.events import ToolAnswered, ToolUsed
+from meta_harness.records.events import Event, Replied, ToolAnswered, ToolUsed
 from meta_harness.records.settings import Settings
 
 SYSTEM = (
     "You are a coding agent working alone: nobody will answer questions. Use the tools to do what the brief "
-    "asks. When the drafts and your notes are written, reply with a short summary and no tool call."
+    "asks. The tool calls of one reply run in order, so put all that you can into one reply."
 )
 MOST_REMINDERS = 2
 
@@ -59,8 +60,11 @@ class Conversation:
         self._limits = settings.proposer
         self._wanted = settings.proposals
         self._tools = AgentTools(assignment, settings.proposer.shell_seconds)
-        self._recorded = {e.id: e.result for e in assignment.earlier_events if isinstance(e, ToolAnswered)}
-        self._messages = [Message(role="user", content=assignment.brief)]
+        self._recorded = _recorded_results(assignment.earlier_events)
+        # The part of the brief that never changes goes into the system prompt, at whose end the cache is marked.
+        stable, self._brief = split_brief(assignment.brief)
+        self._system = f"{SYSTEM}\n\n{stable}".rstrip()
+        self._messages = [Message(role="user", content=self._brief)]
         self._context_tokens = 0
         self._reminders = 0
 
@@ -72,6 +76,8 @@ class Conversation:
                 self._messages.append(reply.message)
             if reply.tool_calls:
                 await self._use_tools(reply, turn)
+                if self._tools.commands.is_complete:
+                    return
             elif reminder := self._reminder(reply):
                 self._messages.append(Message(role="user", content=reminder))
             else:
@@ -93,7 +99,7 @@ class Conversation:
                 return reply
 
     def _request(self) -> Request:
-        return Request(messages=tuple(self._messages), system=SYSTEM, tools=TOOLS)
+        return Request(messages=tuple(self._messages), system=self._system, tools=self._tools.specs)
 
     async def _ask(self, request: Request) -> Reply:
         require_affordable(self._assignment, request)
@@ -105,47 +111,61 @@ class Conversation:
             if is_near_limit(self._assignment, self._request(), self._limits.turns - turn)
             else ""
         )
+        reply_hash = digest(reply.tool_calls)
         for index, call in enumerate(reply.tool_calls):
-            cut_off = reply.stop_reason == "max_tokens" and call is reply.tool_calls[-1]
-            result = await self._result(f"{turn}.{index}", call, cut_off, warning)
+            place = f"{turn}.{index}"
+            if reply.stop_reason == "max_tokens" and call is reply.tool_calls[-1]:
+                result = "Not run: your reply was cut off at its length limit. Write less at a time."
+            elif (reply_hash, place) in self._recorded:
+                result = self._recorded[reply_hash, place]
+                await self._tools.redo(call, place, result)
+            else:
+                result = await self._result(call, place, warning if call is reply.tool_calls[-1] else "")
             self._messages.append(Message(role="tool", content=result, tool_call_id=call.id))
 
-    async def _result(self, place: str, call: ToolCall, cut_off: bool, warning: str) -> str:
-        if cut_off:
-            return "Not run: your reply was cut off at its length limit. Write less at a time."
-        if place in self._recorded:
-            await self._tools.redo(call, place)
-            return self._recorded[place]
+    async def _result(self, call: ToolCall, place: str, warning: str) -> str:
         self._recorder.write(ToolUsed(id=place, name=call.name, arguments=call.arguments))
-        result = await self._tools.use(call, place) + warning
+        result = await self._tools.use(call, place) + self._tools.commands.news() + warning
         self._recorder.write(ToolAnswered(id=place, result=result))
         return result
 
     def _reminder(self, reply: Reply) -> str | None:
-        found = len(self._assignment.workspace.draft_folders())
+        """Drafts that are left in drafts/ are taken, so it is enough that their number is right."""
+        names = {folder.name for folder in self._assignment.workspace.draft_folders()}
+        found = len(names | self._tools.commands.handed_in)
         if found == self._wanted or self._reminders == MOST_REMINDERS or reply.stop_reason == "refusal":
             return None
         self._reminders += 1
-        return f"drafts/ holds {found} harness folders, and should hold {self._wanted}. Please see to that."
+        return f"You have written {found} drafts, and should hand in {self._wanted}. Please see to that."
 
     async def _restart_from_summary(self) -> None:
         """Replace a full conversation with the brief and a summary of the work so far."""
         room, summary = self._context_tokens, ""
         while room > 200 and not summary:
-            prompt = render(
-                template("recap"), record=_shortened(self._messages, self._assignment.brief, room)
-            )
+            prompt = render(template("recap"), record=_shortened(self._messages, self._brief, room))
             try:
                 summary = (
                     await self._ask(Request(messages=(Message(role="user", content=prompt),)))
                 ).text or "-"
             except Rejected:
                 room //= 2
-        resumed = (
-            f"{self._assignment.brief}\n## Your work so far\n\nYour files are as you left them.\n\n{summary}"
-        )
+        resumed = f"{self._brief}\n## Your work so far\n\nYour files are as you left them.\n\n{summary}"
         self._messages = [Message(role="user", content=resumed)]
         self._context_tokens = 0
+
+
+def _recorded_results(events: Sequence[Event]) -> dict[tuple[str, str], str]:
+    """Return each tool result by the hash of its reply's calls, and its place.
+
+    After an upgrade the requests differ and the replies are new, so the place alone could name another call.
+    """
+    results, reply_hash = {}, ""
+    for event in events:
+        if isinstance(event, Replied):
+            reply_hash = digest(event.reply.tool_calls)
+        elif isinstance(event, ToolAnswered):
+            results[reply_hash, event.id] = event.result
+    return results
 
 
 def _shortened(messages: Sequence[Message], brief: str, characters: int) -> str:

@@ -1,6 +1,5 @@
 """The brief, and the other prompts that are written from templates."""
 
-import ast
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -11,20 +10,30 @@ import jinja2
 from jinja2 import meta
 from jinja2.sandbox import SandboxedEnvironment
 
+from meta_harness.archive.item_table import one_line
 from meta_harness.archive.reader import Archive
 from meta_harness.environments.registry import describe_environment, environment_class
+from meta_harness.evaluation import plan
 from meta_harness.gateway.availability import mentions_sdk
-from meta_harness.records.base import Files
+from meta_harness.models.anthropic import SAMPLING
+from meta_harness.proposers.digest.blocks import block_outlines, block_summaries
+from meta_harness.proposers.digest.failures import listed
+from meta_harness.proposers.scoring_rule import scoring_rule
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.scorers.registry import scorer_class
+from meta_harness.scorers.registry import uses_judge
 
 LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "bm25s")
 VALUES = {
     *("iteration", "iterations", "proposals", "feedback", "race", "limits", "model", "max_tokens", "sign"),
     *("tasks", "conditions", "frontier", "latest", "earlier", "advice", "libraries", "blocks"),
     *("uses_sdk", "embedding", "own_python"),
-    *("workspace", "try_command"),
+    *("workspace", "try_command", "commands", "tuning", "ignored", "outlines"),
+    *("focus", "others", "leader", "ideas", "notes", "scripts"),
 }
+TRY_SCRIPT = "./try-draft"
+CHANGING_PART = "\n# This iteration\n"
+"""All that comes before this heading is the same in every iteration, so the provider can cache it."""
+MOST_LABELS, SAMPLE_ROWS, SAMPLE_CHARACTERS = 100, 3, 300
 # Sandboxed, because a sweep carries its own template and may be somebody else's.
 _JINJA = SandboxedEnvironment(trim_blocks=True, undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
 
@@ -60,20 +69,26 @@ def check_template(path: Path) -> bytes:
     return source.encode()
 
 
-def write_brief(archive: Archive, standing: Mapping[str, object]) -> str:
+def write_brief(archive: Archive, try_command: str, standing: Mapping[str, object]) -> str:
     """`standing` holds the values that change from one iteration to the next."""
     own = archive.brief_template()
-    return render(template("brief") if own is None else own, **_facts(archive), **standing)
+    return render(template("brief") if own is None else own, **_facts(archive, try_command), **standing)
 
 
-def write_first_brief(archive: Archive, **values: object) -> str:
+def split_brief(brief: str) -> tuple[str, str]:
+    """Return the part that every iteration's brief starts with, and the rest. A user's own may have no such part."""
+    stable, heading, rest = brief.partition(CHANGING_PART)
+    return (stable, heading.lstrip() + rest) if heading else ("", brief)
+
+
+def write_first_brief(archive: Archive, try_command: str, **values: object) -> str:
     """What a harness is and may do is taken from the search's own brief, so the two cannot drift apart."""
-    facts, brief = _facts(archive), _compiled(template("brief"))
+    facts, brief = _facts(archive, try_command), _compiled(template("brief"))
     shared = {name: "".join(block(brief.new_context(facts))) for name, block in brief.blocks.items()}
     return render(template("first"), **facts, **values, shared=shared)
 
 
-def _facts(archive: Archive) -> dict[str, Any]:
+def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
     settings = archive.manifest.settings
     tasks = [
         {
@@ -84,10 +99,18 @@ def _facts(archive: Archive) -> dict[str, Any]:
             "placed": sorted({r.name.partition("/")[0] for r in task.resources if r.placed}),
             "tools": environment_class(task) is not None,
             "environment_description": describe_environment(task, settings),
-            "scorer_description": scorer_class(task.spec.scorer).description,
+            "scorer_description": scoring_rule(task),
+            "label_list": listed([one_line(label, 80) for label in task.spec.labels], MOST_LABELS),
+            "samples": [
+                (one_line(item.input, SAMPLE_CHARACTERS), one_line(item.target or "", SAMPLE_CHARACTERS))
+                for item in task.splits["train"][:SAMPLE_ROWS]
+            ],
+            "replayable": environment_class(task) is None and not uses_judge(task),
         }
         for task in archive.tasks
     ]
+    blocks = archive.blocks()
+    starting = [archive.harness(c) for c in archive.candidates() if not c.iteration and not c.tuned]
     return dict(
         **settings.model_dump(include={"iterations", "proposals", "feedback", "limits"}),
         race=settings.race and archive.metric.supports_racing,
@@ -100,14 +123,26 @@ def _facts(archive: Archive) -> dict[str, Any]:
         advice=archive.advice(),
         libraries=[name for name in archive.manifest.environment if name != "python"] or LIBRARIES,
         own_python=archive.manifest.environment.get("python"),
-        uses_sdk=_uses_sdk(archive),
+        uses_sdk=any(map(mentions_sdk, starting)),
         embedding=settings.embedding and settings.embedding.name,
-        blocks=_about(archive.blocks()),
+        blocks=block_summaries(blocks),
+        outlines=block_outlines(blocks, starting),
+        ignored=SAMPLING if settings.model.kind == "anthropic" else (),
+        tuning=plan.tuning(settings, archive.tasks),
+        try_command=try_command,
+        commands=_commands(try_command),
     )
 
 
-def _uses_sdk(archive: Archive) -> bool:
-    return any(mentions_sdk(archive.harness(c)) for c in archive.candidates() if not c.iteration)
+def _commands(try_command: str) -> dict[str, str]:
+    """Name the proposer's other commands, which stand beside the one that tries a draft. Some may be missing."""
+    if not try_command:
+        return {"show": "show_item", "compare": "compare_candidates", "hand_in": "hand_in"}
+    if try_command == TRY_SCRIPT:
+        return {"show": "./show-item", "compare": "./compare-candidates", "hand_in": "./hand-in"}
+    if program := try_command.endswith(" try") and try_command.removesuffix(" try"):
+        return {"show": f"{program} show-item", "compare": f"{program} compare-candidates", "hand_in": ""}
+    return {"show": "", "compare": "", "hand_in": ""}
 
 
 def _conditions(archive: Archive) -> list[str]:
@@ -121,10 +156,3 @@ def _conditions(archive: Archive) -> list[str]:
         f"get these items right, by general means: {', '.join(required)}": bool(required),
     }
     return [f"The winner must {condition}." for condition, applies in possible.items() if applies]
-
-
-def _about(blocks: Files) -> dict[str, str]:
-    """The first paragraph of each block's docstring."""
-    modules = {name[:-3]: code for name, code in blocks.items() if name.endswith(".py") and name[0] != "_"}
-    docstrings = {name: ast.get_docstring(ast.parse(code)) or "" for name, code in modules.items()}
-    return {name: " ".join(text.partition("\n\n")[0].split()) for name, text in docstrings.items()}

@@ -1,4 +1,4 @@
-"""read, write, edit, glob and grep. This file's source is run in the sandbox, with one order on stdin."""
+"""The agent's file tools. This file's source is run in the sandbox, with one order on stdin."""
 
 import glob as globbing
 import itertools
@@ -61,6 +61,13 @@ def edit(page: int, path: str, old: str, new: str) -> str:
     return write(page, path, text.replace(old, new))
 
 
+def append(page: int, path: str, text: str) -> str:
+    """A draft that is refused may be handed in again with the same notes, which are then not added twice."""
+    earlier = Path(path).read_text(errors="replace") if os.path.exists(path) else ""
+    is_there = f"\n{text.strip()}\n" in f"\n{earlier}"
+    return "" if is_there else write(page, path, f"{earlier.rstrip()}\n{text.strip()}\n".lstrip())
+
+
 def _files(pattern: str) -> list[str]:
     return [path for path in sorted(globbing.glob(pattern, recursive=True)) if os.path.isfile(path)]
 
@@ -87,7 +94,7 @@ def grep(page: int, pattern: str, path: str, offset: int) -> str:
 
 def main() -> None:
     order = json.load(sys.stdin)
-    tools: list[Callable[..., str]] = [read, write, edit, glob, grep]
+    tools: list[Callable[..., str]] = [read, write, edit, append, glob, grep]
     try:
         print({tool.__name__: tool for tool in tools}[order.pop("tool")](**order))
     except (OSError, ValueError, re.error) as error:

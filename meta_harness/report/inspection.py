@@ -1,12 +1,11 @@
 """One candidate up close: its source, what it changed, and its traces."""
 
-import difflib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from meta_harness.archive.reader import Archive
+from meta_harness.archive.source_diff import source_text, unified_diff
 from meta_harness.archive.trace import read_attempts
-from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.events import Event, Scored
@@ -21,21 +20,9 @@ class TracedItem(NamedTuple):
     events: list[Event]
 
 
-def source_text(content: bytes) -> str:
-    return f"(binary, {len(content):,} bytes)\n" if b"\0" in content else content.decode(errors="replace")
-
-
 def describe(archive: Archive, candidate: Candidate) -> dict[str, Any]:
     files = {name: source_text(content) for name, content in archive.harness(candidate).items()}
     return {**candidate.model_dump(), "files": files}
-
-
-def unified_diff(old: Files, new: Files) -> str:
-    lines: list[str] = []
-    for name in sorted(old.keys() | new.keys()):
-        before, after = (source_text(files.get(name, b"")).splitlines() for files in (old, new))
-        lines += difflib.unified_diff(before, after, f"a/{name}", f"b/{name}", lineterm="")
-    return "".join(f"{line}\n" for line in lines)
 
 
 def diff_between(archive: Archive, first: str, second: str | None) -> dict[str, Any]:

@@ -21,6 +21,9 @@ class CommandScorer(Scorer):
     """Its `CommandOptions` are a private file and not part of the spec, so that no proposer reads the command."""
 
     version = 2
+    description = (
+        "A hidden command checks the answer, or the files that the tools have left, and gives the score."
+    )
     needs_target = False
     runs_task_code = True
     has_verifier = True

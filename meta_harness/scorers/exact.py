@@ -13,6 +13,10 @@ from meta_harness.scorers.text import quote
 class ExactScorer(LabelScorer):
     version = 2
     options_type = LabelOptions
+    description = (
+        "An answer scores 1 if it is the target and nothing more, and else 0. Case, spacing, surrounding quotes "
+        "and a final full stop do not count. Objects are compared as JSON."
+    )
 
     def compare(self, answer: str, target: str) -> Grade:
         given, wanted = self.canonical_form(answer), self.canonical_form(target)

@@ -29,6 +29,10 @@ class LabelSetScorer(LabelScorer):
     version = 2
     options_type = LabelSetOptions
     options: LabelSetOptions
+    description = (
+        "An answer scores 1 if it lists exactly the target's labels, in any order and case, and else 0. With "
+        "`partial_credit`, it scores its right labels minus its wrong ones, as a share of the target's."
+    )
     several_labels = True
     answer_lists = ()
 

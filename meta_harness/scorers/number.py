@@ -50,6 +50,10 @@ class NumberScorer(TextScorer):
     version = 2
     options_type = NumberOptions
     options: NumberOptions
+    description = (
+        "An answer scores 1 if it states one number, in digits, that equals the target, and else 0. Words and "
+        "units may stand around it, but no second number and no bound."
+    )
     answer_kind = "number"
     targets_are_labels = False
     answer_lists = ("texts", "numbers", "numerals")

@@ -42,6 +42,7 @@ class VerifierScorer(Scorer):
     version = 2
     options_type = VerifierOptions
     options: VerifierOptions
+    description = "Hidden tests check the state that the harness leaves behind. Its final words do not count."
     needs_target = False
     scores_zero_to_one = False
     runs_task_code = True

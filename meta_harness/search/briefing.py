@@ -5,6 +5,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_attempts
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.brief import render, template, write_brief
+from meta_harness.proposers.digest.values import digest_values
 from meta_harness.records.calls import Message, Request
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import Rejected
@@ -16,15 +17,18 @@ WORST, BEST, PASSAGE, MOST_CHARACTERS = 12, 3, 800, 40_000
 
 
 def brief_for(archive: Archive, start: IterationStart, workspace: str = "", try_command: str = "") -> str:
-    candidates = [candidate for candidate in archive.candidates() if candidate.id in start.seen]
+    seen = set(start.seen)
+    candidates = [candidate for candidate in archive.candidates() if candidate.id in seen]
     standing = {
         "iteration": start.number,
         "frontier": [c.model_dump() for c in archive.frontier(candidates)],
         "latest": [c.model_dump() for c in candidates if c.iteration == candidates[-1].iteration],
+        "focus": start.focus,
+        "others": start.others,
         "workspace": workspace,
-        "try_command": try_command,
+        **digest_values(archive, candidates, start.notes),
     }
-    return write_brief(archive, standing)
+    return write_brief(archive, try_command, standing)
 
 
 async def write_summaries(session: Session) -> None:

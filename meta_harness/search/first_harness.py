@@ -22,15 +22,16 @@ async def propose_first(
     """Return a harness that loads and learns, or else a text that says what is wrong."""
     workspace.prepare()
     can_try = getattr(proposer, "has_try_tool", False)
-    brief = write_first_brief(
-        session.archive, wish=wish, can_try=can_try, try_command=try_command_of(proposer)
-    )
+    brief = write_first_brief(session.archive, try_command_of(proposer), wish=wish, can_try=can_try)
     start = IterationStart(number=1, seen=tuple(session.archive.candidate_ids()))
     iteration = Iteration(session, start, brief, workspace, score=None)
     async with session.spending():
         with iteration.assignment() as assignment:
             await proposer.propose(assignment)
-        if not (drafts := workspace.proposals(1)):
+        handed_in = [
+            Proposal(c.name, session.archive.harness(c), c.hypothesis) for c in iteration.candidates()
+        ]
+        if not (drafts := handed_in or workspace.proposals(1)):
             return "it wrote none"
         draft = drafts[0]
         problem = draft.problem or syntax_problem(draft.files) or await _fault(session, draft)

@@ -51,7 +51,8 @@ def test_exactly_the_allowed_files_are_shown(sweep, feedback, tmp_path):
 
     View(sweep, tmp_path / "view").refresh()
 
-    assert set(list_folder(tmp_path / "view")) == allowed | {"candidates.tsv"}
+    tables = {"candidates.tsv", "items.tsv"} if feedback == "traces" else {"candidates.tsv"}
+    assert set(list_folder(tmp_path / "view")) == allowed | tables
     restricted = Restricted(sweep.root)
     assert set(restricted.files()) == allowed
     for name in set(list_folder(sweep.root)) - allowed:

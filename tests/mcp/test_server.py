@@ -77,6 +77,8 @@ async def test_an_assistant_reads_the_search_and_nothing_hidden(lab):
         assert "'carefully '" in await call("show_candidate", candidate="best")
         assert "+        return" in await call("diff_candidates", candidate="0", other="careful")
         assert (await call("read_trace", candidate="plain", wrong_only=True)).count("[score 0]") == 6
+        assert "It is better on 6:" in await call("compare_candidates", candidate="careful", other="plain")
+        assert (await call("list_items")).startswith("item\tsolved_by\t0001-careful\t0000-plain")
         assert "object 3000" in await call("read_file", path="tasks/colours/train.jsonl")
         for name in (await call("list_files")).splitlines():
             assert "heldout-" not in await call("read_file", path=name)
@@ -92,7 +94,9 @@ async def test_an_assistant_reads_the_search_and_nothing_hidden(lab):
 
 async def test_with_scores_alone_there_is_no_trace(lab):
     async with connected(finished(lab, "feedback=scores").path) as call:
-        assert "read_trace" not in await call.tools()
+        assert not {"read_trace", "list_items"} & await call.tools()
+        assert "search-" not in await call("compare_candidates", candidate="careful", other="plain")
+        await call("read_file", path="archive/items.tsv", fails=True)
         assert "traces/" not in await call("list_files")
         await call("read_file", path="traces/0000-plain/colours.jsonl", fails=True)
 
@@ -108,9 +112,10 @@ async def test_an_assistant_proposes_by_content_or_through_the_workspace(lab):
         escaping = {"name": "up", "files": [{"path": "../../up.py", "content": ""}]}
         assert "stay inside" in await call("tell", harnesses=[escaping], fails=True)
 
+        assert "The paired gain is +0.667" in await call("try_draft", harness=draft("careful"))
         told = json.loads(await call("tell", harnesses=[draft("careful")], notes="Care helps."))
         assert (told["id"], told["score"], told["parents"]) == ("0001-careful", 1, ["0000-plain"])
-        assert (await call("ask")).endswith("Care helps.")
+        assert (await call("ask")).count("Care helps.") == 1
 
         write_folder(drafts / "brisk", {"harness.py": harness_source(asking("briskly")).encode()})
         assert json.loads(await call("tell"))["id"] == "0002-brisk"

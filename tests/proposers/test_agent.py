@@ -6,11 +6,25 @@ import re
 import pytest
 
 from meta_harness import InputError, MetaHarnessError, resume
+from meta_harness.proposers import tools
 from tests.conftest import KEY
-from tests.support.lab import all_text, asking, drafting, events, harness_source, with_proposer
+from tests.support.lab import (
+    RELAY,
+    all_text,
+    asking,
+    colour_of,
+    drafting,
+    events,
+    harness_source,
+    knows_when_told,
+    with_proposer,
+)
 from tests.support.provider import Refuse, Say
 
 QUICK = {"proposals": 1, "controls": False}
+HIDDEN = r"object (9|12)[0-9]{3}\b|(select|heldout)-00[02-9]"
+"""A hidden row, or the id of one that no tool was asked for."""
+SINGLE_ITEMS = r"object 6[0-9]{3}|(search|train)-00[0-68]|tokens in|Scores by row"
 
 
 def write(name, source):
@@ -89,6 +103,160 @@ def test_the_conversation_is_cached_and_only_appended_to(lab):
     assert "cache_control" in first.messages[-1]["content"][-1]
     assert "cache_control" in second.messages[-1]["content"][-1]
     assert second.prompt.startswith(first.prompt)
+
+
+def handing_in(name, source, **arguments):
+    return [write(name, source), ("hand_in", {"name": name, "hypothesis": "It may help.", **arguments})]
+
+
+def test_handing_in_ends_an_iteration_and_the_next_starts_the_same_and_has_the_notes(lab):
+    def agent(seen):
+        number = re.search(r"This is iteration (\d)", seen.prompt)[1]
+        script = "write", {"path": "notes/count.py", "content": "# Counts errors."}
+        source = harness_source(asking(f"carefully {number}"))
+        return Say(
+            calls=[*handing_in(f"d{number}", source, parents=["leader"], notes=f"Note {number}."), script]
+        )
+
+    lab.provider.script = with_proposer(agent)
+
+    sweep = lab.optimize(lab.task(), lab.harness("relay"), "proposer.parallel=1", iterations=2, **QUICK)
+
+    first, second = [seen for seen in lab.provider.seen if "opus" in seen.body["model"]]
+    assert (first.body["tools"], without_marks(first)) == (second.body["tools"], without_marks(second))
+    assert "cache_control" in first.body["system"][-1] and "cache_control" in second.body["system"][-1]
+    assert "Name the colour." in without_marks(first)
+    assert "Note 1." in second.prompt and "notes/count.py (Counts errors.)" in second.prompt
+    assert "'carefully 1 '" in second.prompt and "Against 0000-relay: score +0.667; fixed 6" in second.prompt
+    assert list(sweep.candidates.parents) == [(), ("0000-relay",), ("0001-d1",)]
+    assert (sweep.path / "proposer/notes.md").read_text() == "Note 1.\nNote 2.\n"
+
+
+def without_marks(seen):
+    return "".join(block["text"] for block in seen.body["system"])
+
+
+def test_a_draft_that_is_plainly_invalid_uses_up_no_place(lab):
+    careful = harness_source(asking("carefully"))
+
+    results = results_of(
+        lab,
+        *handing_in("draft", "def ("),
+        *handing_in("draft", harness_source()),
+        *handing_in("draft", careful, parents=["nobody"]),
+        *handing_in("draft", careful),
+    )
+
+    assert "Not handed in. Invalid: harness.py, line 1" in results[1]
+    assert "same code as 0000-relay" in results[3] and "no candidate 'nobody'" in results[5]
+    assert results[7] == "Handed in as 0001-draft. That ends this iteration."
+
+
+def test_a_try_is_paired_with_the_parent_and_reading_replies_differently_is_free(lab):
+    def model(seen):
+        return f"{colour_of(re.findall(r'object (.*)[?]', seen.last)[0])}, I think"
+
+    tries = [
+        write("reader", harness_source(f"{RELAY}.partition(',')[0]")),
+        ("try_draft", {"name": "reader", "items": 0}),
+        write("other", harness_source(asking("please"))),
+        ("try_draft", {"name": "other", "items": 0}),
+        ("try_draft", {"name": "reader"}),
+        ("read", {"path": "outputs/try-reader-colours.txt"}),
+    ]
+    lab.provider.script = with_proposer(lambda seen: "Done." if seen.turn else Say(calls=tries), model)
+
+    sweep = lab.optimize(lab.task(), lab.harness("relay"), iterations=1, out="sweep", **QUICK)
+
+    transcript = sweep.path / "proposer/iteration-001/transcript.jsonl"
+    _, replayed, _, refused, tried, trace = (event["result"] for event in events(transcript, "tool_result"))
+    assert "at no cost, it scored 1.000 on 9 search items" in replayed and "better on 9" in replayed
+    assert "makes requests that 0000-relay did not" in refused
+    assert "0000-relay scored 0.000" in tried and "The paired gain is +1.000 (95% interval" in tried
+    assert "000=1 (was 0), 001=1 (was 0), 002=1 (was 0)" in tried and "in 3 calls" in tried
+    assert trace.count("I think") == 3
+    sent = [
+        event["item"] for path in sweep.path.glob("private/calls/tries/*") for event in events(path, "sent")
+    ]
+    assert sorted(sent) == ["train-000", "train-001", "train-002"]
+
+
+def interrupted_after(lab, calls, proposals):
+    lab.provider.script = with_proposer(lambda seen: Refuse(400) if seen.turn else Say(calls=calls))
+    with pytest.raises(MetaHarnessError, match="refused its request"):
+        lab.optimize(
+            lab.task(), lab.harness("relay"), iterations=1, out="sweep", **QUICK | {"proposals": proposals}
+        )
+    lab.provider.seen.clear()
+
+
+def test_a_draft_that_was_handed_in_before_an_interruption_counts_once(lab):
+    stamp = "shell", {"command": "mkdir drafts/one; date +%N > drafts/one/stamp"}
+    interrupted_after(lab, [stamp, *handing_in("one", harness_source(asking("one")), notes="Once.")], 2)
+    lab.provider.script = with_proposer(
+        lambda seen: Say(calls=handing_in("two", harness_source(asking("two"))))
+    )
+
+    sweep = resume("sweep")
+
+    assert list(sweep.candidates.name) == ["relay", "one", "two"]
+    assert [seen.turn for seen in lab.provider.seen if "opus" in seen.body["model"]] == [1]
+    assert (sweep.path / "proposer/notes.md").read_text() == "Once.\n"
+
+
+def test_results_recorded_under_other_tools_are_not_given_to_new_calls(lab, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.delitem(tools.ARGUMENTS, "hand_in")
+        interrupted_after(lab, [("glob", {"pattern": "*"})] * 2, 1)
+    calls = handing_in("careful", harness_source(asking("carefully")))
+    lab.provider.script = with_proposer(lambda seen: Refuse(400) if seen.turn else Say(calls=calls))
+
+    assert resume("sweep").result.winner == "0001-careful"
+
+
+@pytest.mark.parametrize("feedback", ["traces", "summaries", "scores"])
+def test_brief_view_tools_and_tries_keep_to_the_allow_list(lab, feedback):
+    def agent(seen):
+        if not seen.body.get("tools"):
+            return "A summary."
+        name = f"d{re.search('This is iteration (.)', seen.prompt)[1]}"
+        source = harness_source(asking(f"carefully {name}") + " if problem[-2] not in '1345' else 1 / 0")
+        calls = [
+            write(name, source),
+            *(("try_draft", {"name": name, "items": items}) for items in (3, 0)),
+            *(
+                ("show_item", {"candidate": "leader", "items": [i]})
+                for i in ("1", "select-001", "heldout-001")
+            ),
+            ("compare_candidates", {"first": "leader", "second": "0"}),
+            (
+                "shell",
+                {"command": "mkdir tmp/all; cp -r archive outputs tmp/all; rm -r tmp/all/*/{blocks,tasks}"},
+            ),
+            ("shell", {"command": f"grep -rhoE '{HIDDEN}|{SINGLE_ITEMS}' tmp/all | sort -u"}),
+        ]
+        return Say(calls=handing_in(name, source) if seen.turn else calls)
+
+    lab.provider.script = with_proposer(agent, lambda seen: f"{knows_when_told(seen)}{' ' * 20}")
+
+    sweep = lab.optimize(
+        lab.task(select=6),
+        lab.harness("relay"),
+        "proposer.parallel=1",
+        iterations=2,
+        feedback=feedback,
+        **QUICK,
+    )
+
+    requests = [seen for seen in lab.provider.seen if seen.body.get("tools")]
+    results = [
+        e["result"] for path in sweep.path.glob("proposer/*/*.jsonl") for e in events(path, "tool_result")
+    ]
+    told = "\n".join([*results, *(without_marks(seen) + seen.prompt for seen in requests if not seen.turn)])
+    assert "and its lead held" in told and "The paired gain" in told and "ZeroDivisionError" in told
+    assert not re.search(HIDDEN, told)
+    assert bool(re.search(SINGLE_ITEMS, told)) == (feedback == "traces")
+    assert ("A summary." in told) == (feedback == "summaries")
 
 
 @pytest.mark.parametrize("sandbox", ["auto", "landlock"])

@@ -82,6 +82,22 @@ def test_a_program_reads_the_view_tries_a_draft_and_sees_nothing_else(lab, sandb
     assert logged("program") == [{"proposer": "claude_code", "version": "9.9.9 (fake)"}]
 
 
+def test_a_program_looks_at_candidates_and_ends_by_handing_in(lab):
+    look = "./show-item leader search-001 2; ./compare-candidates 0 leader; ./show-item 7 1 || echo refused"
+    hand_in = "./hand-in drafts/careful --parent relay --notes 'Care helps.'"
+    lab.provider.script = bash(look, f"{WRITE}\n{hand_in}", f"{hand_in} --hypothesis 'Ask for care.'")
+
+    sweep = sweep_with(lab, "converse()")
+
+    looked, refused = (event["result"] for event in events(TRANSCRIPT, "tool_result"))
+    assert looked.count("[score") == 2 and "The source is the same." in looked and "refused" in looked
+    assert refused.startswith("Not handed in. State its hypothesis.")
+    assert len(to_proposer(lab)) == 3
+    careful = sweep.candidates.iloc[1]
+    assert (careful.score, careful.parents, careful.hypothesis) == (1, ("0000-relay",), "Ask for care.")
+    assert Path("sweep/proposer/notes.md").read_text() == "Care helps.\n"
+
+
 @pytest.mark.parametrize(
     ("kind", "ending", "why"),
     [

@@ -44,7 +44,7 @@ def digest_of(sweep):
 def test_it_says_what_was_fixed_and_broken_and_what_is_worth_merging(sweep):
     text = digest_of(sweep)
 
-    assert "0001-new: scored 0.5, 0 tokens per item, its lead held on unseen items." in text
+    assert "0001-new: scored 0.5, with 0 tokens per item, and its lead held." in text
     assert "fixed 3 (search-002, search-003, search-004); broke 2 (search-000, search-001)" in text
     assert "none of the 2 candidates in archive/items.tsv: 1 (search-005)" in text
     assert "0000-base is better on 2 (search-000, search-001), and worse on 3" in text
@@ -92,7 +92,7 @@ def test_failures_are_grouped_by_their_cause_with_the_commonest_first(tmp_path):
         text = failures_text(sweep, answered(sweep, outcomes))
 
     assert [line for line in text.splitlines() if line.startswith("**")] == [
-        "**3 items: `a`, the target of 7, got another label**",
+        "**3 items: `a` is taken for another label**",
         "**2 items: the answer is not one of the labels**",
         "**1 item: the harness failed (KeyError)**",
     ]

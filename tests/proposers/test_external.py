@@ -1,4 +1,5 @@
 import subprocess
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
@@ -24,7 +25,12 @@ def test_a_sweep_by_hand(lab):
     (workspace / "notes/notes.md").write_text("Be careful.")
     command = asked["brief"].split("runs: `")[1].partition("`")[0].replace("<name>", "careful")
     assert "1.000 on 3 others" in subprocess.check_output(command, shell=True, cwd=workspace, text=True)
+    assert "carefully What colour" in (workspace / "outputs/try-careful-colours.txt").read_text()
     assert [candidate["score"] for candidate in lab.json("tell", "sweep")] == [1]
+    with chdir(workspace):
+        assert "carefully What colour is object 600" in lab.cli("show-item", "careful", "search-001").stdout
+        assert "It is better on 6:" in lab.cli("compare-candidates", "careful", "relay").stdout
+        assert "no search item" in lab.cli("show-item", "careful", "heldout-001", status=2).stderr
 
     assert not (workspace / "drafts/careful").exists()
     (workspace / "drafts/later").mkdir()

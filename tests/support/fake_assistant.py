@@ -82,3 +82,5 @@ if "--version" in sys.argv:
     print("9.9.9 (fake)")
     sys.exit()
 brief = sys.stdin.read()
+if "--append-system-prompt-file" in sys.argv:
+    brief = Path(sys.argv[sys.argv.index("--append-system-prompt-file") + 1]).read_text() + brief

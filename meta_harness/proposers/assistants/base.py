@@ -11,8 +11,8 @@ from pathlib import Path
 from meta_harness.proposers.assistants.run import AssistantFailed, AssistantRun, Invocation
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox, Install, locate
 from meta_harness.proposers.assistants.transcript import Ending, Transcript
-from meta_harness.proposers.assistants.tries import TRY_COMMAND
 from meta_harness.proposers.base import Assignment, LimitReached
+from meta_harness.proposers.brief import TRY_SCRIPT
 from meta_harness.records.base import Json
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, MetaHarnessError
@@ -29,7 +29,7 @@ class Assistant(ABC):
     provider = ""
     """The only kind of model that it can talk to."""
     reports_ending = True
-    try_command = TRY_COMMAND
+    try_command = TRY_SCRIPT
 
     def __init__(self, settings: Settings) -> None:
         assert settings.proposer.model

@@ -49,7 +49,10 @@ class ClaudeCode(Assistant):
             "CLAUDE_CODE_TMPDIR": str(sandbox.home),
         }
         effort = ("--effort", self.model.effort) if self.model.effort else ()
-        return Invocation((*sandbox.install.argv, *FLAGS, *effort, "--model", self.model.name), env)
+        # It marks the end of its system prompt for the cache, so later iterations read all of that from there.
+        instructions = ("--append-system-prompt-file", str(sandbox.instructions))
+        argv = (*sandbox.install.argv, *FLAGS, *effort, *instructions, "--model", self.model.name)
+        return Invocation(argv, env, has_instructions=True)
 
     def read(self, event: Json) -> Iterator[Event | Ending]:
         kind = event["type"]

@@ -12,10 +12,10 @@ from meta_harness.archive.trace import whole_requests
 from meta_harness.gateway.server import VARIABLES, HttpRequest, HttpResponse, serving
 from meta_harness.gateway.service import Gateway
 from meta_harness.models.clients import ModelClient
+from meta_harness.proposers.assistants.command_server import CommandServer
 from meta_harness.proposers.assistants.history import SentHistory, rewritten
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
 from meta_harness.proposers.assistants.transcript import ALIAS, MOST_CHARACTERS, Transcript, lines_of
-from meta_harness.proposers.assistants.tries import TryServer
 from meta_harness.proposers.base import (
     LIMIT_WARNING,
     Assignment,
@@ -24,6 +24,8 @@ from meta_harness.proposers.base import (
     refusal,
     require_affordable,
 )
+from meta_harness.proposers.brief import split_brief
+from meta_harness.proposers.commands import ProposerCommands
 from meta_harness.records.calls import Reply, Request
 from meta_harness.records.errors import Rejected
 from meta_harness.records.events import Logged
@@ -135,6 +137,8 @@ class ProposerGateway(Gateway):
 class Invocation:
     argv: tuple[str, ...]
     env: Mapping[str, str] = field(default_factory=dict)
+    has_instructions: bool = False
+    """Whether it reads the part of the brief that never changes from the sandbox's `instructions` file."""
 
 
 class AssistantFailed(Exception):
@@ -153,6 +157,7 @@ class AssistantRun:
         self._sandbox = sandbox
         self._transcript = transcript
         self._watch = Watchdog(limits)
+        self._commands = ProposerCommands(assignment)
         self._gateway = ProposerGateway(assignment, limits.turns, self._watch)
 
     async def run(self, invocation: Invocation, reports_ending: bool) -> None:
@@ -171,6 +176,8 @@ class AssistantRun:
             self._assignment.progress.say(refusal)
 
     def _failure(self, status: int | None, reports_ending: bool) -> str:
+        if self._commands.is_complete:
+            return ""
         ending, words = self._transcript.ending, self._transcript.last_output
         if ending and ending.failure:
             return ending.failure[:1000]
@@ -180,11 +187,15 @@ class AssistantRun:
 
     async def _status(self, invocation: Invocation) -> int | None:
         sandbox = self._sandbox
-        sandbox.brief.write_bytes(self._assignment.brief.encode(errors="replace"))
+        brief = self._assignment.brief
+        if invocation.has_instructions:
+            instructions, brief = split_brief(brief)
+            sandbox.instructions.write_bytes(instructions.encode(errors="replace"))
+        sandbox.brief.write_bytes(brief.encode(errors="replace"))
         async with serving(self._gateway) as served:
             with sandbox.brief.open("rb") as stdin:
                 env = {**VARIABLES, **invocation.env}
-                tries = TryServer(self._assignment, sandbox.home, sandbox.read_only)
+                server = CommandServer(self._assignment, self._commands, sandbox.home, sandbox.read_only)
                 process = sandbox.spawn(
                     invocation.argv, env, served.gateway_socket, stdin=stdin, stdout=PIPE, stderr=PIPE
                 )
@@ -192,29 +203,29 @@ class AssistantRun:
                 asyncio.create_task(self._read(process.popen.stdout, self._transcript.take)),
                 asyncio.create_task(self._read(process.popen.stderr, self._transcript.take_text)),
             ]
-            supervising = asyncio.create_task(self._supervise(process, tries))
+            supervising = asyncio.create_task(self._supervise(process, server))
             try:
                 return await served.until(supervising)
             finally:
                 self._gateway.close()
                 process.kill()
                 await asyncio.gather(supervising, return_exceptions=True)
-                tries.close()
+                server.close()
                 await self._drain(readers)
 
-    async def _supervise(self, process: Process, tries: TryServer) -> int | None:
-        """An outage or a cap that a tried draft meets ends the program too."""
+    async def _supervise(self, process: Process, server: CommandServer) -> int | None:
+        """The program is ended once it has handed in its last draft, or a tried draft meets an outage or a cap."""
         ending = asyncio.create_task(self._watch.until_it_ends(process, self._transcript))
-        trying = asyncio.create_task(tries.serve(self._watch.waiting))
+        answering = asyncio.create_task(server.serve(self._watch.waiting))
         try:
-            await asyncio.wait([ending, trying], return_when=asyncio.FIRST_COMPLETED)
-            if trying.done():
-                trying.result()
-            return await ending
+            await asyncio.wait([ending, answering], return_when=asyncio.FIRST_COMPLETED)
+            if answering.done():
+                answering.result()
+            return None if self._commands.is_complete else await ending
         finally:
             ending.cancel()
-            trying.cancel()
-            await asyncio.gather(ending, trying, return_exceptions=True)
+            answering.cancel()
+            await asyncio.gather(ending, answering, return_exceptions=True)
 
     async def _read(self, pipe: IO[bytes] | None, take: Callable[[str], None]) -> None:
         assert pipe

@@ -131,6 +131,7 @@ class AssistantSandbox:
         self.home = root / ".home"
         self.read_only = root / ".given"
         self.brief = self.read_only / "brief.md"
+        self.instructions = self.read_only / "instructions.md"
         self._sandbox_config = sandbox_config
         folders = (Path(sys.executable).parent, *install.search_path, "/usr/local/bin", "/usr/bin", "/bin")
         env = {

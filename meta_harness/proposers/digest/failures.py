@@ -1,6 +1,6 @@
 """A candidate's failures on the search items, in groups, with examples."""
 
-from collections import Counter
+import re
 from dataclasses import dataclass
 
 from meta_harness.archive.item_table import one_line
@@ -18,6 +18,8 @@ MOST_CHARACTERS = 7000
 """The most for all the examples together."""
 INPUT, ANSWER, REPLY, FEEDBACK = 500, 200, 240, 300
 PASSAGE, CONVERSATION = 1800, 3000
+RESTATEMENT = re.compile(r"""\AExpected .{1,250}?, got (['"]).{0,400}?\1\.(?= |\Z)""")
+"""The start of a built-in scorer's feedback, which only repeats the target and the answer."""
 ODDITIES = {
     "refused": "the model refused",
     "only_thinking": "a reply held only thinking",
@@ -110,11 +112,10 @@ def failures_of(archive: Archive, candidate: Candidate) -> Failures:
 
 def _grouped(archive: Archive, rows: list[GradedItem]) -> dict[str, list[GradedItem]]:
     direction, specs = archive.item_direction, {task.spec.name: task.spec for task in archive.tasks}
-    totals = Counter((row.task, row.item.target) for row in rows)
     missed = (row for row in rows if not direction.passes(row.score))
     groups: dict[str, list[GradedItem]] = {}
     for row in sorted(missed, key=lambda row: direction.oriented(row.score)):
-        title = _kind(specs[row.task], _worst_trial(archive, row), totals[row.task, row.item.target])
+        title = _kind(specs[row.task], _worst_trial(archive, row))
         groups.setdefault(f"{title}, in {row.task}" if len(specs) > 1 else title, []).append(row)
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
@@ -123,7 +124,7 @@ def _worst_trial(archive: Archive, row: GradedItem) -> Scored:
     return min(row.trials, key=lambda trial: archive.item_direction.oriented(trial.score))
 
 
-def _kind(spec: TaskSpec, scored: Scored, with_this_target: int) -> str:
+def _kind(spec: TaskSpec, scored: Scored) -> str:
     """Name what went wrong, as far as the answer and the target show it."""
     if scored.failure:
         error = scored.feedback.partition(":")[0] if scored.failure == "exception" else scored.failure
@@ -137,7 +138,7 @@ def _kind(spec: TaskSpec, scored: Scored, with_this_target: int) -> str:
     if target in labels:
         if answer not in labels:
             return "the answer is not one of the labels"
-        return f"`{one_line(scored.target or '', 60)}`, the target of {with_this_target}, got another label"
+        return f"`{one_line(scored.target or '', 60)}` is taken for another label"
     if target and answer != target and f" {target} " in f" {answer.rstrip('.')} ":
         return "the answer holds the target, and more"
     if answer != target and f" {answer} " in f" {target} ":
@@ -171,12 +172,15 @@ def _example(archive: Archive, row: GradedItem, events: list[Event]) -> str:
         "; ".join(outcome),
     ]
     replies = [event.reply.text for event in events if isinstance(event, Replied)]
-    # A reply that is little more than the answer says nothing new.
-    if replies and not (scored.answer and scored.answer in replies[-1][:80] and len(replies[-1]) < 80):
+    if replies and _says_more(replies[-1], scored.answer):
         lines.append(f"last reply: {_excerpt(replies[-1], REPLY)!r}")
-    if scored.feedback and not (scored.feedback.startswith("Expected") and scored.feedback.endswith("'.")):
-        lines.append(f"feedback: {_excerpt(scored.feedback, FEEDBACK)}")
+    if feedback := RESTATEMENT.sub("", scored.feedback).strip():
+        lines.append(f"feedback: {_excerpt(feedback, FEEDBACK)}")
     return "- " + "\n  ".join(filter(None, lines))
+
+
+def _says_more(reply: str, answer: str | None) -> bool:
+    return not answer or answer not in reply or len(reply) > len(answer) + len("Final answer: ")
 
 
 def _excerpt(text: str, most: int) -> str:

@@ -11,7 +11,12 @@ from meta_harness.records.candidate import Candidate
 RECENT, OLDER = 6, 24
 """The latest candidates are told in full, and so many before them in one line each."""
 HYPOTHESIS, IDEA, REASON, MOST_NAMED = 400, 110, 300, 5
-LEADS = {None: "", "held": "its lead held on unseen items", "lost": "its lead did not hold on unseen items"}
+LEADS = {None: "", "held": "and its lead held", "lost": "but its lead did not hold"}
+
+
+def leading(archive: Archive, candidates: Sequence[Candidate]) -> Candidate | None:
+    """Return the leader, or the best candidate if none may win so far."""
+    return archive.leader(candidates) or next(iter(archive.ranked(candidates)), None)
 
 
 def ideas_text(archive: Archive, candidates: Sequence[Candidate]) -> str:
@@ -29,7 +34,10 @@ def standing(candidate: Candidate) -> str:
     """Say how a candidate did, from its result.json alone."""
     facts = [str(candidate.status)]
     if candidate.score is not None:
-        facts = [f"scored {candidate.score:.4g}", f"{candidate.tokens_per_item or 0:.0f} tokens per item"]
+        facts = [
+            f"scored {candidate.score:.4g}",
+            f"with {candidate.tokens_per_item or 0:.0f} tokens per item",
+        ]
     if candidate.failed:
         facts.append(f"{candidate.failed} of its items failed")
     return ", ".join(filter(None, [*facts, LEADS[candidate.lead]]))

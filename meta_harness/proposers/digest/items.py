@@ -9,14 +9,17 @@ from meta_harness.proposers.digest.ideas import named_items
 from meta_harness.records.candidate import Candidate
 
 MOST_PARTNERS, MOST_UNSOLVED = 3, 12
-FEWEST_ITEMS = 2
-"""A candidate that is better than the leader on fewer items is no partner for a merge."""
+FEWEST_ITEMS, LEAST_RATIO = 2, 0.4
+"""A partner for a merge beats the leader on so many items, and on this share of the number that it loses."""
 
 
 def merge_partners(table: ItemTable, leader: Candidate) -> list[tuple[Candidate, ItemChanges]]:
     """Return the candidates that are good at other items than the leader."""
-    partners = (pair for pair in table.complements(leader) if len(pair[1].better) >= FEWEST_ITEMS)
-    return [pair for pair in partners if pair[1].worse][:MOST_PARTNERS]
+    return [
+        (other, changes)
+        for other, changes in table.complements(leader)
+        if changes.worse and len(changes.better) >= max(FEWEST_ITEMS, len(changes.worse) * LEAST_RATIO)
+    ][:MOST_PARTNERS]
 
 
 def items_text(archive: Archive, candidates: Sequence[Candidate], leader: Candidate) -> str:
@@ -27,7 +30,7 @@ def items_text(archive: Archive, candidates: Sequence[Candidate], leader: Candid
     if 0 < len(unsolved := table.unsolved()) < len(search_items(archive)):
         lines.append(
             f"- Solved by none of the {len(table.candidates)} candidates in archive/items.tsv: "
-            f"{named_items(archive, unsolved, MOST_UNSOLVED)}. They need a new mechanism, or their targets are wrong."
+            f"{named_items(archive, unsolved, MOST_UNSOLVED)}."
         )
     lines += [
         f"- Worth merging with the leader: {other.id} is better on {named_items(archive, changes.better)}, "

@@ -15,12 +15,12 @@ from pygments.token import Token
 from pygments.util import ClassNotFound
 
 from meta_harness.archive.score_table import ScoreTable
+from meta_harness.archive.source_diff import source_text
 from meta_harness.archive.trace import read_events
 from meta_harness.proposers.assistants.transcript import ALIAS
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Difference
 from meta_harness.records.events import ToolUsed
-from meta_harness.report.inspection import source_text
 from meta_harness.report.page.cache import CachedArchive, Document
 from meta_harness.report.page.summary import preview
 
