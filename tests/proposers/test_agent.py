@@ -24,7 +24,8 @@ from tests.support.provider import Refuse, Say
 QUICK = {"proposals": 1, "controls": False}
 HIDDEN = r"object (9|12)[0-9]{3}\b|(select|heldout)-00[02-9]"
 """A hidden row, or the id of one that no tool was asked for."""
-SINGLE_ITEMS = r"object 6[0-9]{3}|(search|train)-00[0-68]|tokens in|Scores by row"
+SINGLE_ITEMS = r"object 6[0-9]{3}|(search|train)-00[0-68]|tokens[ ]in|Scores[ ]by row"
+"""The brackets keep it from matching itself in an earlier transcript."""
 
 
 def write(name, source):
