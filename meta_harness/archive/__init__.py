@@ -9,6 +9,7 @@ __all__ = [
     "grid",
     "history",
     "inheritance",
+    "item_orders",
     "item_table",
     "narrative",
     "proposals",

@@ -42,6 +42,11 @@ class Difference(Record):
         return self.interval[1]
 
     @property
+    def error(self) -> float:
+        """The standard error that the interval implies."""
+        return (self.high - self.low) / (2 * 1.96)
+
+    @property
     def verdict(self) -> Verdict:
         if self.low > 0:
             return "better"
@@ -97,7 +102,7 @@ class Candidate(Record):
     """How many of the rows that must pass did not."""
     lost: Lost | None = None
     lead: Literal["held", "lost"] | None = None
-    """If it took the lead on the search items: whether it was also ahead on the `select` items."""
+    """Whether its lead held on the `select` items. None if it never led, and for an undisputed starting harness."""
 
     @property
     def number(self) -> int:

@@ -5,7 +5,7 @@ A sweep and an export must go through the very same learning steps.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import JsonValue
 
@@ -30,6 +30,10 @@ class Stage:
     def items_of(self, task: Task) -> tuple[Item, ...]:
         """A task with no `select` split takes part in the selection with its search items."""
         return task.splits[self.split] or (task.splits["search"] if self.split == "select" else ())
+
+    def doubled(self) -> "Stage":
+        """Return this stage with as many trials again."""
+        return replace(self, trials=range(self.trials.start, self.trials.stop + len(self.trials)))
 
     @classmethod
     def on(cls, split: Split, trials: int) -> "Stage":

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import groupby
 
 from meta_harness.archive.narrative import gist
@@ -16,16 +15,12 @@ from meta_harness.records.candidate import Candidate, Lost, Status
 from meta_harness.records.errors import BrokenHarness, Outage, TooDear
 from meta_harness.records.events import Failed
 from meta_harness.records.stage import Stage
-from meta_harness.search.racing import Racer, as_run, window_for
+from meta_harness.search.racing import RacePlan, RacePlanner, Racer
 from meta_harness.search.screening import forbidden_change, screen
-from meta_harness.stats.racing import Race, Run, item_order
+from meta_harness.stats.racing import FIRST_ITEMS
 from meta_harness.verdict import reserve
 from meta_harness.workers.executor import all_of
 
-FIRST_ITEMS = 3
-"""A proposal that fails on all of its first few items is invalid, and the rest are not paid for."""
-HISTORY = 60
-"""How many of the latest candidates tell a race which items are hard."""
 MOST_WORKERS = 24
 
 LONGEST_TRACEBACK = 4000
@@ -36,11 +31,10 @@ class BatchScorer:
         self._session = session
         self._archive = session.archive
         self._stage = Stage.on("search", session.settings.trials)
-        self._sizes = [len(task.splits["search"]) for task in session.archive.tasks]
-        workers_per_candidate = len(self._sizes) * session.settings.trials
+        workers_per_candidate = len(session.archive.tasks) * session.settings.trials
         self._running = asyncio.Semaphore(max(4, MOST_WORKERS // workers_per_candidate))
         self._screening = asyncio.Lock()
-        self._run_of = lru_cache(2 * HISTORY)(self._read_run)
+        self._planner = RacePlanner(session)
 
     async def score(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Screen and score the candidates. Several calls may run at once, each with candidates of its own."""
@@ -56,13 +50,10 @@ class BatchScorer:
         return self._as_saved(candidates)
 
     async def _score_batch(self, batch: Sequence[Candidate], iteration: int) -> None:
-        settings = self._session.settings
         self._session.clients["model"].warm_up()
-        race = self._race(batch[0])
         self._keep_back_for_verdict(iteration)
-        # Count a whole iteration, not what has been handed in, so that a resume starts the same items.
-        window = window_for(settings.model.concurrency, settings.proposals * settings.trials)
-        stuck = await all_of(self._score(candidate, race, window) for candidate in batch)
+        plans = [self._planner.plan(candidate) for candidate in batch]
+        stuck = await all_of(map(self._score, batch, plans))
         if not iteration:
             self._require_baseline_despite([outage for outage in stuck if outage])
 
@@ -101,39 +92,11 @@ class BatchScorer:
             return other.model_copy(update={"status": "incomplete"})
         return other
 
-    def _race(self, candidate: Candidate) -> Race | None:
-        """Siblings are no rivals, so the race is the same whichever of them have been scored by now."""
-        if not candidate.iteration:
-            return None
-        earlier = [
-            other
-            for other in self._archive.candidates()
-            if other.iteration != candidate.iteration or (candidate.tuned and not other.tuned)
-        ]
-        rivals = self._archive.frontier(c for c in self._archive.eligible(earlier) if c.lead != "lost")
-        if not self._session.settings.race or not self._archive.metric.supports_racing or not rivals:
-            return None
-        history = [c for c in earlier if c.status in ("scored", "stopped")][-HISTORY:]
-        return Race(
-            self._sizes,
-            {c.id: self._run_of(c.id) for c in rivals},
-            [self._run_of(c.id) for c in history],
-            groups=[item.group for task in self._archive.tasks for item in task.splits["search"]],
-        )
-
-    def _read_run(self, name: str) -> Run:
-        candidate = self._archive.find(name)
-        table = ScoreTable.read(self._archive, candidate, self._stage)
-        return as_run(table.only(self._order(candidate)[: candidate.items]))
-
-    def _order(self, candidate: Candidate) -> list[int]:
-        return item_order(self._sizes, self._session.settings.seed, candidate.iteration)
-
-    async def _score(self, candidate: Candidate, race: Race | None, window: int) -> Outage | None:
+    async def _score(self, candidate: Candidate, plan: RacePlan) -> Outage | None:
         """Score one candidate. A new outage is raised; one that also happened before a resume is returned."""
         async with self._running, self._session.run(candidate, self._stage) as run:
             try:
-                concluded = await self._conclude(run, race, window)
+                concluded = await self._conclude(run, plan)
             except BaseException as interruption:
                 if isinstance(interruption, TooDear) and candidate.iteration:
                     reason = f"it costs too much to be scored and verified within {interruption}"
@@ -149,16 +112,16 @@ class BatchScorer:
             raise run.outage()
         return run.outage()
 
-    async def _conclude(self, run: CandidateRun, race: Race | None, window: int) -> bool:
+    async def _conclude(self, run: CandidateRun, plan: RacePlan) -> bool:
         """Give the candidate its final status, and return False if unscored items prevent that."""
-        candidate, order = run.candidate, self._order(run.candidate)
+        candidate, order = run.candidate, plan.order
         if reason := await self._validate(run, order):
             self._save(candidate, "invalid", reason, run.table)
             return True
         self._require_affordable(run)
-        if not race:
+        if not plan.race:
             await run.score_all(order)
-        elif loss := await Racer(run, race, order, window).lost_to():
+        elif loss := await Racer(run, plan).lost_to():
             self._stop(candidate, *loss)
             return True
         if not run.table.complete:

@@ -6,15 +6,26 @@ the check is `Candidate.lead`.
 
 import asyncio
 from collections.abc import Sequence
+from typing import Literal
 
-from meta_harness.archive.score_table import cautious_table
-from meta_harness.evaluation.session import Session, run_stage
-from meta_harness.records.candidate import Candidate
+from meta_harness.archive.score_table import ScoreTable
+from meta_harness.evaluation.session import Session
+from meta_harness.records.candidate import Candidate, Difference
 from meta_harness.records.errors import Outage
 from meta_harness.records.stage import Stage
+from meta_harness.stats.selection import is_close, lead_holds
+from meta_harness.verdict.finalists import needs_more_trials, tables_on
+from meta_harness.verdict.scoring_cost import can_spare_trials
 
 
 class LeadChecker:
+    """The leader is the best candidate whose lead has held, or else the best starting harness.
+
+    A challenger ranks above it on the search items, and its lead is then held or lost. Where scoring is cheap, a
+    close contender below it is checked too, so that a leader that was lucky, or fits the search items, cannot keep
+    a better candidate out. A contender that fails never had a lead, and stays unmarked.
+    """
+
     def __init__(self, session: Session) -> None:
         self._session = session
         self._archive = session.archive
@@ -22,42 +33,80 @@ class LeadChecker:
         self._lock = asyncio.Lock()
 
     async def check(self, candidates: Sequence[Candidate]) -> None:
-        """Check each of the candidates that takes the lead, best first. A second call changes nothing."""
+        """Check the challengers and contenders among the candidates, best first. A second call changes nothing."""
         if not self._archive.manifest.size("select"):
             return
         wanted = {candidate.id for candidate in candidates}
         async with self._lock:
-            while pair := self._next_pair(wanted):
-                await self._settle(*pair)
+            while await self._settle_one(wanted):
+                pass
 
-    def _next_pair(self, wanted: set[str]) -> tuple[Candidate, Candidate] | None:
-        """Return the best unchecked candidate that ranks above the leader, and that leader."""
+    async def _settle_one(self, wanted: set[str]) -> bool:
+        """Mark the lead of one candidate. Return False if none is left to mark."""
         ranked = self._archive.eligible()
-        leader = next((c for c in ranked if c.lead == "held" or not c.iteration), None)
-        above = ranked[: ranked.index(leader)] if leader else ranked
-        challenger = next((c for c in above if c.id in wanted and not c.lead), None)
-        leader = leader or self._archive.baseline()
-        return (challenger, leader) if challenger and leader else None
+        leader = next((c for c in ranked if _has_led(c)), None)
+        place = ranked.index(leader) if leader else len(ranked)
+        for challenger in (c for c in ranked[:place] if not c.lead):
+            # An older candidate comes to rank above the leader when a contender takes the lead.
+            if challenger.id in wanted or (leader and challenger.number < leader.number):
+                await self._settle_challenger(challenger, leader)
+                return True
+        for contender in (c for c in ranked[place + 1 :] if c.id in wanted):
+            if leader and self._is_contender(contender, leader) and await self._beats(contender, leader):
+                self._mark(contender, "held")
+                for displaced in filter(_has_led, ranked[: ranked.index(contender)]):
+                    self._mark(displaced, "lost")
+                self._session.progress.say(
+                    f"{contender.id} took the lead from {leader.id} on the select items."
+                )
+                return True
+        return False
 
-    async def _settle(self, challenger: Candidate, leader: Candidate) -> None:
-        await self._run([challenger, leader], self._stage)
-        ours, theirs = (cautious_table(self._archive, c, self._stage).score for c in (challenger, leader))
-        # A leader that may not win is only the baseline, so there is nobody to lose to.
-        holds = not leader.meets(
-            self._session.settings.winner
-        ) or not self._archive.manifest.direction.is_better(theirs, ours)
-        self._archive.save(challenger.model_copy(update={"lead": "held" if holds else "lost"}))
+    async def _settle_challenger(self, challenger: Candidate, leader: Candidate | None) -> None:
+        """There is no leader if no earlier candidate meets the conditions on the winner."""
+        if not leader:
+            await self._tables([challenger], self._stage)
+        holds = not leader or await self._beats(challenger, leader)
+        self._mark(challenger, "held" if holds else "lost")
         outcome = "held" if holds else "did not hold"
-        self._session.progress.say(
-            f"The lead of {challenger.id} over {leader.id} {outcome} on the select items."
+        self._session.progress.say(f"The lead of {challenger.id} {outcome} on the select items.")
+
+    def _is_contender(self, candidate: Candidate, leader: Candidate) -> bool:
+        """A candidate contends only with the leader of its own time, so that a resume checks nobody new."""
+        are_siblings = (candidate.iteration, candidate.tuned) == (leader.iteration, leader.tuned)
+        return (
+            bool(candidate.iteration and not candidate.lead)
+            and (candidate.number > leader.number or are_siblings)
+            and can_spare_trials(self._session, leader, candidate.iteration)
+            and is_close(self._gain_on_search(candidate, leader))
         )
 
-    async def _run(self, pair: Sequence[Candidate], stage: Stage) -> None:
+    async def _beats(self, candidate: Candidate, leader: Candidate) -> bool:
+        ours, theirs = await self._tables([candidate, leader], self._stage)
+        if can_spare_trials(self._session, leader, candidate.iteration) and needs_more_trials(ours, theirs):
+            ours, theirs = await self._tables([candidate, leader], self._stage.doubled())
+        is_cheaper = (candidate.tokens_per_item or 0) < (leader.tokens_per_item or 0)
+        return lead_holds(
+            self._gain_on_search(candidate, leader), ours.gain_over(theirs), is_cheaper=is_cheaper
+        )
+
+    def _gain_on_search(self, candidate: Candidate, leader: Candidate) -> Difference:
+        ours, theirs = (ScoreTable.on(self._archive, c, "search") for c in (candidate, leader))
+        return ours.gain_over(theirs)
+
+    async def _tables(self, candidates: Sequence[Candidate], stage: Stage) -> list[ScoreTable]:
         try:
-            await run_stage(self._session, pair, stage)
+            return list((await tables_on(self._session, candidates, stage)).values())
         except Outage:
             # An external proposer reads this error, and the outage's own words may quote a hidden item.
             raise Outage(
-                f"Some select items of {pair[0].id} or {pair[1].id} could not be scored, and are tried again on "
-                "`resume`. The reason is in their `select` traces, in the sweep's folder `private`."
+                f"Some select items of {' or '.join(c.id for c in candidates)} could not be scored. The reason is "
+                "in the `select` trace, under the sweep's folder `private/traces`."
             ) from None
+
+    def _mark(self, candidate: Candidate, lead: Literal["held", "lost"]) -> None:
+        self._archive.save(candidate.model_copy(update={"lead": lead}))
+
+
+def _has_led(candidate: Candidate) -> bool:
+    return candidate.lead == "held" or not (candidate.iteration or candidate.lead)

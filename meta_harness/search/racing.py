@@ -1,15 +1,33 @@
-"""Feeds a candidate its items in a fixed order, and stops once a checkpoint shows that it has lost."""
+"""Plans a race, feeds the candidate its items in a fixed order, and stops once a checkpoint shows that it has lost."""
 
 import asyncio
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
+from meta_harness.archive.item_orders import read_order, save_order
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.evaluation.run import CandidateRun
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run
+from meta_harness.evaluation.session import Session
+from meta_harness.records.candidate import Candidate
+from meta_harness.stats.racing import CHECK_EVERY, Race, Run, disagreement_order, item_order
+from meta_harness.verdict.scoring_cost import can_spare_trials
 from meta_harness.workers.executor import all_of
+
+HISTORY = 60
+"""How many of the latest candidates tell a race which items are hard, and which tell candidates apart."""
+
+
+@dataclass(frozen=True)
+class RacePlan:
+    order: Sequence[int]
+    race: Race | None = None
+    """None if the candidate runs every item whatever happens."""
+    window: int = CHECK_EVERY
+    only_hopeless: bool = False
 
 
 def as_run(table: ScoreTable) -> Run:
@@ -24,14 +42,63 @@ def window_for(concurrency: int, racers: int) -> int:
     return CHECK_EVERY * max(1, math.ceil(concurrency / racers / CHECK_EVERY))
 
 
+class RacePlanner:
+    """Decides against whom a candidate races, how hard, and in which order it gets the items."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._archive = session.archive
+        self._sizes = [len(task.splits["search"]) for task in session.archive.tasks]
+        self._run_of = lru_cache(2 * HISTORY)(self._read_run)
+
+    def plan(self, candidate: Candidate) -> RacePlan:
+        """Siblings are no rivals, so the plan is the same whichever of them have been scored by now."""
+        settings, archive = self._session.settings, self._archive
+        others = [
+            other
+            for other in archive.candidates()
+            if other.iteration != candidate.iteration or (candidate.tuned and not other.tuned)
+        ]
+        rivals = archive.frontier(c for c in archive.eligible(others) if c.lead != "lost")
+        if not (candidate.iteration and settings.race and archive.metric.supports_racing and rivals):
+            return RacePlan(self._order(candidate))
+        concluded = [c for c in others if c.status in ("scored", "stopped")]
+        history = [self._run_of(c.id) for c in concluded[-HISTORY:]]
+        groups = [item.group for task in archive.tasks for item in task.splits["search"]]
+        race = Race(self._sizes, {c.id: self._run_of(c.id) for c in rivals}, history, groups)
+        is_cheap = can_spare_trials(self._session, rivals[0], candidate.iteration)
+        # A candidate that has begun keeps its order, whatever has been scored since.
+        if not is_cheap and not archive.stages(candidate):
+            save_order(
+                archive, candidate, disagreement_order(self._sizes, self._shuffled(candidate), history)
+            )
+        # Count a whole iteration, not what has been handed in, so that a resume starts the same items.
+        window = window_for(settings.model.concurrency, settings.proposals * settings.trials)
+        return RacePlan(self._order(candidate), race, window, only_hopeless=is_cheap)
+
+    def _order(self, candidate: Candidate) -> list[int]:
+        return read_order(self._archive, candidate) or self._shuffled(candidate)
+
+    def _shuffled(self, candidate: Candidate) -> list[int]:
+        return item_order(self._sizes, self._session.settings.seed, candidate.iteration)
+
+    def _read_run(self, name: str) -> Run:
+        """Leave out the items that ran after the deciding checkpoint, since those depend on timing."""
+        candidate = self._archive.find(name)
+        table = ScoreTable.on(self._archive, candidate, "search")
+        return as_run(table.only(self._order(candidate)[: candidate.items]))
+
+
 class Racer:
     """A decision sees exactly the first 8, 16, 24... items of the order, whichever replies came first."""
 
-    def __init__(self, run: CandidateRun, race: Race, order: Sequence[int], window: int) -> None:
+    def __init__(self, run: CandidateRun, plan: RacePlan) -> None:
+        assert plan.race
         self._run = run
-        self._race = race
-        self._order = order
-        self._window = window
+        self._race = plan.race
+        self._order = plan.order
+        self._window = plan.window
+        self._only_hopeless = plan.only_hopeless
         self._started: list[asyncio.Task[None]] = []
 
     async def lost_to(self) -> tuple[str, ScoreTable] | None:
@@ -59,8 +126,9 @@ class Racer:
             if len(table.rows) < checkpoint:
                 return None
             run = as_run(table)
+            # Stopping a candidate that costs nothing saves only time.
             free = self._run.pays_for_calls_only and not np.nansum(run.tokens)
-            if rival := self._race.beaten_by(run, free=free):
+            if rival := self._race.beaten_by(run, only_hopeless=self._only_hopeless or free):
                 return rival, table
         self._start_up_to(len(self._order))
         return None
@@ -80,4 +148,4 @@ class Racer:
         pending = [number for number in numbers if number not in table.rows]
         run.scores[pending] = [table.metric.direction.oriented(self._run.worst(number)) for number in pending]
         run.tokens[pending] = np.nanmax(run.tokens)
-        return self._race.beaten_by(run) is None
+        return self._race.beaten_by(run, only_hopeless=self._only_hopeless) is None

@@ -10,9 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meta_harness.stats.paired import Groups, paired_gain
+from meta_harness.stats.rasch import fit_rasch
 
 CHECK_EVERY = 8
-CHANCE = 0.2
+FIRST_ITEMS = 3
+"""A proposal that fails on all of its first few items is invalid, and the rest are not paid for."""
+CHANCE = 0.1
 """A candidate stops when its chance against a rival is below this times the root of the share of items left:
 the less there is to save, the surer the decision has to be."""
 CHEAPER = 0.95
@@ -26,11 +29,6 @@ LOSSES_AFTER_ALL_FAILURES = 5
 """A candidate that has failed every item stops once a rival has done better in this many groups."""
 TINY = 1e-12
 
-EASE_SPREAD = 1.5
-RUN_SPREAD = 2.0
-"""Prior standard deviations, in logits. They keep an item or a run with only failures finite."""
-NEWTON_STEPS = 4
-
 
 @dataclass(frozen=True)
 class Run:
@@ -41,15 +39,47 @@ class Run:
 
 
 def item_order(sizes: Sequence[int], seed: int, batch: int) -> list[int]:
-    """Return a seeded order of the items, numbered task after task, that interleaves the tasks in proportion.
-
-    It ignores all results: an order that followed a rival's wins and losses would bias the comparison.
-    """
+    """Return a seeded order of the items, numbered task after task, that interleaves the tasks in proportion."""
     rng = random.Random(f"{seed}/{batch}")
-    places: list[tuple[float, int]] = []
-    for start, end in pairwise(accumulate(sizes, initial=0)):
-        items = rng.sample(range(start, end), end - start)
-        places += [((rank + 0.5) / len(items), item) for rank, item in enumerate(items)]
+    return _interleaved([rng.sample(range(start, end), end - start) for start, end in _bounds(sizes)])
+
+
+def disagreement_order(sizes: Sequence[int], shuffled: Sequence[int], history: Sequence[Run]) -> list[int]:
+    """Reorder `shuffled` so that each task begins with the items on which the earlier runs disagreed most.
+
+    An item that everybody solves, or nobody, says little about a new candidate. The order does not ask who won an
+    item, since following a rival's wins and losses would bias the comparison with it. The first few items stay
+    random, because they decide whether the candidate works at all.
+    """
+    if len(history) < 2:
+        return list(shuffled)
+    scores, first = np.array([run.scores for run in history]), set(shuffled[:FIRST_ITEMS])
+    variance = np.concatenate(
+        [_variances(scores[:, start:end]) for start, end in _bounds(sizes) if start < end]
+    )
+    ranked = sorted(shuffled, key=lambda item: -math.inf if item in first else -variance[item])
+    return _interleaved([[item for item in ranked if start <= item < end] for start, end in _bounds(sizes)])
+
+
+def _variances(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return each item's variance over the runs, with one made-up run that is as varied as the whole task.
+
+    That run lets an item that few candidates have reached come forward again.
+    """
+    centred = scores - np.nanmean(scores)
+    runs = np.count_nonzero(~np.isnan(scores), axis=0) + 1
+    squares = np.nansum(centred**2, axis=0) + np.nanmean(centred**2)
+    variances: NDArray[np.float64] = squares / runs - (np.nansum(centred, axis=0) / runs) ** 2
+    # Rounding keeps equal variances equal on every machine, so that the seeded order decides between them.
+    return (variances / (float(variances.max()) or 1.0)).round(9)
+
+
+def _bounds(sizes: Sequence[int]) -> list[tuple[int, int]]:
+    return list(pairwise(accumulate(sizes, initial=0)))
+
+
+def _interleaved(tasks: Sequence[Sequence[int]]) -> list[int]:
+    places = [((rank + 0.5) / len(items), item) for items in tasks for rank, item in enumerate(items)]
     return [item for _, item in sorted(places)]
 
 
@@ -96,11 +126,11 @@ class Race:
         self._scores = (scores[: len(rivals)] - self._floor) / self._span
         self._prior = np.linalg.inv(SKILL_SPREAD**2 + TASK_SPREAD**2 * np.eye(len(counts)))
 
-    def beaten_by(self, run: Run, *, free: bool = False) -> str | None:
+    def beaten_by(self, run: Run, *, only_hopeless: bool = False) -> str | None:
         """Name the rival that will probably keep this run off the frontier, if there is one.
 
         A run is never stopped by a rival that it has matched on the items so far, nor once it is complete.
-        Stopping one that is `free` to score saves only time, so that also takes an interval below zero.
+        With `only_hopeless`, its 95% interval against the rival must also lie below zero.
         """
         done = ~np.isnan(run.scores)
         left = 1 - int(np.count_nonzero(done)) / len(done)
@@ -111,12 +141,12 @@ class Race:
         groups = self._groups.only(done)
         limit, name = CHANCE * math.sqrt(left), None
         for row, (rival, theirs) in enumerate(self._rivals.items()):
-            if leads[row] > -TINY or (free and not self._is_worse(run, theirs, done)):
+            if leads[row] > -TINY:
                 continue
             cheaper = _chance_cheaper(run.tokens[done], theirs.tokens[done], groups, left)
             if cheaper < limit:
                 chance = cheaper + (1 - cheaper) * self._chance_higher(row, scores, done, groups)
-                if chance < limit:
+                if chance < limit and (not only_hopeless or self._is_worse(run, theirs, done)):
                     limit, name = chance, rival
         return name or self._beats_all_failures(scores, done, groups)
 
@@ -198,52 +228,3 @@ def _chance_cheaper(
 
 def _normal_cdf(z: float) -> float:
     return math.erfc(-z / math.sqrt(2)) / 2
-
-
-@dataclass(frozen=True)
-class Fit:
-    expected: NDArray[np.float64]
-    """Runs by items: the score that a run of this skill gets on average, strictly between 0 and 1."""
-    dispersion: float
-    """A score's variance around that, as a share of the variance of a 0/1 score with the same mean."""
-
-
-def fit_rasch(scores: NDArray[np.float64]) -> Fit:
-    """Learn from earlier runs which items are hard, with a Rasch model.
-
-    It fits score = logistic(the run's skill + the item's ease) by alternating Newton steps.
-    `scores` is runs by items of one task, from 0 to 1, with NaN where an item was not run. Scores between 0
-    and 1 are fitted by quasi-likelihood.
-    """
-    seen = (~np.isnan(scores)).astype(np.float64)
-    known = np.where(seen, scores, 0.0)
-    by_run, by_item = known.sum(axis=1), known.sum(axis=0)
-    skill = np.log((by_run + 0.5) / (seen.sum(axis=1) - by_run + 0.5))
-    ease = np.zeros(scores.shape[1])
-    for _ in range(NEWTON_STEPS):
-        ease += _newton_step(_expect(skill, ease), seen, by_item, ease, EASE_SPREAD)
-        skill += _newton_step(_expect(ease, skill), seen.T, by_run, skill, RUN_SPREAD)
-    expected = _expect(skill, ease)
-    squares = (seen * (known - expected) ** 2).sum()
-    return Fit(expected, float(squares / (squares + (known * (1 - known)).sum() + 1e-12)))
-
-
-def _expect(rows: NDArray[np.float64], columns: NDArray[np.float64]) -> NDArray[np.float64]:
-    # An outer product of odds needs one exponential per row and column, not one per cell.
-    odds_against: NDArray[np.float64] = np.outer(np.exp(-rows), np.exp(-columns))
-    return 1 / (1 + odds_against)
-
-
-def _newton_step(
-    expected: NDArray[np.float64],
-    seen: NDArray[np.float64],
-    totals: NDArray[np.float64],
-    values: NDArray[np.float64],
-    spread: float,
-) -> NDArray[np.float64]:
-    """The change in each column's parameter, capped because a full step can overshoot in the tails."""
-    fitted = seen * expected
-    slope = totals - fitted.sum(axis=0) - values / spread**2
-    curvature = (fitted * (1 - expected)).sum(axis=0) + 1 / spread**2
-    step: NDArray[np.float64] = np.clip(slope / curvature, -2, 2)
-    return step

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
+from statistics import fmean
 
 from meta_harness.records.base import refuse_unknown
 from meta_harness.records.errors import InputError
@@ -26,6 +27,8 @@ from meta_harness.tasks.targets import Targets
 from meta_harness.tasks.terminal import read_folders, with_folders
 
 Splits = Mapping[Split, Sequence[Item]]
+LONGEST_CHEAP_INPUT = 2000
+"""Items are cheap to score only if their inputs have at most this many characters on average."""
 
 
 def load_task(
@@ -65,7 +68,9 @@ def load_task(
 
     targets = Targets([item for items in given.values() for item in items], scorer, definition.labels)
     history = (history or RowHistory()).with_seen_file(folder)
-    splitter = Splitter(seed, targets.stratum, definition.group, definition.item_files, history)
+    splitter = Splitter(
+        seed, targets.stratum, definition.group, definition.item_files, history, _is_cheap(definition, given)
+    )
     splits = splitter.split(given, asked, use_all=source.uses_all_rows)
     notes += splitter.notes
     loaded = Task(
@@ -81,6 +86,13 @@ def load_task(
     loaded = with_corpus(loaded, folder, definition, given.get("train", ()))
     loaded = with_tools(with_item_files(loaded, definition, source.origins), definition)
     return with_resources(loaded, definition)
+
+
+def _is_cheap(definition: Definition, given: Splits) -> bool:
+    """This goes by the task alone, not by a model's price, so that sweeps with different models can be paired."""
+    if definition.tools or definition.terminal or scorer_class(definition.scorer).uses_judge:
+        return False
+    return fmean(len(item.input) for items in given.values() for item in items) <= LONGEST_CHEAP_INPUT
 
 
 def _source(folder: Path, definition: Definition, data: Path | None) -> DataSource:

@@ -14,12 +14,13 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Item, Split
 from meta_harness.tasks.duplicates import files_key, group_key, input_key
 from meta_harness.tasks.row_history import EarlierPlace, RowHistory
-
-LARGE = 1000
-"""From this many rows on, there are enough for a `select` split."""
-
-DEFAULT_LIMITS: Mapping[Split, int] = {"train": 2000, "search": 250, "select": 250, "heldout": 500}
-"""The largest default sizes. Every candidate pays for search, and every finalist for select and heldout."""
+from meta_harness.tasks.split_sizes import (
+    DEFAULT_LIMITS,
+    LEAST_SELECT,
+    plan_sizes,
+    search_top_up,
+    select_top_up,
+)
 
 Unit = list[Item]
 """Items that go to one split together."""
@@ -35,6 +36,8 @@ class Splitter:
     files: str | None = None
     """The column that names each item's files."""
     history: RowHistory = field(default_factory=RowHistory)
+    is_cheap: bool = False
+    """Whether an item is cheap to score, so that `search` may be larger."""
     notes: list[str] = field(default_factory=list, init=False)
     """What the user should know about rows that could not stay where they were."""
     _earlier: dict[int, EarlierPlace] = field(default_factory=dict, init=False)
@@ -53,6 +56,7 @@ class Splitter:
             pools[home] += [item for item in pools[split] if item.must_pass]
             pools[split] = [item for item in pools[split] if not item.must_pass]
 
+        home_rows = list(pools[home])
         missing = [split for split in SPLITS if split not in pools]
         if home == "search":
             missing = [split for split in missing if asked.get(split)]
@@ -73,6 +77,12 @@ class Splitter:
                 "No rows are left for search, since equal inputs and rows of one group stay together. "
                 "Add more varied rows, or set `sizes: {train: 0}`."
             )
+        short = self._to_top_up(splits, decided={*asked, *given.keys() - {"search"}})
+        others = [item for split, items in pools.items() if split != home for item in items]
+        units = self._units_apart_from(home_rows, others) if short else []
+        for split in short:
+            # Train gives rows only if search was cut from it too. Otherwise they may be of another kind.
+            self._top_up(splits, split, units, from_train=home == "train" and "train" not in asked)
         return {split: self._with_groups(self._numbered(splits.get(split, []), split)) for split in SPLITS}
 
     def _apply_history(self, pools: dict[Split, list[Item]]) -> None:
@@ -157,6 +167,43 @@ class Splitter:
                     splits[split], units, len(items) if use_all else DEFAULT_LIMITS[split], split
                 )
         return splits
+
+    def _to_top_up(self, splits: Mapping[Split, Sequence[Item]], decided: Collection[Split]) -> list[Split]:
+        wanted: dict[Split, bool] = {"select": not splits.get("select"), "search": self.is_cheap}
+        return [split for split, is_wanted in wanted.items() if is_wanted and split not in decided]
+
+    def _top_up(
+        self, splits: dict[Split, list[Item]], split: Split, units: Sequence[Unit], *, from_train: bool
+    ) -> None:
+        """Move whole units to `select` or `search`: first the unused ones, and then those of train."""
+        places = {id(item): name for name, items in splits.items() for item in items}
+        unused = [unit for unit in units if not any(id(item) in places for item in unit)]
+        train = [unit for unit in units if from_train and all(places.get(id(i)) == "train" for i in unit)]
+        taken = list(splits.get(split, []))
+        if self.history.items:
+            # The earlier sweep's splits stand, so only its own rows of this split return.
+            taken += [item for unit in unused for item in unit if self._earlier_split(item) == split]
+        else:
+            size_for = select_top_up if split == "select" else search_top_up
+            size = size_for(len(splits["search"]), sum(map(len, unused)), sum(map(len, train)))
+            for donors in (unused, self._without_first_of_each_label(train)):
+                self._fill(taken, [unit for unit in donors if len(unit) <= size], size, split)
+            if split == "select" and len(taken) < LEAST_SELECT:
+                return
+        moved = set(map(id, taken))
+        splits["train"] = [item for item in splits.get("train", []) if id(item) not in moved]
+        splits[split] = taken
+
+    def _units_apart_from(self, items: Sequence[Item], others: Sequence[Item]) -> list[Unit]:
+        """Leave out the units that reach into another file, so that no copy of a held-out row moves to search."""
+        foreign = set(map(id, others))
+        return [unit for unit in self._units([*items, *others]) if foreign.isdisjoint(map(id, unit))]
+
+    def _without_first_of_each_label(self, units: list[Unit]) -> list[Unit]:
+        """Harnesses are told the labels that train has, so it has to keep them all."""
+        firsts = {self.stratum(item): id(unit) for unit in reversed(units) for item in unit}
+        kept = set(firsts.values())
+        return [unit for unit in units if id(unit) not in kept]
 
     def _sample(self, items: Sequence[Item], size: int, split: Split) -> list[Item]:
         """Choose up to `size` items from a split that the data itself provides."""
@@ -269,39 +316,3 @@ def _must_pass(unit: Unit) -> bool:
 
 def _id_number(item: Item) -> int:
     return int(item.id.rpartition("-")[2])
-
-
-def plan_sizes(rows: int, splits: Collection[Split], asked: Mapping[Split, int]) -> dict[Split, int]:
-    """Share rows among splits. A split with no size in `asked` takes its default, as far as the rest allows."""
-    fixed = {split: asked[split] for split in splits if split in asked}
-    defaults = {split: size for split, size in _default_sizes(rows).items() if split in splits}
-    free = {split: size for split, size in defaults.items() if split not in fixed}
-    left = rows - sum(fixed.values())
-    if left < (1 if "search" in free else 0):
-        listed = ", ".join(f"{split} {size}" for split, size in fixed.items())
-        also = ", and search needs some too" if "search" in free else ""
-        raise InputError(f"The sizes ask for {listed}{also}, but there are {rows} rows to cut. Lower them.")
-
-    if (wanted := sum(free.values())) > left:
-        free = {split: size * left // wanted for split, size in free.items()}
-    spare = left - sum(free.values())
-    by_priority: tuple[Split, ...] = ("heldout", "train", "search")
-    if free.get("search") == 0:
-        by_priority = ("search", "heldout", "train")
-    for split in by_priority:
-        if split in free:
-            more = min(spare, DEFAULT_LIMITS[split] - free[split])
-            free[split] += more
-            spare -= more
-    return fixed | free
-
-
-def _default_sizes(rows: int) -> dict[Split, int]:
-    if rows < LARGE:
-        select, heldout = 0, round(0.4 * rows)
-        search = max(round(0.2 * rows), min(50, round(0.6 * (rows - heldout))))
-    else:
-        search, select = min(DEFAULT_LIMITS["search"], rows // 5), min(DEFAULT_LIMITS["select"], rows // 8)
-        heldout = min(DEFAULT_LIMITS["heldout"], round(0.4 * rows))
-    train = min(DEFAULT_LIMITS["train"], rows - search - select - heldout)
-    return {"train": train, "search": search, "select": select, "heldout": heldout}

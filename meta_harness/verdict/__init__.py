@@ -1,7 +1,7 @@
 """Picks the winner, measures it on the held-out items, runs the controls, and replays a sweep.
 
-Start at `conclusion.conclude`. `result` works out the figures from the traces, and `replay` checks
-them again for `reproduce`.
+Start at `conclusion.conclude`. `finalists` chooses the winner, `result` works out the figures from the
+traces, and `replay` checks them again for `reproduce`.
 """
 
-__all__ = ["compare", "conclusion", "regrading", "replay", "reserve"]
+__all__ = ["compare", "conclusion", "finalists", "regrading", "replay", "reserve", "scoring_cost"]

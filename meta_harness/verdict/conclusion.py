@@ -1,29 +1,18 @@
 """Ends a sweep: choose the winner, fix the choice, and only then open the held-out items."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.score_table import ScoreTable, cautious_table
+from meta_harness.archive.score_table import ScoreTable
 from meta_harness.evaluation.session import Session, run_stage
 from meta_harness.records.base import digest
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Pick, Result
-from meta_harness.records.stage import SEARCH, Stage
+from meta_harness.records.stage import Stage
 from meta_harness.verdict import reserve
 from meta_harness.verdict.controls import run_controls
+from meta_harness.verdict.finalists import choose_winner
 from meta_harness.verdict.regrading import regrade_if_outdated
 from meta_harness.verdict.result import result_for
-
-SELECTION_TIME = 0.8
-"""The share of `budget.seconds` by which the finalists must have been compared."""
-
-
-class _Selection(NamedTuple):
-    scores: dict[str, float]
-    stage: str
-    notes: tuple[str, ...] = ()
 
 
 def current_basis(session: Session) -> str:
@@ -67,18 +56,17 @@ async def conclude(session: Session, ended_by: str) -> Result:
     """Pick the winner and verify it. The last pick stands if no candidate has been scored since."""
     archive = session.archive
     baseline = archive.baseline()
-    finalists = archive.eligible()[: session.settings.winner.finalists]
+    finalists = reserve.finalists(archive)
     session.progress.say(f"The search ended on {ended_by}.")
     if not baseline or not finalists:
         return _save(session, _without_winner(baseline, ended_by), ended_by, current_basis(session))
     scored = tuple(c.id for c in archive.candidates() if c.status == "scored")
     pick = archive.pick()
     if not pick or pick.among != scored:
-        selection = await _compare_finalists(session, finalists, baseline)
-        oriented = archive.manifest.direction.oriented
+        selection = await choose_winner(session, finalists, baseline)
         pick = Pick(
             opening=pick.opening + 1 if pick else 1,
-            winner=max(selection.scores, key=lambda name: oriented(selection.scores[name])),
+            winner=selection.winner,
             baseline=baseline.id,
             frontier=tuple(c.id for c in archive.frontier()),
             picked_on=selection.stage,
@@ -128,24 +116,6 @@ async def verify_given(session: Session) -> Result:
     return await verify(session, pick, pick.ended_by, current_basis(session))
 
 
-async def _compare_finalists(
-    session: Session, finalists: Sequence[Candidate], baseline: Candidate
-) -> _Selection:
-    """The best of many search scores is biased upwards, so the finalists run once more."""
-    on_search = {c.id: c.score or 0 for c in finalists}
-    if len(finalists) == 1:
-        return _Selection(on_search, SEARCH)
-    stage = Stage.selection(session.archive.tasks, session.settings.trials)
-    keep_back = reserve.for_heldout(session, baseline, max(finalists, key=lambda c: c.tokens))
-    try:
-        async with session.spending(keep_back, SELECTION_TIME):
-            await run_stage(session, finalists, stage)
-    except CapReached as cap:
-        note = f"{cap} left no room to run the finalists again; the search score chose."
-        return _Selection(on_search, SEARCH, (note,))
-    return _Selection({c.id: cautious_table(session.archive, c, stage).score for c in finalists}, stage.name)
-
-
 async def verify(session: Session, pick: Pick, ended_by: str, basis: str) -> Result:
     """Open the held-out items. The winner and the baseline go first, so a cap cuts off the rest before them."""
     archive, stage = session.archive, Stage.on("heldout", session.settings.trials)
@@ -154,9 +124,12 @@ async def verify(session: Session, pick: Pick, ended_by: str, basis: str) -> Res
     notes = []
     if archive.manifest.size("heldout"):
         try:
-            for group in (pair, others):
-                async with session.spending():
-                    await run_stage(session, group, stage)
+            async with session.spending():
+                await run_stage(session, pair, stage)
+            if others or session.settings.controls:
+                _announce(session, pick)
+            async with session.spending():
+                await run_stage(session, others, stage)
         except CapReached as cap:
             notes.append(f"{cap} cut the held-out stage short; `resume` with a higher cap completes it.")
     lacks = None
@@ -168,6 +141,12 @@ async def verify(session: Session, pick: Pick, ended_by: str, basis: str) -> Res
         update={"controls": controls, "notes": (*notes, *result.notes), "lacks": lacks}
     )
     return _save(session, result, ended_by, basis)
+
+
+def _announce(session: Session, pick: Pick) -> None:
+    """The rest of the frontier and the controls cannot change the verdict, so it need not wait for them."""
+    result = result_for(session.archive, pick)
+    session.progress.say(f"The verdict is in: {result.verdict}. {result.summary}")
 
 
 def _save(session: Session, result: Result, ended_by: str, basis: str) -> Result:

@@ -1,5 +1,6 @@
 """What a running search keeps back for its verdict, going by what its candidates have cost."""
 
+from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.plan import kept_back
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend
@@ -27,14 +28,23 @@ def for_heldout(session: Session, *candidates: Candidate) -> Spend:
     return cost * MARGIN + session.ledger.largest + session.judging.reservation() if cost.calls else cost
 
 
+def finalists(archive: Archive) -> list[Candidate]:
+    """Return those with the best search scores, and all that have had the lead, best first."""
+    best = archive.manifest.settings.winner.finalists
+    ranked = archive.eligible()
+    first_leader = next((c for c in ranked if not c.iteration and any(other.lead for other in ranked)), None)
+    return [c for rank, c in enumerate(ranked) if rank < best or c.lead or c is first_leader]
+
+
 def for_verdict(session: Session) -> Spend:
+    """Any finalist may win, so the held-out items are kept back at the price of the dearest."""
     candidates, manifest = session.archive.candidates(), session.archive.manifest
-    baseline = session.archive.baseline()
-    finalists = session.archive.eligible(candidates)[: session.settings.winner.finalists]
-    if not baseline:
+    if not (baseline := session.archive.baseline()):
         return Spend()
-    dearest = max((baseline, *finalists), key=lambda c: c.tokens)
-    extras = cost_on(session, "select" if manifest.size("select") else "search", *finalists)
+    contenders = finalists(session.archive)
+    dearest = max((baseline, *contenders), key=lambda c: c.tokens)
+    unchecked = [c for c in contenders[: session.settings.winner.finalists] if not c.lead]
+    extras = cost_on(session, "select" if manifest.size("select") else "search", *unchecked)
     extras += cost_on(session, "heldout", *session.archive.frontier(candidates)[1:])
     if session.settings.controls:
         extras += cost_on(session, "search", dearest)

@@ -1,10 +1,10 @@
 """How many items racing saves on simulated sweeps, and how much true score that costs.
 
-    python scripts/benchmarks/racing.py [--sweeps 1000] [--seed 0] [--scenario NAME]...
+    python scripts/benchmarks/racing.py [--sweeps 1000] [--seed 0] [--scenario NAME]... [--method NAME]...
 
 A sweep has 60 candidates and 250 items of difficulty N(0, 1.5). The chance of success is logistic in skill
 minus difficulty. The first skill is -1, and each later one is the best so far plus N(-0.45, 0.45). Every
-method sees the same candidates, outcomes and item orders, and picks its best complete run. The loss is the
+method sees the same candidates, outcomes and seeded orders, and picks its best complete run. The loss is the
 true score of the pick without racing minus that of the method's pick.
 """
 
@@ -12,22 +12,44 @@ import argparse
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from meta_harness.search.racing import HISTORY
 from meta_harness.stats.frontier import frontier
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
+from meta_harness.stats.racing import CHECK_EVERY, Race, Run, disagreement_order, item_order
 
 CANDIDATES = 60
 WINDOWS = (8, 32)
 """How many items may be started past the last checkpoint that was decided."""
 
 Rule = Callable[[Run], object]
-Method = Callable[[Mapping[str, Run], Sequence[Run], Sequence[str]], Rule]
-"""From the rivals, the history and the groups to a rule that is true for a partial run that should stop."""
+"""It is true for a partial run that should stop."""
+
+
+@dataclass(frozen=True)
+class Method:
+    rule: Callable[[Mapping[str, Run], Sequence[Run], Sequence[str]], Rule]
+    """Makes the rule from the rivals, the history and the groups."""
+    asks_disagreements_first: bool = False
+
+    def run(
+        self,
+        complete: Run,
+        shuffled: NDArray[np.int64],
+        rivals: Mapping[str, Run],
+        history: Sequence[Run],
+        groups: Sequence[str] = (),
+    ) -> Run:
+        """Return as much of the complete run as the method would pay for."""
+        recent, order = history[-HISTORY:], shuffled
+        if self.asks_disagreements_first:
+            order = np.array(disagreement_order([len(shuffled)], shuffled.tolist(), recent))
+        return run_until_stopped(complete, order, self.rule(rivals, recent, groups))
 
 
 @dataclass(frozen=True)
@@ -113,9 +135,7 @@ def sweep(world: World, method: Method | None) -> Outcome:
         run = Run((world.draws[number] < chances).astype(np.float64), world.tokens[number])
         if method and points:
             rivals = {name: history[int(name)] for name in frontier(points)}
-            run = run_until_stopped(
-                run, world.orders[number], method(rivals, history, world.scenario.group_names)
-            )
+            run = method.run(run, world.orders[number], rivals, history, world.scenario.group_names)
         history.append(run)
         done = np.count_nonzero(~np.isnan(run.scores))
         started += np.minimum(done - CHECK_EVERY + np.array(WINDOWS), len(chances))
@@ -140,6 +160,14 @@ def run_until_stopped(complete: Run, order: NDArray[np.int64], should_stop: Rule
 
 def race(rivals: Mapping[str, Run], history: Sequence[Run], groups: Sequence[str]) -> Rule:
     return Race([len(history[0].scores)], rivals, history, groups).beaten_by
+
+
+def stop_hopeless(rivals: Mapping[str, Run], history: Sequence[Run], groups: Sequence[str]) -> Rule:
+    return partial(Race([len(history[0].scores)], rivals, history, groups).beaten_by, only_hopeless=True)
+
+
+METHODS = {"hard": Method(race, asks_disagreements_first=True), "hopeless": Method(stop_hopeless)}
+"""`race=true` races hard. So does `race=auto`, except where scoring is cheap."""
 
 
 class Wilcoxon:
@@ -216,23 +244,24 @@ def main() -> None:
     parser.add_argument("--sweeps", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0, help="the first sweep's seed")
     parser.add_argument("--scenario", action="append", choices=SCENARIOS)
+    parser.add_argument("--method", action="append", choices=[*METHODS, "optuna"])
     arguments = parser.parse_args()
-    methods: dict[str, Method] = {"Race": race}
-    if find_spec("optuna"):
-        methods["WilcoxonPruner"] = Wilcoxon()
-    else:
+    methods = {**METHODS, "optuna": Method(Wilcoxon())}
+    chosen = arguments.method or list(methods)
+    if "optuna" in chosen and not find_spec("optuna"):
+        chosen.remove("optuna")
         print("Install the `bench` extra to compare with Optuna's WilcoxonPruner.\n")
     print("| Scenario | Method | Saving | Window 32 | Points lost | Lost on a budget | Leaps stopped |")
     print("| --- " * 7 + "|")
     seeds = range(arguments.seed, arguments.seed + arguments.sweeps)
     for name in arguments.scenario or SCENARIOS:
-        for label, method in methods.items():
-            result = measure(SCENARIOS[name], method, seeds)
+        for label in chosen:
+            result = measure(SCENARIOS[name], methods[label], seeds)
             savings = " | ".join(f"{saving:.2f}" for saving in result.savings)
             loss = f"{result.loss:.2f} ± {result.loss_error:.2f}"
             budget_loss = f"{result.budget_loss:.2f}" if SCENARIOS[name].cost_spread else ""
             print(
-                f"| {name} | {label} | {savings} | {loss} | {budget_loss} | {result.leaps_stopped:.0%} |",
+                f"| {name} | {label} | {savings} | {loss} | {budget_loss} | {result.leaps_stopped:.1%} |",
                 flush=True,
             )
 

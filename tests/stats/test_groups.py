@@ -82,7 +82,7 @@ def test_losing_in_one_group_does_not_stop_a_candidate_but_losing_in_many_does(t
     behind = Run(scores, np.where(np.isnan(scores), np.nan, tokens))
 
     def stopped_by(groups):
-        return Race([200], {"rival": rival}, [], groups).beaten_by(behind, free=free)
+        return Race([200], {"rival": rival}, [], groups).beaten_by(behind, only_hopeless=free)
 
     assert stopped_by([str(item // 16) for item in range(200)]) is None
     assert stopped_by([str(item % 50) for item in range(200)]) == "rival"

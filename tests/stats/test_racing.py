@@ -3,7 +3,8 @@ import pytest
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run, fit_rasch, item_order
+from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
+from meta_harness.stats.rasch import fit_rasch
 from scripts.benchmarks import racing
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -108,12 +109,12 @@ def test_difficulties_are_learned_from_complete_and_stopped_runs() -> None:
 
 
 def test_racing_saves_most_items_of_a_simulated_sweep_and_loses_little() -> None:
-    result = racing.measure(racing.SCENARIOS["standard"], racing.race, range(20))
+    result = racing.measure(racing.SCENARIOS["standard"], racing.METHODS["hard"], range(20))
     assert result.savings[0] > 3.2
     assert result.loss < 1
 
 
 def test_racing_keeps_the_cheap_end_of_a_simulated_frontier() -> None:
-    result = racing.measure(racing.SCENARIOS["costs"], racing.race, range(8))
+    result = racing.measure(racing.SCENARIOS["costs"], racing.METHODS["hard"], range(8))
     assert result.savings[0] > 1.5
     assert result.budget_loss < 2

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS
 from meta_harness.tasks.loading import load_task
-from meta_harness.tasks.splitting import plan_sizes
+from meta_harness.tasks.split_sizes import plan_sizes
 
 
 def sizes(task):
@@ -21,7 +21,16 @@ def inputs(task):
 
 @pytest.mark.parametrize(
     ("count", "expected"),
-    [(1, [0, 1, 0, 0]), (10, [2, 4, 0, 4]), (240, [94, 50, 0, 96]), (4000, [2000, 250, 250, 500])],
+    [
+        (1, [0, 1, 0, 0]),
+        (10, [2, 4, 0, 4]),
+        (100, [24, 36, 0, 40]),
+        (150, [20, 50, 20, 60]),
+        (240, [63, 50, 31, 96]),
+        (500, [117, 117, 66, 200]),
+        (1000, [238, 237, 125, 400]),
+        (4000, [2000, 500, 250, 500]),
+    ],
 )
 def test_default_sizes_follow_the_amount_of_data(write, rows, count, expected):
     task = load_task(write({"d.csv": rows(count)}))
@@ -99,7 +108,7 @@ def test_equal_inputs_and_groups_never_straddle_splits(write, seed):
 def test_given_splits_are_sampled_by_label_and_search_is_cut_from_train(write, rows):
     files = {"d/train.csv": rows(100), "d/test.csv": rows(80, stem="test")}
     task = load_task(write(files, data="d"), sizes={"search": 20, "heldout": 8})
-    assert sizes(task) == [80, 20, 0, 8]
+    assert sizes(task) == [60, 20, 20, 8]
     assert Counter(item.target for item in task.splits["heldout"]) == dict.fromkeys("abcd", 2)
     assert all(text.startswith("message") for text in inputs(task)["search"])
 

@@ -1,0 +1,95 @@
+"""Chooses the winner among the finalists, on items or trials that the search has not used."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.score_table import ScoreTable, cautious_table
+from meta_harness.evaluation.session import Session, run_stage
+from meta_harness.records.candidate import Candidate
+from meta_harness.records.errors import CapReached
+from meta_harness.records.stage import SEARCH, Stage
+from meta_harness.stats.selection import cheaper_equal, is_close
+from meta_harness.verdict import reserve
+from meta_harness.verdict.scoring_cost import can_spare_trials
+
+SELECTION_TIME = 0.8
+"""The share of `budget.seconds` by which the finalists must have been compared."""
+
+Tables = Mapping[str, ScoreTable]
+
+
+class Selection(NamedTuple):
+    winner: str
+    scores: dict[str, float]
+    stage: str
+    notes: tuple[str, ...] = ()
+
+
+async def tables_on(session: Session, candidates: Sequence[Candidate], stage: Stage) -> Tables:
+    """Score the candidates on whatever they lack of the stage, and return their tables by id."""
+    archive = session.archive
+    if lacking := [c for c in candidates if not ScoreTable.read(archive, c, stage).complete]:
+        await run_stage(session, lacking, stage)
+    return {c.id: cautious_table(archive, c, stage) for c in candidates}
+
+
+def needs_more_trials(ours: ScoreTable, theirs: ScoreTable) -> bool:
+    """Whether two candidates are close although they differ on some items, so that noise may decide."""
+    differ = any(one.score != other.score for one, other in ours.pairs(theirs))
+    return differ and is_close(ours.gain_over(theirs))
+
+
+async def choose_winner(session: Session, finalists: Sequence[Candidate], baseline: Candidate) -> Selection:
+    """The best of many search scores is biased upwards, so the finalists run once more. They come best first."""
+    archive = session.archive
+    leader = archive.leader(finalists) or finalists[0]
+    on_search = Selection(leader.id, {c.id: c.score or 0 for c in finalists}, SEARCH)
+    if len(finalists) == 1:
+        return on_search
+    stage = Stage.selection(archive.tasks, session.settings.trials)
+    keep_back = reserve.for_heldout(session, baseline, max(finalists, key=lambda c: c.tokens))
+    try:
+        async with session.spending(keep_back, SELECTION_TIME):
+            tables = await tables_on(session, finalists, stage)
+    except CapReached as cap:
+        chooser = "the last lead that held chose" if leader.lead else "the search score chose"
+        return on_search._replace(notes=(f"{cap} left no room to run the finalists again; {chooser}.",))
+    scores = {name: table.score for name, table in tables.items()}
+
+    top = tables[_best(archive, tables)]
+    close = [c for c in finalists if is_close(tables[c.id].gain_over(top))]
+    is_open = any(needs_more_trials(tables[c.id], top) for c in close)
+    if is_open and can_spare_trials(session, leader, archive.next_iteration()):
+        with suppress(CapReached):
+            async with session.spending(keep_back, SELECTION_TIME):
+                tables = await tables_on(session, close, stage.doubled())
+            scores |= {name: table.score for name, table in tables.items()}
+
+    selection = Selection(_best(archive, tables), scores, stage.name)
+    return _preferring_cheaper(archive, selection, tables, baseline) if stage.name == "select" else selection
+
+
+def _best(archive: Archive, tables: Tables) -> str:
+    return max(tables, key=lambda name: archive.manifest.direction.oriented(tables[name].score))
+
+
+def _preferring_cheaper(
+    archive: Archive, selection: Selection, tables: Tables, baseline: Candidate
+) -> Selection:
+    """Only a finalist that beat the baseline on the search items is preferred, or there might be no gain to test."""
+    top = archive.find(selection.winner)
+    if not top.tokens_per_item:
+        return selection
+    is_better = archive.manifest.direction.is_better
+    improved = [c for c in map(archive.find, tables) if is_better(c.score or 0, baseline.score or 0)]
+    shares = {c.id: (c.tokens_per_item or 0) / top.tokens_per_item for c in improved}
+    behind = {name: tables[name].gain_over(tables[top.id]) for name in shares}
+    if not (cheaper := cheaper_equal(behind, shares)):
+        return selection
+    note = (
+        f"{cheaper} was preferred to {top.id}, because it uses {shares[cheaper]:.0%} of the tokens and the select "
+        f"items cannot tell them apart: it stood at {behind[cheaper]}."
+    )
+    return selection._replace(winner=cheaper, notes=(note,))
