@@ -57,7 +57,7 @@ def open_sweep(folder, tasks, inherited=None, **settings):
     return closing(Writer(folder))
 
 
-def write_scores(sweep, name, split, scores, task="task"):
+def write_scores(sweep, name, split, scores, task="task", trial=0):
     """Each score is a number, UNSCORED for a scorer's fault, or None for an item that never ran."""
     with closing(TraceWriter(sweep.trace(sweep.find(name), task, split))) as trace:
         for number, score in enumerate(scores):
@@ -65,7 +65,7 @@ def write_scores(sweep, name, split, scores, task="task"):
             if score == UNSCORED:
                 trace.write(Unscored(item=item, fault="scorer", reason="it broke"))
             elif score is not None:
-                trace.write(Scored(item=item, score=score, answer=str(score), target="a"))
+                trace.write(Scored(item=item, trial=trial, score=score, answer=str(score), target="a"))
 
 
 def add_scored(sweep, name, scores, **figures):

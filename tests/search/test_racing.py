@@ -2,6 +2,10 @@ import random
 
 import pytest
 
+from meta_harness.archive.item_orders import read_order
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.score_table import ScoreTable
+from meta_harness.archive.view import Restricted
 from tests.support.lab import asking, drafting, harness_source, knows_when_told, with_proposer
 from tests.support.provider import Say
 
@@ -11,6 +15,7 @@ DRAFTS = {"dearer": asking("with many more words than before"), "cheaper": "retu
 def race(lab, task, start, drafts, model=knows_when_told, **settings):
     sources = {name: harness_source(solve) for name, solve in drafts.items()}
     lab.provider.script = with_proposer(drafting(lambda n: sources), model)
+    settings = {"race": True} | settings
     return lab.optimize(
         task, start, "stop.perfect=false", iterations=1, controls=False, winner={"finalists": 1}, **settings
     )
@@ -41,6 +46,39 @@ def test_a_candidate_that_costs_nothing_is_stopped_only_when_it_is_surely_worse(
     sweep = race(lab, task, start, {"far": wrong_on_every(2), "near": wrong_on_every(48)})
 
     assert sweep.candidates.status.tolist() == ["scored", "stopped", near]
+
+
+def test_by_default_a_near_loser_is_stopped_only_where_scoring_is_dear(lab):
+    def model(seen):
+        is_missed = "more" in seen.prompt and int(seen.last.split()[-1][:-1]) % 32 == 0
+        return "no" if is_missed else knows_when_told(seen)
+
+    task, start = lab.task(search=96, heldout=0), lab.harness("careful", asking("carefully"))
+    drafts = {"near": asking("more carefully"), "hopeless": DRAFTS["dearer"]}
+    high_price = {"model.price.input": 900, "model.price.output": 900, "budget.usd": 999}
+
+    cheap = race(lab, task, start, drafts, model, race="auto")
+    dear = race(lab, task, start, drafts, model, race="auto", **high_price)
+
+    statuses = [dict(zip(s.candidates.name, s.candidates.status, strict=True)) for s in (cheap, dear)]
+    assert [(s["near"], s["hopeless"]) for s in statuses] == [("scored", "stopped"), ("stopped", "stopped")]
+
+
+def test_a_stopped_candidates_order_is_kept_in_private_and_reproduces(lab):
+    task = lab.task(search=48, heldout=0)
+    starts = [lab.harness("relay"), lab.harness("careful", asking("carefully"))]
+
+    sweep = race(lab, task, starts, {"dearer": DRAFTS["dearer"]})
+
+    archive = Archive(sweep.path)
+    stopped = archive.find("dearer")
+    order = read_order(archive, stopped)
+    items = archive.tasks[0].splits["search"]
+    assert {items[number].target for number in order[3:16]} == {"green", "blue"}
+    assert (stopped.status, stopped.items) == ("stopped", 8)
+    assert set(order[:8]) <= ScoreTable.on(archive, stopped, "search").rows.keys()
+    assert not any("order" in name for name in Restricted(sweep.path).files())
+    assert lab.json("reproduce", sweep.path)["reproduced"]
 
 
 def test_the_order_of_replies_and_the_concurrency_change_nothing(lab):

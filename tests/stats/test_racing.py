@@ -3,9 +3,9 @@ import pytest
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
+from meta_harness.stats.racing import CHECK_EVERY, Race, Run, disagreement_order, item_order
 from meta_harness.stats.rasch import fit_rasch
-from scripts.benchmarks import racing
+from scripts.benchmarks import racing, racing_replay
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -42,6 +42,43 @@ def test_the_order_is_a_permutation_fixed_by_seed_and_batch() -> None:
 def test_every_prefix_of_the_order_has_its_share_of_each_task() -> None:
     from_small = np.cumsum(np.array(item_order([20, 60], seed=0, batch=0)) < 20)
     assert np.abs(from_small - np.arange(1, 81) / 4).max() <= 1
+
+
+def test_items_on_which_earlier_runs_disagreed_come_first_after_three_random_ones() -> None:
+    disputed = np.arange(50) % 5 == 1
+    history = [run(STRONG & ~(disputed & (number % 2 == 0))) for number in range(6)]
+    shuffled = item_order([50], seed=0, batch=1)
+
+    order = disagreement_order([50], shuffled, history)
+
+    assert sorted(order) == list(range(50)) and order[:3] == shuffled[:3]
+    rest = [item for item in shuffled[3:] if disputed[item]]
+    assert order[3 : 3 + len(rest)] == rest
+    assert disagreement_order([50], shuffled, history[:1]) == shuffled
+
+
+def test_the_order_by_disagreement_keeps_each_tasks_share_on_any_scale() -> None:
+    rng = np.random.default_rng(0)
+    history = [run([*np.ones(20), *rng.normal(0, 1e6, 60)]) for _ in range(4)]
+    order = disagreement_order([20, 0, 60], item_order([20, 0, 60], seed=0, batch=0), history)
+    assert np.abs(np.cumsum(np.array(order) < 20) - np.arange(1, 81) / 4).max() <= 1
+
+
+def test_a_candidate_that_is_a_little_behind_is_not_hopeless() -> None:
+    race = Race([50], {"best": run(STRONG)}, [])
+    behind = first(40, run(STRONG & (np.arange(50) > 2)))
+    assert race.beaten_by(behind) == "best"
+    assert race.beaten_by(behind, only_hopeless=True) is None
+    assert race.beaten_by(first(16, run(WEAK)), only_hopeless=True) == "best"
+
+
+def test_asking_disagreements_first_saves_items_where_most_are_solved_by_all_or_none() -> None:
+    rng = np.random.default_rng(0)
+    results = 1.0 * (rng.random((40, 300)) < expit(rng.normal(0, 0.5, (40, 1)) - rng.normal(0, 6, 300)))
+    ordered, shuffled = (
+        racing_replay.replay(results, racing_replay.REPLAYED[name], 2) for name in ("hard", "hard-shuffled")
+    )
+    assert ordered.saving > 1.2 * shuffled.saving
 
 
 def test_a_clearly_weaker_candidate_stops_at_the_first_checkpoint() -> None:

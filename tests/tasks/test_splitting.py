@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS
 from meta_harness.tasks.loading import load_task
+from meta_harness.tasks.row_history import RowHistory, placed_items
 from meta_harness.tasks.split_sizes import plan_sizes
 
 
@@ -36,6 +37,45 @@ def test_default_sizes_follow_the_amount_of_data(write, rows, count, expected):
     task = load_task(write({"d.csv": rows(count)}))
     assert sizes(task) == expected
     assert any("rows are not used" in note for note in task.notes) == (sum(expected) < count)
+
+
+@pytest.mark.parametrize("count", [150, 500, 1200, 3500])
+def test_topping_up_select_and_search_moves_no_heldout_row(write, rows, count, monkeypatch):
+    folder = write({"d.csv": rows(count)})
+    topped_up = load_task(folder)
+    with monkeypatch.context() as patch:
+        patch.setattr("meta_harness.tasks.splitting.Splitter._top_up", lambda *arguments, **options: None)
+        first_cut = load_task(folder)
+
+    assert sizes(topped_up) != sizes(first_cut)
+    assert topped_up.splits["heldout"] == first_cut.splits["heldout"]
+    for earlier in (first_cut, topped_up):
+        history = RowHistory(tuple(placed_items([earlier])), keeps_ids=True)
+        assert load_task(folder, history=history).splits == earlier.splits
+
+
+def test_a_large_search_file_gives_its_spare_rows_and_keeps_them_in_place_later(write, rows):
+    folder = write({"d/train.csv": rows(200), "d/val.csv": rows(900, stem="val")}, data="d")
+    task = load_task(folder)
+    assert sizes(task) == [200, 500, 250, 0]
+    history = RowHistory(tuple(placed_items([task])), keeps_ids=True)
+    assert load_task(folder, history=history, seed=1).splits == task.splits
+
+
+def test_sizes_that_are_asked_for_are_not_topped_up(write, rows):
+    folder = write({"d.csv": rows(500)})
+    assert sizes(load_task(folder, sizes={"select": 0, "search": 100})) == [200, 100, 0, 200]
+    assert sizes(load_task(folder, sizes={"train": 200})) == [200, 100, 0, 200]
+
+
+def test_search_does_not_grow_where_items_are_long(write, rows):
+    assert sizes(load_task(write({"d.csv": rows(500, stem="word " * 500)}))) == [134, 100, 66, 200]
+
+
+def test_train_keeps_a_row_of_every_label_when_it_gives_rows_to_select(write):
+    body = [[f"message {n}", f"label {n % 40}"] for n in range(240)]
+    task = load_task(write({"d.csv": [["text", "team"], *body]}))
+    assert task.splits["select"] and len({item.target for item in task.splits["train"]}) == 40
 
 
 @settings(derandomize=True, database=None)
