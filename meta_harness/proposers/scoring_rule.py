@@ -20,7 +20,17 @@ HARMLESS = frozenset({"", "0", "1", "0 0", "1 0", "true", "false", "none"})
 """Scores, which any rule may name."""
 
 
+_RULES: dict[str, str] = {}
+"""By the task's grading hash. Checking a docstring reads every row, which is too slow to do for each brief."""
+
+
 def scoring_rule(task: Task) -> str:
+    if task.grading_hash not in _RULES:
+        _RULES[task.grading_hash] = _rule(task)
+    return _RULES[task.grading_hash]
+
+
+def _rule(task: Task) -> str:
     spec = task.spec
     if ".py:" in spec.scorer:
         rule = _docstring(task)

@@ -103,6 +103,41 @@ def test_two_iterations_with_a_kill_in_the_second(lab, kind, sandbox):
     print(events(transcript, "log")[0]["data"])
 
 
+def test_handing_in_ends_an_iteration_and_the_next_one_starts_the_same(lab, kind):
+    def script(seen):
+        if not proposes(seen):
+            return knows_when_told(seen)
+        name = "careful" + re.search(r"This is iteration (\d)", seen.prompt)[1]
+        if not seen.turn:
+            return Say(calls=[write(kind, f"drafts/{name}/harness.py", harness_source(asking(name)))])
+        return Say(calls=[shell(kind, f"./hand-in drafts/{name} --hypothesis Care. --notes {name}")])
+
+    lab.provider.script = script
+
+    lab.cli(*running(lab, kind, "iterations=2", "proposer.parallel=1"))
+
+    assert turns(lab) == [0, 1, 0, 1]
+    assert Path("sweep/proposer/notes.md").read_text() == "careful1\ncareful2\n"
+    first, second = (seen for seen in lab.provider.seen if proposes(seen) and not seen.turn)
+    if kind == "claude_code":
+        assert (first.body["tools"], first.body["system"]) == (second.body["tools"], second.body["system"])
+        assert (
+            "## How to work" in first.body["system"][-1]["text"]
+            and "cache_control" in first.body["system"][-1]
+        )
+    else:
+        assert first.prompt.partition("# This iteration")[0] == second.prompt.partition("# This iteration")[0]
+
+
+def test_a_brief_of_ones_own_needs_no_unchanging_start(lab, kind):
+    lab.provider.script = proposing(kind)
+    (lab.folder / "brief.j2").write_text("This is iteration {{ iteration }}.")
+
+    lab.cli(*running(lab, kind, "iterations=1", "--brief", "brief.j2"))
+
+    assert [candidate["name"] for candidate in lab.json("list", "sweep")] == ["relay", "please"]
+
+
 def test_a_provider_that_wants_payment_is_a_failure_and_no_other_model_is_tried(lab, kind):
     lab.provider.script = lambda seen: Refuse(402, "no credit") if proposes(seen) else "red"
 

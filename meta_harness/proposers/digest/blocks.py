@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from meta_harness.records.base import Files
 
@@ -27,8 +28,13 @@ def block_outlines(blocks: Files, harnesses: Iterable[Files]) -> dict[str, list[
 
 def _modules(blocks: Files) -> dict[str, ast.Module]:
     return {
-        name[:-3]: ast.parse(code) for name, code in blocks.items() if name.endswith(".py") and name[0] != "_"
+        name[:-3]: _parsed(code) for name, code in blocks.items() if name.endswith(".py") and name[0] != "_"
     }
+
+
+@lru_cache(64)
+def _parsed(code: bytes) -> ast.Module:
+    return ast.parse(code)
 
 
 def _outline(body: list[ast.stmt], owner: str = "") -> Iterator[str]:
