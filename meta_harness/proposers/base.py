@@ -75,6 +75,11 @@ def try_command_of(proposer: Proposer) -> str:
     return str(getattr(proposer, "try_command", ""))
 
 
+def brief_template_of(proposer: Proposer) -> str:
+    """A proposer that is not a coding agent names another of the bundled templates as `brief_template`."""
+    return str(getattr(proposer, "brief_template", "brief"))
+
+
 def needs_view(proposer: Proposer) -> bool:
     """A proposer that reads no file of the archive sets `needs_view = False`, and no copy is made for it."""
     return bool(getattr(proposer, "needs_view", True))
@@ -92,8 +97,9 @@ class LimitReached(Exception):
         return f"The proposer reached {self}; its drafts are taken as they stand."
 
 
-def require_affordable(assignment: Assignment, request: Request) -> None:
-    if _spare_dollars(assignment, request) < 0:
+def require_affordable(assignment: Assignment, request: Request, at_once: int = 1) -> None:
+    """`at_once` is how many such requests may be in flight together."""
+    if _spare_dollars(assignment, request, at_once) < 0:
         raise LimitReached(f"proposer.usd={assignment.allowance:.2f}")
 
 
@@ -101,12 +107,12 @@ def is_near_limit(assignment: Assignment, request: Request, turns_left: int) -> 
     return turns_left <= LAST_TURNS or _spare_dollars(assignment, request) < (assignment.allowance or 0) / 5
 
 
-def _spare_dollars(assignment: Assignment, request: Request) -> float:
+def _spare_dollars(assignment: Assignment, request: Request, at_once: int = 1) -> float:
     """What would be left of the allowance if this request cost the most that it can."""
     if assignment.allowance is None or not assignment.meter:
         return inf
     most = assignment.meter.at_most(request, assignment.recorder.counted_prefix(request))
-    return assignment.allowance - assignment.recorder.used.usd - most.usd
+    return assignment.allowance - assignment.recorder.used.usd - at_once * most.usd
 
 
 def refusal(rejection: Rejected) -> MetaHarnessError:

@@ -69,10 +69,12 @@ def check_template(path: Path) -> bytes:
     return source.encode()
 
 
-def write_brief(archive: Archive, try_command: str, standing: Mapping[str, object]) -> str:
-    """`standing` holds the values that change from one iteration to the next."""
-    own = archive.brief_template()
-    return render(template("brief") if own is None else own, **_facts(archive, try_command), **standing)
+def write_brief(archive: Archive, try_command: str, standing: Mapping[str, object], name: str) -> str:
+    """`standing` holds the values that change from one iteration to the next. `name` is the proposer's template."""
+    facts, own = _facts(archive, try_command), archive.brief_template()
+    if own is not None:
+        return render(own, **facts, **standing)
+    return render(template(name), **facts, **standing, shared=_shared_blocks(facts))
 
 
 def split_brief(brief: str) -> tuple[str, str]:
@@ -82,10 +84,14 @@ def split_brief(brief: str) -> tuple[str, str]:
 
 
 def write_first_brief(archive: Archive, try_command: str, **values: object) -> str:
-    """What a harness is and may do is taken from the search's own brief, so the two cannot drift apart."""
-    facts, brief = _facts(archive, try_command), _compiled(template("brief"))
-    shared = {name: "".join(block(brief.new_context(facts))) for name, block in brief.blocks.items()}
-    return render(template("first"), **facts, **values, shared=shared)
+    facts = _facts(archive, try_command)
+    return render(template("first"), **facts, **values, shared=_shared_blocks(facts))
+
+
+def _shared_blocks(facts: dict[str, Any]) -> dict[str, str]:
+    """Other templates take what a harness is and may do from the agent's brief, so that they cannot drift apart."""
+    brief = _compiled(template("brief"))
+    return {name: "".join(block(brief.new_context(facts))) for name, block in brief.blocks.items()}
 
 
 def _facts(archive: Archive, try_command: str) -> dict[str, Any]:

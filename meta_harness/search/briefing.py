@@ -16,7 +16,13 @@ from meta_harness.workers.executor import all_of
 WORST, BEST, PASSAGE, MOST_CHARACTERS = 12, 3, 800, 40_000
 
 
-def brief_for(archive: Archive, start: IterationStart, workspace: str = "", try_command: str = "") -> str:
+def brief_for(
+    archive: Archive,
+    start: IterationStart,
+    workspace: str = "",
+    try_command: str = "",
+    template_name: str = "brief",
+) -> str:
     seen = set(start.seen)
     candidates = [candidate for candidate in archive.candidates() if candidate.id in seen]
     standing = {
@@ -28,7 +34,7 @@ def brief_for(archive: Archive, start: IterationStart, workspace: str = "", try_
         "workspace": workspace,
         **digest_values(archive, candidates, start.notes),
     }
-    return write_brief(archive, try_command, standing)
+    return write_brief(archive, try_command, standing, template_name)
 
 
 async def write_summaries(session: Session) -> None:

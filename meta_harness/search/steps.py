@@ -6,7 +6,7 @@ from pathlib import Path
 
 from meta_harness.evaluation import plan
 from meta_harness.evaluation.session import Session
-from meta_harness.proposers.base import Proposer, needs_view, try_command_of
+from meta_harness.proposers.base import Proposer, brief_template_of, needs_view, try_command_of
 from meta_harness.proposers.focus import choose_focus
 from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.candidate import Candidate, Proposal
@@ -169,20 +169,30 @@ class Search:
         if self._session.settings.feedback == "summaries":
             async with self._spending():
                 await write_summaries(self._session)
-        taken = [other.start.focus for other in others]
         start = IterationStart(
             number=number,
             proposer=self._session.settings.proposer.title,
             seen=tuple(candidate.id for candidate in seen),
             finished=tuple(n for n in self._archive.finished_iterations() if n not in unseen),
-            focus="" if self._works_alone() else choose_focus(self._archive, seen, taken),
+            focus="" if self._works_alone() else self._focus(number, seen),
             others=tuple(line for other in others for line in other.activity()),
             notes=self._archive.proposer_notes(),
         )
         self._archive.forget_start(number)
-        brief = brief_for(self._archive, start, try_command=try_command_of(self._proposer))
+        brief = brief_for(
+            self._archive,
+            start,
+            try_command=try_command_of(self._proposer),
+            template_name=brief_template_of(self._proposer),
+        )
         self._archive.begin_iteration(start, brief)
         return start
+
+    def _focus(self, number: int, seen: Sequence[Candidate]) -> str:
+        """A proposer that decides by itself what to work on says so through `own_focus`."""
+        if own_focus := getattr(self._proposer, "own_focus", None):
+            return str(own_focus(self._archive, seen, number))
+        return choose_focus(self._archive, seen, [other.start.focus for other in self.in_flight.iterations])
 
     def _free_workspace(self) -> Workspace:
         """Workspaces are used again, so that each file of the archive is copied once into each."""

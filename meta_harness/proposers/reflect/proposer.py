@@ -1,0 +1,113 @@
+"""The proposer that shows a model one parent with its failures, and applies the edits in its reply."""
+
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from meta_harness.archive.narrative import clipped
+from meta_harness.archive.reader import Archive
+from meta_harness.proposers.base import Assignment, LimitReached, refusal, require_affordable
+from meta_harness.proposers.brief import render, split_brief, template
+from meta_harness.proposers.digest.failures import failures_of, failures_text
+from meta_harness.proposers.digest.ideas import standing
+from meta_harness.proposers.digest.source import source_listing
+from meta_harness.proposers.reflect.edits import proposal_from
+from meta_harness.proposers.reflect.parents import draw_parents
+from meta_harness.records.calls import Message, Reply, Request
+from meta_harness.records.candidate import Candidate, Proposal
+from meta_harness.records.errors import Rejected
+from meta_harness.records.settings import Settings
+from meta_harness.workers.executor import all_of
+
+LONGEST_SOURCE, SHORT_EVIDENCE, MOST_GROUPS = 60_000, 1500, 4
+
+
+@dataclass(frozen=True)
+class Target:
+    """What one proposal is to improve."""
+
+    parent: Candidate
+    failure: str
+    """The title of one of the parent's groups of failures. It is empty if there are none to show."""
+
+    def __str__(self) -> str:
+        return f"Improve {self.parent.id}" + (f" where {self.failure}." if self.failure else ".")
+
+
+class Reflect:
+    needs_view = False
+    brief_template = "reflect"
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def check(self, starting: Sequence[Proposal]) -> None:
+        """Any starting harness will do."""
+
+    def own_focus(self, archive: Archive, seen: Sequence[Candidate], iteration: int) -> str:
+        return " ".join(map(str, self._targets(archive, seen, iteration)))
+
+    async def propose(self, assignment: Assignment) -> None:
+        targets = self._targets(assignment.archive, assignment.ranked, assignment.iteration)
+        assignment.progress.working(assignment.label, 0, len(targets))
+        try:
+            await all_of(self._propose(assignment, target, place) for place, target in enumerate(targets, 1))
+        except LimitReached as limit:
+            assignment.recorder.write(limit.event)
+            assignment.progress.say(limit.notice)
+        finally:
+            assignment.progress.finished(assignment.label)
+
+    def _targets(self, archive: Archive, seen: Sequence[Candidate], iteration: int) -> list[Target]:
+        """Successive proposals take a parent's largest groups of failures in turn, so that they differ."""
+        count, rng = self._settings.proposals, random.Random(f"{self._settings.seed}/{iteration}")
+        targets = []
+        for turn, parent in enumerate(
+            draw_parents(archive, archive.ranked(seen), count, rng), (iteration - 1) * count
+        ):
+            groups = failures_of(archive, parent).groups[:MOST_GROUPS]
+            targets.append(Target(parent, groups[turn % len(groups)].title if groups else ""))
+        return targets
+
+    async def _propose(self, assignment: Assignment, target: Target, place: int) -> None:
+        reply = await self._ask(assignment, target, place)
+        proposal = proposal_from(reply.text, target.parent.id, assignment.archive.harness(target.parent))
+        if reply.stop_reason == "max_tokens":
+            proposal = replace(
+                proposal, files={}, problem="the reply was cut off at proposer.model.max_tokens"
+            )
+        # Two replies may choose one name, and a resume has to give each the same name again.
+        name = f"{proposal.name[:40]}-{place}" if self._settings.proposals > 1 else proposal.name
+        assignment.hand_in(replace(proposal, name=name))
+
+    async def _ask(self, assignment: Assignment, target: Target, place: int) -> Reply:
+        assert assignment.meter
+        for request in self._requests(assignment, target, place):
+            require_affordable(assignment, request, at_once=self._settings.proposals)
+            try:
+                return await assignment.recorder.call(assignment.meter, request, branch=str(place))
+            except Rejected as error:
+                rejection = error
+                if not rejection.too_long:
+                    break
+        raise refusal(rejection)
+
+    def _requests(self, assignment: Assignment, target: Target, place: int) -> Iterator[Request]:
+        """Yield the whole request, and then a shorter one for a model with a small context."""
+        archive, parent = assignment.archive, target.parent
+        system, this_iteration = split_brief(assignment.brief)
+        evidence = failures_text(archive, parent) or (archive.summary(parent) or b"").decode(errors="replace")
+        for opening, shown in ((this_iteration, evidence), ("", clipped(evidence, SHORT_EVIDENCE))):
+            prompt = render(
+                template("reflect_parent"),
+                parent=parent.id,
+                standing=standing(parent),
+                listing=source_listing(archive.harness(parent), LONGEST_SOURCE),
+                evidence=shown,
+                failure=target.failure,
+                place=place,
+                proposals=self._settings.proposals,
+            )
+            yield Request(
+                messages=(Message(role="user", content=f"{opening}\n{prompt}".strip()),), system=system
+            )
