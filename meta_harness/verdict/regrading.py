@@ -42,4 +42,5 @@ async def _regraded(session: Session, candidate: Candidate) -> Candidate:
     if candidate.status != "scored":
         return candidate
     table = await current_table(session, candidate, Stage.on("search", session.settings.trials))
-    return with_totals(session.archive, candidate, table)
+    # Its lead was decided under the older version too, so it is checked again.
+    return with_totals(session.archive, candidate.model_copy(update={"lead": None}), table)
