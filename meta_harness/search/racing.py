@@ -13,7 +13,7 @@ from meta_harness.archive.score_table import ScoreTable
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.evaluation.session import Session
 from meta_harness.records.candidate import Candidate
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run, disagreement_order, item_order
+from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
 from meta_harness.verdict.scoring_cost import can_spare_trials
 from meta_harness.workers.executor import all_of
 
@@ -69,9 +69,7 @@ class RacePlanner:
         is_cheap = can_spare_trials(self._session, rivals[0], candidate.iteration)
         # A candidate that has begun keeps its order, whatever has been scored since.
         if not is_cheap and not archive.stages(candidate):
-            save_order(
-                archive, candidate, disagreement_order(self._sizes, self._shuffled(candidate), history)
-            )
+            save_order(archive, candidate, race.order(self._shuffled(candidate)))
         # Count a whole iteration, not what has been handed in, so that a resume starts the same items.
         window = window_for(settings.model.concurrency, settings.proposals * settings.trials)
         return RacePlan(self._order(candidate), race, window, only_hopeless=is_cheap)

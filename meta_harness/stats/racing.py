@@ -15,7 +15,7 @@ from meta_harness.stats.rasch import fit_rasch
 CHECK_EVERY = 8
 FIRST_ITEMS = 3
 """A proposal that fails on all of its first few items is invalid, and the rest are not paid for."""
-CHANCE = 0.1
+CHANCE = 0.2
 """A candidate stops when its chance against a rival is below this times the root of the share of items left:
 the less there is to save, the surer the decision has to be."""
 CHEAPER = 0.95
@@ -44,23 +44,6 @@ def item_order(sizes: Sequence[int], seed: int, batch: int) -> list[int]:
     return _interleaved([rng.sample(range(start, end), end - start) for start, end in _bounds(sizes)])
 
 
-def disagreement_order(sizes: Sequence[int], shuffled: Sequence[int], history: Sequence[Run]) -> list[int]:
-    """Reorder `shuffled` so that each task begins with the items on which the earlier runs disagreed most.
-
-    An item that everybody solves, or nobody, says little about a new candidate. The order does not ask who won an
-    item, since following a rival's wins and losses would bias the comparison with it. The first few items stay
-    random, because they decide whether the candidate works at all.
-    """
-    if len(history) < 2:
-        return list(shuffled)
-    scores, first = np.array([run.scores for run in history]), set(shuffled[:FIRST_ITEMS])
-    variance = np.concatenate(
-        [_variances(scores[:, start:end]) for start, end in _bounds(sizes) if start < end]
-    )
-    ranked = sorted(shuffled, key=lambda item: -math.inf if item in first else -variance[item])
-    return _interleaved([[item for item in ranked if start <= item < end] for start, end in _bounds(sizes)])
-
-
 def _variances(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return each item's variance over the runs, with one made-up run that is as varied as the whole task.
 
@@ -70,8 +53,7 @@ def _variances(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     runs = np.count_nonzero(~np.isnan(scores), axis=0) + 1
     squares = np.nansum(centred**2, axis=0) + np.nanmean(centred**2)
     variances: NDArray[np.float64] = squares / runs - (np.nansum(centred, axis=0) / runs) ** 2
-    # Rounding keeps equal variances equal on every machine, so that the seeded order decides between them.
-    return (variances / (float(variances.max()) or 1.0)).round(9)
+    return variances
 
 
 def _bounds(sizes: Sequence[int]) -> list[tuple[int, int]]:
@@ -103,6 +85,7 @@ class Race:
         self._task = np.repeat(np.arange(len(counts)), counts)
         names = groups or [""] * len(self._task)
         # Two tasks may use one name for different groups.
+        self._sizes = sizes
         self._groups = Groups.named(
             [f"{task}/{name}" if name else "" for task, name in zip(self._task, names, strict=True)]
         )
@@ -112,6 +95,7 @@ class Race:
         # Each task is scaled to run from 0 to 1; the weights undo that when the tasks are added up.
         self._floor, self._span = np.empty(counts.sum()), np.empty(counts.sum())
         self._expected = np.empty((len(rivals), counts.sum()))
+        self._runs, self._variance = len(scores), np.empty(counts.sum())
         dispersions = []
         for start, end in pairwise(accumulate(counts, initial=0)):
             block = scores[:, start:end]
@@ -120,16 +104,35 @@ class Race:
             fit = fit_rasch((block - floor) / span)
             self._floor[start:end], self._span[start:end] = floor, span
             self._expected[:, start:end] = fit.expected[: len(rivals)]
+            self._variance[start:end] = _variances((block - floor) / span)
             dispersions.append(fit.dispersion)
         self._dispersion = float(np.average(dispersions, weights=counts))
         self._weight = self._span / self._span.max() / counts[self._task]
         self._scores = (scores[: len(rivals)] - self._floor) / self._span
         self._prior = np.linalg.inv(SKILL_SPREAD**2 + TASK_SPREAD**2 * np.eye(len(counts)))
 
+    def order(self, shuffled: Sequence[int]) -> list[int]:
+        """Reorder the items so that each task begins with those that best tell candidates apart.
+
+        Those are the items on which the earlier runs disagreed, and which are neither easy nor out of reach at the
+        best rival's skill. The order does not ask which items that rival won, since that would bias the comparison
+        with it. The first few items stay random, because they decide whether the candidate works at all.
+        """
+        if not self._rivals or self._runs < 2:
+            return list(shuffled)
+        expected = self._expected[np.argmax(self._scores @ self._weight)]
+        # Rounding keeps equal values equal on every machine, so that the seeded order decides between them.
+        information = (self._variance * expected * (1 - expected)).round(9)
+        information[list(shuffled[:FIRST_ITEMS])] = math.inf
+        ranked = sorted(shuffled, key=lambda item: -information[item])
+        return _interleaved(
+            [[item for item in ranked if start <= item < end] for start, end in _bounds(self._sizes)]
+        )
+
     def beaten_by(self, run: Run, *, only_hopeless: bool = False) -> str | None:
         """Name the rival that will probably keep this run off the frontier, if there is one.
 
-        A run is never stopped by a rival that it has matched on the items so far, nor once it is complete.
+        A run is never stopped by a rival that it is ahead of so far or has lost no item to, nor once it is complete.
         With `only_hopeless`, its 95% interval against the rival must also lie below zero.
         """
         done = ~np.isnan(run.scores)
@@ -141,7 +144,7 @@ class Race:
         groups = self._groups.only(done)
         limit, name = CHANCE * math.sqrt(left), None
         for row, (rival, theirs) in enumerate(self._rivals.items()):
-            if leads[row] > -TINY:
+            if leads[row] > TINY or not (scores < self._scores[row, done]).any():
                 continue
             cheaper = _chance_cheaper(run.tokens[done], theirs.tokens[done], groups, left)
             if cheaper < limit:

@@ -21,7 +21,7 @@ from scipy.special import expit
 
 from meta_harness.search.racing import HISTORY
 from meta_harness.stats.frontier import frontier
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run, disagreement_order, item_order
+from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
 
 CANDIDATES = 60
 WINDOWS = (8, 32)
@@ -31,25 +31,8 @@ Rule = Callable[[Run], object]
 """It is true for a partial run that should stop."""
 
 
-@dataclass(frozen=True)
-class Method:
-    rule: Callable[[Mapping[str, Run], Sequence[Run], Sequence[str]], Rule]
-    """Makes the rule from the rivals, the history and the groups."""
-    asks_disagreements_first: bool = False
-
-    def run(
-        self,
-        complete: Run,
-        shuffled: NDArray[np.int64],
-        rivals: Mapping[str, Run],
-        history: Sequence[Run],
-        groups: Sequence[str] = (),
-    ) -> Run:
-        """Return as much of the complete run as the method would pay for."""
-        recent, order = history[-HISTORY:], shuffled
-        if self.asks_disagreements_first:
-            order = np.array(disagreement_order([len(shuffled)], shuffled.tolist(), recent))
-        return run_until_stopped(complete, order, self.rule(rivals, recent, groups))
+Method = Callable[[Run, Sequence[int], Mapping[str, Run], Sequence[Run], Sequence[str]], Run]
+"""Given a complete run, a seeded order, the rivals, the history and the groups, it returns what it would pay for."""
 
 
 @dataclass(frozen=True)
@@ -135,7 +118,7 @@ def sweep(world: World, method: Method | None) -> Outcome:
         run = Run((world.draws[number] < chances).astype(np.float64), world.tokens[number])
         if method and points:
             rivals = {name: history[int(name)] for name in frontier(points)}
-            run = method.run(run, world.orders[number], rivals, history, world.scenario.group_names)
+            run = method(run, world.orders[number].tolist(), rivals, history, world.scenario.group_names)
         history.append(run)
         done = np.count_nonzero(~np.isnan(run.scores))
         started += np.minimum(done - CHECK_EVERY + np.array(WINDOWS), len(chances))
@@ -158,15 +141,27 @@ def run_until_stopped(complete: Run, order: NDArray[np.int64], should_stop: Rule
     return complete
 
 
-def race(rivals: Mapping[str, Run], history: Sequence[Run], groups: Sequence[str]) -> Rule:
-    return Race([len(history[0].scores)], rivals, history, groups).beaten_by
+@dataclass(frozen=True)
+class Racing:
+    reorders: bool = False
+    only_hopeless: bool = False
+
+    def __call__(
+        self,
+        complete: Run,
+        shuffled: Sequence[int],
+        rivals: Mapping[str, Run],
+        history: Sequence[Run],
+        groups: Sequence[str] = (),
+    ) -> Run:
+        race = Race([len(shuffled)], rivals, history[-HISTORY:], groups)
+        order = race.order(shuffled) if self.reorders else shuffled
+        return run_until_stopped(
+            complete, np.array(order), partial(race.beaten_by, only_hopeless=self.only_hopeless)
+        )
 
 
-def stop_hopeless(rivals: Mapping[str, Run], history: Sequence[Run], groups: Sequence[str]) -> Rule:
-    return partial(Race([len(history[0].scores)], rivals, history, groups).beaten_by, only_hopeless=True)
-
-
-METHODS = {"hard": Method(race, asks_disagreements_first=True), "hopeless": Method(stop_hopeless)}
+METHODS = {"hard": Racing(reorders=True), "hopeless": Racing(only_hopeless=True)}
 """`race=true` races hard. So does `race=auto`, except where scoring is cheap."""
 
 
@@ -180,9 +175,13 @@ class Wilcoxon:
     def __init__(self) -> None:
         self.decisions: dict[tuple[int, int, int, bool], bool] = {}
 
-    def __call__(self, rivals: Mapping[str, Run], history: Sequence[Run], groups: Sequence[str]) -> Rule:
+    def __call__(
+        self, complete: Run, shuffled: Sequence[int], rivals: Mapping[str, Run], *unused: object
+    ) -> Run:
         best = next(iter(rivals.values()))
-        return lambda run: self.should_stop(run.scores, best.scores)
+        return run_until_stopped(
+            complete, np.array(shuffled), lambda run: self.should_stop(run.scores, best.scores)
+        )
 
     def should_stop(self, scores: NDArray[np.float64], best: NDArray[np.float64]) -> bool:
         seen = scores[~np.isnan(scores)]
@@ -246,7 +245,7 @@ def main() -> None:
     parser.add_argument("--scenario", action="append", choices=SCENARIOS)
     parser.add_argument("--method", action="append", choices=[*METHODS, "optuna"])
     arguments = parser.parse_args()
-    methods = {**METHODS, "optuna": Method(Wilcoxon())}
+    methods: dict[str, Method] = {**METHODS, "optuna": Wilcoxon()}
     chosen = arguments.method or list(methods)
     if "optuna" in chosen and not find_spec("optuna"):
         chosen.remove("optuna")

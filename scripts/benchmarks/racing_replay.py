@@ -18,9 +18,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from meta_harness.stats.racing import Run
-from scripts.benchmarks.racing import METHODS, Method, race
+from scripts.benchmarks.racing import METHODS, Racing
 
-REPLAYED = {**METHODS, "hard-shuffled": Method(race)}
+REPLAYED = {**METHODS, "hard-shuffled": Racing()}
 """The last is the hard rule without its order, which shows what the order adds."""
 
 
@@ -37,20 +37,20 @@ def read_results(path: Path) -> NDArray[np.float64]:
     return np.array([row[1:] for row in rows], dtype=np.float64)
 
 
-def search(scores: NDArray[np.float64], method: Method, rng: np.random.Generator) -> tuple[int, int]:
+def search(scores: NDArray[np.float64], method: Racing, rng: np.random.Generator) -> tuple[int, int]:
     """Race the systems one after another. Return the pick, and how many items were started."""
     items = scores.shape[1]
     history = [Run(scores[0], np.ones(items))]
     pick = 0
     for number in range(1, len(scores)):
         complete = Run(scores[number], np.ones(items))
-        history.append(method.run(complete, rng.permutation(items), {"pick": history[pick]}, history))
+        history.append(method(complete, rng.permutation(items).tolist(), {"pick": history[pick]}, history))
         if history[-1] is complete and scores[number].sum() > scores[pick].sum():
             pick = number
     return pick, sum(int(np.count_nonzero(~np.isnan(run.scores))) for run in history)
 
 
-def replay(results: NDArray[np.float64], method: Method, splits: int) -> Replay:
+def replay(results: NDArray[np.float64], method: Racing, splits: int) -> Replay:
     losses, shares = [], []
     for seed in range(splits):
         rng = np.random.default_rng(seed)

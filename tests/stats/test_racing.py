@@ -3,7 +3,7 @@ import pytest
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run, disagreement_order, item_order
+from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
 from meta_harness.stats.rasch import fit_rasch
 from scripts.benchmarks import racing, racing_replay
 
@@ -49,18 +49,18 @@ def test_items_on_which_earlier_runs_disagreed_come_first_after_three_random_one
     history = [run(STRONG & ~(disputed & (number % 2 == 0))) for number in range(6)]
     shuffled = item_order([50], seed=0, batch=1)
 
-    order = disagreement_order([50], shuffled, history)
+    order = Race([50], {"best": history[1]}, history).order(shuffled)
 
     assert sorted(order) == list(range(50)) and order[:3] == shuffled[:3]
     rest = [item for item in shuffled[3:] if disputed[item]]
     assert order[3 : 3 + len(rest)] == rest
-    assert disagreement_order([50], shuffled, history[:1]) == shuffled
+    assert Race([50], {"best": history[1]}, history[1:2]).order(shuffled) == shuffled
 
 
 def test_the_order_by_disagreement_keeps_each_tasks_share_on_any_scale() -> None:
     rng = np.random.default_rng(0)
     history = [run([*np.ones(20), *rng.normal(0, 1e6, 60)]) for _ in range(4)]
-    order = disagreement_order([20, 0, 60], item_order([20, 0, 60], seed=0, batch=0), history)
+    order = Race([20, 0, 60], {"best": history[0]}, history).order(item_order([20, 0, 60], seed=0, batch=0))
     assert np.abs(np.cumsum(np.array(order) < 20) - np.arange(1, 81) / 4).max() <= 1
 
 
