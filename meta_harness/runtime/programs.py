@@ -6,7 +6,6 @@ import numbers
 import os
 import sys
 from collections.abc import Mapping, Sequence
-from pathlib import PurePosixPath
 from types import SimpleNamespace
 from typing import Any
 
@@ -78,9 +77,9 @@ class ScorerProgram:
 
     def __init__(self, host: Host, folder: str, function: str) -> None:
         file, _, name = function.rpartition(":")
-        path = PurePosixPath(folder, file)
-        sys.path[:0] = [str(path.parent), folder]
-        self._score = getattr(importlib.import_module(path.stem), name)
+        parent, file_name = os.path.split(os.path.normpath(os.path.join(folder, file)))
+        sys.path[:0] = [parent, folder]
+        self._score = getattr(importlib.import_module(os.path.splitext(file_name)[0]), name)
 
     def score(self, answer: str, item: Json) -> Json:
         """Accepts a number, a mapping with `score`, or a tuple of score, feedback and metrics."""

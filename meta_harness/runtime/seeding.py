@@ -1,6 +1,5 @@
 """Seeds `random` and numpy, without importing numpy for a harness that never does."""
 
-import importlib.abc
 import importlib.machinery
 import random
 import sys
@@ -39,7 +38,7 @@ class _SeedingLoader(importlib.machinery.SourceFileLoader):
         _seed_numpy(module)
 
 
-class _SeedOnImport(importlib.abc.MetaPathFinder):
+class _SeedOnImport:
     def find_spec(self, name: str, path: Any, target: Any = None) -> importlib.machinery.ModuleSpec | None:
         spec = importlib.machinery.PathFinder.find_spec(name, path) if name == "numpy.random" else None
         if spec and spec.origin:

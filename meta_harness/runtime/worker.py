@@ -127,7 +127,10 @@ class WorkerProcess:
     def _end(self, number: int) -> None:
         code = children.end(self._items.pop(number))
         children.end_all_but({*self._items.values(), *self._started_by_learning})
-        shutil.rmtree(self._folder(number), ignore_errors=True)
+        try:
+            os.rmdir(self._folder(number))  # Most items write nothing.
+        except OSError:
+            shutil.rmtree(self._folder(number), ignore_errors=True)
         self._control.sendall(EXIT.pack(number, code))
 
     def _do_job(self, *, leaves_nothing: bool = False) -> None:

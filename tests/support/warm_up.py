@@ -2,8 +2,12 @@
 
 import gc
 import importlib
+from contextlib import suppress
 
+from meta_harness import MetaHarnessError
+from meta_harness.api.wiring import working_sandbox
 from meta_harness.records.base import Record
+from meta_harness.sandbox import layout
 from meta_harness.settings.composing import compose
 
 LIBRARIES = (
@@ -30,5 +34,11 @@ def build_validators(record_class):
 for name in (*LIBRARIES, *(f"meta_harness.{module}" for module in OUR_MODULES)):
     importlib.import_module(name)
 build_validators(Record)
+compose({})
 compose({}, proposing=False)
+with suppress(MetaHarnessError):  # The command that needs a sandbox says so itself.
+    working_sandbox("auto")
+# What a sandbox hides depends on the environment, which each command gets anew.
+layout.private_paths.cache_clear()
+layout._implicit.cache_clear()
 gc.freeze()
