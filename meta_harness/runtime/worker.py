@@ -227,7 +227,3 @@ def main() -> None:
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     WorkerProcess(control, channel, sys.argv[5]).serve()
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

@@ -30,6 +30,8 @@ from meta_harness.workers.quota import OverQuota, Quota
 from meta_harness.workers.supervision import ChannelClosed, Supervisor
 
 RUNTIME = "_meta_harness_runtime"
+START = f"import gc; gc.disable(); from {RUNTIME}.worker import main; gc.freeze(); gc.enable(); main()"
+"""The imports make no garbage, so looking for some would only slow each worker's start."""
 ENVIRONMENT = {
     # OpenMP hangs in a forked child if the parent has ever used more than one thread.
     "OMP_NUM_THREADS": "1",
@@ -138,7 +140,7 @@ class LocalWorker:
                 grants.write[0],
             )
             return self._sandbox.spawn(
-                [python, "-m", f"{RUNTIME}.worker", *map(str, arguments)],
+                [python, "-c", START, *map(str, arguments)],
                 grants,
                 stdout=output,
                 stderr=output,
