@@ -9,6 +9,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
 
@@ -30,17 +31,27 @@ OUR_IMPORT = re.compile(rb"^(\s*from )meta_harness\b", re.M)
 PACKAGE_DOCSTRING = b'"""The part of the Meta-Harness optimizer (MIT licence) that runs a harness."""\n'
 
 
-def imported(source: bytes, *, by_call: bool = False) -> set[str]:
+@lru_cache(256)
+def imported(source: bytes, *, by_call: bool = False) -> frozenset[str]:
     """Return the dotted names that source imports, with their parents. `from a import b` counts as `a.b`.
 
     `by_call` adds what is imported through `importlib`.
     """
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError):
-        nodes = list(ast.walk(ast.parse(source)))
+        tree = ast.parse(source)
+        nodes = list(ast.walk(tree) if by_call else _statements(tree))
         names = [name for node in nodes for name in _stated(node)]
         names += [name for node in nodes if by_call and (name := _called_for(node))]
-        return {prefix for name in names for prefix in with_parents(name)}
-    return set()
+        return frozenset(prefix for name in names for prefix in with_parents(name))
+    return frozenset()
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Like `ast.walk` without the expressions, which are most of a tree and hold no import."""
+    yield node
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield from _statements(child)
 
 
 def with_parents(name: str) -> Iterator[str]:
