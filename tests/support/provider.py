@@ -28,6 +28,11 @@ class Seen:
         return "\n".join(map(wire.text_of, self.messages))
 
     @property
+    def system(self):
+        """The system prompt of a request in the Messages format."""
+        return wire.text_of({"content": self.body.get("system", "")})
+
+    @property
     def last(self):
         return wire.text_of(self.messages[-1])
 

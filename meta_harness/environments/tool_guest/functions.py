@@ -1,19 +1,21 @@
 """Tools that are the public functions of a Python file."""
 
-import asyncio
 import functools
 import importlib
 import inspect
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema
 
 from . import Json
 from .outages import ServiceDown, is_outage
+
+if TYPE_CHECKING:
+    import asyncio
 
 _ANYTHING = TypeAdapter[object](Any)
 
@@ -36,7 +38,12 @@ class Functions:
         )
         self._functions = {name: getattr(module, name) for name in getattr(module, "__all__", own)}
         self._binders = {name: binder_for(name, function) for name, function in self._functions.items()}
-        self._runner = asyncio.Runner()
+
+    @functools.cached_property
+    def _runner(self) -> "asyncio.Runner":
+        import asyncio  # Every item loads its tools anew, and few tools need this.
+
+        return asyncio.Runner()
 
     def tools(self) -> list[Json]:
         return [

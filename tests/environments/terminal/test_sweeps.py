@@ -25,7 +25,8 @@ def test_check_shows_that_each_bundled_solution_scores_1_and_doing_nothing_0(lab
 def test_a_sweep_on_the_bundled_tasks_runs_resumes_and_reproduces(lab, system_python):
     proposer = drafting(lambda iteration: {"idle": harness_source("return 'nothing'")})
     lab.provider.script = with_proposer(proposer, knows_the_solutions)
-    process = lab.start("run", "terminal", "--out", "sweep", "iterations=1", "proposals=1", "controls=false")
+    small = ("splits.search=2", "splits.heldout=2", "iterations=1", "proposals=1", "controls=false")
+    process = lab.start("run", "terminal", "--out", "sweep", *small)
     while len(lab.provider.seen) < 7 and process.poll() is None:
         time.sleep(0.005)
     process.kill()
@@ -33,7 +34,7 @@ def test_a_sweep_on_the_bundled_tasks_runs_resumes_and_reproduces(lab, system_py
     lab.cli("resume", "sweep")
     scores = {row["name"]: row["score"] for row in lab.json("list", "sweep")}
     assert scores == {"react": 1, "terminal_agent": 1, "idle": 0}
-    briefs = [seen.prompt for seen in lab.provider.seen if "opus" in seen.body["model"]]
+    briefs = [seen.system + seen.prompt for seen in lab.provider.seen if "opus" in seen.body["model"]]
     assert "shell(command=" in briefs[0]
     assert "reward.txt" not in "".join(
         briefs + [all_text(lab.folder / "sweep" / f) for f in ("tasks", "traces")]

@@ -11,7 +11,7 @@ from tests.support.lab import drafting, harness_source, with_proposer
 from tests.support.provider import Say
 
 LINE = re.compile(r"T(?P<time>\S+) (?P<level>\w+) user=(?P<user>\w+) request=(?P<id>\w+) ms=(?P<ms>\d+)")
-SMALL = ("splits.train=0", "splits.search=2", "splits.heldout=2")
+SMALL = ("splits.train=0", "splits.search=2", "splits.select=2", "splits.heldout=2")
 
 
 def worked_out(question, files):
@@ -87,6 +87,6 @@ def test_a_search_survives_a_kill_and_reproduces_elsewhere(lab):
     moved = (lab.folder / "s").rename("moved")
     assert Sweep(moved).candidates.status.tolist() == ["scored"] * 3
     assert lab.json("reproduce", moved)["reproduced"]
-    assert any("`ctx.tools` maps names" in seen.prompt for seen in lab.provider.seen)
+    assert any("`ctx.tools` maps names" in seen.system for seen in lab.provider.seen)
     shown = [path.name for folder in visible(Archive(moved)) for path in (moved / folder).rglob("*")]
     assert "task.json" in shown and not any(".log" in name for name in shown)
