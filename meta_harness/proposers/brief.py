@@ -27,7 +27,7 @@ VALUES = {
     *("iteration", "iterations", "proposals", "feedback", "race", "limits", "model", "max_tokens", "sign"),
     *("tasks", "conditions", "frontier", "latest", "earlier", "advice", "libraries", "blocks"),
     *("uses_sdk", "embedding", "own_python"),
-    *("workspace", "try_command", "commands", "tuning", "ignored", "outlines"),
+    *("workspace", "try_command", "commands", "tuning", "checks_leads", "ignored", "outlines"),
     *("focus", "others", "leader", "ideas", "notes", "scripts"),
 }
 TRY_SCRIPT = "./try-draft"
@@ -135,6 +135,7 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
         outlines=block_outlines(blocks, starting),
         ignored=SAMPLING if settings.model.kind == "anthropic" else (),
         tuning=plan.tuning(settings, archive.tasks),
+        checks_leads=archive.manifest.size("select") > 0,
         try_command=try_command,
         commands=_commands(try_command),
     )

@@ -52,6 +52,7 @@ class ProposerCommands:
 
     async def hand_in(self, draft: Proposal, hypothesis: str = "", parents: tuple[str, ...] = ()) -> str:
         """`hypothesis` and `parents` replace those in proposal.md. A draft that is refused uses up no place."""
+        iteration = self._assignment.iteration
         known = [*self._seen, *(c for c in self._own if c.name != draft.name)]
         ids = tuple(inspecting.find_among(self._archive, known, parent).id for parent in parents)
         draft = replace(
@@ -59,10 +60,14 @@ class ProposerCommands:
         )
         if problem := await self._assignment.try_draft(draft, CHECK_ONLY) or self._problem(draft, known):
             raise InputError(f"Not handed in. {problem}")
+        earlier = {c.name for c in self._archive.candidates() if c.iteration == iteration and not c.tuned}
         candidate = self._assignment.hand_in(draft)
         if draft.name not in self.handed_in:
             self._own.append(candidate)
             self.handed_in.add(draft.name)
+        if draft.name not in earlier:
+            # It is past any replay, so drafts from before an interruption that it has not repeated count too.
+            self.handed_in |= earlier
         left = self._archive.manifest.settings.proposals - len(self.handed_in)
         rest = f"Hand in {counted(left, 'more draft')}." if left > 0 else "That ends this iteration."
         return f"{HANDED_IN} as {candidate.id}. {rest}"

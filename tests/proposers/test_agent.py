@@ -205,6 +205,16 @@ def test_a_draft_that_was_handed_in_before_an_interruption_counts_once(lab):
     assert (sweep.path / "proposer/notes.md").read_text() == "Once.\n"
 
 
+def test_a_conversation_that_starts_over_counts_the_drafts_of_the_first(lab, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.delitem(tools.ARGUMENTS, "glob")
+        interrupted_after(lab, handing_in("one", harness_source(asking("one"))), 2)
+    calls = handing_in("two", harness_source(asking("two")))
+    lab.provider.script = with_proposer(lambda seen: Refuse(400) if seen.turn else Say(calls=calls))
+
+    assert list(resume("sweep").candidates.name) == ["relay", "one", "two"]
+
+
 def test_results_recorded_under_other_tools_are_not_given_to_new_calls(lab, monkeypatch):
     with monkeypatch.context() as earlier_release:
         earlier_release.delitem(tools.ARGUMENTS, "hand_in")
