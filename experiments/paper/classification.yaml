@@ -7,7 +7,8 @@ model:
   base_url: https://openrouter.ai/api/v1
   key_env: OPENROUTER_API_KEY
   max_tokens: 16000  # It reasons before it answers.
-proposer: claude_code
+proposer: {kind: claude_code, parallel: 1}
+tune: 0
 iterations: 20
 proposals: 2
 budget: {usd: 60}

@@ -3,7 +3,8 @@ tasks: [terminal]  # Give Terminal-Bench 2's 89 task folders with --data.
 harnesses: [react, terminal_agent]
 splits: {train: 4, search: 45, select: 0, heldout: 40}
 model: {kind: anthropic, name: claude-haiku-5-5, max_tokens: 16000}
-proposer: claude_code
+proposer: {kind: claude_code, parallel: 1}
+tune: 0
 iterations: 10
 proposals: 1
 harbor: {environment: docker, variables: [HOME]}

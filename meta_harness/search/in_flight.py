@@ -6,6 +6,7 @@ from collections.abc import Callable, Coroutine
 from types import TracebackType
 
 from meta_harness.records.errors import CapReached
+from meta_harness.records.progress import Progress
 from meta_harness.search.iteration import Iteration
 
 WORTH_WAITING = 0.1
@@ -18,8 +19,9 @@ class InFlight:
     At most `parallel` proposers are at work. As many again may have ended and be waiting for their scores.
     """
 
-    def __init__(self, parallel: int) -> None:
+    def __init__(self, parallel: int, progress: Progress) -> None:
         self.parallel = parallel
+        self._progress = progress
         self._tasks: dict[Iteration, asyncio.Task[None]] = {}
         self._errors: list[BaseException] = []
         self._changed = asyncio.Event()
@@ -87,6 +89,8 @@ class InFlight:
         if is_interrupted:
             for task in tasks:
                 task.cancel()
+        elif tasks:
+            self._progress.say(f"No further iteration begins, and those in flight finish first: {error}")
         await asyncio.gather(*tasks, return_exceptions=True)
         # A cap ends the search in the ordinary way, so it must not hide a failure.
         failures = [failure for failure in self._errors if not isinstance(failure, CapReached)]

@@ -35,7 +35,7 @@ class Search:
     def __init__(self, session: Session, proposer: Proposer, workspace: Path) -> None:
         self.workspace = Workspace(session.archive, workspace)
         """The first proposer's workspace. Those that work beside it get further ones."""
-        self.in_flight = InFlight(plan.parallel(session.settings, session.archive.tasks))
+        self.in_flight = InFlight(plan.parallel(session.settings, session.archive.tasks), session.progress)
         self._session = session
         self._archive = session.archive
         self._proposer = proposer

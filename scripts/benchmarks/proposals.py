@@ -4,6 +4,9 @@ Run from the repository's root: python -m scripts.benchmarks.proposals. GEPA nee
 
 Each contender is a whole process against one loopback server. The models are scripted, so no score is a result.
 A proposal's skill is drawn around its parent's, and an item is solved if the skill exceeds the item's difficulty.
+
+GEPA scores a proposal on all items only if it beats its parent on three, so its speed depends on how many do. It
+runs twice: with every proposal passing, which is the same work as ours, and with that gate as it is by default.
 """
 
 import argparse
@@ -26,7 +29,7 @@ TASK_MODEL, PROPOSER_MODEL = "claude-haiku-5-5", "claude-opus-5-6"
 FIRST_SKILL, STEP, SPREAD, LUCK = 0.3, 0.01, 0.05, 0.15
 
 GEPA = f"""
-import json, anthropic
+import json, sys, anthropic
 from gepa.optimize_anything import EngineConfig, GEPAConfig, ReflectionConfig, optimize_anything
 from gepa.strategies.proposal_sampling import PxNSampling
 from concurrent.futures import ThreadPoolExecutor
@@ -58,7 +61,12 @@ def evaluate(candidate, example):
 def rows(split):
     return [json.loads(line) for line in open(f"task/{{split}}.jsonl")]
 
+class AcceptAll:
+    def should_accept(self, proposal, state):
+        return True
+
 engine = EngineConfig(
+    acceptance_criterion=AcceptAll() if sys.argv[1] == "all" else "strict_improvement",
     max_candidate_proposals={PROPOSALS // IN_FLIGHT}, max_workers={CONCURRENCY}, sampling_strategy=PxNSampling(2, 2)
 )
 optimize_anything(
@@ -131,7 +139,7 @@ def seconds_per_proposal(name: str, arguments: list[str], folder: Path) -> float
         sys.exit(f"{name} made {models.proposals} proposals, and not {PROPOSALS}.\n{done.stderr[-2000:]}")
     calls = sum(seen.body["model"] == TASK_MODEL for seen in provider.answered)
     print(
-        f"{name:28}{elapsed:7.1f} s {elapsed / PROPOSALS:6.2f} s a proposal {calls:6} task calls", flush=True
+        f"{name:30}{elapsed:7.1f} s {elapsed / PROPOSALS:6.2f} s a proposal {calls:6} task calls", flush=True
     )
     return elapsed / PROPOSALS
 
@@ -143,9 +151,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         write_inputs(folder := Path(name))
         if only != "agent":
-            gepa = seconds_per_proposal("GEPA, four a step", ["-c", GEPA], folder)
+            gepa = seconds_per_proposal("GEPA, scoring every proposal", ["-c", GEPA, "all"], folder)
+            gated = seconds_per_proposal("GEPA, with its gate", ["-c", GEPA, "gate"], folder)
             reflect = seconds_per_proposal("reflect, four in flight", ours("reflect", IN_FLIGHT), folder)
-            print(f"Proposals an hour, reflect against GEPA: {gepa / reflect:.2f} x")
+            print(
+                f"Proposals an hour, reflect against GEPA: {gepa / reflect:.2f} x, or {gated / reflect:.2f} x"
+            )
         if only != "gepa":
             one = seconds_per_proposal("agent, one in flight", ours("agent", 1), folder)
             four = seconds_per_proposal("agent, four in flight", ours("agent", IN_FLIGHT), folder)

@@ -24,8 +24,9 @@ def wait_until(condition):
     pytest.fail("it never happened")
 
 
-def test_a_sweep_killed_again_and_again_ends_as_an_unbroken_one(lab):
-    assert Kills(lab, iterations=2).run("killed", random.Random(1), most=4) >= 3
+@pytest.mark.parametrize(("iterations", "parallel"), [(2, 1), (3, 3)])
+def test_a_sweep_killed_again_and_again_ends_as_an_unbroken_one(lab, iterations, parallel):
+    assert Kills(lab, iterations, parallel).run("killed", random.Random(1), most=4) >= 3
 
 
 def command_lines():

@@ -42,7 +42,7 @@ def test_one_call_without_tools_gives_one_proposal(lab):
     assert sweep.result.verdict == "better"
     assert len(asked(lab)) == 2 and not any(seen.body.get("tools") for seen in asked(lab))
     assert all("return self.ctx.model(problem).text" in seen.prompt for seen in asked(lab))
-    assert len({re.search("above all where (.*?) got", seen.prompt)[1] for seen in asked(lab)}) == 2
+    assert len({re.search("above all where `(.*?)`", seen.prompt)[1] for seen in asked(lab)}) == 2
     assert lab.json("reproduce", sweep.path)["reproduced"]
 
 

@@ -22,21 +22,26 @@ def agent(seen):
         for n, w in enumerate(words)
     ]
     turns = [
-        [("shell", {"command": "date +%N; echo noted >> notes/notes.md"}), drafts[0]],
-        [("try_draft", {"name": "d0", "items": 1})],
+        [("shell", {"command": f"date +%N; echo noted {number} >> notes/notes.md"}), drafts[0]],
+        [("try_draft", {"name": "d0", "items": 1}), ("hand_in", {"name": "d0", "hypothesis": "It helps."})],
         [drafts[1]],
     ]
     return Say(calls=turns[seen.turn]) if seen.turn < len(turns) else "Done."
 
 
 class Kills:
-    def __init__(self, lab, iterations):
-        self.lab = lab
+    def __init__(self, lab, iterations, parallel=1):
+        self.lab, self.parallel = lab, parallel
         lab.provider.script, lab.provider.latency = with_proposer(agent, knows_when_told), 0.02
         task = lab.task(train=4, search=20, extra="learning: online\nbatch_size: 2")
         start = lab.harness("relay", learn=LEARN)
         self.command = ["run", task, "--harness", start, f"iterations={iterations}", "budget.usd=1000"]
-        lab.cli(*self.command, "--out", "unbroken")
+        self.command.append(f"proposer.parallel={parallel}")
+        if parallel > 1:
+            self.command.append("race=false")  # A race's rivals depend on which iteration ends first.
+        self.unbroken = lab.folder / f"unbroken-{parallel}"
+        lab.provider.seen = []
+        lab.cli(*self.command, "--out", self.unbroken)
         self.calls = len(lab.provider.seen)
 
     def run(self, name, dice, most):
@@ -56,9 +61,15 @@ class Kills:
             )
             if process.returncode == 0:
                 assert not repeated, "a call was paid for again after its reply had arrived"
-                assert outcome(lab.folder / name) == outcome(lab.folder / "unbroken")
-                assert sum(paid_for(lab.folder / name).values()) == self.calls
+                self._compare(lab.folder / name)
                 return kills
+
+    def _compare(self, folder):
+        if self.parallel > 1:
+            assert outcome_in_any_order(folder) == outcome_in_any_order(self.unbroken)
+        else:
+            assert outcome(folder) == outcome(self.unbroken)
+            assert sum(paid_for(folder).values()) == self.calls
 
     def _wait(self, process, dice):
         calls = max(0, dice.randrange(-self.calls // 20, self.calls // 3))
@@ -82,3 +93,15 @@ def outcome(folder):
     sweep = Sweep(folder)
     notes = (folder / "proposer/notes.md").read_text()
     return sweep.candidates.to_json(), sweep.result.model_dump(exclude={"spent"}), notes
+
+
+def outcome_in_any_order(folder):
+    """With several iterations in flight, the candidates' numbers and the leads that are checked depend on timing."""
+    sweep = Sweep(folder)
+    candidates = sweep.candidates.set_index("id")[
+        ["iteration", "name", "source", "status", "score", "tokens"]
+    ]
+    notes = sorted((folder / "proposer/notes.md").read_text().splitlines())
+    turns = sum(paid_for(folder / "proposer").values())
+    verdict = sweep.result.model_dump(include={"gain", "interval", "verdict"})
+    return sorted(candidates.values.tolist()), verdict, notes, turns
