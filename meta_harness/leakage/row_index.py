@@ -41,7 +41,9 @@ class RowIndex:
         self.items = [item for _, item in distinct.values()]
         self.inputs = CopyIndex(list(distinct), list(allowed))
         self.digests = HashIndex([item.input for item in self.items])
-        self.identifiers = IdentifierIndex([item.input for item in self.items], list(dict.fromkeys(texts)))
+        self.identifiers = IdentifierIndex(
+            [item.input for item in self.items], distinct, list(dict.fromkeys(texts))
+        )
 
     def share(self, numbers: Iterable[int]) -> float:
         """Return the largest share of any one task that these items make up, so a big task hides no small one."""
@@ -156,6 +158,8 @@ def _hash_tokens(folded: bytes) -> Iterator[bytes]:
 SHORTEST_IDENTIFIER = 4
 ANSWER_DISTANCE = 60
 """The most bytes between a key and its answer, which is about one row of a table."""
+FEW_FIELDS, FEW_LETTERS = 500, 2_000_000
+"""Up to these sizes of a document and of the inputs, searching the inputs for each field is quick."""
 _COMPOUND = re.compile(rb"[0-9a-z]+(?:[-_/.:@][0-9a-z]+)*")
 _CONNECTORS = b"-_/.:@"
 
@@ -166,14 +170,32 @@ class IdentifierIndex:
     Only tokens with a digit count. A rare word that points to a label is an honest keyword.
     """
 
-    def __init__(self, inputs: Sequence[str], permitted: Sequence[str]) -> None:
-        tokens = list(map(_identifiers_in, inputs))
-        counts = Counter(token for own in (*tokens, *map(_identifiers_in, permitted)) for token in own)
-        self._owners = {token: n for n, own in enumerate(tokens) for token in own if counts[token] == 1}
-        self._lengths = list(set(map(len, self._owners)))
+    def __init__(self, inputs: Sequence[str], letters: Iterable[bytes], permitted: Sequence[str]) -> None:
+        """`letters` are those of the inputs."""
+        self._inputs, self._permitted = inputs, permitted
+        self._letters = b"\n".join(letters)
+
+    @cached_property
+    def _owners(self) -> dict[bytes, int]:
+        tokens = list(map(_identifiers_in, self._inputs))
+        counts = Counter(token for own in (*tokens, *map(_identifiers_in, self._permitted)) for token in own)
+        return {token: n for n, own in enumerate(tokens) for token in own if counts[token] == 1}
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return list(set(map(len, self._owners)))
+
+    def _may_be_in(self, content: FoldedText) -> bool:
+        """A quick look at a short document, which most often shows that the index need not be built."""
+        if len(content.fields) > FEW_FIELDS or len(self._letters) > FEW_LETTERS:
+            return True
+        fields = (content.letters[start:end] for start, end in content.fields.tolist())
+        return any(_could_be_identifier(field) and field in self._letters for field in fields)
 
     def answered(self, content: FoldedText, answers: Sequence[set[bytes]]) -> set[int]:
         """Return the inputs whose identifier is a field of its own, with their answer beside it."""
+        if not self._may_be_in(content):
+            return set()
         keyed, answered = set[int](), set[int]()
         fields = content.fields
         for start, end in fields[np.isin(fields[:, 1] - fields[:, 0], self._lengths)].tolist():
@@ -194,4 +216,8 @@ def _identifiers_in(text: str) -> set[bytes]:
     compounds = [token for token in _COMPOUND.findall(fold(text)) if not token.isalpha()]
     tokens = set(words(b" ".join(compounds)).split())
     tokens.update(compound.translate(None, _CONNECTORS) for compound in compounds if not compound.isalnum())
-    return {token for token in tokens if len(token) >= SHORTEST_IDENTIFIER and not token.isalpha()}
+    return set(filter(_could_be_identifier, tokens))
+
+
+def _could_be_identifier(letters: bytes) -> bool:
+    return len(letters) >= SHORTEST_IDENTIFIER and not letters.isalpha()

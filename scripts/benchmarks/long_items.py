@@ -1,6 +1,7 @@
 """How the size of a trace, and the time to replay it, grow with the turns of one item.
 
 Run from the repository's root: python -m scripts.benchmarks.long_items. Linear growth gives ratios of 4.
+The time is that of the whole `reproduce` command, without its imports.
 """
 
 import time
