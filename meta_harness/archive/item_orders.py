@@ -11,7 +11,7 @@ from meta_harness.records.base import Record
 from meta_harness.records.candidate import Candidate
 
 
-class _Order(Record):
+class _ItemOrder(Record):
     items: list[int]
     """The items' numbers, which count through the search items of one task after another."""
 
@@ -21,14 +21,14 @@ def _name(candidate: Candidate) -> str:
 
 
 def save_order(archive: Writer, candidate: Candidate, order: list[int]) -> None:
-    archive.write(_name(candidate), record_bytes(_Order(items=order)))
+    archive.write(_name(candidate), record_bytes(_ItemOrder(items=order)))
 
 
 def read_order(archive: Archive, candidate: Candidate) -> list[int] | None:
     """Return None for a candidate whose order follows from the seed alone."""
     if not (path := archive.path(_name(candidate))).exists():
         return None
-    order = read_record(path, _Order).items
+    order = read_record(path, _ItemOrder).items
     if sorted(order) != list(range(archive.manifest.size("search"))):
         raise damaged(path, "it does not list each search item once")
     return order
