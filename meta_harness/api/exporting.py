@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from meta_harness.api.this_machine import state
@@ -13,6 +14,7 @@ from meta_harness.leakage.keys import Keys
 from meta_harness.records.base import Files, Record
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, MetaHarnessError
+from meta_harness.records.plain import plain
 from meta_harness.settings import groups
 from meta_harness.tasks.bundled import bundled_root
 
@@ -48,12 +50,16 @@ def export(
     archive, folder = Archive(sweep), Path(out).expanduser()
     if folder.resolve().is_relative_to(archive.root):
         raise InputError(f"{out} is inside the sweep. Choose another --out.")
-    found, model = archive.find(candidate), archive.manifest.settings.model
-    package = make_package(archive, found, groups.implementation("model", model.kind), name)
+    found = archive.find(candidate)
+    package = make_package(archive, found, partial(groups.implementation, "model"), name)
     _require_no_key(archive, package.files)
     built = write_package(package, folder, wheel=wheel)
     # The sweep may be somebody else's, and so may the address.
-    grant = f"It sends the key in {model.key_variable} to {model.base_url or 'the usual address'}."
+    grants = [
+        f"It sends the key in {model.key_variable} to {model.base_url or 'the usual address'}."
+        for model in archive.manifest.settings.harness_models().values()
+        if model.base_url or model.key_env
+    ]
     return ExportedPackage(
         id=found.id,
         package=package.name,
@@ -61,7 +67,7 @@ def export(
         folder=str(folder),
         wheel=str(built) if built else None,
         dependencies=package.dependencies,
-        notes=[*package.notes, grant] if model.base_url or model.key_env else package.notes,
+        notes=[*package.notes, *dict.fromkeys(grants)],
     )
 
 
@@ -98,7 +104,8 @@ def _message(archive: Archive, candidate: Candidate) -> str:
     result = archive.result()
     held = result.heldout.get(candidate.id) if result else None
     score = f"Held-Out-Score: {held.score:.6g}\n" if held else ""
-    return f"{commit_message(candidate)}{score}Sweep: {archive.manifest.id}\n"
+    swaps = "".join(f"Model-Swap: {plain(swap)}\n" for swap in archive.manifest.swaps)
+    return f"{commit_message(candidate)}{score}{swaps}Sweep: {archive.manifest.id}\n"
 
 
 def _origin(archive: Archive, candidate: Candidate, repo: Path | None) -> tuple[Candidate, Path]:

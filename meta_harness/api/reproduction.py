@@ -73,7 +73,7 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
             archive.tasks,
             sandbox_config,
             calls,
-            ModelClients.offline(settings.models()),
+            ModelClients.offline(settings.all_models(), archive.manifest.named_models),
             _recorded_judges(archive, scratch),
             progress.say,
         ) as evaluator:
@@ -97,7 +97,7 @@ def _recorded_judges(archive: Archive, scratch: Path) -> Judges:
     traces = [archive.judge_trace(task.spec.name) for task in archive.tasks]
     events: list[Event] = [event for trace in traces for event in read_events(trace, Replied, CallFailed)]
     calls = CallStore(Recording([*inherited_grades(archive), *events]))
-    clients = ModelClients.offline(archive.manifest.settings.models())
+    clients = ModelClients.offline(archive.manifest.settings.all_models())
     return Judges(calls, clients, lambda task: scratch / "judge" / f"{task}.jsonl")
 
 

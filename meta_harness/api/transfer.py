@@ -13,9 +13,9 @@ from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
+from meta_harness.records.settings import FURTHER
 from meta_harness.records.task import Task
 from meta_harness.settings.composing import compose
-from meta_harness.settings.groups import JUDGES
 from meta_harness.settings.overrides import flatten
 
 
@@ -66,16 +66,22 @@ def start_transfer(
 
 def _inherited(archive: Archive, given: Collection[str]) -> dict[str, Any]:
     """The sweep's settings, without what belongs to a model that is `given` another kind or name."""
-    own = archive.manifest.settings.model_dump(
-        include={"model", "embedding", *JUDGES, "trials", "seed", "limits", "approval"}, exclude_none=True
-    )
-    own.get("embedding", {}).pop("kind", None)
-    folders = state.state_of(archive.manifest).folders
-    for key in own.keys() & {"model", *JUDGES}:
-        if key in given:
-            del own[key]
-        elif f"{key}.name" not in given:
+    manifest = archive.manifest
+    own = manifest.settings.model_dump(include={"trials", "seed", "limits", "approval"}, exclude_none=True)
+    if embedding := manifest.settings.embedding:
+        own["embedding"] = embedding.model_dump(exclude={"kind"}, exclude_none=True)
+    left_out = {"embedding", "proposer.model", *given}
+    if manifest.adopts_models and not {"model", "model.name"}.isdisjoint(given):
+        # These were taken from the code. The new main model is to answer in their place.
+        adopted = (key for key in (manifest.named_models or {}).values() if key.startswith(FURTHER))
+        left_out.update(key for key in adopted if not any(name.startswith(f"{key}.") for name in given))
+    folders = state.state_of(manifest).folders
+    for key, model in manifest.settings.all_models().items():
+        if key in left_out:
+            continue
+        own[key] = model.model_dump(exclude_none=True)
+        if f"{key}.name" not in given:
             own[key]["folder"] = folders.get(f"{key}.folder")
-        elif own[key]["kind"] != "local":
+        elif model.kind != "local":
             own[key].pop("price", None)
     return own

@@ -1,5 +1,6 @@
 """Builds a sweep's parts from its settings, and takes them down again."""
 
+import copy
 import os
 import resource
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from dotenv import find_dotenv
 
+from meta_harness.api.named_models import NamedModels
 from meta_harness.api.this_machine import own_python, state
 from meta_harness.api.this_machine.migration import migrate
 from meta_harness.archive.files import remove_tree
@@ -31,7 +33,7 @@ from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Paused
 from meta_harness.records.progress import Progress
-from meta_harness.records.settings import MODEL_ROLES, Settings
+from meta_harness.records.settings import ModelSettings, Settings, role_of
 from meta_harness.records.task import Task
 from meta_harness.sandbox.base import Sandbox
 from meta_harness.scorers.judge import Judges
@@ -66,11 +68,14 @@ def _probed_sandbox(name: str, search_path: str | None) -> Sandbox:
     return sandbox
 
 
+def build_provider(model: ModelSettings) -> Provider:
+    provider: Provider = groups.implementation("model", model.kind)(model)
+    return provider
+
+
 def build_models(settings: Settings) -> dict[str, Provider]:
     """Build each model's provider. This makes no call, but raises if a key or a price is missing."""
-    models = {
-        key: groups.implementation("model", model.kind)(model) for key, model in settings.models().items()
-    }
+    models = {key: build_provider(model) for key, model in settings.all_models().items()}
     require_caps_that_hold(settings)
     return models
 
@@ -187,11 +192,17 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
         record = CallRecorder(calls, own_trace, None, "host", 0).write
         if settings.budget.seconds is not None:
             stack.callback(record, Paused())
-        meters = {}
-        for name, model in models.items():
-            stack.push_async_callback(model.close)
-            meters[name] = MeteredClient(model, settings.models()[name], MODEL_ROLES[name], ledger, record)
-        clients = ModelClients(meters)
+        meters: dict[str, MeteredClient] = {}
+
+        def connect(name: str, model: ModelSettings, provider: Provider | None = None) -> None:
+            provider = provider or build_provider(model)
+            stack.push_async_callback(provider.close)
+            meters[name] = MeteredClient(provider, model, role_of(name), ledger, record)
+
+        for name, provider in models.items():
+            connect(name, settings.all_models()[name], provider)
+        named = copy.copy(writer.manifest.named_models)
+        clients = ModelClients(meters, named)
         judges = Judges(calls, clients, writer.judge_trace) if settings.judge else None
         evaluator = await stack.enter_async_context(
             open_evaluator(
@@ -199,7 +210,10 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
             )
         )
         evaluator.approver = Approver(settings, options.progress.approve)
-        yield Session(writer, sandbox_config, evaluator, ledger, clients, options.progress)
+        session = Session(writer, sandbox_config, evaluator, ledger, clients, options.progress)
+        if named is not None:
+            clients.route_new_name = NamedModels(session, named, connect).route
+        yield session
 
 
 def search_on(session: Session) -> Search:

@@ -16,17 +16,13 @@ class _ItemOrder(Record):
     """The items' numbers, which count through the search items of one task after another."""
 
 
-def _name(candidate: Candidate) -> str:
-    return f"{layout.PRIVATE}/orders/{candidate.id}.json"
-
-
 def save_order(archive: Writer, candidate: Candidate, order: list[int]) -> None:
-    archive.write(_name(candidate), record_bytes(_ItemOrder(items=order)))
+    archive.write(layout.item_order(candidate.id), record_bytes(_ItemOrder(items=order)))
 
 
 def read_order(archive: Archive, candidate: Candidate) -> list[int] | None:
     """Return None for a candidate whose order follows from the seed alone."""
-    if not (path := archive.path(_name(candidate))).exists():
+    if not (path := archive.path(layout.item_order(candidate.id))).exists():
         return None
     order = read_record(path, _ItemOrder).items
     if sorted(order) != list(range(archive.manifest.size("search"))):

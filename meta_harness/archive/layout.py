@@ -77,6 +77,10 @@ def trace(candidate: str, task: str, stage: str) -> str:
     return f"{HIDDEN_TRACES}/{candidate}/{stage}/{task}.jsonl"
 
 
+def item_order(candidate: str) -> str:
+    return f"{PRIVATE}/orders/{candidate}.json"
+
+
 def iteration_folder(iteration: int) -> str:
     return f"{PROPOSER}/iteration-{iteration:03}"
 

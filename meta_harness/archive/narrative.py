@@ -24,6 +24,8 @@ def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
         if isinstance(event, kinds.Asked):
             unseen = _added_to(requests.get(event.continues), requests[event.call])
             yield from _request_passages(event, unseen, last_reply, results)
+        elif isinstance(event, kinds.ModelSwapped):
+            yield "another model", f"The code names {event.named}, and {event.answered_by} answers."
         elif isinstance(event, kinds.Replied):
             last_reply = event.reply.message
             yield _reply_heading(event), _text(last_reply)
@@ -61,6 +63,8 @@ def _request_passages(
 ) -> Iterator[tuple[str, str]]:
     """Yield the parts of a request that the narrative has not already shown as a reply or a tool's result."""
     where = f" (branch {event.branch})" if event.branch else ""
+    if request.model:
+        where += f" (to {request.model})"
     if request.system:
         yield f"system{where}", request.system
     for message in request.messages:

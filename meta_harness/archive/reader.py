@@ -88,6 +88,8 @@ class Archive:
             found.append("the judges' settings in sweep.json")
         if self.manifest.settings.embedding_identity != self.manifest.embedding:
             found.append("the embedding model's settings in sweep.json")
+        if self.manifest.settings.further_identities != self.manifest.further_models:
+            found.append("the further models' settings in sweep.json")
         if self.manifest.settings.model.identity != self.manifest.model:
             found.append("the model settings in sweep.json")
         if digest_files(self.blocks()) != self.manifest.blocks:
@@ -106,17 +108,22 @@ class Archive:
     def candidate_ids(self) -> list[str]:
         return self.names(layout.CANDIDATES)
 
+    def cost(self, candidate: Candidate) -> float:
+        """Return a scored candidate's cost per item, in the sweep's unit."""
+        per_item = candidate.usd_per_item if self.manifest.cost_unit == "usd" else candidate.tokens_per_item
+        return per_item or 0
+
     def ranked(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:
-        """Return the fully scored candidates, best first: by score, then by fewer tokens, then by age."""
+        """Return the fully scored candidates, best first: by score, then by lower cost, then by age."""
         oriented = self.manifest.direction.oriented
         scored = [c for c in (self.candidates() if among is None else among) if c.status == "scored"]
-        return sorted(scored, key=lambda c: (-oriented(c.score or 0), c.tokens_per_item or 0, c.number))
+        return sorted(scored, key=lambda c: (-oriented(c.score or 0), self.cost(c), c.number))
 
     def frontier(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:
-        """Return the Pareto frontier of score and tokens, best score first."""
+        """Return the Pareto frontier of score and cost, best score first."""
         oriented = self.manifest.direction.oriented
         working = {c.id: c for c in self.ranked(among) if c.failed < c.items}
-        points = {c.id: (oriented(c.score or 0), c.tokens_per_item or 0) for c in working.values()}
+        points = {c.id: (oriented(c.score or 0), self.cost(c)) for c in working.values()}
         return [working[name] for name in frontier(points)]
 
     def eligible(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:

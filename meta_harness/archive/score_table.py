@@ -9,7 +9,7 @@ from typing import Literal
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import Slot, read_events, read_scores
 from meta_harness.records.calls import Spend
-from meta_harness.records.candidate import Candidate, Difference
+from meta_harness.records.candidate import Candidate, Difference, ModelUse
 from meta_harness.records.events import Learned, Scored
 from meta_harness.records.result import Measured
 from meta_harness.records.stage import Stage
@@ -107,7 +107,25 @@ class ScoreTable:
             calls_per_item=fmean(self.costs("calls").values()),
             tokens_per_item=fmean(self.costs("tokens").values()),
             usd_per_item=None if unpriced else fmean(self.costs("usd").values()),
+            by_model=self._by_model(),
         )
+
+    def _by_model(self) -> dict[str, ModelUse]:
+        trials = [trial for row in self.rows.values() for trial in row.trials]
+        if any(trial.used.calls and not trial.used_by_model for trial in trials):
+            return {}  # They ran while the sweep had only one model.
+        totals: dict[str, Spend] = {}
+        for trial in trials:
+            for name, used in trial.used_by_model.items():
+                totals[name] = totals.get(name, Spend()) + used
+        return {
+            name: ModelUse(
+                calls=used.calls / len(trials),
+                tokens=used.tokens / len(trials),
+                usd=None if used.unpriced else used.usd / len(trials),
+            )
+            for name, used in sorted(totals.items())
+        }
 
 
 def assumed_row(task: Task, item: Item, stage: Stage, answer: str | None, score: float) -> GradedItem:
@@ -141,9 +159,9 @@ def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Ca
         "oddities": table.oddities(),
     }
     if candidate.status == "scored":
-        figures |= table.measured().model_dump(
-            include={"score", "task_scores", "tokens_per_item", "usd_per_item"}
-        )
+        measured = table.measured()
+        names = ("score", "task_scores", "tokens_per_item", "usd_per_item", "by_model")
+        figures |= {name: getattr(measured, name) for name in names}
         figures["stderr"] = table.standard_error()
         figures["missed_required"] = _count_missed_required(table)
         figures |= _tool_use_figures(table)

@@ -179,6 +179,10 @@ class Writer(Archive):
         self.write(layout.candidate_result(candidate.id), record_bytes(candidate))
         self._candidates[candidate.id] = candidate
 
+    def save_together(self, candidates: Sequence[Candidate]) -> None:
+        self._write_together({layout.candidate_result(c.id): record_bytes(c) for c in candidates})
+        self._candidates |= {candidate.id: candidate for candidate in candidates}
+
     def save_summary(self, candidate: Candidate, text: str) -> None:
         self.write(layout.summary(candidate.id), text.encode(errors="replace") + b"\n")
 

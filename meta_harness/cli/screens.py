@@ -9,7 +9,7 @@ from meta_harness.archive.grid import is_grid
 from meta_harness.archive.reader import Archive
 from meta_harness.cli.terminal import Terminal, command
 from meta_harness.records.calls import in_words
-from meta_harness.records.candidate import Candidate
+from meta_harness.records.candidate import Candidate, in_words_by_model
 from meta_harness.records.errors import BrokenHarness, Outage, ProviderDown
 from meta_harness.records.result import Result
 from meta_harness.records.task import Task
@@ -62,6 +62,8 @@ def candidates(
         terminal.show_json(listed)
     else:
         terminal.show(overview.candidate_table(archive, listed).render(style))
+    for swap in archive.manifest.swaps:
+        terminal.say(swap)
 
 
 def candidate(terminal: Terminal, sweep: Path, reference: str, as_json: bool) -> None:
@@ -79,6 +81,7 @@ def candidate(terminal: Terminal, sweep: Path, reference: str, as_json: bool) ->
         "Reason": found.reason,
         "By task": by_task if len(found.task_scores) > 1 else "",
         "Standard error": f"{found.stderr:.3f}" if found.stderr is not None else "",
+        "Per item, by model": in_words_by_model(found.by_model),
         "Parents": ", ".join(found.parents),
         "Hypothesis": found.hypothesis,
     }
@@ -139,8 +142,9 @@ def outcome(terminal: Terminal, sweep: Path, as_json: bool) -> None:
 
 def _verdict(terminal: Terminal, archive: Archive, result: Result) -> None:
     if result.winner:
+        unit = "dollars" if archive.manifest.cost_unit == "usd" else "tokens"
         terminal.show(
-            f"\nThe frontier of score and tokens:\n{overview.frontier_table(archive, result).render()}"
+            f"\nThe frontier of score and {unit}:\n{overview.frontier_table(archive, result).render()}"
         )
     label = " (exploratory)" if result.exploratory else ""
     terminal.show(f"\nVerdict: {result.verdict}{label}")

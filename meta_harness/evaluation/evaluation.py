@@ -11,7 +11,7 @@ from meta_harness.environments.base import EnvironmentFault
 from meta_harness.environments.episode import Episode, ToolCallLog, ToolDispatcher
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
-from meta_harness.models.clients import ModelClient
+from meta_harness.models.clients import StandIn
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Files, Json
 from meta_harness.records.errors import MetaHarnessError, Outage
@@ -46,7 +46,6 @@ class Evaluation:
         evaluator: Evaluator,
         task: Task,
         files: Files,
-        client: ModelClient,
         trace: Path,
         *,
         settled: Mapping[Slot, Scored] | None = None,
@@ -54,6 +53,7 @@ class Evaluation:
         actions: ToolCallLog | None = None,
         grader: AnswerGrader | None = None,
         starting: bool = False,
+        stand_in: StandIn | None = None,
     ) -> None:
         self._train = task.splits["train"] if train is None else train
         recorded = read_scores(trace)
@@ -67,7 +67,7 @@ class Evaluation:
         self._task = task
         self._files = files
         self._starting = starting
-        self._clients = evaluator.clients.replacing("model", client)
+        self._clients = evaluator.clients.standing_in(stand_in) if stand_in else evaluator.clients
         self._trace = TraceWriter(trace)
         self._settled = settled or {}
         self._grader: AnswerGrader = grader or evaluator.graders[task.spec.name]
@@ -170,6 +170,8 @@ class Evaluation:
         counts = dict(sorted(recorder.oddities.items()))
         slot: Json = {"item": item.id, "trial": recorder.trial}
         outcome["scorer_version"] = current_version(self._task.spec)
+        if self._evaluator.settings.models:
+            outcome["used_by_model"] = recorder.used_by_model
         if episode := self._episodes.get(recorder):
             outcome |= {"steps": episode.steps, "interventions": episode.interventions}
         scored = Scored(

@@ -10,12 +10,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from meta_harness.gateway.server import HttpRequest
-from meta_harness.models.clients import ModelClient, ModelClients
+from meta_harness.models.clients import ModelClient, ModelClients, NamedModel
 from meta_harness.models.recorder import CallRecorder, derive_seed
 from meta_harness.records.base import Files, Json
-from meta_harness.records.calls import HarnessRequest, Request, ToolSpec
-from meta_harness.records.errors import Rejected
+from meta_harness.records.calls import HarnessRequest, Request, ToolSpec, WireFormat
+from meta_harness.records.errors import InputError, Rejected
 from meta_harness.records.resource import Resource
+from meta_harness.records.settings import FURTHER
 from meta_harness.runtime.messages import ModelRequest, ToolRequest
 from meta_harness.workers.executor import Executor, Fault, Job, JobAnswer, JobLimit, JobMethod, JobRequest
 from meta_harness.workers.program import Program
@@ -46,16 +47,40 @@ class HostServices:
             case HttpRequest():
                 from meta_harness.gateway.service import Gateway
 
-                model, embedding = self.clients["model"], self.clients.get("embedding")
+                main = self.clients["model"]
                 gateway = Gateway(
-                    self.recorder, model, policy="harness", embedding=embedding, starting=self.starting
+                    self.recorder, main, policy="harness", choose=self._model_for_sdk, starting=self.starting
                 )
                 return await gateway.answer(request)
 
+    def _model_for_sdk(self, name: str, kind: WireFormat) -> tuple[str, ModelClient | None]:
+        if not (key := self.clients.key_for_sdk(NamedModel(name, kind, self.starting))):
+            raise self._lacks_model(name)
+        if (client := self.clients.get(key)) and name:
+            self.recorder.note_swap(name, client.settings.name)
+        return _short_name(key), client
+
+    def _lacks_model(self, name: str) -> Exception:
+        """The harness is not told, because a fallback of its own would be scored as if the model existed."""
+        names = ", ".join(
+            _short_name(k) or self.clients[k].settings.name for k in self.clients.harness_keys()
+        )
+        problem = f"asks for the model {name[:100]!r}, and the sweep has only: {names}"
+        if self.starting:
+            return InputError(
+                f"A starting harness {problem}. Start a new sweep that declares it, as in "
+                f"models.{name[:100]}.name=MODEL."
+            )
+        return Fault("model", f"it {problem}")
+
     async def _call_model(self, asked: ModelRequest) -> Json:
         try:
-            request = Request(**dict(HarnessRequest.model_validate(asked.request)))
-            reply = await self.recorder.call(self.clients["model"], request, asked.branch)
+            wanted = HarnessRequest.model_validate(asked.request)
+            if not (key := self.clients.key_for(wanted.model)):
+                raise self._lacks_model(wanted.model)
+            request = Request(**dict(wanted)).model_copy(update={"model": _short_name(key)})
+            request = self.recorder.without_foreign_blocks(request)
+            reply = await self.recorder.call(self.clients[key], request, asked.branch)
         except ValidationError as error:
             first = error.errors()[0]
             return {"error": f"ctx.model: {'.'.join(map(str, first['loc']))}: {first['msg']}"}
@@ -63,6 +88,11 @@ class HostServices:
             return {"error": str(rejection)}
         message = reply.message.model_dump(exclude_defaults=True)
         return {"message": message, "stop_reason": reply.stop_reason, "usage": reply.usage.model_dump()}
+
+
+def _short_name(key: str) -> str:
+    """Return what `Request.model` holds for the model of this key."""
+    return key.removeprefix(FURTHER) if key.startswith(FURTHER) else ""
 
 
 class HarnessRunner:

@@ -31,6 +31,8 @@ ALLOWED_TURNS = 100
 """By default, an iteration's proposing may cost as much as this many typical turns."""
 SHORTEST_ITERATION = 0.2
 """The first iteration is tried if the budget has room for this share of a typical one."""
+CHECKED_SHARE = 0.5
+"""A guess at the share of proposals whose lead is checked on the select items."""
 LEANEST_HARNESS = 0.2
 """A sweep is refused only if it would not fit even with harnesses that cost this share of a typical one."""
 MOST_PARALLEL, GENERATIONS = 4, 4
@@ -79,7 +81,8 @@ def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command:
         )
     choosing = (on("select") if on("select").calls else on("search")) * settings.winner.finalists
     verdict = kept_back(on("heldout") * 2, choosing + on("heldout") + on("search"), settings.budget)
-    proposing, scoring = guess_proposing(settings), on("search") * settings.proposals
+    proposing = guess_proposing(settings)
+    scoring = (on("search") + on("select") * CHECKED_SHARE) * settings.proposals
     iterations = settings.iterations
     for unit in UNITS:
         if (cap := getattr(settings.budget, unit)) is not None and (
@@ -134,7 +137,7 @@ def _parallel_for(settings: Settings, iterations: int) -> int:
 
 def _uses_own_cores(settings: Settings) -> bool:
     """A local model costs nothing, but it is slow, and more calls at once do not make it faster."""
-    return any(model.kind == "local" for model in settings.models().values())
+    return any(model.kind == "local" for model in settings.all_models().values())
 
 
 def tuning(settings: Settings, tasks: Sequence[Task], scoring: Spend | None = None) -> int:

@@ -9,7 +9,7 @@ from meta_harness.archive.trace import Slot, read_scores
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.evaluator import Evaluator
-from meta_harness.models.clients import ModelClient
+from meta_harness.models.clients import StandIn
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import Outage, Stuck
 from meta_harness.records.events import Scored, Unscored
@@ -38,7 +38,7 @@ class CandidateRun:
         archive: Archive,
         candidate: Candidate,
         stage: Stage,
-        client: ModelClient,
+        stand_in: StandIn | None,
         progress: Progress,
     ) -> None:
         self.candidate = candidate
@@ -62,7 +62,7 @@ class CandidateRun:
                 settled |= train_scores_among(searched, task)
             trace = archive.trace(candidate, name, stage.name)
             self._evaluations[name] = Evaluation(
-                evaluator, task, files, client, trace, settled=settled, starting=starting
+                evaluator, task, files, trace, settled=settled, starting=starting, stand_in=stand_in
             )
         self._rows: dict[int, GradedItem] = {}
         for number in range(self.size):

@@ -13,7 +13,7 @@ from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.plan import JudgingCosts
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.leakage.scan import Scan
-from meta_harness.models.clients import ModelClient, ModelClients
+from meta_harness.models.clients import ModelClients, StandIn
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder
@@ -53,10 +53,8 @@ class Session:
     def scan(self) -> Scan:
         return Scan(self.archive.tasks)
 
-    def run(self, candidate: Candidate, stage: Stage, client: ModelClient | None = None) -> CandidateRun:
-        return CandidateRun(
-            self.evaluator, self.archive, candidate, stage, client or self.clients["model"], self.progress
-        )
+    def run(self, candidate: Candidate, stage: Stage, stand_in: StandIn | None = None) -> CandidateRun:
+        return CandidateRun(self.evaluator, self.archive, candidate, stage, stand_in, self.progress)
 
     @contextmanager
     def recorder(self, trace: Path, item: str) -> Iterator[CallRecorder]:
@@ -88,7 +86,7 @@ class Session:
 
 
 async def run_stage(
-    session: Session, candidates: Sequence[Candidate], stage: Stage, client: ModelClient | None = None
+    session: Session, candidates: Sequence[Candidate], stage: Stage, stand_in: StandIn | None = None
 ) -> None:
     """Score item by item in a shuffled order, so that whatever a cap leaves is still a paired random sample.
 
@@ -99,7 +97,8 @@ async def run_stage(
     )
     async with AsyncExitStack() as stack:
         runs = [
-            await stack.enter_async_context(session.run(candidate, stage, client)) for candidate in candidates
+            await stack.enter_async_context(session.run(candidate, stage, stand_in))
+            for candidate in candidates
         ]
         await all_of(run.learn() for run in runs if not run.table.complete)
         await all_of(run.score(number) for number in order for run in runs)

@@ -49,9 +49,10 @@ def package_notes(archive: Archive, candidate: Candidate) -> list[str]:
     manifest, found = archive.manifest, []
     if _uses_gateway(archive, candidate):
         found.append(
-            f"Its SDK calls go through the package's own gateway to {manifest.settings.model.name}, with your "
-            "key, whatever model its code names. That needs Linux."
+            f"Its SDK calls go through the package's own gateway to {manifest.settings.model_names}, with your "
+            "key. That needs Linux."
         )
+        found += manifest.swaps
     if embedding := manifest.settings.embedding:
         found.append(
             f"For embeddings from {embedding.name}, it sends the key in {embedding.key_variable} "
@@ -67,6 +68,7 @@ def package_notes(archive: Archive, candidate: Candidate) -> list[str]:
 
 def branch_notes(archive: Archive, candidate: Candidate) -> list[str]:
     settings = archive.manifest.settings
-    models = " and ".join(model.name for model in (settings.model, settings.embedding) if model)
+    used = [*candidate.by_model] or [model.name for model in (settings.model, settings.embedding) if model]
+    models = " and ".join(used)
     note = f"Its scores are for {models}. On the branch, its code calls whatever model it names."
-    return [note] if _uses_gateway(archive, candidate) else []
+    return [note, *archive.manifest.swaps] if _uses_gateway(archive, candidate) else []

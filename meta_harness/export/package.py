@@ -6,7 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -56,16 +56,17 @@ class Package:
     notes: list[str]
 
 
-def make_package(archive: Archive, candidate: Candidate, model_class: type, name: str | None) -> Package:
+def make_package(
+    archive: Archive, candidate: Candidate, provider_of: Callable[[str], type], name: str | None
+) -> Package:
     """Put a package together in memory. The harness is read, and none of it is run."""
     harness, blocks = checked_harness(archive, candidate), archive.blocks()
-    if not model_class.__module__.startswith(f"{OURS}."):
-        raise InputError(
-            f"model={archive.manifest.settings.model.kind} is a plug-in, and cannot be exported."
-        )
     recipe = recipe_for(archive, candidate)
-    embedder = [f"{OURS}.models.openai"] if recipe.embedding else []
-    runtime = runtime_files([command.__name__, model_class.__module__, *embedder])
+    providers = {model.kind: provider_of(model.kind) for model in recipe.all_models().values()}
+    for kind, provider in providers.items():
+        if not provider.__module__.startswith(f"{OURS}."):
+            raise InputError(f"model={kind} is a plug-in, and cannot be exported.")
+    runtime = runtime_files([command.__name__, *(provider.__module__ for provider in providers.values())])
     imports = set() if recipe.own_python else libraries_of_harness(harness, blocks)
     libraries = libraries_of_runtime(runtime), imports
     needed, unknown = requirements(*libraries, archive.manifest.versions)
@@ -80,8 +81,10 @@ def make_package(archive: Archive, candidate: Candidate, model_class: type, name
     values = {
         "package": name,
         "command": name.replace("_", "-"),
-        "model_module": model_class.__module__.removeprefix(f"{OURS}."),
-        "model_class": model_class.__name__,
+        "providers": {
+            kind: (provider.__module__.removeprefix(f"{OURS}."), provider.__name__)
+            for kind, provider in providers.items()
+        },
         "requirements": needed,
         "extra": EXTRA_REQUIREMENT,
         "candidate": candidate,
@@ -160,6 +163,8 @@ def recipe_for(archive: Archive, candidate: Candidate) -> Recipe:
     tasks = {task.spec.name: _task_recipe(archive, candidate, task) for task in archive.tasks}
     return Recipe(
         model=settings.model,
+        models=settings.models,
+        named_models=archive.manifest.named_models,
         embedding=settings.embedding,
         own_python=bool(archive.manifest.environment),
         seed=settings.seed,

@@ -10,6 +10,7 @@ from meta_harness.sandbox.base import Grants, Sandbox
 from meta_harness.sandbox.gateway_socket import ADDRESS, GatewaySocket
 
 SDK = re.compile(rb"anthropic|openai|litellm", re.I)
+SDK_IMPORT = re.compile(rb"^\s*(?:from|import)\s.*?(anthropic|openai)", re.I | re.M)
 CONNECT = f"import socket; socket.socket().connect({ADDRESS})"
 UNAVAILABLE = (
     "The gateway does not work in this sandbox, so calls through a provider's SDK will fail their items. It needs "
@@ -19,6 +20,12 @@ UNAVAILABLE = (
 
 def mentions_sdk(files: Files) -> bool:
     return any(SDK.search(code) for path, code in files.items() if path.endswith(".py"))
+
+
+def imported_sdks(files: Files) -> set[str]:
+    """Name the providers whose SDK the code imports, directly or as part of a framework."""
+    sources = (code for path, code in files.items() if path.endswith(".py"))
+    return {name.decode().lower() for code in sources for name in SDK_IMPORT.findall(code)}
 
 
 def is_available(sandbox: Sandbox) -> bool:

@@ -1,7 +1,7 @@
 """`Gateway`, which answers the HTTP requests of one item or one proposer's iteration with model calls."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Literal
 
@@ -23,7 +23,7 @@ from meta_harness.records.base import Json, digest, to_json
 from meta_harness.records.calls import Reply, Request, Wire, WireFormat
 from meta_harness.records.errors import InputError, Rejected
 from meta_harness.records.events import CallFailed
-from meta_harness.records.settings import ModelSettings
+from meta_harness.records.settings import FURTHER, ModelSettings
 
 FORMATS: dict[WireFormat, Any] = {
     "messages": messages,
@@ -44,13 +44,15 @@ FORMAT_NAMES = {"messages": "Anthropic's Messages", "chat": "Chat Completions", 
 LENGTH_FIELDS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 SHAPING_OPTIONS = {"response_format", "output_format", "output_config", "text", "logprobs"}
 LEAST_THINKING_TOKENS = 1024
+ChooseModel = Callable[[str, WireFormat], tuple[str, ModelClient | None]]
+"""Given the name in a request, returns the value for `Request.model`, and the client if the sweep has one."""
 
 
 class Gateway:
     """Answers HTTP requests through a recorder and a model client.
 
-    Under the policy `harness`, the sweep's model answers whichever model is named. Under `proposer`, another
-    name is refused, and `max_tokens` is held to the model's settings. `starting` says that the client is a
+    Under the policy `harness`, `choose` decides which model answers the one that is named. Under `proposer`,
+    another name is refused, and `max_tokens` is held to the model's settings. `starting` says that the client is a
     starting harness, which the sweep's settings must be able to serve.
     """
 
@@ -60,14 +62,14 @@ class Gateway:
         model: ModelClient,
         *,
         policy: Literal["harness", "proposer"],
-        embedding: ModelClient | None = None,
+        choose: ChooseModel | None = None,
         starting: bool = False,
     ) -> None:
         self.refusals: list[str] = []
         self._recorder = recorder
         self._model = model
         self._policy = policy
-        self._embedding = embedding
+        self._choose = choose or (lambda name, kind: ("", None if kind == "embeddings" else model))
         self._starting = starting
 
     async def answer(self, http: HttpRequest) -> HttpResponse:
@@ -112,13 +114,16 @@ class Gateway:
         raise Refusal(f"{http.method} {path[:200]} is not served: only {served} are, under /v1.", 404)
 
     async def _call_model(self, kind: WireFormat, http: HttpRequest) -> HttpResponse:
-        client, wire_format = self._client_for(kind), FORMATS[kind]
+        wire_format = FORMATS[kind]
         with _refusing_malformed():
             asked = json.loads(http.body, parse_constant=str)
             to_json(asked)  # A number such as 1e999 could not be written to the trace.
-            self._check_name(asked.get("model"), client.settings.name)
+            named = asked.get("model")
+        short_name, client = self._client_for(kind, named if isinstance(named, str) else "")
+        with _refusing_malformed():
+            self._check_name(named, client.settings.name)
             request = self._request(kind, wire_format.screen(asked), http.headers, client.settings)
-        reply = await self.ask(client, request)
+        reply = await self.ask(client, request.model_copy(update={"model": short_name}))
         with _refusing_malformed():
             whole = wire_format.write(reply, {**asked, "model": client.settings.name})
             if not asked.get("stream") or kind == "embeddings":
@@ -126,22 +131,20 @@ class Gateway:
             events = "".join(map(_server_sent_event, wire_format.stream(whole, asked)))
         return HttpResponse(200, "text/event-stream", events)
 
-    def _client_for(self, kind: WireFormat) -> ModelClient:
-        if kind == "embeddings":
-            if not self._embedding:
-                raise SettingsMismatch(
-                    "This sweep has no embedding model. Start it with embedding.name=MODEL."
-                )
-            return self._embedding
-        model = self._model.settings
+    def _client_for(self, kind: WireFormat, named: str) -> tuple[str, ModelClient]:
+        short_name, client = self._choose(named, kind)
+        if not client:
+            raise SettingsMismatch("This sweep has no embedding model. Start it with embedding.name=MODEL.")
+        model = client.settings
         if kind not in FORMATS_BY_PROVIDER.get(model.kind, FORMATS):
             other = "anthropic" if kind == "messages" else "openai"
-            setting = "model" if self._policy == "harness" else "proposer.model"
+            setting = "proposer.model" if self._policy == "proposer" else "model"
+            setting = FURTHER + short_name if short_name else setting
             raise SettingsMismatch(
                 f"This client speaks {FORMAT_NAMES[kind]}, which the provider of the frozen model ({model.kind}, "
                 f"{model.name}) does not. Use the {model.kind} SDK, or start the sweep with {setting}={other}."
             )
-        return self._model
+        return short_name, client
 
     def _check_name(self, named: object, expected: str) -> None:
         if self._policy == "proposer" and named != expected:

@@ -17,7 +17,7 @@ SHORTEST_KEY = 16
 class Keys:
     def __init__(self, settings: Settings, tasks: Sequence[Task]) -> None:
         names = [
-            *(model.key_variable for model in settings.models().values()),
+            *(model.key_variable for model in settings.all_models().values()),
             *(f"{kind.upper()}_API_KEY" for kind in HOMES),
             *(name for task in tasks if task.grants for name in task.grants.env),
             *settings.harbor.variables,

@@ -15,9 +15,9 @@ from meta_harness.archive.reply_cache import Outcome, is_reusable
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.models.clients import NO_PREFIX, CountedPrefix, ModelCall, ModelClient
 from meta_harness.records.base import digest, to_json
-from meta_harness.records.calls import Reply, Request, Spend, Usage
+from meta_harness.records.calls import Block, Reply, Request, Spend, Usage
 from meta_harness.records.errors import Rejected
-from meta_harness.records.events import CallFailed, Event, Logged, Replied
+from meta_harness.records.events import CallFailed, Event, Logged, ModelSwapped, Replied
 
 
 class ReplyIndex(Protocol):
@@ -85,6 +85,7 @@ class CallRecorder:
         self.retry_rejected = False
         """Whether to send a request again that was refused, other than for length. It stays false for scored calls."""
         self.used = Spend()
+        self.used_by_model: dict[str, Spend] = {}
         self.oddities = Counter[str]()
         self.logs: list[Logged] = []
         self._calls = calls
@@ -92,6 +93,8 @@ class CallRecorder:
         self._namespace = namespace
         self._occurrences = Counter[str]()
         self._also_sent: set[str] = set()
+        self._swaps: set[str] = set()
+        self._blocks_by_model: list[tuple[str, tuple[Block, ...]]] = []
         self._shorteners: dict[str, RequestShortener] = {}
         """By branch."""
         self._latest_by_conversation: dict[object, _EarlierCall] = {}
@@ -140,8 +143,26 @@ class CallRecorder:
         reply = outcome.reply
         self._latest_by_conversation[conversation] = _EarlierCall(new, reply.usage)
         self.used += outcome.cost
+        name = client.settings.name
+        self.used_by_model[name] = self.used_by_model.get(name, Spend()) + outcome.cost
+        if reply.blocks:
+            self._blocks_by_model.append((request.model, reply.blocks))
         self.oddities.update(reply.oddities)
         return reply
+
+    def note_swap(self, named: str, answered_by: str) -> None:
+        if named != answered_by and named not in self._swaps:
+            self._swaps.add(named)
+            self.note(ModelSwapped(named=named, answered_by=answered_by))
+
+    def without_foreign_blocks(self, request: Request) -> Request:
+        """Drop the thinking of another model from a conversation, since only its author accepts it back."""
+        if not (foreign := [blocks for model, blocks in self._blocks_by_model if model != request.model]):
+            return request
+        messages = (
+            m.model_copy(update={"blocks": ()}) if m.blocks in foreign else m for m in request.messages
+        )
+        return request.model_copy(update={"messages": tuple(messages)})
 
     def counted_prefix(self, request: Request, branch: str = "") -> CountedPrefix:
         """Return the part of a request that the provider has counted, if it continues a conversation."""
@@ -186,8 +207,8 @@ def _in_written_order(request: Request) -> list[str]:
 def _conversation(request: Request, branch: str) -> object:
     """Name a request's conversation. Gateway clients have no branches, so theirs differ by how they open."""
     if request.wire:
-        return branch, digest([request.system, request.tools, request.messages[:1]])
-    return branch
+        return branch, request.model, digest([request.system, request.tools, request.messages[:1]])
+    return branch, request.model
 
 
 NOT_PROMPT = frozenset(

@@ -44,6 +44,8 @@ class Assignment:
     """The most dollars that this iteration's proposing may cost."""
     try_draft: Callable[[Proposal, int], Awaitable[str]]
     """Runs a draft on this many train rows of each task, and returns a report."""
+    check_draft: Callable[[Proposal], Awaitable[str]]
+    """Says what is wrong with a draft without running it, if anything is."""
     progress: Progress
     hand_in: Callable[[Proposal], Candidate]
     """Adds a draft to the archive, and has it scored while the proposer goes on. Handing in the same draft again

@@ -16,17 +16,20 @@ from meta_harness.environments.registry import describe_environment, environment
 from meta_harness.evaluation import plan
 from meta_harness.gateway.availability import mentions_sdk
 from meta_harness.models.anthropic import SAMPLING
+from meta_harness.models.prices import Prices
 from meta_harness.proposers.digest.blocks import block_outlines, block_summaries
 from meta_harness.proposers.digest.failures import listed
 from meta_harness.proposers.scoring_rule import scoring_rule
+from meta_harness.records.calls import Usage, dollars
 from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.settings import FURTHER, Settings
 from meta_harness.scorers.registry import uses_judge
 
 LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "bm25s")
 VALUES = {
     *("iteration", "iterations", "proposals", "feedback", "race", "limits", "model", "max_tokens", "sign"),
     *("tasks", "conditions", "frontier", "latest", "earlier", "advice", "libraries", "blocks"),
-    *("uses_sdk", "embedding", "own_python"),
+    *("uses_sdk", "embedding", "own_python", "models", "swaps", "cost_unit"),
     *("workspace", "try_command", "commands", "tuning", "checks_leads", "ignored", "outlines"),
     *("focus", "others", "leader", "ideas", "notes", "scripts"),
 }
@@ -121,6 +124,9 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
         **settings.model_dump(include={"iterations", "proposals", "feedback", "limits"}),
         race=settings.race and archive.metric.supports_racing,
         model=settings.model.name,
+        models=_models(settings),
+        swaps=archive.manifest.swaps,
+        cost_unit=archive.manifest.cost_unit,
         max_tokens=settings.model.max_tokens,
         sign=archive.manifest.direction.sign,
         tasks=tasks,
@@ -139,6 +145,20 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
         try_command=try_command,
         commands=_commands(try_command),
     )
+
+
+def _models(settings: Settings) -> list[str]:
+    """Describe each model with its price, if there are several."""
+    lines = []
+    for key, model in settings.harness_models().items() if settings.models else ():
+        usages = (Usage(input_tokens=1000), Usage(output_tokens=1000))
+        reading, writing = (Prices(model).cost(usage).dollars for usage in usages)
+        price = (
+            f", at {dollars(reading)} and {dollars(writing)} for 1,000 tokens in and out" if reading else ""
+        )
+        name = "The main one" if key == "model" else f"`{key.removeprefix(FURTHER)}`"
+        lines.append(f"{name} is {model.name}{price}.")
+    return lines
 
 
 def _commands(try_command: str) -> dict[str, str]:

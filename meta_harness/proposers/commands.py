@@ -7,7 +7,7 @@ from meta_harness.archive.proposals import as_candidates
 from meta_harness.archive.view import shows_traces
 from meta_harness.proposers import inspecting
 from meta_harness.proposers.base import Assignment
-from meta_harness.proposers.tries import CHECK_ONLY, parent_of, save_traces
+from meta_harness.proposers.tries import parent_of, save_traces
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import InputError
 from meta_harness.records.plain import counted
@@ -58,7 +58,7 @@ class ProposerCommands:
         draft = replace(
             draft, hypothesis=hypothesis.strip() or draft.hypothesis, parents=ids or draft.parents
         )
-        if problem := await self._assignment.try_draft(draft, CHECK_ONLY) or self._problem(draft, known):
+        if problem := await self._assignment.check_draft(draft) or self._problem(draft, known):
             raise InputError(f"Not handed in. {problem}")
         earlier = {c.name for c in self._archive.candidates() if c.iteration == iteration and not c.tuned}
         candidate = self._assignment.hand_in(draft)

@@ -15,8 +15,6 @@ from meta_harness.records.candidate import Candidate, Proposal
 
 REPLAY = 0
 """A try on this many train rows pays for no call. It runs on the search items, with the parent's replies."""
-CHECK_ONLY = -1
-"""A try on this many rows runs nothing. Its report says why the draft is invalid, or else is empty."""
 
 
 def parent_of(archive: Archive, candidates: Sequence[Candidate], draft: Proposal) -> Candidate | None:

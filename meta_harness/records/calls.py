@@ -54,6 +54,8 @@ class HarnessRequest(Record):
     max_tokens: int | None = Field(default=None, gt=0)
     temperature: float | None = Field(default=None, ge=0)
     stop: tuple[str, ...] = ()
+    model: str = ""
+    """The short name of a further model. It is empty for the sweep's main model."""
 
 
 class Request(HarnessRequest):

@@ -1,16 +1,19 @@
 """A proposal is a harness on its way into the archive, and a candidate is its entry there."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from meta_harness.records.base import Files, Record
+from meta_harness.records.calls import dollars
 from meta_harness.records.plain import counted
 from meta_harness.records.settings import Winner
 
 Verdict = Literal["better", "worse", "no evidence"]
 Status = Literal["scored", "invalid", "duplicate", "stopped", "flagged", "incomplete"]
+Lead = Literal["held", "lost"]
 CandidateId = Annotated[str, Field(pattern=r"^\d{4,}-[\w-]+$")]
 
 
@@ -59,6 +62,22 @@ class Difference(Record):
         return f"{self.gain:+.3f} ({interval})"
 
 
+class ModelUse(Record):
+    """What a candidate asks of one model, per item."""
+
+    calls: float
+    tokens: float
+    usd: float | None
+
+
+def in_words_by_model(by_model: Mapping[str, ModelUse]) -> str:
+    parts = (
+        f"{name} {use.calls:.3g} calls, {use.tokens:.0f} tokens, {dollars(use.usd)}"
+        for name, use in by_model.items()
+    )
+    return "; ".join(parts)
+
+
 class Lost(Record):
     """How a stopped candidate stood against its rival, on the items that it ran."""
 
@@ -93,6 +112,8 @@ class Candidate(Record):
     usd: float | None = 0.0
     tokens_per_item: float | None = None
     usd_per_item: float | None = None
+    by_model: dict[str, ModelUse] = Field(default_factory=dict)
+    """By the model's name. It is empty unless the sweep has further models."""
     success: float | None = None
     """The share of attempts that passed. This and the next two cover only tasks with tools."""
     steps_per_item: float | None = None
@@ -101,7 +122,7 @@ class Candidate(Record):
     missed_required: int = 0
     """How many of the rows that must pass did not."""
     lost: Lost | None = None
-    lead: Literal["held", "lost"] | None = None
+    lead: Lead | None = None
     """Whether its lead held on the `select` items. None if it never led, and for an undisputed starting harness."""
 
     @property

@@ -69,6 +69,14 @@ class Asked(Event):
     """Text in a gateway client's body for which `request` has no place. Each piece is written once per item."""
 
 
+class ModelSwapped(Event):
+    """Written once for an item, before the first request that another model answers than the one that it names."""
+
+    event: Literal["model_swap"] = "model_swap"
+    named: str
+    answered_by: str
+
+
 class Sent(Event):
     """Written before a request is sent. If no outcome follows, the reply was lost and `reserved` is charged."""
 
@@ -120,7 +128,9 @@ class Approval(Event):
     """A person decided, not the policy."""
 
 
-FaultKind = Literal["exception", "exit", "time", "memory", "output", "calls", "processes", "disk", "answer"]
+FaultKind = Literal[
+    "exception", "exit", "time", "memory", "output", "calls", "processes", "disk", "answer", "model"
+]
 
 
 class ToolAnswered(Event):
@@ -188,6 +198,8 @@ class Scored(Event):
     metrics: dict[str, float] = Field(default_factory=dict)
     used: Spend = Spend()
     """Reused replies count too: this is what the harness would cost alone."""
+    used_by_model: dict[str, Spend] = Field(default_factory=dict)
+    """The same by the model's name. It is empty unless the sweep has further models."""
     oddities: dict[str, int] = Field(default_factory=dict)
     steps: int | None = None
     """The number of tool calls, or None if the task has no tools."""
@@ -203,6 +215,7 @@ class Scored(Event):
 AnyEvent = Annotated[
     Start
     | Asked
+    | ModelSwapped
     | Sent
     | Replied
     | CallFailed

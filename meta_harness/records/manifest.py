@@ -10,6 +10,7 @@ from meta_harness.records.settings import Settings
 from meta_harness.records.task import Direction, Split, ToolGrants
 
 FORMAT = 2
+CostUnit = Literal["tokens", "usd"]
 Command = Literal["run", "evaluate", "transfer"]
 Name = Annotated[str, Field(pattern=r"^\w[\w.+!-]*$")]
 
@@ -41,6 +42,17 @@ class Manifest(Record):
     """The hash of the building blocks."""
     model: str
     """The hash of the settings that decide the model's replies."""
+    further_models: dict[str, str] = Field(default_factory=dict)
+    """The same kind of hash for each further model."""
+    named_models: dict[str, str] | None = None
+    """The key of the model that answers for each other name that the starting harnesses' SDK code gives.
+
+    With None, the sweep's main model answers whatever is named.
+    """
+    adopts_models: bool = False
+    """Whether the user named no model, so that the sweep takes on those that the starting harnesses name."""
+    cost_unit: CostUnit = "tokens"
+    """What the frontier, racing and ties count as a candidate's cost."""
     judges: str = ""
     """The same kind of hash for the judges, if there are any."""
     embedding: str = ""
@@ -65,6 +77,19 @@ class Manifest(Record):
     @property
     def had_external_proposer(self) -> bool:
         return self.takes_proposals or any(p.split()[0] == "external" for p in self.earlier_proposers)
+
+    @property
+    def swaps(self) -> list[str]:
+        """Say where a model answers in place of the one that the code names."""
+        models = self.settings.all_models()
+        answering = {
+            named: models[key].name for named, key in (self.named_models or {}).items() if key in models
+        }
+        return [
+            f"The code names the model {named}, and {name} answers in its place."
+            for named, name in answering.items()
+            if name != named
+        ]
 
     @property
     def direction(self) -> Direction:

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from meta_harness.records.base import Record
 from meta_harness.records.calls import Role, Spend
-from meta_harness.records.candidate import CandidateId, Difference, Verdict
+from meta_harness.records.candidate import CandidateId, Difference, ModelUse, Verdict
 
 
 class Pick(Record):
@@ -35,6 +35,7 @@ class Measured(Record):
     calls_per_item: float
     tokens_per_item: float
     usd_per_item: float | None
+    by_model: dict[str, ModelUse] = Field(default_factory=dict)
 
 
 ControlName = Literal["sampling", "model use", "noise"]

@@ -16,6 +16,14 @@ MODEL_ROLES: dict[str, Role] = {
     "embedding": "harness",
 }
 """The key of each setting that holds a model, and the role that the ledger charges for its calls."""
+FURTHER = "models."
+"""The key of a further model for harnesses is this and its short name, as in `models.cheap`."""
+ACCESS = ("base_url", "key_env", "folder", "concurrency", "retries", "timeout")
+"""How a model is reached. None of these decides its replies."""
+
+
+def role_of(key: str) -> Role:
+    return "harness" if key.startswith(FURTHER) else MODEL_ROLES[key]
 
 
 class Price(Record):
@@ -52,6 +60,15 @@ class ModelSettings(Record):
         """A hash of what decides the replies, leaving out how the model is reached."""
         decisive = (self.kind, self.name, self.max_tokens, self.temperature, self.effort, self.extra)
         return digest(decisive)
+
+    def following(self, before: "ModelSettings", after: "ModelSettings") -> "ModelSettings":
+        """Return this model, reached as another now is, as far as the two were reached in the same way."""
+        if (self.kind, self.base_url) != (before.kind, before.base_url):
+            return self
+        shared = [
+            name for name in ACCESS if name != "folder" and getattr(self, name) == getattr(before, name)
+        ]
+        return self.model_copy(update={name: getattr(after, name) for name in shared})
 
 
 class ProposerSettings(Record):
@@ -134,6 +151,8 @@ class HarborSettings(Record):
 
 class Settings(Record):
     model: ModelSettings
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    """Further models that a harness may ask for, by their short names."""
     proposer: ProposerSettings
     judge: ModelSettings | None = None
     """Set if a task is judged."""
@@ -162,9 +181,22 @@ class Settings(Record):
     sandbox: str = "auto"
     executor: str = "local"
 
-    def models(self) -> dict[str, ModelSettings]:
-        """Return the models that are set, by their key in `MODEL_ROLES`."""
-        return {key: model for key in MODEL_ROLES if (model := attrgetter(key)(self))}
+    def all_models(self) -> dict[str, ModelSettings]:
+        """Return the models that are set, by the key of their setting."""
+        with_roles = {key: model for key in MODEL_ROLES if (model := attrgetter(key)(self))}
+        return with_roles | self.harness_models()
+
+    def harness_models(self) -> dict[str, ModelSettings]:
+        """Return the models that answer a harness's prompts, the main one first."""
+        return {"model": self.model} | {FURTHER + name: model for name, model in self.models.items()}
+
+    @property
+    def model_names(self) -> str:
+        return ", ".join(model.name for model in self.harness_models().values())
+
+    @property
+    def further_identities(self) -> dict[str, str]:
+        return {name: model.identity for name, model in self.models.items()}
 
     def judge_on(self, split: str) -> ModelSettings | None:
         return (self.heldout_judge if split == "heldout" else None) or self.judge

@@ -77,7 +77,7 @@ def spent_by(archive: Archive) -> Spend:
 def _transfer_row(cell: Cell, archive: Archive) -> Json:
     result, manifest = archive.result(), archive.manifest
     row: Json = {
-        "model": manifest.settings.model.name,
+        "model": manifest.settings.model_names,
         "task": "+".join(task.name for task in manifest.tasks),
     }
     row |= {key: value for key, value in cell.values.items() if key not in ("task", "model.name")}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_events, read_scores
+from meta_harness.models.clients import sampling_identity
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Usage
 from meta_harness.records.events import Replied
@@ -15,7 +16,7 @@ ITEM_COLUMNS = (
 )
 TOOL_COLUMNS = ("success", "steps", "interventions")
 CALL_COLUMNS = (
-    *("candidate", "task", "stage", "item", "trial", "call", "text", "stop_reason", "reused"),
+    *("candidate", "task", "stage", "item", "trial", "call", "model", "text", "stop_reason", "reused"),
     *(*Usage.model_fields, "usd"),
 )
 
@@ -47,8 +48,18 @@ def item_rows(archive: Archive) -> Iterator[Json]:
             yield {column: row[column] for column in columns} | metrics
 
 
+def _model_names(archive: Archive) -> dict[str, str]:
+    """A call's id starts with a hash of its model's settings. Return the models' names by that hash."""
+    return {
+        identity[:6]: model.name
+        for model in archive.manifest.settings.all_models().values()
+        for identity in (model.identity, sampling_identity(model.identity))
+    }
+
+
 def call_rows(archive: Archive) -> Iterator[Json]:
     places = {path: where for where, path in _traces(archive)}
+    names = _model_names(archive)
     for path in archive.all_traces():
         where = places.get(path, {"candidate": None, "task": None, "stage": archive.purpose_of(path)})
         for event in read_events(path, Replied):
@@ -57,6 +68,7 @@ def call_rows(archive: Archive) -> Iterator[Json]:
                 **dict(event.reply),
                 **dict(event.reply.usage),
                 **where,
+                "model": names.get(event.call.partition("-")[0]),
                 "usd": event.cost.dollars,
             }
             yield {column: row[column] for column in CALL_COLUMNS}

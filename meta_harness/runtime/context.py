@@ -129,8 +129,12 @@ class Context:
         max_tokens: int | None = None,
         temperature: float | None = None,
         stop: str | Sequence[str] | None = None,
+        model: str | None = None,
     ) -> Reply:
-        """Ask the sweep's model. `prompt` is text, or a list of {"role": ..., "content": ...} messages."""
+        """Ask the sweep's main model, or the further `model` of this name.
+
+        `prompt` is text, or a list of {"role": ..., "content": ...} messages.
+        """
         messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
         instructions = [system, *(m["content"] for m in messages if m["role"] == "system")]
         request = {
@@ -142,6 +146,7 @@ class Context:
             "max_tokens": max_tokens,
             "temperature": temperature,
             "stop": [stop] if isinstance(stop, str) else list(stop or ()),
+            "model": model or "",
         }
         answer = self._host.ask(ModelRequest(current_branch().name, request))
         if "error" in answer:

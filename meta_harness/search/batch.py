@@ -119,9 +119,15 @@ class BatchScorer:
             self._save(candidate, "invalid", reason, run.table)
             return True
         self._require_affordable(run)
-        if not plan.race:
+        loss = None
+        if plan.race:
+            loss = await Racer(run, plan).lost_to()
+        else:
             await run.score_all(order)
-        elif loss := await Racer(run, plan).lost_to():
+        if reason := self._asks_for_missing_model(run.table):
+            self._save(candidate, "invalid", reason, run.table)
+            return True
+        if loss:
             self._stop(candidate, *loss)
             return True
         if not run.table.complete:
@@ -143,12 +149,22 @@ class BatchScorer:
             return None
         first = order[:FIRST_ITEMS]
         await run.score_all(first)
+        if reason := self._asks_for_missing_model(run.table.only(first)):
+            return reason
         rows = run.table.only(first).rows.values()
         kinds = [trial.failure for row in rows for trial in row.trials]
         if len(rows) == len(first) and all(kinds):
             # An error's own words may quote the item, so they stay in the trace.
             return f"it failed on each of its first {len(first)} items (kind of failure: {kinds[0]})"
         return None
+
+    def _asks_for_missing_model(self, table: ScoreTable) -> str | None:
+        """The name may quote an item, which only `feedback=traces` lets a proposer see."""
+        trials = (trial for row in table.rows.values() for trial in row.trials)
+        if not (failed := next((trial for trial in trials if trial.failure == "model"), None)):
+            return None
+        is_shown = self._session.settings.feedback == "traces"
+        return failed.feedback if is_shown else "it asks for a model that the sweep does not have"
 
     def _require_affordable(self, run: CandidateRun) -> None:
         """Raise TooDear if, going by its first items, the budget cannot both score and verify the candidate."""

@@ -23,8 +23,7 @@ def brief_for(
     try_command: str = "",
     template_name: str = "brief",
 ) -> str:
-    seen = set(start.seen)
-    candidates = [candidate for candidate in archive.candidates() if candidate.id in seen]
+    candidates = start.as_seen(archive.candidates())
     standing = {
         "iteration": start.number,
         "frontier": [c.model_dump() for c in archive.frontier(candidates)],

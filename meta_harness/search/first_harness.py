@@ -45,7 +45,6 @@ async def _fault(session: Session, draft: Proposal) -> str | None:
         session.evaluator,
         task,
         draft.files,
-        session.clients["model"],
         trace,
         train=task.splits["train"][:TRAIN_ROWS],
     )

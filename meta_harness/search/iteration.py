@@ -18,7 +18,7 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.events import Event, Logged
 from meta_harness.records.iteration import IterationStart
 from meta_harness.records.plain import counted
-from meta_harness.search.trying import try_draft
+from meta_harness.search.trying import check_draft, try_draft
 from meta_harness.workers.executor import all_of
 
 Score = Callable[[Sequence[Candidate]], Coroutine[None, None, object]]
@@ -48,8 +48,7 @@ class Iteration:
     @contextmanager
     def assignment(self) -> Iterator[Assignment]:
         session, transcript = self._session, self._archive.transcript(self.number)
-        seen_ids = set(self.start.seen)
-        seen = [candidate for candidate in self._archive.candidates() if candidate.id in seen_ids]
+        seen = self.start.as_seen(self._archive.candidates())
         with session.recorder(transcript, f"iteration-{self.number}") as recorder:
             yield Assignment(
                 iteration=self.number,
@@ -63,6 +62,7 @@ class Iteration:
                 meter=session.clients.get("proposer.model"),
                 allowance=plan.allowance(session.settings),
                 try_draft=partial(try_draft, session),
+                check_draft=partial(check_draft, session),
                 progress=session.progress,
                 hand_in=self.hand_in,
                 news=self._news,

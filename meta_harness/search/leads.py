@@ -6,11 +6,10 @@ the check is `Candidate.lead`.
 
 import asyncio
 from collections.abc import Sequence
-from typing import Literal
 
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.evaluation.session import Session
-from meta_harness.records.candidate import Candidate, Difference
+from meta_harness.records.candidate import Candidate, Difference, Lead
 from meta_harness.records.errors import Outage
 from meta_harness.records.stage import Stage
 from meta_harness.stats.selection import is_close, lead_holds
@@ -53,9 +52,8 @@ class LeadChecker:
                 return True
         for contender in (c for c in ranked[place + 1 :] if c.id in wanted):
             if leader and self._is_contender(contender, leader) and await self._beats(contender, leader):
-                self._mark(contender, "held")
-                for displaced in filter(_has_led, ranked[: ranked.index(contender)]):
-                    self._mark(displaced, "lost")
+                displaced = [_marked(c, "lost") for c in ranked[: ranked.index(contender)] if _has_led(c)]
+                self._archive.save_together([_marked(contender, "held"), *displaced])
                 self._session.progress.say(
                     f"{contender.id} took the lead from {leader.id} on the select items."
                 )
@@ -67,7 +65,7 @@ class LeadChecker:
         if not leader:
             await self._tables([challenger], self._stage)
         holds = not leader or await self._beats(challenger, leader)
-        self._mark(challenger, "held" if holds else "lost")
+        self._archive.save(_marked(challenger, "held" if holds else "lost"))
         outcome = "held" if holds else "did not hold"
         self._session.progress.say(f"The lead of {challenger.id} {outcome} on the select items.")
 
@@ -85,7 +83,7 @@ class LeadChecker:
         ours, theirs = await self._tables([candidate, leader], self._stage)
         if can_spare_trials(self._session, leader, candidate.iteration) and needs_more_trials(ours, theirs):
             ours, theirs = await self._tables([candidate, leader], self._stage.doubled())
-        is_cheaper = (candidate.tokens_per_item or 0) < (leader.tokens_per_item or 0)
+        is_cheaper = self._archive.cost(candidate) < self._archive.cost(leader)
         return lead_holds(
             self._gain_on_search(candidate, leader), ours.gain_over(theirs), is_cheaper=is_cheaper
         )
@@ -104,8 +102,9 @@ class LeadChecker:
                 "in the `select` trace, under the sweep's folder `private/traces`."
             ) from None
 
-    def _mark(self, candidate: Candidate, lead: Literal["held", "lost"]) -> None:
-        self._archive.save(candidate.model_copy(update={"lead": lead}))
+
+def _marked(candidate: Candidate, lead: Lead) -> Candidate:
+    return candidate.model_copy(update={"lead": lead})
 
 
 def _has_led(candidate: Candidate) -> bool:

@@ -13,6 +13,7 @@ from meta_harness.archive.score_table import ScoreTable
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.evaluation.session import Session
 from meta_harness.records.candidate import Candidate
+from meta_harness.records.manifest import CostUnit
 from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
 from meta_harness.verdict.scoring_cost import can_spare_trials
 from meta_harness.workers.executor import all_of
@@ -28,13 +29,14 @@ class RacePlan:
     """None if the candidate runs every item whatever happens."""
     window: int = CHECK_EVERY
     only_hopeless: bool = False
+    cost_unit: CostUnit = "tokens"
 
 
-def as_run(table: ScoreTable) -> Run:
-    scores, tokens = np.full(table.size, np.nan), np.full(table.size, np.nan)
-    for number, cost in table.costs("tokens").items():
-        scores[number], tokens[number] = table.metric.direction.oriented(table.rows[number].score), cost
-    return Run(scores, tokens)
+def as_run(table: ScoreTable, unit: CostUnit) -> Run:
+    scores, costs = np.full(table.size, np.nan), np.full(table.size, np.nan)
+    for number, cost in table.costs(unit).items():
+        scores[number], costs[number] = table.metric.direction.oriented(table.rows[number].score), cost
+    return Run(scores, costs)
 
 
 def window_for(concurrency: int, racers: int) -> int:
@@ -72,7 +74,7 @@ class RacePlanner:
             save_order(archive, candidate, race.order(self._shuffled(candidate)))
         # Count a whole iteration, not what has been handed in, so that a resume starts the same items.
         window = window_for(settings.model.concurrency, settings.proposals * settings.trials)
-        return RacePlan(self._order(candidate), race, window, only_hopeless=is_cheap)
+        return RacePlan(self._order(candidate), race, window, is_cheap, archive.manifest.cost_unit)
 
     def _order(self, candidate: Candidate) -> list[int]:
         return read_order(self._archive, candidate) or self._shuffled(candidate)
@@ -84,7 +86,7 @@ class RacePlanner:
         """Leave out the items that ran after the deciding checkpoint, since those depend on timing."""
         candidate = self._archive.find(name)
         table = ScoreTable.on(self._archive, candidate, "search")
-        return as_run(table.only(self._order(candidate)[: candidate.items]))
+        return as_run(table.only(self._order(candidate)[: candidate.items]), self._archive.manifest.cost_unit)
 
 
 class Racer:
@@ -97,6 +99,7 @@ class Racer:
         self._order = plan.order
         self._window = plan.window
         self._only_hopeless = plan.only_hopeless
+        self._cost_unit = plan.cost_unit
         self._started: list[asyncio.Task[None]] = []
 
     async def lost_to(self) -> tuple[str, ScoreTable] | None:
@@ -123,9 +126,9 @@ class Racer:
             table = self._run.table.only(self._order[:checkpoint])
             if len(table.rows) < checkpoint:
                 return None
-            run = as_run(table)
+            run = as_run(table, self._cost_unit)
             # Stopping a candidate that costs nothing saves only time.
-            free = self._run.pays_for_calls_only and not np.nansum(run.tokens)
+            free = self._run.pays_for_calls_only and not np.nansum(run.costs)
             if rival := self._race.beaten_by(run, only_hopeless=self._only_hopeless or free):
                 return rival, table
         self._start_up_to(len(self._order))
@@ -142,8 +145,8 @@ class Racer:
         table = self._run.table.only(numbers)
         if len(table.rows) < sum(task.done() for task in self._started) or not table.rows:
             return False
-        run = as_run(table)
+        run = as_run(table, self._cost_unit)
         pending = [number for number in numbers if number not in table.rows]
         run.scores[pending] = [table.metric.direction.oriented(self._run.worst(number)) for number in pending]
-        run.tokens[pending] = np.nanmax(run.tokens)
+        run.costs[pending] = np.nanmax(run.costs)
         return self._race.beaten_by(run, only_hopeless=self._only_hopeless) is None

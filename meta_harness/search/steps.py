@@ -19,7 +19,7 @@ from meta_harness.search.briefing import brief_for, write_summaries
 from meta_harness.search.in_flight import InFlight
 from meta_harness.search.iteration import Iteration
 from meta_harness.search.leads import LeadChecker
-from meta_harness.search.stopping import IterationBudget, setting_that_stops
+from meta_harness.search.stopping import cap_before_iteration, cost_of_scoring_one, setting_that_stops
 from meta_harness.search.tuning import settings_to_try
 from meta_harness.verdict import conclusion, reserve
 from meta_harness.verdict.regrading import regrade_if_outdated
@@ -42,7 +42,6 @@ class Search:
         self._workspaces = [self.workspace]
         self._batch_scorer = BatchScorer(session)
         self._leads = LeadChecker(session)
-        self._budget = IterationBudget(session)
         self._has_caught_up = False
 
     async def ask(self) -> Iteration:
@@ -108,7 +107,7 @@ class Search:
     def reason_to_stop(self) -> str | None:
         number = self._next_number()
         setting = setting_that_stops(self._archive, number)
-        return setting or self._budget.cap_before(number, self.in_flight.iterations)
+        return setting or cap_before_iteration(self._session, number, self.in_flight.iterations)
 
     def has_to_wait(self) -> bool:
         """Whether the next iteration depends on how those in flight turn out."""
@@ -128,11 +127,15 @@ class Search:
         await regrade_if_outdated(self._session)
         await conclusion.complete_interrupted(self._session)
         async with self._session.spending(time_share=reserve.SEARCH_TIME):
-            await self._score(self._unscored())
+            await self._score([candidate for candidate in self._unscored() if not candidate.iteration])
         self._archive.require_baseline()
+        # Iterations go one at a time, so that each meets the rivals and the leader that it met, or would have.
         async with self._spending():
-            for number in self._archive.finished_iterations():
-                await self._follow_up(number)
+            for number in sorted({c.iteration for c in self._archive.candidates() if c.iteration}):
+                await self._score([c for c in self._unscored() if c.iteration == number and not c.tuned])
+                if number in self._archive.finished_iterations():
+                    await self._follow_up(number)
+        self._archive.history.update()
         self._has_caught_up = True
 
     async def _follow_up(self, number: int) -> None:
@@ -143,8 +146,8 @@ class Search:
         leader = self._archive.leader()
         if leader and leader.iteration == number and (proposals := settings_to_try(self._session, leader)):
             self._session.progress.say(f"Tuning {leader.id}: {counted(len(proposals), 'setting')}")
-            tuned = self._archive.add_candidates(proposals, number, tuned=True)
-            await self._score(tuned)
+            tuned += self._archive.add_candidates(proposals, number, tuned=True)
+        await self._score([c for c in tuned if c.status == "incomplete"])
         await self._leads.check(tuned)
 
     def _works_alone(self) -> bool:
@@ -173,6 +176,7 @@ class Search:
             number=number,
             proposer=self._session.settings.proposer.title,
             seen=tuple(candidate.id for candidate in seen),
+            leads={candidate.id: candidate.lead for candidate in seen if candidate.lead},
             finished=tuple(n for n in self._archive.finished_iterations() if n not in unseen),
             focus="" if self._works_alone() else self._focus(number, seen),
             others=tuple(line for other in others for line in other.activity()),
@@ -210,11 +214,12 @@ class Search:
             await self._score(batch)
 
     async def _score(self, batch: Sequence[Candidate]) -> None:
-        await self._batch_scorer.score(batch)
-        self._archive.history.update()
+        if batch:
+            await self._batch_scorer.score(batch)
+            self._archive.history.update()
 
     def _spending(self) -> AbstractAsyncContextManager[None]:
         """The verdict's share is kept back, and each proposer at work leaves enough to score one draft."""
         proposing = sum(iteration.proposed is None for iteration in self.in_flight.iterations)
-        self._session.ledger.kept_from_proposer = self._budget.scoring_one() * max(proposing, 1)
+        self._session.ledger.kept_from_proposer = cost_of_scoring_one(self._session) * max(proposing, 1)
         return self._session.spending(reserve.for_verdict(self._session), time_share=reserve.SEARCH_TIME)

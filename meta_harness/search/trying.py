@@ -14,7 +14,7 @@ from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.session import Session
 from meta_harness.models.clients import ModelClients, NotRecorded
 from meta_harness.models.recorder import CallStore
-from meta_harness.proposers.tries import CHECK_ONLY, REPLAY, parent_of, try_trace
+from meta_harness.proposers.tries import REPLAY, parent_of, try_trace
 from meta_harness.records.base import Files
 from meta_harness.records.calls import Spend, in_words
 from meta_harness.records.candidate import Candidate, Proposal
@@ -32,15 +32,23 @@ ONLINE_BATCHES = 2
 ON_TRAIN_ROWS = "Try it on train rows instead."
 
 
-async def try_draft(session: Session, draft: Proposal, count: int) -> str:
-    """Run a draft and its parent on `count` train rows of each task. See `REPLAY` and `CHECK_ONLY` too."""
-    archive = session.archive
-    if reason := draft.problem or syntax_problem(draft.files) or forbidden_change(archive, draft.files):
+async def check_draft(session: Session, draft: Proposal) -> str:
+    """Say what is wrong with a draft, as far as that shows without running it."""
+    if (
+        reason := draft.problem
+        or syntax_problem(draft.files)
+        or forbidden_change(session.archive, draft.files)
+    ):
         return f"Invalid: {reason}."
-    if reason := await asyncio.to_thread(session.scan.memorised, draft.files):
-        return f"This would be flagged: {reason}"
-    if count == CHECK_ONLY:
-        return ""
+    reason = await asyncio.to_thread(session.scan.memorised, draft.files)
+    return f"This would be flagged: {reason}" if reason else ""
+
+
+async def try_draft(session: Session, draft: Proposal, count: int) -> str:
+    """Run a draft and its parent on `count` train rows of each task, or with `REPLAY`, on recorded replies."""
+    archive = session.archive
+    if problem := await check_draft(session, draft):
+        return problem
     parent = parent_of(archive, archive.candidates(), draft)
     if count != REPLAY:
         reports = await all_of(_on_train_rows(session, task, draft, parent, count) for task in archive.tasks)
@@ -91,7 +99,7 @@ async def _replayed(session: Session, task: Task, draft: Proposal, parent: Candi
         Recording, read_events(archive.trace(parent, name), Replied, CallFailed)
     )
     evaluator = session.evaluator.with_calls(CallStore(recording))
-    evaluator.clients = ModelClients.offline(session.settings.models())
+    evaluator.clients = ModelClients.offline(session.settings.all_models(), archive.manifest.named_models)
     trace, items = try_trace(archive, draft.files, REPLAY, name, parent), [r.item for r in theirs.values()]
     refusal = f"{name}: it makes requests that {parent.id} did not, so it cannot be replayed. {ON_TRAIN_ROWS}"
     try:
@@ -118,7 +126,7 @@ async def _run(
     evaluator: Evaluator, task: Task, files: Files, trace: Path, items: Sequence[Item], train: Sequence[Item]
 ) -> TryOutcome:
     paid_before = len(_payments(trace))
-    evaluation = Evaluation(evaluator, task, files, evaluator.clients["model"], trace, train=train)
+    evaluation = Evaluation(evaluator, task, files, trace, train=train)
     try:
         is_known = bool(items) and all((item.id, 0) in evaluation.scores for item in items)
         fault = None if is_known else await evaluation.learned(0)

@@ -14,9 +14,10 @@ from pydantic import ValidationError
 from meta_harness.models.endpoint import address, is_loopback
 from meta_harness.models.prices import Prices
 from meta_harness.records.errors import InputError
-from meta_harness.records.settings import MODEL_ROLES, ModelSettings, Settings
+from meta_harness.records.manifest import CostUnit
+from meta_harness.records.settings import ACCESS, FURTHER, MODEL_ROLES, ModelSettings, Settings
 from meta_harness.settings import groups
-from meta_harness.settings.overrides import Overrides
+from meta_harness.settings.overrides import Overrides, as_main_model, further_model_of
 
 PATH_KEYS = ("python", *(f"{model}.folder" for model in groups.MODELS))
 RESERVED_REQUEST_FIELDS = {
@@ -24,10 +25,8 @@ RESERVED_REQUEST_FIELDS = {
     *("max_tokens", "max_completion_tokens", "max_output_tokens"),
 }
 
-ACCESS = ("base_url", "key_env", "folder", "concurrency", "retries", "timeout")
-"""How a model is reached. None of these decides its replies."""
 MAY_CHANGE = (
-    *("iterations", "budget", "stop", "tune", "proposer"),
+    *("iterations", "budget", "stop", "race", "tune", "proposer"),
     *("sandbox", "executor", "python", "unfinished", "limits.tool_seconds"),
     *("harbor.variables", "harbor.concurrency"),
     *(f"{model}.{name}" for model in MODEL_ROLES for name in ACCESS),
@@ -47,7 +46,44 @@ def compose(overrides: Overrides, *, proposing: bool = True, judged: bool = Fals
     overrides = {key: value for key, value in overrides.items() if judge_of(key) in (None, *judges)}
     choices = _choices(overrides, proposing)
     values = {key: value for key, value in overrides.items() if key not in choices}
-    return _with_checked_proposer(validated(_defaults(choices, judges), values), proposing)
+    of_further = {key: values.pop(key) for key in list(values) if f"{key}.".startswith(FURTHER)}
+    settings = _with_further_models(validated(_defaults(choices, judges), values), of_further)
+    return _with_checked_proposer(settings, proposing)
+
+
+def _with_further_models(settings: Settings, overrides: Overrides) -> Settings:
+    """One whose kind is not given is another model of the main one's provider, and is reached in the same way."""
+    if "models" in overrides:
+        raise InputError("Give each further model a short name, as in models.cheap.name=claude-haiku-5-5.")
+    further = {}
+    for key in dict.fromkeys(filter(None, map(further_model_of, overrides))):
+        if key in overrides:
+            own = _section(key, str(overrides[key]))
+        elif f"{key}.name" in overrides:
+            keeps_price = settings.model.kind == "local"
+            own = settings.model.model_dump(exclude=set() if keeps_price else {"price"})
+        else:
+            raise InputError(f"Say which model {key} is, with {key}.name=MODEL.")
+        further[key.removeprefix(FURTHER)] = own
+    if not further:
+        return settings
+    values = {key: value for key, value in overrides.items() if key != further_model_of(key)}
+    tree = {"model": dict(settings.model), "proposer": {"kind": "any"}, "models": further}
+    return settings.model_copy(update={"models": validated(tree, values).models})
+
+
+def model_of_kind(kind: str, name: str) -> ModelSettings:
+    """Return the settings of a model that has its provider's defaults."""
+    return ModelSettings.model_validate(_section("model", kind) | {"name": name})
+
+
+def cost_unit(settings: Settings) -> CostUnit:
+    """Tokens of different models are not alike, so a sweep with several counts dollars if it can."""
+    prices = [Prices(model) for model in settings.harness_models().values()]
+    are_priced = all(price.known for price in prices) and any(
+        price.at_most(1000, 1000).usd for price in prices
+    )
+    return "usd" if settings.models and are_priced else "tokens"
 
 
 def _with_checked_proposer(settings: Settings, proposing: bool) -> Settings:
@@ -82,11 +118,10 @@ def _choices(overrides: Overrides, proposing: bool) -> dict[str, str]:
 
 
 def _defaults(choices: dict[str, str], judges: Sequence[str]) -> dict[str, Any]:
-    entries = groups.chosen(choices)
+    groups.chosen(choices)  # Hydra loads all the entries faster in one call.
 
     def section(group: str, role_key: str = "") -> dict[str, Any]:
-        own = {key: value for key, value in entries[group].items() if not key.startswith("_")}
-        return {"kind": choices[group], **own, **entries[group].get(role_key, {})}
+        return _section(group, choices[group], role_key)
 
     return {
         "model": section("model"),
@@ -95,6 +130,12 @@ def _defaults(choices: dict[str, str], judges: Sequence[str]) -> dict[str, Any]:
         "sandbox": choices["sandbox"],
         "executor": choices["executor"],
     }
+
+
+def _section(setting: str, choice: str, role_key: str = "") -> dict[str, Any]:
+    entry = groups.chosen({setting: choice})[setting]
+    own = {key: value for key, value in entry.items() if not key.startswith("_")}
+    return {"kind": choice, **own, **entry.get(role_key, {})}
 
 
 def _check_unused_roles(overrides: Overrides) -> None:
@@ -122,7 +163,7 @@ def validated(defaults: dict[str, Any], values: Overrides) -> Settings:
             if not isinstance(node.get(step), dict):
                 node[step] = {}
             node = node[step]
-        is_path = key in PATH_KEYS and isinstance(value, str)
+        is_path = as_main_model(key) in PATH_KEYS and isinstance(value, str)
         node[name] = os.path.abspath(os.path.expanduser(value)) if is_path else value
     if isinstance(tree.get("embedding"), dict):
         tree["embedding"]["kind"] = "openai"
@@ -133,14 +174,14 @@ def validated(defaults: dict[str, Any], values: Overrides) -> Settings:
         key = ".".join(map(str, first["loc"]))
         given = "" if first["type"] == "missing" else f"={first['input']}"
         raise InputError(f"The setting {key}{given} cannot be used: {first['msg']}.") from None
-    for key, model in settings.models().items():
+    for key, model in settings.all_models().items():
         _check_model(key, model)
     return settings
 
 
 def local_paths(settings: Settings) -> dict[str, str]:
     """The settings that are paths. This machine remembers them, because a sweep must not hold any."""
-    paths = {f"{key}.folder": model.folder for key, model in settings.models().items()}
+    paths = {f"{key}.folder": model.folder for key, model in settings.all_models().items()}
     return {key: path for key, path in {**paths, "python": settings.python}.items() if path}
 
 
@@ -160,7 +201,7 @@ def _check_model(key: str, model: ModelSettings) -> None:
 
 def require_caps_that_hold(settings: Settings) -> None:
     """A dollar cap means nothing for a paid model whose price is unknown."""
-    for key, model in settings.models().items():
+    for key, model in settings.all_models().items():
         # A plug-in provider may have no address, and nothing says that it is free.
         is_on_this_machine = is_loopback(address(model) or "")
         if not is_on_this_machine and settings.budget.tokens is None and not Prices(model).known:
@@ -168,8 +209,9 @@ def require_caps_that_hold(settings: Settings) -> None:
                 f"The price of {model.name} is unknown, so budget.usd cannot hold. State it in dollars per "
                 f"million tokens, with {key}.price.input= and {key}.price.output=, or set budget.tokens."
             )
-    if settings.winner.max_usd is not None and not Prices(settings.model).known:
-        raise InputError("winner.max_usd needs a price: set model.price.input and model.price.output.")
+    for key, model in settings.harness_models().items():
+        if settings.winner.max_usd is not None and not Prices(model).known:
+            raise InputError(f"winner.max_usd needs a price: set {key}.price.input and {key}.price.output.")
 
 
 def reopened(stored: Settings, overrides: Overrides, *, proposing: bool) -> Settings:
@@ -182,14 +224,21 @@ def reopened(stored: Settings, overrides: Overrides, *, proposing: bool) -> Sett
         _require_same("proposer", stored.proposer.kind, overrides.get("proposer", stored.proposer.kind))
         overrides = {key: value for key, value in overrides.items() if not f"{key}.".startswith("proposer.")}
     fixed_choices = _fixed_choices(stored)
+    for key in overrides:
+        if f"{key}.".startswith(FURTHER) and further_model_of(key) not in fixed_choices:
+            raise InputError(
+                f"This sweep has no {further_model_of(key) or key}. Start a new sweep to add a model."
+            )
     values = {k: v for k, v in overrides.items() if k not in (*fixed_choices, *PROPOSER_CHOICES)}
+    main = validated(tree, {key: value for key, value in values.items() if key.startswith("model.")}).model
+    tree["models"] = {name: m.following(stored.model, main).model_dump() for name, m in stored.models.items()}
     settings = validated(tree, values)
 
     before, after = stored.model_dump(), settings.model_dump()
     for key, value in overrides.items():
         if key in fixed_choices:
             _require_same(key, fixed_choices[key], value)
-        elif not any(f"{key}.".startswith(f"{name}.") for name in MAY_CHANGE):
+        elif not any(f"{as_main_model(key)}.".startswith(f"{name}.") for name in MAY_CHANGE):
             _require_same(key, _value_at(before, key), _value_at(after, key))
     return _with_checked_proposer(settings, proposing)
 
@@ -215,8 +264,8 @@ def _proposer_tree(stored: Settings, overrides: Overrides) -> dict[str, Any]:
 
 def _fixed_choices(stored: Settings) -> dict[str, str]:
     """The kinds of model that scores depend on. A role that the sweep lacks counts as having the default kind."""
-    models = stored.models()
-    roles = (key for key in groups.MODELS if key not in PROPOSER_CHOICES)
+    models = stored.all_models()
+    roles = (key for key in (*groups.MODELS, *stored.harness_models()) if key not in PROPOSER_CHOICES)
     return {key: models[key].kind if key in models else groups.DEFAULTS[key] for key in roles}
 
 

@@ -17,7 +17,7 @@ from hydra.utils import get_object
 from omegaconf import OmegaConf
 
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.settings import MODEL_ROLES
+from meta_harness.records.settings import FURTHER, MODEL_ROLES
 
 JUDGES = tuple(key for key, role in MODEL_ROLES.items() if role == "judge")
 MODELS = tuple(key for key in MODEL_ROLES if key != "embedding")
@@ -66,7 +66,7 @@ def implementation(setting: str, choice: str) -> Any:
 
 
 def _group_of(setting: str) -> str:
-    return "model" if setting in MODELS else setting
+    return "model" if setting in MODELS or setting.startswith(FURTHER) else setting
 
 
 def _compose(choices: dict[str, str]) -> dict[str, dict[str, Any]]:
@@ -75,9 +75,11 @@ def _compose(choices: dict[str, str]) -> dict[str, dict[str, Any]]:
         for setting, choice in choices.items():
             known = hydra.config_loader().get_group_options(_group_of(setting))
             if choice not in known:
-                hint = f" To name a model, use {setting}.name={choice}." if setting in MODELS else ""
+                hint = (
+                    f" To name a model, use {setting}.name={choice}." if _group_of(setting) == "model" else ""
+                )
                 raise InputError(f"There is no {setting}={choice}. {suggestion(choice, known)}{hint}")
-        packages = {setting: setting.replace(".", "_") for setting in choices}
+        packages = {setting: f"choice{number}" for number, setting in enumerate(choices)}
         overrides = [f"+{_group_of(setting)}@{packages[setting]}={choices[setting]}" for setting in choices]
         tree: Any = OmegaConf.to_container(compose(overrides=overrides), resolve=False)
     return {setting: tree[package] for setting, package in packages.items()}

@@ -1,5 +1,6 @@
 """Brings settings from the command line, a file or Python into one form: dotted key to value."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -11,11 +12,12 @@ from hydra.errors import HydraException
 from pydantic import BaseModel
 
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.settings import MODEL_ROLES, Settings
+from meta_harness.records.settings import FURTHER, MODEL_ROLES, Settings
 from meta_harness.settings.groups import DEFAULTS
 
 Overrides = dict[str, Any]
 Axes = dict[str, list[Any]]
+SHORT_NAME = r"[A-Za-z0-9][A-Za-z0-9_-]*"
 OPEN_ENDED = (*(f"{model}.extra" for model in MODEL_ROLES), "proposer.options")
 
 
@@ -34,23 +36,38 @@ def known_keys() -> dict[str, Any]:
     return dict(walk(Settings, ""))
 
 
+def as_main_model(key: str) -> str:
+    """A further model has the same settings as the main one: `models.cheap.name` is like `model.name`."""
+    return re.sub(rf"^models\.{SHORT_NAME}(?=\.|$)", "model", key)
+
+
+def further_model_of(key: str) -> str | None:
+    """Return the key of the further model that a setting belongs to, such as `models.cheap`."""
+    return ".".join(key.split(".")[:2]) if as_main_model(key) != key else None
+
+
 def is_open_ended(key: str) -> bool:
-    return any(f"{key}.".startswith(f"{prefix}.") for prefix in OPEN_ENDED)
+    return any(f"{as_main_model(key)}.".startswith(f"{prefix}.") for prefix in OPEN_ENDED)
 
 
 def checked(key: str) -> str:
     key = key.lstrip("+")
-    if key.removesuffix(".kind") in DEFAULTS:
+    if as_main_model(key).removesuffix(".kind") in DEFAULTS:
         return key.removesuffix(".kind")
-    if key in known_keys() or is_open_ended(key):
+    if as_main_model(key) in known_keys() or is_open_ended(key):
         return key
+    if key.startswith(FURTHER):
+        raise InputError(
+            f"There is no setting {key!r}. A further model has a short name of letters, digits, `_` and `-`, and "
+            "the settings of `model`, as in models.cheap.name=claude-haiku-5-5."
+        )
     alike = [known for known in known_keys() if known.endswith(f".{key}")]
     raise InputError(f"There is no setting {key!r}. {suggestion(alike[0] if alike else key, known_keys())}")
 
 
 def is_text(key: str) -> bool:
-    kind = known_keys().get(key)
-    return key in DEFAULTS or kind in (str, str | None)
+    kind = known_keys().get(as_main_model(key))
+    return as_main_model(key) in DEFAULTS or kind in (str, str | None)
 
 
 def parse(texts: Iterable[str]) -> Overrides:

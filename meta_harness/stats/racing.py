@@ -19,7 +19,7 @@ CHANCE = 0.2
 """A candidate stops when its chance against a rival is below this times the root of the share of items left:
 the less there is to save, the surer the decision has to be."""
 CHEAPER = 0.95
-"""A weaker candidate is kept for its cost only if it may use less than this share of the rival's tokens."""
+"""A weaker candidate is kept for its cost only if it may use less than this share of the rival's cost."""
 SKILL_SPREAD = 0.5
 TASK_SPREAD = 0.55
 """Prior standard deviations, in logits, of a candidate's lead on a rival: overall, and more on each task."""
@@ -32,10 +32,10 @@ TINY = 1e-12
 
 @dataclass(frozen=True)
 class Run:
-    """One harness's score and tokens on each item, NaN where the item was not run."""
+    """One harness's score and cost on each item, NaN where the item was not run."""
 
     scores: NDArray[np.float64]
-    tokens: NDArray[np.float64]
+    costs: NDArray[np.float64]
 
 
 def item_order(sizes: Sequence[int], seed: int, batch: int) -> list[int]:
@@ -68,7 +68,7 @@ def _interleaved(tasks: Sequence[Sequence[int]]) -> list[int]:
 class Race:
     """One batch's fixed rivals, and what earlier runs say about each item.
 
-    At a checkpoint it forecasts the candidate's final score and tokens, and so its chance of ending above a
+    At a checkpoint it forecasts the candidate's final score and cost, and so its chance of ending above a
     rival or clearly cheaper. `rivals` are complete runs; `history` may hold stopped ones, and the rivals too.
     `groups` has each item's `group`. Several losses in one group are no more evidence than one loss.
     """
@@ -81,7 +81,7 @@ class Race:
         groups: Sequence[str] = (),
     ) -> None:
         counts = np.array([size for size in sizes if size])
-        self._rivals = dict(sorted(rivals.items(), key=lambda rival: float(rival[1].tokens.sum())))
+        self._rivals = dict(sorted(rivals.items(), key=lambda rival: float(rival[1].costs.sum())))
         self._task = np.repeat(np.arange(len(counts)), counts)
         names = groups or [""] * len(self._task)
         # Two tasks may use one name for different groups.
@@ -146,7 +146,7 @@ class Race:
         for row, (rival, theirs) in enumerate(self._rivals.items()):
             if leads[row] > TINY or not (scores < self._scores[row, done]).any():
                 continue
-            cheaper = _chance_cheaper(run.tokens[done], theirs.tokens[done], groups, left)
+            cheaper = _chance_cheaper(run.costs[done], theirs.costs[done], groups, left)
             if cheaper < limit:
                 chance = cheaper + (1 - cheaper) * self._chance_higher(row, scores, done, groups)
                 if chance < limit and (not only_hopeless or self._is_worse(run, theirs, done)):
@@ -200,7 +200,7 @@ class Race:
     def _beats_all_failures(
         self, scores: NDArray[np.float64], done: NDArray[np.bool_], groups: Groups
     ) -> str | None:
-        """Name a rival that beats a run with only failures. A crash uses no tokens, so cost would never stop it."""
+        """Name a rival that beats a run with only failures. A crash costs nothing, so its cost would never stop it."""
         if scores.max() > 0:
             return None
         for name, theirs in zip(self._rivals, self._scores, strict=True):
@@ -220,7 +220,7 @@ def _stack(rivals: Sequence[Run], history: Sequence[Run]) -> NDArray[np.float64]
 def _chance_cheaper(
     ours: NDArray[np.float64], theirs: NDArray[np.float64], groups: Groups, left: float
 ) -> float:
-    """Estimate the chance of ending clearly cheaper than the rival, from the paired differences in tokens."""
+    """Estimate the chance of ending clearly cheaper than the rival, from the paired differences in cost."""
     savings = CHEAPER * theirs - ours
     mean = float(savings.sum()) / len(savings)
     deviations = savings - mean

@@ -11,7 +11,7 @@ from meta_harness.records.candidate import Difference
 SEARCH_WEIGHT = 0.5
 """How much a gain on the search items counts beside one on `select`, as long as the two agree."""
 MUCH_CHEAPER = 2 / 3
-"""A finalist is much cheaper than another if it uses at most this share of its tokens."""
+"""A finalist is much cheaper than another if it costs at most this share of it."""
 TINY = 1e-12
 
 
@@ -31,10 +31,10 @@ def lead_holds(on_search: Difference, on_select: Difference, *, is_cheaper: bool
     return is_cheaper if abs(gain) < TINY else gain > 0
 
 
-def cheaper_equal(behind: Mapping[str, Difference], token_shares: Mapping[str, float]) -> str | None:
+def cheaper_equal(behind: Mapping[str, Difference], cost_shares: Mapping[str, float]) -> str | None:
     """Return the best finalist that is close to the top one and much cheaper, if there is one.
 
-    `behind` has each finalist's gain over the top one, and `token_shares` its tokens as a share of that one's.
+    `behind` has each finalist's gain over the top one, and `cost_shares` its cost as a share of that one's.
     """
-    equals = [name for name in behind if token_shares[name] <= MUCH_CHEAPER and is_close(behind[name])]
+    equals = [name for name in behind if cost_shares[name] <= MUCH_CHEAPER and is_close(behind[name])]
     return max(equals, key=lambda name: behind[name].gain, default=None)

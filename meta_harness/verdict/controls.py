@@ -9,7 +9,7 @@ from typing import NamedTuple
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.evaluation.session import Session, run_stage
-from meta_harness.models.clients import BlankClient, ModelClient, SamplingClient
+from meta_harness.models.clients import BlankClient, SamplingClient, StandIn
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached
 from meta_harness.records.result import Control, ControlName, Pick
@@ -21,6 +21,8 @@ from meta_harness.verdict.result import verdict_tables
 
 NOISE_TRIALS = 3
 CONTROLS: tuple[ControlName, ...] = ("model use", "sampling", "noise")
+STAND_INS: dict[str, StandIn] = {"blank": lambda client: BlankClient(client.settings), "vote": SamplingClient}
+"""What answers in place of each model, by the name of the stage."""
 
 
 class ControlFinding(NamedTuple):
@@ -34,12 +36,8 @@ class NothingScored(Exception):
 
 async def run_controls(session: Session, winner: Candidate, baseline: Candidate) -> tuple[Control, ...]:
     async def run(candidate: Candidate, stage: Stage) -> None:
-        clients: dict[str, ModelClient] = {
-            "blank": BlankClient(session.settings.model),
-            "vote": SamplingClient(session.clients["model"]),
-        }
         async with session.spending():
-            await run_stage(session, [candidate], stage, clients.get(stage.name))
+            await run_stage(session, [candidate], stage, STAND_INS.get(stage.name))
 
     controls = Controls(session.archive, winner, baseline, run)
     return tuple([await controls.measure(name) for name in CONTROLS])

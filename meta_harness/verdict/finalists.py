@@ -49,7 +49,7 @@ async def choose_winner(session: Session, finalists: Sequence[Candidate], baseli
     if len(finalists) == 1:
         return on_search
     stage = Stage.selection(archive.tasks, session.settings.trials)
-    keep_back = reserve.for_heldout(session, baseline, max(finalists, key=lambda c: c.tokens))
+    keep_back = reserve.for_heldout(session, baseline, reserve.dearest_of(finalists))
     try:
         async with session.spending(keep_back, SELECTION_TIME):
             tables = await tables_on(session, finalists, stage)
@@ -80,16 +80,17 @@ def _preferring_cheaper(
 ) -> Selection:
     """Only a finalist that beat the baseline on the search items is preferred, or there might be no gain to test."""
     top = archive.find(selection.winner)
-    if not top.tokens_per_item:
+    if not archive.cost(top):
         return selection
     is_better = archive.manifest.direction.is_better
     improved = [c for c in map(archive.find, tables) if is_better(c.score or 0, baseline.score or 0)]
-    shares = {c.id: (c.tokens_per_item or 0) / top.tokens_per_item for c in improved}
+    shares = {c.id: archive.cost(c) / archive.cost(top) for c in improved}
     behind = {name: tables[name].gain_over(tables[top.id]) for name in shares}
     if not (cheaper := cheaper_equal(behind, shares)):
         return selection
+    unit = "dollars" if archive.manifest.cost_unit == "usd" else "tokens"
     note = (
-        f"{cheaper} was preferred to {top.id}, because it uses {shares[cheaper]:.0%} of the tokens and the select "
+        f"{cheaper} was preferred to {top.id}, because it uses {shares[cheaper]:.0%} of the {unit} and the select "
         f"items cannot tell them apart: it stood at {behind[cheaper]}."
     )
     return selection._replace(winner=cheaper, notes=(note,))

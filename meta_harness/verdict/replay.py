@@ -18,7 +18,7 @@ from meta_harness.environments.episode import ToolCallLog
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.run import time_or_memory_failures, train_scores_among
-from meta_harness.models.clients import NotRecorded, OfflineClient
+from meta_harness.models.clients import NotRecorded
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record, digest_files, to_json
 from meta_harness.records.calls import Request
@@ -164,7 +164,6 @@ async def _replay_trace(
         evaluator,
         task,
         files,
-        OfflineClient(evaluator.settings.model),
         again,
         settled=settled,
         actions=actions,

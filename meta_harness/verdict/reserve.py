@@ -1,5 +1,7 @@
 """What a running search keeps back for its verdict, going by what its candidates have cost."""
 
+from collections.abc import Sequence
+
 from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.plan import kept_back
 from meta_harness.evaluation.session import Session
@@ -28,6 +30,10 @@ def for_heldout(session: Session, *candidates: Candidate) -> Spend:
     return cost * MARGIN + session.ledger.largest + session.judging.reservation() if cost.calls else cost
 
 
+def dearest_of(candidates: Sequence[Candidate]) -> Candidate:
+    return max(candidates, key=lambda candidate: (candidate.usd or 0, candidate.tokens))
+
+
 def finalists(archive: Archive) -> list[Candidate]:
     """Return those with the best search scores, and all that have had the lead, best first."""
     best = archive.manifest.settings.winner.finalists
@@ -42,7 +48,7 @@ def for_verdict(session: Session) -> Spend:
     if not (baseline := session.archive.baseline()):
         return Spend()
     contenders = finalists(session.archive)
-    dearest = max((baseline, *contenders), key=lambda c: c.tokens)
+    dearest = dearest_of([baseline, *contenders])
     unchecked = [c for c in contenders[: session.settings.winner.finalists] if not c.lead]
     extras = cost_on(session, "select" if manifest.size("select") else "search", *unchecked)
     extras += cost_on(session, "heldout", *session.archive.frontier(candidates)[1:])

@@ -10,7 +10,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, assumed_row, failed_row, numbered_items
 from meta_harness.archive.trace import read_events
 from meta_harness.records.calls import dollars
-from meta_harness.records.candidate import Difference, Verdict
+from meta_harness.records.candidate import Difference, Verdict, in_words_by_model
 from meta_harness.records.events import Unscored
 from meta_harness.records.result import Measured, Pick, Result
 from meta_harness.records.settings import Settings
@@ -166,12 +166,15 @@ def _notes(archive: Archive, pick: Pick, tables: PairedTables) -> Iterator[str]:
     for name, table in {pick.winner: tables.ours, pick.baseline: tables.theirs}.items():
         counts = {"items failed": table.measured().failed}
         counts |= {f"replies were {kind.replace('_', ' ')}": n for kind, n in table.oddities().items()}
+        if by_model := table.measured().by_model:
+            yield f"Per item, {name} uses: {in_words_by_model(by_model)}."
         yield from (f"For {name}, {count} {what}." for what, count in counts.items() if count)
     yield from _notes_on_settings(archive, held)
 
 
 def _notes_on_settings(archive: Archive, held: bool) -> Iterator[str]:
     manifest = archive.manifest
+    yield from manifest.swaps
     if held and manifest.settings.judge:
         yield _note_on_judge(manifest.settings)
     searched = manifest.command != "transfer"

@@ -4,6 +4,7 @@ Times are estimated from counts of calls, not measured, so that a sweep decides 
 """
 
 from functools import lru_cache
+from math import inf
 from pathlib import Path
 
 from meta_harness.archive.trace import read_events
@@ -51,15 +52,21 @@ def is_cheap(scoring: Spend, steps: float, proposing: Spend, settings: Settings)
 
 def _proposing(session: Session, iteration: int) -> Spend:
     """Return the mean cost of the latest iterations before this one, or a guess if there are none."""
-    archive = session.archive
-    if archive.manifest.takes_proposals:
+    if session.archive.manifest.takes_proposals:
         return EXTERNAL_ITERATION
-    earlier = [number for number in archive.finished_iterations() if number < iteration]
-    transcripts = [path for path in map(archive.transcript, earlier[-RECENT_ITERATIONS:]) if path.exists()]
-    if not transcripts:
-        return guess_proposing(session.settings)
-    costs = (_cost_of(path, path.stat().st_mtime_ns) for path in transcripts)
-    return sum(costs, Spend()) * (1 / len(transcripts))
+    return recent_proposing(session, before=iteration) or guess_proposing(session.settings)
+
+
+def recent_proposing(session: Session, before: float = inf) -> Spend | None:
+    """Return the mean cost of the latest iterations. Another proposer's say nothing about this one's cost."""
+    archive, costs = session.archive, []
+    for number in [number for number in archive.finished_iterations() if number < before][
+        -RECENT_ITERATIONS:
+    ]:
+        start, transcript = archive.iteration_start(number), archive.transcript(number)
+        if transcript.exists() and (not start or start.proposer == session.settings.proposer.title):
+            costs.append(_cost_of(transcript, transcript.stat().st_mtime_ns))
+    return sum(costs, Spend()) * (1 / len(costs)) if costs else None
 
 
 @lru_cache(4 * RECENT_ITERATIONS)

@@ -125,7 +125,7 @@ def sweep(world: World, method: Method | None) -> Outcome:
         if points and truths[-1] > truths[int(frontier(points)[0])] + 0.1:
             leaps_stopped.append(bool(done < len(chances)))
         if done == len(chances):
-            points[str(number)] = (float(run.scores.mean()), float(run.tokens.mean()))
+            points[str(number)] = (float(run.scores.mean()), float(run.costs.mean()))
         best = skills[int(frontier(points)[0])] if world.scenario.builds_on_pick else max(skills)
     kept = [(truths[int(name)], points[name][1]) for name in frontier(points)]
     return Outcome(tuple(started), kept, leaps_stopped)
@@ -135,7 +135,7 @@ def run_until_stopped(complete: Run, order: NDArray[np.int64], should_stop: Rule
     run = Run(np.full(len(order), np.nan), np.full(len(order), np.nan))
     for checkpoint in range(CHECK_EVERY, len(order), CHECK_EVERY):
         items = order[checkpoint - CHECK_EVERY : checkpoint]
-        run.scores[items], run.tokens[items] = complete.scores[items], complete.tokens[items]
+        run.scores[items], run.costs[items] = complete.scores[items], complete.costs[items]
         if should_stop(run):
             return run
     return complete

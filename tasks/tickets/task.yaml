@@ -7,4 +7,4 @@ data: tickets.csv
 input: text
 target: team
 scorer: exact
-sizes: {train: 90, search: 50}
+sizes: {train: 66, search: 50, select: 24}

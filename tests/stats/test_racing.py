@@ -20,7 +20,7 @@ def run(scores: ArrayLike, tokens: float = 100) -> Run:
 
 def first(count: int, complete: Run) -> Run:
     done = np.arange(len(complete.scores)) < count
-    return Run(np.where(done, complete.scores, np.nan), np.where(done, complete.tokens, np.nan))
+    return Run(np.where(done, complete.scores, np.nan), np.where(done, complete.costs, np.nan))
 
 
 def decision(candidate: Run, **rivals: Run) -> tuple[int, str] | None:

@@ -97,7 +97,7 @@ class Check:
     async def _evaluator(self, say: Callable[[str], None] = lambda text: None) -> AsyncIterator[Evaluator]:
         with wiring.temporary_sandbox(self._settings, self._tasks) as sandbox_config:
             calls = CallStore(Recording())
-            clients = ModelClients.offline(self._settings.models())
+            clients = ModelClients.offline(self._settings.all_models())
             silent = Judges(calls, clients, sandbox_config.scratch.joinpath)
             async with wiring.open_evaluator(
                 self._settings, self._tasks, sandbox_config, calls, clients, silent, say

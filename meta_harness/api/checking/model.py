@@ -26,9 +26,7 @@ async def try_model(session: Session) -> str:
     trace = session.archive.trace(candidate, task.spec.name)
     train = task.splits["train"][:ONLINE_ROWS] if task.spec.learning == "online" else None
     files = session.archive.harness(candidate)
-    evaluation = Evaluation(
-        session.evaluator, task, files, session.clients["model"], trace, train=train, starting=True
-    )
+    evaluation = Evaluation(session.evaluator, task, files, trace, train=train, starting=True)
     try:
         scored = await evaluation.score(item, 0)
     finally:

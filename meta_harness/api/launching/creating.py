@@ -5,6 +5,7 @@ import platform
 import secrets
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from importlib import metadata
@@ -23,9 +24,10 @@ from meta_harness.api.launching.launch import (
     starting_sources,
 )
 from meta_harness.api.launching.snapshots import Snapshots
+from meta_harness.api.named_models import SDK_KINDS
 from meta_harness.api.this_machine import own_python, state
 from meta_harness.archive.files import read_folder
-from meta_harness.archive.proposals import candidate_id
+from meta_harness.archive.proposals import candidate_id, read_proposal
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.writer import create_sweep, require_unused
 from meta_harness.environments.registry import environment_class
@@ -42,7 +44,7 @@ from meta_harness.sandbox.base import Sandbox
 from meta_harness.scorers.registry import current_version, scorer_class, scorer_for, uses_judge
 from meta_harness.search import screening
 from meta_harness.settings import groups
-from meta_harness.settings.composing import compose, local_paths
+from meta_harness.settings.composing import compose, cost_unit, local_paths
 from meta_harness.stats.registry import metric_for
 from meta_harness.workers.executor import SandboxConfig
 
@@ -69,6 +71,7 @@ class NewSweep(NamedTuple):
 
 def create(launch: Launch) -> NewSweep:
     """Write the new sweep's folder. Whatever is wrong with the launch is raised before anything is written."""
+    launch = _with_provider_of_code(launch)
     settings, tasks, sandbox = _checked_setup(launch)
     carried, earlier_files = carry_over([Archive(path) for path in launch.earlier], tasks)
     sources = [*starting_sources(launch, settings, tasks), *carried]
@@ -93,6 +96,17 @@ def create(launch: Launch) -> NewSweep:
     )
     state.remember(manifest, _machine_state(settings, tasks, sources))
     return NewSweep(root, notes, plan)
+
+
+def _with_provider_of_code(launch: Launch) -> Launch:
+    """Code that is written for OpenAI alone needs no key for the default provider."""
+    if any(key.partition(".")[0] == "model" for key in launch.overrides):
+        return launch
+    folders = [Path(h).expanduser() for h in launch.harnesses if not isinstance(h, Proposal)]
+    sources = [read_proposal(folder).files for folder in folders if (folder / "harness.py").is_file()]
+    if {sdk for files in sources for sdk in availability.imported_sdks(files)} != {"openai"}:
+        return launch
+    return replace(launch, overrides={"model": "openai", **launch.overrides})
 
 
 def _checked_setup(launch: Launch) -> tuple[Settings, list[Task], Sandbox]:
@@ -183,6 +197,10 @@ def _manifest(
         tasks=tuple(frozen),
         blocks=digest_files(blocks),
         model=settings.model.identity,
+        further_models=settings.further_identities,
+        named_models={},
+        adopts_models=_adopts_models(launch, settings),
+        cost_unit=cost_unit(settings),
         judges=settings.judges_identity,
         embedding=settings.embedding_identity,
         environment=own_python.packages_in(settings.python),
@@ -191,6 +209,12 @@ def _manifest(
         rescored_from=launch.rescored_from,
         earlier_proposers=launch.earlier_proposers,
     )
+
+
+def _adopts_models(launch: Launch, settings: Settings) -> bool:
+    """A transfer is there to put another model in place of the code's."""
+    names_no_model = "model.name" not in launch.overrides and launch.command != "transfer"
+    return names_no_model and settings.model.kind in SDK_KINDS
 
 
 def has_verifier(task: Task) -> bool:

@@ -24,7 +24,15 @@ from meta_harness.records.task import SPLITS, Task
 from meta_harness.search import screening
 from meta_harness.settings import groups
 from meta_harness.settings.groups import MODELS
-from meta_harness.settings.overrides import Axes, Overrides, checked, flatten, is_open_ended, values_of
+from meta_harness.settings.overrides import (
+    Axes,
+    Overrides,
+    as_main_model,
+    checked,
+    flatten,
+    is_open_ended,
+    values_of,
+)
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.corpus import cleaned_against, copies_in_corpus, scored_items
 from meta_harness.tasks.loading import load_task
@@ -194,7 +202,8 @@ class ConfigFile:
     def apply_to(self, launch: Launch) -> Launch:
         """Fill in what the launch leaves open. If it picks another kind of model, the file's settings for it go."""
         given, own = launch.overrides, self.overrides
-        swapped = tuple(f"{key}." for key in MODELS if key in given and key in own and given[key] != own[key])
+        kinds = [key for key in given.keys() & own.keys() if as_main_model(key) in MODELS]
+        swapped = tuple(f"{key}." for key in kinds if given[key] != own[key])
         return replace(
             launch,
             tasks=launch.tasks or self.tasks,

@@ -64,7 +64,7 @@ def grants(manifest: Manifest) -> list[str]:
     lines = [
         f"{MODEL_LABELS.get(key, key)}: {m.kind} {m.name} at {m.base_url or 'the usual address'}, with the key in "
         f"{m.key_env or 'the usual variable'}, options {m.extra}, stated price {m.price}"
-        for key, m in settings.models().items()
+        for key, m in settings.all_models().items()
     ]
     lines += [
         f"tools of task {task.name}: {str(task.grants) or 'their own files only'}; approval={settings.approval}"

@@ -6,7 +6,7 @@ import os
 import shutil
 import tempfile
 import threading
-from collections.abc import Coroutine, Iterable, Iterator
+from collections.abc import Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -36,8 +36,8 @@ class ExportedHarness:
     """Learns when it is made, without calling the model. Make one and keep it: any thread may use it."""
 
     folder: ClassVar[Path]
-    model_class: ClassVar[type[Provider]]
-    embedding_class: ClassVar[type[Provider]]
+    provider_classes: ClassVar[Mapping[str, type[Provider]]]
+    """By the kind of model."""
 
     def __init__(
         self,
@@ -46,21 +46,20 @@ class ExportedHarness:
         tools: Tools = (),
         trace: Path | str | None = None,
         python: Path | str | None = None,
+        models: Mapping[str, Mapping[str, Any]] | None = None,
         **model: Any,
     ) -> None:
         """`trace` is a file to append every event to, and `python` an environment for the harness to run in.
 
-        Further keywords change the model's settings.
+        Further keywords change the main model's settings, and `models` those of further models, by short name.
         """
         self._process = os.getpid()
         self._closed = False
         with _as_harness_errors():
-            recipe = _with_model(read_record(self.folder / RECIPE, Recipe), model)
+            recipe = _with_models(read_record(self.folder / RECIPE, Recipe), model, models or {})
             task_recipe = _task_recipe(recipe, task)
-            providers = {"model": self.model_class(recipe.model)}
+            providers = {key: self.provider_classes[m.kind](m) for key, m in recipe.all_models().items()}
             user_tools = UserTools(tools, task_recipe.tools)
-            if recipe.embedding:
-                providers["embedding"] = self.embedding_class(recipe.embedding)
             if recipe.own_python and not python:
                 raise InputError(
                     "The harness needs a Python environment with the packages in environment.txt. "
@@ -171,14 +170,31 @@ def _as_harness_errors() -> Iterator[None]:
         raise HarnessError(str(error).partition("\n")[0]) from None
 
 
-def _with_model(recipe: Recipe, changes: dict[str, Any]) -> Recipe:
+def _with_models(
+    recipe: Recipe, of_main: Mapping[str, Any], of_further: Mapping[str, Mapping[str, Any]]
+) -> Recipe:
+    for name in of_further.keys() - recipe.models.keys():
+        raise InputError(f"The harness has no further model {name!r}. {suggestion(name, recipe.models)}")
+    main = _changed(recipe.model, of_main)
+    further = {
+        name: _changed(model.following(recipe.model, main), of_further.get(name, {}))
+        for name, model in recipe.models.items()
+    }
+    named = recipe.named_models
+    if named is not None:
+        # The code still gives the names that the models had in the sweep.
+        named = {model.name: key for key, model in reversed(recipe.all_models().items())} | named
+    return recipe.model_copy(update={"model": main, "models": further, "named_models": named})
+
+
+def _changed(model: ModelSettings, changes: Mapping[str, Any]) -> ModelSettings:
     known = ModelSettings.model_fields.keys() - {"kind", "price"}
     for name in changes.keys() - known:
         raise InputError(f"The model has no setting {name!r} to change. {suggestion(name, known)}")
     if changes.get("folder"):
         changes = {**changes, "folder": os.fspath(changes["folder"])}
     try:
-        return recipe.model_copy(update={"model": ModelSettings(**dict(recipe.model) | changes)})
+        return ModelSettings(**{**dict(model), **changes})
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"The model's {first['loc'][0]} cannot be used: {first['msg']}.") from None

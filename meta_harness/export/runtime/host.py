@@ -99,7 +99,7 @@ class NoTrace(TraceWriter):
 
 
 class ExportHost:
-    """Runs an exported harness on one task. `providers` has the keys of `Recipe.models()`."""
+    """Runs an exported harness on one task. `providers` has the keys of `Recipe.all_models()`."""
 
     def __init__(
         self,
@@ -135,7 +135,7 @@ class ExportHost:
 
     async def learn(self, python: str | None) -> None:
         """Raises NotRecorded if the harness asks anything that it did not ask in the sweep."""
-        offline = ModelClients.offline(self._recipe.models())
+        offline = ModelClients.offline(self._recipe.all_models(), self._recipe.named_models)
 
         def replaying(step: str) -> HostServices:
             return HostServices(self._recorder(step, self._task.replies.values()), offline)
@@ -174,9 +174,9 @@ class ExportHost:
         record_probe = self._recorder("probe").write
         clients = {
             key: MeteredClient(self._providers[key], settings, "harness", ledger, record_probe)
-            for key, settings in self._recipe.models().items()
+            for key, settings in self._recipe.all_models().items()
         }
-        return ModelClients(clients)
+        return ModelClients(clients, self._recipe.named_models)
 
     def _recorder(self, name: str, replies: Iterable[Event] = ()) -> CallRecorder:
         calls = CallStore(Recording(replies), lambda: time.monotonic() - self._began)

@@ -1,11 +1,11 @@
 """`recipe.json`: all that an export needs to know, besides the harness's own files."""
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from meta_harness.records.base import Record
 from meta_harness.records.calls import ToolSpec
 from meta_harness.records.events import CallFailed, Replied
-from meta_harness.records.settings import Limits, ModelSettings
+from meta_harness.records.settings import FURTHER, Limits, ModelSettings
 
 RECIPE = "recipe.json"
 TRIAL = 0
@@ -37,6 +37,10 @@ class TaskRecipe(Record):
 
 class Recipe(Record):
     model: ModelSettings
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    """The further models, by their short names."""
+    named_models: dict[str, str] | None = None
+    """As in the sweep's manifest."""
     embedding: ModelSettings | None = None
     own_python: bool = False
     """The harness ran in an environment of its own, and needs one like it."""
@@ -45,7 +49,8 @@ class Recipe(Record):
     tasks: dict[str, TaskRecipe]
     """By the task's name."""
 
-    def models(self) -> dict[str, ModelSettings]:
+    def all_models(self) -> dict[str, ModelSettings]:
         """Return the harness's models, by the same keys as in a sweep."""
-        models = {"model": self.model, "embedding": self.embedding}
+        further = {FURTHER + name: model for name, model in self.models.items()}
+        models = {"model": self.model, **further, "embedding": self.embedding}
         return {key: model for key, model in models.items() if model}

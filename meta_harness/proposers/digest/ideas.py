@@ -6,7 +6,8 @@ from meta_harness.archive.item_table import item_changes, one_line
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.search_results import item_name, item_scores, search_items
 from meta_harness.proposers.digest.failures import listed
-from meta_harness.records.candidate import Candidate
+from meta_harness.records.calls import dollars
+from meta_harness.records.candidate import Candidate, in_words_by_model
 
 RECENT, OLDER = 6, 24
 """The latest candidates are told in full, and so many before them in one line each."""
@@ -38,6 +39,10 @@ def standing(candidate: Candidate) -> str:
             f"scored {candidate.score:.4g}",
             f"with {candidate.tokens_per_item or 0:.0f} tokens per item",
         ]
+        if candidate.by_model:
+            facts.append(
+                f"costing {dollars(candidate.usd_per_item)} ({in_words_by_model(candidate.by_model)})"
+            )
     if candidate.failed:
         facts.append(f"{candidate.failed} of its items failed")
     return ", ".join(filter(None, [*facts, LEADS[candidate.lead]]))

@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from meta_harness.archive.narrative import clipped
@@ -15,7 +16,7 @@ from meta_harness.proposers.reflect.edits import proposal_from
 from meta_harness.proposers.reflect.parents import draw_parents
 from meta_harness.records.calls import Message, Reply, Request
 from meta_harness.records.candidate import Candidate, Proposal
-from meta_harness.records.errors import Rejected
+from meta_harness.records.errors import InputError, Rejected
 from meta_harness.records.settings import Settings
 from meta_harness.workers.executor import all_of
 
@@ -78,7 +79,9 @@ class Reflect:
             )
         # Two replies may choose one name, and a resume has to give each the same name again.
         name = f"{proposal.name[:40]}-{place}" if self._settings.proposals > 1 else proposal.name
-        assignment.hand_in(replace(proposal, name=name))
+        # If the prompt has changed since an interruption, as after an upgrade, the earlier draft stands.
+        with suppress(InputError):
+            assignment.hand_in(replace(proposal, name=name))
 
     async def _ask(self, assignment: Assignment, target: Target, place: int) -> Reply:
         assert assignment.meter

@@ -26,7 +26,7 @@ def summary(cached: CachedArchive) -> Document:
         "sizes": {split: size for split in SHOWN_SPLITS if (size := manifest.size(split))},
         "sign": manifest.direction.sign,
         "item_sign": archive.item_direction.sign,
-        "model": settings.model.name,
+        "model": settings.model_names,
         "proposer": ", then ".join([*archive.manifest.earlier_proposers, settings.proposer.kind]),
         "iterations": [archive.iterations(), settings.iterations],
         "transcripts": cached.transcribed(),
