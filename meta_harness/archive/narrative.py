@@ -22,7 +22,8 @@ def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
     requests = whole_requests(events)
     for event in events:
         if isinstance(event, kinds.Asked):
-            unseen = _added_to(requests.get(event.continues), requests[event.call])
+            earlier = requests.get(event.continues)
+            unseen = event.request if event.repeats else _added_to(earlier, requests[event.call])
             yield from _request_passages(event, unseen, last_reply, results)
         elif isinstance(event, kinds.ModelSwapped):
             yield "another model", f"The code names {event.named}, and {event.answered_by} answers."
@@ -70,7 +71,7 @@ def _request_passages(
     for message in request.messages:
         is_echo = last_reply and (message.role, _text(message)) == (last_reply.role, _text(last_reply))
         is_shown = is_echo or (message.role == "tool" and message.content in tool_results)
-        if not (event.continues and is_shown):
+        if not ((event.continues or event.repeats) and is_shown):
             yield f"{message.role}{where}", _text(message)
     if event.also_sent:
         yield f"also sent{where}", "\n".join(event.also_sent)

@@ -87,5 +87,6 @@ def test_a_refusal_that_the_code_swallows_is_shown(lab):
 )
 def test_a_starting_harness_that_the_sweep_cannot_serve_ends_the_run(lab, parts, fix):
     harness = lab.harness("agent", top=PLAIN, **parts)
-    said = lab.cli("evaluate", lab.task(search=2), "--harness", harness, "--out", "sweep", status=2).stderr
+    words = ["--harness", harness, "model.name=claude-haiku-5-5", "--out", "sweep"]
+    said = lab.cli("evaluate", lab.task(search=2), *words, status=2).stderr
     assert fix in said and not trace_of(lab, "score")

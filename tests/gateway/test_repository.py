@@ -69,7 +69,7 @@ def test_the_sdk_script_goes_from_its_repository_to_a_winning_branch(lab, monkey
 
     made = lab.json("export", "runs/triage", "--branch", "better")
     assert git("diff", "--name-only", "HEAD", "better").split() == ["prompts/system.txt"]
-    assert any("Its scores are for claude-haiku-5-5" in note for note in made["notes"])
+    assert any("Its scores are for claude-sonnet-5-6." in note for note in made["notes"])
 
 
 def events_of(path):

@@ -29,7 +29,7 @@ def test_an_unknown_name_gets_a_suggestion():
 
 def test_tickets_is_ready_to_run():
     task = load_task("tickets")
-    assert [len(items) for items in task.splits.values()] == [90, 50, 0, 100]
+    assert [len(items) for items in task.splits.values()] == [66, 50, 24, 100]
     assert len(task.spec.labels) == 8
     assert task.notes == ()
 
