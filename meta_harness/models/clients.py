@@ -110,7 +110,10 @@ class ModelClients(Generic[Client]):
         if self._named is None or not named.name or keys[0] not in self._by_key:
             return keys[0]
         known = self._key_with(named.name, keys) or self._named.get(named.name) or self.route_new_name(named)
-        return known if known in self._by_key else None
+        if known not in self._by_key:
+            return None
+        # Code may give one name both for its prompts and for its embeddings.
+        return known if (known == "embedding") == (named.format == "embeddings") else keys[0]
 
     def _key_with(self, name: str, keys: Sequence[str]) -> str | None:
         return next((key for key in keys if self._by_key[key].settings.name == name), None)

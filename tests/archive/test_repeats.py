@@ -16,6 +16,7 @@ from meta_harness.models.clients import BlankClient
 from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.records.calls import Message, Request, ToolCall, ToolSpec
 from meta_harness.records.events import Asked
+from meta_harness.records.settings import ModelSettings
 from tests.support.lab import events
 from tests.support.long_items import HISTORIES, long_item
 
@@ -109,7 +110,7 @@ def test_any_series_of_requests_is_read_back_as_it_was_asked(data):
 
 def test_a_quiet_recorder_refers_to_no_request_that_it_left_out(tmp_path):
     first, second = prompt(lines_about("cats")), prompt(lines_about("cats", 50))
-    client = BlankClient(None)
+    client = BlankClient(ModelSettings(kind="local", name="small"))
 
     def record(name, known, requests, quiet):
         with closing(TraceWriter(tmp_path / name)) as trace:

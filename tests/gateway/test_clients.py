@@ -58,7 +58,14 @@ def test_clients_made_at_import_and_a_child_program_are_charged_to_their_item(la
         asyncio.run(ask_together("one " + problem, "two " + problem))
         return ask("carefully " + problem, metadata={{"user_id": os.urandom(8).hex()}})
     """
-    scores = score(lab, ANTHROPIC + "ask('at import')", solve, f"sandbox={sandbox}", "model.name=claude-haiku-5-5", search=4)
+    scores = score(
+        lab,
+        ANTHROPIC + "ask('at import')",
+        solve,
+        f"sandbox={sandbox}",
+        "model.name=claude-haiku-5-5",
+        search=4,
+    )
     assert [(event["score"], event["used"]["calls"]) for event in scores] == [(1, 4)] * 4
     inputs = {event["item"]: event.get("input", "at import") for event in trace_of(lab, "start")}
     asked = [(e["item"], e["request"]["messages"][0]["content"]) for e in trace_of(lab, "request")]
