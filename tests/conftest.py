@@ -8,6 +8,21 @@ from tests.support.machine import require_sandbox
 from tests.support.provider import Provider
 
 KEY = "sk-test-not-a-real-key"
+PROVIDER_VARIABLES = (
+    *("ANTHROPIC_", "OPENAI_", "GEMINI_", "AWS_", "AZURE_", "GOOGLE_", "CLOUDSDK_", "CLOUD_ML_"),
+    *("IDENTITY_", "MSI_"),
+)
+NO_CLOUD_LOOKUPS = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "AWS_CONFIG_FILE": os.devnull,
+    "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    "NO_GCE_CHECK": "true",
+    "GCE_METADATA_HOST": "127.0.0.1:9",
+    "GCE_METADATA_IP": "127.0.0.1:9",
+    "CLOUDSDK_CONFIG": os.devnull,
+    "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
+}
+"""Without these, a cloud's client that finds no credentials asks a metadata address, or reads the user's own."""
 SLOW_FIXTURES = {"lab", "box", "browser", "sweep", "grid", "sandbox", "bubblewrap"}
 """A test that uses one of these starts sweeps, sandboxes or a browser."""
 
@@ -34,8 +49,10 @@ def is_quick(item):
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch, tmp_path_factory):
     """No test sees the keys or the state of whoever runs it."""
-    for name in [name for name in os.environ if name.startswith(("ANTHROPIC_", "OPENAI_"))]:
+    for name in [name for name in os.environ if name.startswith(PROVIDER_VARIABLES)]:
         monkeypatch.delenv(name)
+    for name, value in NO_CLOUD_LOOKUPS.items():
+        monkeypatch.setenv(name, value)
     for name in ("XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"):
         monkeypatch.setenv(name, str(tmp_path_factory.mktemp("home")))
 

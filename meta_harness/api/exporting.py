@@ -11,6 +11,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.export.checks import branch_notes, caveats, checked_harness
 from meta_harness.export.package import make_package, write_package
 from meta_harness.leakage.keys import Keys
+from meta_harness.models.services import credentials_in_words
 from meta_harness.records.base import Files, Record
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, MetaHarnessError
@@ -56,7 +57,7 @@ def export(
     built = write_package(package, folder, wheel=wheel)
     # The sweep may be somebody else's, and so may the address.
     grants = [
-        f"It sends the key in {model.key_variable} to {model.base_url or 'the usual address'}."
+        f"It sends {credentials_in_words(model)} to {model.base_url or 'the usual address'}."
         for model in archive.manifest.settings.harness_models().values()
         if model.base_url or model.key_env
     ]

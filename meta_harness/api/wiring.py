@@ -23,6 +23,7 @@ from meta_harness.archive.writer import Writer
 from meta_harness.environments.episode import Approver
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.session import Session
+from meta_harness.models.accounts import Accounts
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.ledger import Ledger
@@ -193,11 +194,12 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
         if settings.budget.seconds is not None:
             stack.callback(record, Paused())
         meters: dict[str, MeteredClient] = {}
+        accounts = Accounts(options.progress.say)
 
         def connect(name: str, model: ModelSettings, provider: Provider | None = None) -> None:
             provider = provider or build_provider(model)
             stack.push_async_callback(provider.close)
-            meters[name] = MeteredClient(provider, model, role_of(name), ledger, record)
+            meters[name] = MeteredClient(provider, model, role_of(name), ledger, record, accounts.of(model))
 
         for name, provider in models.items():
             connect(name, settings.all_models()[name], provider)

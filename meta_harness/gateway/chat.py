@@ -17,7 +17,7 @@ from meta_harness.gateway.screening import (
     text_of,
     tool_spec,
 )
-from meta_harness.models.openai_formats import CHAT_STOP_REASONS, chat_tool_call
+from meta_harness.models.openai_chat import CHAT_STOP_REASONS, chat_tool_call
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Message, Reply, Request
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from meta_harness.gateway.screening import only_fields, refuse
-from meta_harness.models.openai_formats import unpack_vector
+from meta_harness.models.openai_embeddings import unpack_vector
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Message, Reply, Request
 

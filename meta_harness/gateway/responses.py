@@ -18,7 +18,7 @@ from meta_harness.gateway.screening import (
     text_of,
     tool_spec,
 )
-from meta_harness.models.openai_formats import RESPONSES_TOOL_CALLS, responses_tool_call
+from meta_harness.models.openai_responses import RESPONSES_TOOL_CALLS, responses_tool_call
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Message, Reply, Request
 

@@ -7,12 +7,11 @@ from meta_harness.records.base import Json, to_json
 from meta_harness.records.calls import ToolSpec
 
 VOLATILE = frozenset(
-    {"metadata", "client_metadata", "user", "safety_identifier", "prompt_cache_key", "cache_control"}
+    {"metadata", "client_metadata", "user", "safety_identifier"}
+    | {"cache_control", "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"}
 )
 """These fields are sent on, but they do not decide the reply, so they are in no call's key and no trace."""
-DROPPED = frozenset(
-    {"model", "stream", "stream_options", "store", "prompt_cache_retention", "prompt_cache_options"}
-)
+DROPPED = frozenset({"model", "stream", "stream_options", "store"})
 """These are never sent on as the client gave them."""
 HARMLESS = {
     "service_tier": ("auto", "default", "standard_only"),
@@ -55,7 +54,10 @@ def only_fields(body: Json, allowed: Collection[str]) -> Json:
     for name, value in body.items():
         if value is None or name in DROPPED or value in HARMLESS.get(name, ()):
             continue
-        if name in allowed or name in VOLATILE:
+        if name == "prompt_cache_options":
+            # Its other fields ask for a dearer cache, for no reply at all, or about a stored response.
+            kept[name] = {"mode": value.get("mode") or "implicit"}
+        elif name in allowed or name in VOLATILE:
             kept[name] = value
         elif name in REASONS:
             raise refuse(f"`{name}`", REASONS[name])

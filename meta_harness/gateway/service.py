@@ -19,6 +19,7 @@ from meta_harness.gateway.screening import (
 from meta_harness.gateway.server import HttpRequest, HttpResponse, error_response, json_response
 from meta_harness.models.clients import ModelClient
 from meta_harness.models.recorder import CallRecorder
+from meta_harness.models.services import wire_formats
 from meta_harness.records.base import Json, digest, to_json
 from meta_harness.records.calls import Reply, Request, Wire, WireFormat
 from meta_harness.records.errors import InputError, Rejected
@@ -38,8 +39,6 @@ FORMAT_BY_PATH: dict[str, WireFormat] = {
     "/embeddings": "embeddings",
 }
 TOKEN_COUNT_PATHS = ("/messages/count_tokens", "/responses/input_tokens")
-FORMATS_BY_PROVIDER = {"anthropic": ("messages",), "openai": ("chat", "responses", "embeddings")}
-"""Any other provider has no wire format. It gets the readable form of a plain request in any format."""
 FORMAT_NAMES = {"messages": "Anthropic's Messages", "chat": "Chat Completions", "responses": "Responses"}
 LENGTH_FIELDS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 SHAPING_OPTIONS = {"response_format", "output_format", "output_config", "text", "logprobs"}
@@ -136,13 +135,15 @@ class Gateway:
         if not client:
             raise SettingsMismatch("This sweep has no embedding model. Start it with embedding.name=MODEL.")
         model = client.settings
-        if kind not in FORMATS_BY_PROVIDER.get(model.kind, FORMATS):
+        # A provider with no wire format gets the readable form of a plain request in any format.
+        if kind not in (wire_formats(model) or FORMATS):
             other = "anthropic" if kind == "messages" else "openai"
             setting = "proposer.model" if self._policy == "proposer" else "model"
             setting = FURTHER + short_name if short_name else setting
             raise SettingsMismatch(
                 f"This client speaks {FORMAT_NAMES[kind]}, which the provider of the frozen model ({model.kind}, "
-                f"{model.name}) does not. Use the {model.kind} SDK, or start the sweep with {setting}={other}."
+                f"{model.name}) does not. Use {FORMAT_NAMES[wire_formats(model)[0]]}, or start the sweep "
+                f"with {setting}={other}."
             )
         return short_name, client
 
@@ -176,7 +177,7 @@ class Gateway:
         )
         given = {"max_tokens": max_tokens, "temperature": temperature, "wire": wire}
         request = Request.model_validate({**dict(wire_format.read(decisive)), **given})
-        if model.kind not in FORMATS_BY_PROVIDER:
+        if not wire_formats(model):
             _require_plain(request, options, model)
         return request
 

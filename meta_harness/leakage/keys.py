@@ -4,7 +4,8 @@ import mmap
 from collections.abc import Sequence
 
 from meta_harness.leakage.unpacking import unpack
-from meta_harness.models.endpoint import HOMES, variable
+from meta_harness.models.endpoint import variable
+from meta_harness.models.services import SERVICES
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError
 from meta_harness.records.settings import Settings
@@ -18,7 +19,7 @@ class Keys:
     def __init__(self, settings: Settings, tasks: Sequence[Task]) -> None:
         names = [
             *(model.key_variable for model in settings.all_models().values()),
-            *(f"{kind.upper()}_API_KEY" for kind in HOMES),
+            *(name for service in SERVICES.values() for name in service.secrets),
             *(name for task in tasks if task.grants for name in task.grants.env),
             *settings.harbor.variables,
         ]

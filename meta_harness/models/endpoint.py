@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values, find_dotenv
 
+from meta_harness.models.services import SERVICES
 from meta_harness.records.errors import InputError
 from meta_harness.records.settings import ModelSettings
 
-HOMES = {"anthropic": "https://api.anthropic.com", "openai": "https://api.openai.com/v1"}
 NO_KEY = "no-key-needed"
 
 
@@ -25,8 +25,14 @@ def variable(name: str) -> str | None:
     return os.environ.get(name) or dotenv_values(find_dotenv(usecwd=True)).get(name)
 
 
+def vertex_region() -> str:
+    return variable("CLOUD_ML_REGION") or variable("GOOGLE_CLOUD_LOCATION") or "global"
+
+
 def address(settings: ModelSettings) -> str | None:
-    return settings.base_url or variable(f"{settings.kind.upper()}_BASE_URL") or HOMES.get(settings.kind)
+    if service := SERVICES.get(settings.kind):
+        return settings.base_url or variable(service.url_variable) or service.home
+    return settings.base_url or variable(f"{settings.kind.upper()}_BASE_URL")
 
 
 def is_loopback(url: str) -> bool:
@@ -38,10 +44,17 @@ def is_loopback(url: str) -> bool:
 
 
 def endpoint(settings: ModelSettings) -> Endpoint:
-    url, key_env = address(settings) or "", settings.key_variable
-    if urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname:
+    """For a cloud, an empty address or key is left to the cloud's own client to find."""
+    service, url, key_env = SERVICES.get(settings.kind), address(settings) or "", settings.key_variable
+    is_cloud = bool(service and service.sign_in)
+    if (url or not is_cloud) and (
+        urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname
+    ):
         raise InputError(f"{url!r} is not a web address. Write it like http://127.0.0.1:8000/v1.")
-    key = (variable(key_env) or "").strip()
+    names = service.secrets if service and not is_cloud and not settings.key_env else (key_env,)
+    key = next(filter(None, ((variable(name) or "").strip() for name in names)), "")
+    if is_cloud:
+        return Endpoint(url, key)
     if not key and not is_loopback(url):
         raise InputError(
             f"{settings.name} needs a key: set {key_env} in the environment or in a .env file.\n"

@@ -1,22 +1,22 @@
 """`MeteredClient`, the only way to a provider.
 
-Each attempt waits for a free slot, reserves its highest possible cost in the ledger, is written to the trace,
-is sent, and is then settled at its real cost.
+Each attempt waits for a free slot and for its turn at the account's pace, reserves its highest possible cost in
+the ledger, is written to the trace, is sent, and is then settled at its real cost.
 """
 
 import asyncio
 import json
 import random
 import re
-from collections import deque
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 
-from meta_harness.models.base import Provider, Transient
+from meta_harness.models.base import Bill, BilledRejection, Provider, RateLimited, Transient
 from meta_harness.models.clients import NO_PREFIX, CountedPrefix, ModelCall, WriteEvent
 from meta_harness.models.ledger import Ledger
+from meta_harness.models.pace import Account
 from meta_harness.models.prices import Prices
+from meta_harness.models.throttle import Throttle
 from meta_harness.records.base import to_json
 from meta_harness.records.calls import Message, Reply, Request, Role, Spend, Usage, Wire
 from meta_harness.records.errors import Outage, ProviderDown, Rejected
@@ -32,6 +32,10 @@ TOKENS_PER_PICTURE = 5000
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
+class ModelRefused(BilledRejection):
+    """The proposer's model answered with a refusal. Unlike a harness's, that is no result, so it is not reused."""
+
+
 class MeteredClient:
     """The `ModelClient` that reaches a provider. It keeps to the budget, and retries failures that may pass."""
 
@@ -42,7 +46,9 @@ class MeteredClient:
         role: Role,
         ledger: Ledger,
         record_probe: WriteEvent,
+        account: Account | None = None,
     ) -> None:
+        """Clients that are given the same `account` share its pace."""
         self.settings = settings
         self.identity = settings.identity
         self.prices = Prices(settings)
@@ -52,6 +58,7 @@ class MeteredClient:
         self._ledger = ledger
         self._record_probe = record_probe
         self._throttle = Throttle(settings.concurrency)
+        self._account = account or Account(settings.kind)
         self._attempts_begun = 0
         self._latest_success = 0
         """Attempts are numbered as they begin. This is the highest number that has succeeded."""
@@ -72,7 +79,10 @@ class MeteredClient:
             try:
                 return await self._attempt(call, reservation)
             except Rejected as rejection:
-                if rejected_before or (rejection.too_long and self._latest_success):
+                is_certain = isinstance(rejection, ModelRefused) or (
+                    rejection.too_long and self._latest_success
+                )
+                if rejected_before or is_certain:
                     call.record(
                         CallFailed(
                             call=call.key, error=str(rejection), rejected=True, too_long=rejection.too_long
@@ -124,32 +134,67 @@ class MeteredClient:
         return Request.model_validate_json(LONE_SURROGATE.sub("\ufffd", text))
 
     async def _attempt(self, call: ModelCall, reservation: Spend) -> Replied:
-        async with self._throttle.slot():
-            await self._ledger.reserve(self._role, reservation)
-            cost = Spend()
+        """Send a request until the account's rate limits let it through."""
+        while True:
+            with suppress(RateLimited):
+                async with self._throttle.slot():
+                    return await self._send_in_turn(call, reservation)
+
+    async def _send_in_turn(self, call: ModelCall, reservation: Spend) -> Replied:
+        turn = await self._account.turn(self.settings.name, self._down)
+        try:
+            replied = await self._send_once(call, reservation)
+        except RateLimited as refusal:
+            if why := self._account.refused(turn, refusal):
+                self._go_down(why)
+                raise ProviderDown(why) from None
+            raise
+        self._account.answered(turn, replied.reply.rate_limits)
+        return replied
+
+    async def _send_once(self, call: ModelCall, reservation: Spend) -> Replied:
+        await self._ledger.reserve(self._role, reservation)
+        cost = Spend()
+        try:
+            if self._down.is_set():
+                raise ProviderDown(self._why_down)
+            call.record(Sent(call=call.key, role=self._role, reserved=reservation))
+            self._attempts_begun += 1
+            number = self._attempts_begun
+            cost = reservation  # This is the charge if the attempt is cancelled on its way.
             try:
-                if self._down.is_set():
-                    raise ProviderDown(self._why_down)
-                call.record(Sent(call=call.key, role=self._role, reserved=reservation))
-                self._attempts_begun += 1
-                number = self._attempts_begun
-                cost = reservation  # This is the charge if the attempt is cancelled on its way.
-                try:
-                    reply = await self._provider.complete(call.request, int(call.key[-8:], 16))
-                except (Transient, Rejected, ProviderDown) as failure:
-                    cost = reservation if isinstance(failure, Transient) and failure.billed else Spend()
-                    call.record(CallFailed(call=call.key, error=str(failure), cost=cost))
-                    if isinstance(failure, ProviderDown):
-                        self._go_down(str(failure))
-                    raise
-                reply = _with_usage(reply, call.request)
-                cost = self.prices.cost(reply.usage)
-                replied = Replied(call=call.key, reply=reply, cost=cost)
-                call.record(replied)
-                self._latest_success = max(self._latest_success, number)
-                return replied
-            finally:
-                self._ledger.settle(self._role, reservation, cost)
+                reply = await self._complete(call)
+            except (Transient, Rejected, ProviderDown) as failure:
+                cost = self._cost_of_failure(failure, reservation)
+                call.record(CallFailed(call=call.key, error=str(failure), cost=cost))
+                if isinstance(failure, ProviderDown):
+                    self._go_down(str(failure))
+                raise
+            cost = self._cost(Bill(reply.usage, reply.stated_usd))
+            replied = Replied(call=call.key, reply=reply, cost=cost)
+            call.record(replied)
+            self._latest_success = max(self._latest_success, number)
+            return replied
+        finally:
+            self._ledger.settle(self._role, reservation, cost)
+
+    async def _complete(self, call: ModelCall) -> Reply:
+        reply = _with_usage(await self._provider.complete(call.request, int(call.key[-8:], 16)), call.request)
+        if self._role == "proposer" and reply.stop_reason == "refusal":
+            why = reply.stop_detail or reply.text or "It gave no reason."
+            message = f"{self.settings.name} answered with a refusal. {why[:500]}"
+            raise ModelRefused(message, Bill(reply.usage, reply.stated_usd))
+        return reply
+
+    def _cost(self, bill: Bill) -> Spend:
+        if bill.stated_usd is None:
+            return self.prices.cost(bill.usage)
+        return Spend(calls=1, tokens=bill.usage.tokens, usd=bill.stated_usd)
+
+    def _cost_of_failure(self, failure: Exception, reservation: Spend) -> Spend:
+        if isinstance(failure, Transient | BilledRejection) and failure.bill:
+            return self._cost(failure.bill)
+        return reservation if isinstance(failure, Transient) and failure.billed else Spend()
 
     async def _require_working(self, since: int, problem: str) -> None:
         """Raise ProviderDown unless an attempt later than number `since` has succeeded, or a probe does."""
@@ -161,6 +206,8 @@ class MeteredClient:
             )
             try:
                 await self._attempt(probe, self.at_most(self._probe))
+            except ModelRefused:
+                return  # It has answered, so it works.
             except (Transient, Rejected):
                 self._go_down(problem)
                 raise ProviderDown(problem) from None
@@ -173,55 +220,6 @@ class MeteredClient:
         """Wait before a retry. The wait ends early if another call finds that the provider is down."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._down.wait(), seconds)
-
-
-class Throttle:
-    """Limits the calls in flight. The limit is halved when the provider is overloaded, and grows with success."""
-
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self._allowed = float(most)
-        self._in_flight = 0
-        self._halvings = 0
-        self._queue: deque[asyncio.Future[None]] = deque()
-
-    @asynccontextmanager
-    async def slot(self) -> AsyncIterator[None]:
-        await self._acquire()
-        halvings = self._halvings
-        try:
-            yield
-        except Transient as failure:
-            # Calls that were sent before the last halving say nothing about the limit since then.
-            if failure.overloaded and halvings == self._halvings:
-                self._allowed = max(1.0, self._allowed / 2)
-                self._halvings += 1
-            raise
-        else:
-            self._allowed = min(self._most, self._allowed + 1 / self._allowed)
-        finally:
-            self._release()
-
-    async def _acquire(self) -> None:
-        turn = asyncio.get_running_loop().create_future()
-        self._queue.append(turn)
-        self._admit()
-        try:
-            await turn
-        except asyncio.CancelledError:
-            if not turn.cancelled():
-                self._release()
-            raise
-
-    def _release(self) -> None:
-        self._in_flight -= 1
-        self._admit()
-
-    def _admit(self) -> None:
-        while self._queue and self._in_flight < int(self._allowed):
-            if not (turn := self._queue.popleft()).cancelled():
-                self._in_flight += 1
-                turn.set_result(None)
 
 
 def _prefix_bytes(request: Request, messages: int) -> int:

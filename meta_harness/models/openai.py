@@ -1,119 +1,145 @@
-"""The provider `openai`: OpenAI itself, and any server that speaks its formats."""
+"""The providers `openai` and `gemini`: OpenAI itself, and any server that speaks its formats."""
 
 import re
 from collections.abc import Set
-from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any
+from urllib.parse import urlsplit
 
-from meta_harness.models import openai_formats
-from meta_harness.models.base import cut_at_stop, import_in_background
-from meta_harness.models.endpoint import HOMES, endpoint
-from meta_harness.models.hosted import classifying_errors, gateway_body, strict_json
+from meta_harness.models.base import stopped
+from meta_harness.models.failures import NotFound
+from meta_harness.models.hosted import HostedProvider, gateway_body, with_cache_marks
+from meta_harness.models.openai_cache import add_breakpoints, takes_breakpoints
+from meta_harness.models.openai_chat import chat_bill, chat_body, chat_reply, without_think_tags
+from meta_harness.models.openai_embeddings import embeddings_reply
+from meta_harness.models.openai_responses import responses_bill, responses_body, responses_reply
+from meta_harness.models.prompt_cache import PrefixCache
+from meta_harness.models.truncation import require_whole_prompt
 from meta_harness.records.base import Json
-from meta_harness.records.calls import Reply, Request, Wire, WireFormat
-from meta_harness.records.errors import ProviderDown, Rejected
+from meta_harness.records.calls import Reply, Request, WireFormat
+from meta_harness.records.errors import Rejected
 from meta_harness.records.settings import ModelSettings
 
-if TYPE_CHECKING:
-    import openai
-
-UNSUPPORTED = re.compile(r"unsupported (?:parameter|value):?\W+(temperature|top_p|stop|max_tokens)\b", re.I)
 PATHS = {"chat": "/chat/completions", "responses": "/responses", "embeddings": "/embeddings"}
-BODY_BUILDERS = {"chat": openai_formats.chat_body, "responses": openai_formats.responses_body}
-REPLY_READERS = {
-    "chat": openai_formats.chat_reply,
-    "responses": openai_formats.responses_reply,
-    "embeddings": openai_formats.embeddings_reply,
+BODY_BUILDERS = {"chat": chat_body, "responses": responses_body}
+READERS = {
+    "chat": (chat_reply, chat_bill),
+    "responses": (responses_reply, responses_bill),
+    "embeddings": (embeddings_reply, chat_bill),
+}
+HOSTS_WITH_RESPONSES = re.compile(r"(^|\.)(api\.openai\.com|azure\.com|azure\.us|azure-api\.net)$")
+UNSUPPORTED = re.compile(r"unsupported (?:parameter|value):?\W+(temperature|top_p|stop|max_tokens)\b", re.I)
+CACHE_FIELD = re.compile(r"prompt_cache_(?:options|breakpoint|retention|key)")
+"""These only save money, so whatever a server has against one, the request goes without it."""
+WRONG_API = {
+    "chat": re.compile(r"v1/responses|responses (api|endpoint)|operationnotsupported", re.I),
+    "responses": re.compile(r"operationnotsupported|model (is )?not supported|HTTP 40[45]:", re.I),
 }
 NO_SUCH_PATH = re.compile(r"HTTP 40[45]:")
-NO_SUCH_ITEM = re.compile(r"HTTP 404:.*\bitem\b.*", re.I)
+NO_SUCH_ITEM = re.compile(r"HTTP 404:.*\bitem\b", re.I)
 """The request refers to something that was never stored."""
 ECHOED = ("instructions", "tools")
 """A response repeats these, and a trace need not."""
 
 
-class OpenAI:
-    """Uses Responses at OpenAI itself, where tools with reasoning need it, and Chat Completions elsewhere."""
+class OpenAI(HostedProvider):
+    """Uses Responses at OpenAI and Azure, where tools with reasoning need it, and Chat Completions elsewhere.
+
+    If the server says that the model needs the other API, that is used from then on, unless `api` is set.
+    """
+
+    sdk = "openai"
 
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings = settings
-        self._endpoint = endpoint(settings)
-        is_openai = self._endpoint.url.rstrip("/") == HOMES["openai"]
-        self._format: WireFormat = settings.api or ("responses" if is_openai else "chat")
+        super().__init__(settings)
+        self._host = urlsplit(self._endpoint.url).hostname or ""
+        self._has_responses = settings.kind == "azure" or bool(HOSTS_WITH_RESPONSES.search(self._host))
+        self._format: WireFormat = settings.api or ("responses" if self._has_responses else "chat")
         self._unsupported: set[str] = set()
         """The parameters that the model has said it does not take."""
+        self._takes_breakpoints = takes_breakpoints(settings.name)
+        self._cache = PrefixCache()
 
-    def warm_up(self) -> None:
-        import_in_background("openai")
-
-    @cached_property
-    def _client(self) -> "openai.AsyncOpenAI":
+    def _connect(self, **options: Any) -> Any:
         import openai
 
-        return openai.AsyncOpenAI(
-            api_key=self._endpoint.key,
-            base_url=self._endpoint.url,
-            max_retries=0,
-            timeout=self._settings.timeout,
-        )
+        return openai.AsyncOpenAI(api_key=self._endpoint.key, base_url=self._endpoint.url, **options)
 
     async def complete(self, request: Request, seed: int) -> Reply:
+        if request.wire:
+            return await self._relay(request, request.wire.format, seed)
+        first = self._format
+        try:
+            return await self._complete_in(first, request, seed)
+        except (Rejected, NotFound) as failure:
+            if self._settings.api or not WRONG_API[first].search(str(failure)):
+                raise
+            other: WireFormat = "responses" if first == "chat" else "chat"
+            try:
+                reply = await self._complete_in(other, request, seed)
+            except NotFound:
+                raise failure from None
+            self._format = other
+            return reply
+
+    async def _relay(self, request: Request, api: WireFormat, seed: int) -> Reply:
+        """One gateway client's mistake must not stop the sweep. The meter checks that our own format works."""
+        try:
+            return await self._complete_in(api, request, seed)
+        except NotFound as missing:
+            if NO_SUCH_ITEM.search(missing.summary):
+                raise Rejected(missing.summary) from None
+            if api not in (self._format, "embeddings") and NO_SUCH_PATH.search(missing.summary):
+                raise Rejected(
+                    f"The provider of {self._settings.name} does not serve {PATHS[api]}."
+                ) from None
+            raise
+
+    async def _complete_in(self, api: WireFormat, request: Request, seed: int) -> Reply:
         """If the model names a parameter that it does not take, send the request again without it."""
         omitted = frozenset(self._unsupported)
+        body = self._body(api, request, seed, omitted)
         try:
-            response = await self._send(self._body(request, omitted), request.wire)
+            response, headers = await self._post(
+                PATHS[api], body, request.wire.headers if request.wire else {}
+            )
         except Rejected as rejection:
-            named = UNSUPPORTED.search(str(rejection))
-            if not named or named[1] in omitted:
+            named = {*UNSUPPORTED.findall(str(rejection)), *CACHE_FIELD.findall(str(rejection))}
+            if named <= omitted:
                 raise
-            self._unsupported.add(named[1])
-            return await self.complete(request, seed)
-        return self._reply(request, response, omitted)
+            self._unsupported |= named
+            return await self._complete_in(api, request, seed)
+        reply = self._read(response, headers, *READERS[api])
+        # The makers' own APIs refuse a prompt that is too long, and embeddings are counted otherwise.
+        if not self._has_responses and self._settings.kind == "openai" and api != "embeddings":
+            require_whole_prompt(request, reply)
+        # A deployment can have any name, but a model that charges for writing to the cache takes breakpoints.
+        self._takes_breakpoints |= self._has_responses and reply.usage.cache_write_tokens > 0
+        return self._finished(reply, request, response, omitted)
 
-    def _format_of(self, wire: Wire | None) -> WireFormat:
-        return wire.format if wire else self._format
-
-    def _body(self, request: Request, omitted: Set[str]) -> Json:
+    def _body(self, api: WireFormat, request: Request, seed: int, omitted: Set[str]) -> Json:
+        can_mark = not omitted & {"prompt_cache_options", "prompt_cache_breakpoint"}
         if request.wire:
             body = gateway_body(request, request.wire, self._settings)
+            body = body if can_mark else with_cache_marks(body, lambda mark: None)
         else:
-            fields = BODY_BUILDERS[self._format](request, self._settings)
+            fields = BODY_BUILDERS[api](request, self._settings)
             body = {name: value for name, value in fields.items() if value not in (None, [])}
+            if self._takes_breakpoints and can_mark and request.messages:
+                add_breakpoints(body, self._cache, seed)
         if "max_tokens" in omitted and "max_tokens" in body:
             body["max_completion_tokens"] = request.max_tokens
         body = {name: value for name, value in body.items() if name not in omitted}
         return body if request.wire else {**body, **self._settings.extra}
 
-    async def _send(self, body: Json, wire: Wire | None) -> Json:
-        """Post a body, and return the provider's response. `wire` is given if a gateway client wrote it."""
-        import openai
-
-        path, headers = PATHS[self._format_of(wire)], wire.headers if wire else {}
-        try:
-            with classifying_errors(openai.APIError, self._endpoint):
-                response = await self._client.post(
-                    path, body=body, cast_to=object, options={"headers": headers}
-                )
-        except ProviderDown as down:
-            # One gateway client's mistake must not stop the sweep. The meter checks that our own format works.
-            if wire and (missing := NO_SUCH_ITEM.search(str(down))):
-                raise Rejected(missing[0]) from None
-            if wire and wire.format not in (self._format, "embeddings") and NO_SUCH_PATH.search(str(down)):
-                raise Rejected(f"The provider of {self._settings.name} does not serve {path}.") from None
-            raise
-        return strict_json(response)
-
-    def _reply(self, request: Request, response: Json, omitted: Set[str]) -> Reply:
-        reply = REPLY_READERS[self._format_of(request.wire)](response)
-        ignored = ("temperature",) if "temperature" in omitted and request.temperature is not None else ()
+    def _finished(self, reply: Reply, request: Request, response: Json, omitted: Set[str]) -> Reply:
+        # DeepSeek accepts a temperature while it thinks, and does not use it.
+        thinks_at_deepseek = self._host == "api.deepseek.com" and bool(reply.blocks)
+        is_ignored = request.temperature is not None and ("temperature" in omitted or thinks_at_deepseek)
+        ignored = ("temperature",) if is_ignored else ()
         if request.wire:
             dropped = sorted(omitted & request.wire.body.keys())
             kept = {name: value for name, value in response.items() if name not in ECHOED}
             return reply.model_copy(update={"ignored": (*ignored, *dropped), "wire": reply.wire or kept})
-        text = cut_at_stop(reply.text, request.stop)
-        stop_reason = reply.stop_reason if text == reply.text else "stop_sequence"
-        return reply.model_copy(update={"text": text, "stop_reason": stop_reason, "ignored": ignored})
-
-    async def close(self) -> None:
-        if "_client" in self.__dict__:
-            await self._client.close()
+        return stopped(without_think_tags(reply, request), request.stop).model_copy(
+            update={"ignored": ignored}
+        )

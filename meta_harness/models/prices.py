@@ -6,12 +6,15 @@ from typing import Any
 
 import genai_prices
 
-from meta_harness.models.endpoint import address, is_loopback
+from meta_harness.models.endpoint import address, is_loopback, vertex_region
+from meta_harness.models.services import SERVICES
 from meta_harness.records.calls import Spend, Usage
 from meta_harness.records.settings import ModelSettings
 
 SURCHARGED = {"speed", "service_tier", "inference_geo", "cache_control"}
 """Provider options under which the list price does not hold."""
+VERTEX_REGIONAL_FACTOR = 1.1
+"""Claude costs this much more at any endpoint of Vertex AI but the global one, which is all that the list has."""
 
 
 class Prices:
@@ -19,6 +22,8 @@ class Prices:
         self._stated = settings.price
         self._listing = None if self._stated or SURCHARGED & settings.extra.keys() else _listing(settings)
         self._name = settings.name
+        is_regional = settings.kind == "vertex" and vertex_region() != "global"
+        self._factor = VERTEX_REGIONAL_FACTOR if is_regional else 1
         self.cost = lru_cache(4096)(self._cost)
 
     @property
@@ -37,7 +42,9 @@ class Prices:
             ) / 1e6
         elif self._listing:
             counts = genai_prices.Usage(**usage.model_dump())
-            usd = float(genai_prices.calc_price(counts, self._name, **self._listing).total_price)
+            usd = self._factor * float(
+                genai_prices.calc_price(counts, self._name, **self._listing).total_price
+            )
         else:
             return Spend(calls=1, tokens=usage.tokens, unpriced=1)
         return Spend(calls=1, tokens=usage.tokens, usd=round(usd, 12))
@@ -52,12 +59,13 @@ class Prices:
 def _listing(settings: ModelSettings) -> dict[str, Any] | None:
     """Return the arguments under which genai-prices finds the model, or None if it does not.
 
-    Another host sets its own prices. A proxy on this machine, or in front of Claude, passes on the provider's.
+    Another host sets its own prices. A proxy on this machine, or in front of any provider but OpenAI, whose
+    format every server speaks, passes on the provider's.
     """
-    url = address(settings) or ""
+    url, service = address(settings) or "", SERVICES.get(settings.kind)
     lookups: list[dict[str, Any]] = [{"provider_api_url": url}]
-    if is_loopback(url) or settings.kind == "anthropic":
-        lookups.append({"provider_id": settings.kind})
+    if is_loopback(url) or (service and settings.kind != "openai"):
+        lookups.append({"provider_id": service.price_list if service else settings.kind})
     for lookup in lookups:
         with suppress(LookupError):
             genai_prices.calc_price(genai_prices.Usage(input_tokens=1), settings.name, **lookup)

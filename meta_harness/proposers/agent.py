@@ -133,7 +133,7 @@ class Conversation:
         """Drafts that are left in drafts/ are taken, so it is enough that their number is right."""
         names = {folder.name for folder in self._assignment.workspace.draft_folders()}
         found = len(names | self._tools.commands.handed_in)
-        if found == self._wanted or self._reminders == MOST_REMINDERS or reply.stop_reason == "refusal":
+        if found == self._wanted or self._reminders == MOST_REMINDERS:
             return None
         self._reminders += 1
         return f"You have written {found} drafts, and should hand in {self._wanted}. Please see to that."

@@ -118,7 +118,10 @@ def _spare_dollars(assignment: Assignment, request: Request, at_once: int = 1) -
 
 
 def refusal(rejection: Rejected) -> MetaHarnessError:
-    return MetaHarnessError(f"The proposer's model refused its request: {rejection}")
+    return MetaHarnessError(
+        f"The proposer's model refused its request: {rejection}\n"
+        "A resume asks it again. To let another model take over, resume with proposer.model.name=NAME."
+    )
 
 
 def with_resource_limits(limits: Limits, argv: Sequence[str]) -> list[str]:

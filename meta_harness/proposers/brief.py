@@ -17,6 +17,7 @@ from meta_harness.evaluation import plan
 from meta_harness.gateway.availability import mentions_sdk
 from meta_harness.models.anthropic import SAMPLING
 from meta_harness.models.prices import Prices
+from meta_harness.models.services import wire_formats
 from meta_harness.proposers.digest.blocks import block_outlines, block_summaries
 from meta_harness.proposers.digest.failures import listed
 from meta_harness.proposers.scoring_rule import scoring_rule
@@ -139,7 +140,7 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
         embedding=settings.embedding and settings.embedding.name,
         blocks=block_summaries(blocks),
         outlines=block_outlines(blocks, starting),
-        ignored=SAMPLING if settings.model.kind == "anthropic" else (),
+        ignored=SAMPLING if "messages" in wire_formats(settings.model) else (),
         tuning=plan.tuning(settings, archive.tasks),
         checks_leads=archive.manifest.size("select") > 0,
         try_command=try_command,

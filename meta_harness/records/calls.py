@@ -75,11 +75,28 @@ class Usage(Record):
         return self.input_tokens + self.output_tokens
 
 
+class RateLimit(Record):
+    """One of an account's limits, as the headers of a reply or an error state it."""
+
+    unit: str
+    """What is counted, such as `requests` or `input tokens`."""
+    limit: float
+    remaining: float
+    reset: float = 0
+    """Seconds until all of it is available again, or 0 if the provider does not say."""
+
+
 class Reply(Record):
     text: str
     stop_reason: str = "end_turn"
     """Every provider's reason is given in Anthropic's words: end_turn, tool_use, stop_sequence, max_tokens, refusal."""
+    stop_detail: str = ""
+    """What else the provider says about why it stopped, such as the category of a refusal."""
     usage: Usage = Usage()
+    stated_usd: float | None = None
+    """What the call cost, if the provider says so."""
+    rate_limits: tuple[RateLimit, ...] = Field(default=(), exclude=True, repr=False)
+    """These set the pace of later calls, and are never stored."""
     tool_calls: tuple[ToolCall, ...] = ()
     blocks: tuple[Block, ...] = ()
     """The provider's own content, where it is more than `text`. Thinking has to be sent back unchanged."""

@@ -36,9 +36,7 @@ def test_a_tool_call_goes_round(lab, wire):
     sweep = lab.evaluate(lab.task(search=1), lab.harness("tools", TOOL_LOOP), *wire)
 
     assert sweep.items.answer[0] == "saw it"
-    assert ("hmm" in json.dumps(lab.provider.seen[1].body)) == (wire != WIRES["chat"]), (
-        "signed thinking goes back"
-    )
+    assert "hmm" in json.dumps(lab.provider.seen[1].body), "the thinking goes back"
 
 
 def test_a_harness_cannot_have_the_provider_fetch_an_address(lab):

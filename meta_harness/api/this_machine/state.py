@@ -9,6 +9,7 @@ from pydantic import Field
 
 from meta_harness.archive.files import read_record, record_bytes, write_atomically
 from meta_harness.archive.reader import Archive
+from meta_harness.models.services import credentials_in_words
 from meta_harness.records.base import Record, digest
 from meta_harness.records.errors import InputError
 from meta_harness.records.file_names import DROPPINGS
@@ -62,8 +63,8 @@ def grants(manifest: Manifest) -> list[str]:
     """All that continuing this sweep lets it do outside the sandbox."""
     settings = manifest.settings
     lines = [
-        f"{MODEL_LABELS.get(key, key)}: {m.kind} {m.name} at {m.base_url or 'the usual address'}, with the key in "
-        f"{m.key_env or 'the usual variable'}, options {m.extra}, stated price {m.price}"
+        f"{MODEL_LABELS.get(key, key)}: {m.kind} {m.name} at {m.base_url or 'the usual address'}, with "
+        f"{credentials_in_words(m, 'the usual variable')}, options {m.extra}, stated price {m.price}"
         for key, m in settings.all_models().items()
     ]
     lines += [

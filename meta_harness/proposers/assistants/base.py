@@ -8,12 +8,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
+from meta_harness.models.services import SERVICES, wire_formats
 from meta_harness.proposers.assistants.run import AssistantFailed, AssistantRun, Invocation
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox, Install, locate
 from meta_harness.proposers.assistants.transcript import Ending, Transcript
 from meta_harness.proposers.base import Assignment, LimitReached
 from meta_harness.proposers.brief import TRY_SCRIPT
 from meta_harness.records.base import Json
+from meta_harness.records.calls import WireFormat
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.events import Event, Logged
@@ -26,8 +28,8 @@ class Assistant(ABC):
     default_command = ""
     package = ""
     """Its name on npm."""
-    provider = ""
-    """The only kind of model that it can talk to."""
+    wire_format: WireFormat | None = None
+    """The only format that it speaks."""
     reports_ending = True
     try_command = TRY_SCRIPT
 
@@ -63,8 +65,11 @@ class Assistant(ABC):
             raise InputError(
                 f"proposer={kind} needs Linux, where a sandbox can reach the gateway. Use proposer=agent."
             )
-        if self.provider not in ("", self.model.kind):
-            raise InputError(f"proposer={kind} needs proposer.model={self.provider}, not {self.model.kind}.")
+        if self.wire_format and self.wire_format not in wire_formats(self.model):
+            able = " or ".join(
+                name for name, service in SERVICES.items() if self.wire_format in service.formats
+            )
+            raise InputError(f"proposer={kind} needs proposer.model={able}, not {self.model.kind}.")
         try:
             words = shlex.split(self.settings.command or self.default_command)
         except ValueError as error:

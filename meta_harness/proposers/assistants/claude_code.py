@@ -37,7 +37,7 @@ class ClaudeCode(Assistant):
     title = "Claude Code"
     default_command = "claude"
     package = "@anthropic-ai/claude-code"
-    provider = "anthropic"
+    wire_format = "messages"
 
     async def invocation(self, sandbox: AssistantSandbox) -> Invocation:
         env = {

@@ -36,7 +36,7 @@ class Codex(Assistant):
     title = "Codex"
     default_command = "codex"
     package = "@openai/codex"
-    provider = "openai"
+    wire_format = "responses"
 
     async def invocation(self, sandbox: AssistantSandbox) -> Invocation:
         provider = {
