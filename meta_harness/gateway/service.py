@@ -183,7 +183,12 @@ class Gateway:
 
 
 def _require_plain(request: Request, options: Json, model: ModelSettings) -> None:
-    has_blocks = any(message.blocks for message in request.messages)
+    # Many clients repeat a tool's name beside its result, which adds nothing to the call's id.
+    has_blocks = any(
+        message.role != "tool" or block.keys() != {"name"}
+        for message in request.messages
+        for block in message.blocks
+    )
     if options.keys() & SHAPING_OPTIONS or options.get("n", 1) > 1 or has_blocks:
         raise Refusal(f"model={model.kind} takes plain text and gives one plain answer; this asks for more.")
 

@@ -2,7 +2,10 @@
 
 import asyncio
 import importlib.util
+import os
+import queue
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING
 
@@ -14,54 +17,96 @@ if TYPE_CHECKING:
     from meta_harness.models.local_generation import Generator, Prompt
 
 
+class ModelThread:
+    """The one thread on which all local models of a process take turns, a batch at a time.
+
+    Each batch uses every core, so two at once would only slow each other. Loading is not thread-safe either.
+    """
+
+    def __init__(self) -> None:
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._starting = threading.Lock()
+        self._thread: threading.Thread | None = None
+
+    def submit(self, job: Callable[[], None]) -> None:
+        self._jobs.put(job)
+        with self._starting:
+            if not (self._thread and self._thread.is_alive()):
+                # A daemon, because one forward pass can outlast the patience of someone pressing Ctrl-C.
+                self._thread = threading.Thread(target=self._run, daemon=True)
+                self._thread.start()
+
+    def _run(self) -> None:
+        while True:
+            self._jobs.get()()
+
+
+MODEL_THREAD = ModelThread()
+
+
 class Local:
     def __init__(self, settings: ModelSettings) -> None:
         if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
             raise InputError('model=local needs torch and transformers: pip install ".[local]" in a clone.')
         self._settings = settings
+        self._lock = threading.Lock()
         self._arrived: list[tuple[Request, int, Future[Reply]]] = []
-        self._has_work = threading.Condition()
+        self._has_turn = False
+        """Whether a turn of this model is queued or running. The lock guards this and `_arrived`."""
         self._closed = threading.Event()
-        # A daemon, because one forward pass can outlast the patience of someone pressing Ctrl-C.
-        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._generator: Generator | None = None
+        self._waiting: dict[Prompt, Future[Reply]] = {}
 
     def warm_up(self) -> None:
-        if self._thread.ident is None:
-            self._thread.start()
+        """The model is loaded for its first request, since a resumed sweep may need none."""
 
     async def complete(self, request: Request, seed: int) -> Reply:
         future: Future[Reply] = Future()
         future.set_running_or_notify_cancel()
-        with self._has_work:
+        with self._lock:
             self._arrived.append((request, seed, future))
-            self._has_work.notify()
-        self.warm_up()
+            if not self._has_turn:
+                self._has_turn = True
+                MODEL_THREAD.submit(self._take_turn)
         return await asyncio.wrap_future(future)
 
-    def _serve(self) -> None:
-        generator: Generator | None = None
-        waiting: dict[Prompt, Future[Reply]] = {}
-        while not self._closed.is_set():
-            with self._has_work:
-                self._has_work.wait_for(lambda: self._arrived or waiting or self._closed.is_set())
-                arrived, self._arrived = self._arrived, []
-            try:
-                generator = generator or self._load()
-                for request, seed, future in arrived:
-                    try:
-                        waiting[generator.prompt(request, seed)] = future
-                    except Rejected as rejection:
-                        future.set_exception(rejection)
-                for prompt, reply in generator.answer_some(list(waiting), self._closed):
-                    waiting.pop(prompt).set_result(reply)
-            except Exception as error:
-                self._fail([*waiting.values(), *(future for *_, future in arrived)], error)
-                waiting.clear()
+    def _take_turn(self) -> None:
+        """Answer one batch. If more requests wait, queue again behind the other models."""
+        if self._closed.is_set():
+            return
+        arrived = []
+        try:
+            self._generator = self._generator or self._load()
+            arrived = self._take_arrived()
+            for request, seed, future in arrived:
+                try:
+                    self._waiting[self._generator.prompt(request, seed)] = future
+                except Rejected as rejection:
+                    future.set_exception(rejection)
+            if self._waiting:
+                self._generator.answer_some(list(self._waiting), self._deliver)
+        except Exception as error:
+            arrived += self._take_arrived()
+            self._fail([*self._waiting.values(), *(future for *_, future in arrived)], error)
+            self._waiting.clear()
+        with self._lock:
+            self._has_turn = bool(self._arrived or self._waiting)
+            if self._has_turn:
+                MODEL_THREAD.submit(self._take_turn)
+
+    def _take_arrived(self) -> list[tuple[Request, int, Future[Reply]]]:
+        with self._lock:
+            arrived, self._arrived = self._arrived, []
+        return arrived
+
+    def _deliver(self, prompt: "Prompt", reply: Reply) -> None:
+        self._waiting.pop(prompt).set_result(reply)
 
     def _load(self) -> "Generator":
+        _keep_threads_from_spinning()
         from meta_harness.models.local_generation import Generator
 
-        return Generator(self._settings.folder or self._settings.name, self._settings.extra)
+        return Generator(self._settings.folder or self._settings.name, self._settings.extra, self._closed)
 
     def _fail(self, futures: list[Future[Reply]], error: Exception) -> None:
         cause = f"{type(error).__name__}: {str(error).strip()[:400]}"
@@ -70,8 +115,22 @@ class Local:
                 future.set_exception(ProviderDown(f"The local model {self._settings.name} failed. {cause}"))
 
     async def close(self) -> None:
-        with self._has_work:
-            self._closed.set()
-            self._has_work.notify()
-        if self._thread.is_alive():
-            self._thread.join(timeout=1)
+        self._closed.set()
+        if self._generator or self._has_turn:
+            released = threading.Event()
+            MODEL_THREAD.submit(lambda: self._release(released))
+            released.wait(timeout=1)
+
+    def _release(self, released: threading.Event) -> None:
+        self._generator = None
+        released.set()
+
+
+def _keep_threads_from_spinning() -> None:
+    """By default, torch's threads spin for milliseconds while they wait for each other.
+
+    On shared cores that uses up the time of the thread that they wait for. OpenMP reads these when torch is imported.
+    """
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+        os.environ.setdefault("KMP_BLOCKTIME", "0")

@@ -1,0 +1,68 @@
+"""How much slower `model=local` is beside other work, and how two local models share the cores.
+
+Run from the repository's root, on an idle Linux machine: python -m scripts.benchmarks.shared_cores.
+Everything is held to two cores. With a fair share of them, the model would take 2 times as long beside one busy
+process if it is left one core, and 2 to 3 times as long beside two.
+"""
+
+import asyncio
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from meta_harness.models.local import Local
+from meta_harness.records.calls import Message, Request
+from meta_harness.settings.composing import compose
+
+ROUNDS = 3
+TOPICS = ("rivers", "bread", "trains", "chess")
+
+
+@contextmanager
+def busy_processes(count: int) -> Iterator[None]:
+    processes = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+async def seconds(*models: Local) -> float:
+    """Return the time for each model to write 24 tokens for each of four prompts, all at once."""
+    prompts = [Message(role="user", content=f"Write a long essay about {topic}.") for topic in TOPICS]
+    requests = [Request(messages=(prompt,), max_tokens=24) for prompt in prompts]
+    began = time.perf_counter()
+    await asyncio.gather(*(model.complete(request, seed=0) for model in models for request in requests))
+    return time.perf_counter() - began
+
+
+async def main() -> None:
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+    first, second = (Local(compose({"model": "local"}).model) for _ in range(2))
+    await seconds(first, second)  # This pays for the loading.
+    cases = {
+        "alone": (0, [first]),
+        "beside one busy process": (1, [first]),
+        "beside two busy processes": (2, [first]),
+        "two models, twice the work": (0, [first, second]),
+    }
+    times: dict[str, list[float]] = {name: [] for name in cases}
+    for _ in range(ROUNDS):
+        for name, (busy, models) in cases.items():
+            with busy_processes(busy):
+                times[name].append(await seconds(*models))
+    for name, taken in times.items():
+        median = statistics.median(taken)
+        print(f"{name:28}{median:7.2f} s{median / statistics.median(times['alone']):7.1f} times")
+    await first.close()
+    await second.close()
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
