@@ -21,11 +21,12 @@ class InFlight:
 
     def __init__(self, parallel: int, progress: Progress) -> None:
         self.parallel = parallel
+        self.scoring_seconds = 0.0
+        """How long the latest scoring took, which is the guess at how long the next will."""
         self._progress = progress
         self._tasks: dict[Iteration, asyncio.Task[None]] = {}
         self._errors: list[BaseException] = []
         self._changed = asyncio.Event()
-        self._last_wait_for_scores = 0.0
 
     @property
     def iterations(self) -> list[Iteration]:
@@ -58,7 +59,7 @@ class InFlight:
         if iteration.proposed is None:
             return 0
         most = WORTH_WAITING * (iteration.proposed - iteration.began)
-        if self._last_wait_for_scores > most:
+        if self.scoring_seconds > most:
             return 0
         return iteration.proposed + most - time.monotonic()
 
@@ -73,8 +74,6 @@ class InFlight:
             self._errors.append(error)
         finally:
             await iteration.cancel_scoring()
-            if iteration.proposed is not None:
-                self._last_wait_for_scores = time.monotonic() - iteration.proposed
             del self._tasks[iteration]
             self.wake()
 

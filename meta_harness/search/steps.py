@@ -1,5 +1,6 @@
 """The steps of a search. The loop, the command line, the MCP server and Python all call these."""
 
+import time
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
@@ -215,7 +216,9 @@ class Search:
 
     async def _score(self, batch: Sequence[Candidate]) -> None:
         if batch:
+            began = time.monotonic()
             await self._batch_scorer.score(batch)
+            self.in_flight.scoring_seconds = time.monotonic() - began
             self._archive.history.update()
 
     def _spending(self) -> AbstractAsyncContextManager[None]:
