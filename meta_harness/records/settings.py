@@ -161,6 +161,9 @@ class Settings(Record):
     """Answers harnesses that ask the gateway for embeddings."""
     python: str | None = Field(default=None, exclude=True)
     """The environment that harnesses run in, if not the optimizer's. A sweep can never name it."""
+    goal: Literal["higher", "cheaper"] = "higher"
+    margin: NonNegativeFloat = 0.02
+    """With `goal=cheaper`, how much of the baseline's score may be given up, in the score's own units."""
     iterations: NonNegativeInt = 20
     proposals: PositiveInt = 2
     trials: PositiveInt = 1

@@ -78,12 +78,14 @@ def model_of_kind(kind: str, name: str) -> ModelSettings:
 
 
 def cost_unit(settings: Settings) -> CostUnit:
-    """Tokens of different models are not alike, so a sweep with several counts dollars if it can."""
-    prices = [Prices(model) for model in settings.harness_models().values()]
+    """A sweep counts dollars if it can, where it has several models or its goal is to save money."""
+    saves = settings.goal == "cheaper"
+    models = [*settings.harness_models().values(), settings.embedding if saves else None]
+    prices = [Prices(model) for model in models if model]
     are_priced = all(price.known for price in prices) and any(
         price.at_most(1000, 1000).usd for price in prices
     )
-    return "usd" if settings.models and are_priced else "tokens"
+    return "usd" if (settings.models or saves) and are_priced else "tokens"
 
 
 def _with_checked_proposer(settings: Settings, proposing: bool) -> Settings:
@@ -176,6 +178,10 @@ def validated(defaults: dict[str, Any], values: Overrides) -> Settings:
         raise InputError(f"The setting {key}{given} cannot be used: {first['msg']}.") from None
     for key, model in settings.all_models().items():
         _check_model(key, model)
+    if settings.goal == "cheaper" and settings.stop.target is not None and not 0 < settings.stop.target <= 1:
+        raise InputError(
+            "With goal=cheaper, stop.target is the share of the baseline's cost to save, such as 0.5 for half."
+        )
     return settings
 
 
