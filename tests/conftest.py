@@ -28,6 +28,7 @@ SLOW_FIXTURES = {"lab", "box", "browser", "sweep", "grid", "sandbox", "bubblewra
 
 # Tests run side by side, and a pool of threads that spins while it waits for a core is many times slower.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.update(NO_CLOUD_LOOKUPS)  # google-auth reads some of them when it is imported.
 
 
 def pytest_addoption(parser):

@@ -1,6 +1,7 @@
 import json
 
 from tests.support.lab import all_text
+from tests.support.provider import Refuse
 
 PICKY = {"scorer.py": "def score(answer, item):\n    return answer == item.target != 'blue'\n"}
 
@@ -21,7 +22,20 @@ def test_check_shows_one_item_from_prompt_to_score(lab):
         "Target: red",
         "Score:  1",
     ]
-    assert len(lab.provider.seen) == 1
+    assert [seen.body["model"] for seen in lab.provider.seen] == ["claude-haiku-5-5", "claude-opus-5-6"]
+
+
+def test_check_tries_the_proposer_with_a_tool_and_each_further_model(lab):
+    found = check(lab, lab.task(), "models.large=openai", "models.large.name=gpt-6.2-sol")
+    assert "claude-opus-5-6 called a tool and answered 'red'" in found["proposer"]["detail"]
+    assert "gpt-6.2-sol answered 'red'" in found["models"]["detail"]
+
+
+def test_check_fails_a_proposer_that_needs_tools_which_its_server_refuses(lab):
+    lab.provider.script = lambda seen: Refuse(400, "tools are off") if seen.body.get("tools") else "red"
+    task = lab.task()
+    assert "tools are off" in check(lab, task, status=1)["proposer"]["detail"]
+    assert check(lab, task, "proposer=reflect")["proposer"]["ok"]
 
 
 def test_check_fails_on_a_target_that_is_not_right_and_on_a_harness_that_crashes(lab):
@@ -35,7 +49,7 @@ def test_a_task_may_say_that_its_targets_are_not_answers(lab):
     extra = f"scorer: scorer.py:score\ncheck_targets: false\nharnesses: {lab.harness('fixed', 'return 7')}"
     found = check(lab, lab.task(extra=extra, files=PICKY))
     assert "made no call" in found["model"]["detail"]
-    assert len(lab.provider.seen) == 1
+    assert [seen.body["model"] for seen in lab.provider.seen].count("claude-haiku-5-5") == 1
 
 
 def test_a_dict_is_an_answer_and_accepted_answers_of_hidden_rows_stay_private(lab):

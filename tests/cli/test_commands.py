@@ -14,7 +14,7 @@ def test_from_a_file_to_a_score_in_three_commands(lab):
 
     lab.cli("init", "mine", "--data", "my data (1).csv", "--input", "question", "--target", "colour")
     findings = {finding["check"]: finding for finding in lab.json("check", "mine")}
-    assert len(lab.provider.seen) == 1
+    assert len(lab.provider.seen) == 3, "one call for the harness, and two for the proposer's tool"
     scored = lab.json(
         "evaluate", "mine", "--harness", "zero_shot", "--harness", lab.harness("careful", asking("carefully"))
     )

@@ -179,9 +179,11 @@ def test_a_change_of_model_is_refused_and_reported(lab):
     assert not [seen for seen in lab.provider.seen if "haiku" not in seen.body["model"]]
 
 
-@pytest.mark.parametrize("status", [400, 402])
-def test_a_refusal_by_the_provider_stops_the_program_before_it_can_work_around_it(lab, status):
-    lab.provider.script = with_proposer(lambda seen: Refuse(status, "not today"))
+@pytest.mark.parametrize(
+    "refusal", [Refuse(400, "not today"), Refuse(402, "not today"), Say("not today", stop="refusal")]
+)
+def test_a_refusal_by_the_provider_stops_the_program_before_it_can_work_around_it(lab, refusal):
+    lab.provider.script = with_proposer(lambda seen: refusal)
 
     with pytest.raises(MetaHarnessError, match="not today"):
         sweep_with(lab, "ask('hello'); draft(); succeed()")

@@ -24,6 +24,8 @@ def colour_of(number):
 
 def knows_when_told(seen):
     """A model that names the colour of an object only when the prompt says `carefully`, and else says red."""
+    if "Use the tool to look up word" in seen.last:  # `check` asks this of a model that has to use tools.
+        return Say(calls=[("look_up_word", {"number": 7})])
     numbers = re.findall(r"object (\d+)", seen.last)
     return colour_of(numbers[-1]) if numbers and "carefully" in seen.prompt else "red"
 

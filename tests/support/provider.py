@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from tests.support import wire
@@ -54,6 +55,13 @@ class Say:
     delay: float = 0
     broken: bool = False
     """Hang up halfway through the reply."""
+    commentary: str = ""
+    """In the Responses format, a message that comes before the answer."""
+    error: dict | None = None
+    """A stream ends with this after its content."""
+    headers: dict = field(default_factory=dict)
+    edit: Callable[[dict], object] = lambda body: None
+    """Changes the reply's JSON before it is sent."""
 
 
 @dataclass
@@ -62,6 +70,8 @@ class Refuse:
     message: str = "scripted failure"
     headers: dict = field(default_factory=dict)
     delay: float = 0
+    body: object = None
+    """The whole JSON, in place of an error with `message`."""
 
 
 class Provider:
@@ -103,8 +113,9 @@ class Provider:
             while True:
                 first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
                 headers = {name.lower(): value for name, _, value in (line.partition(": ") for line in lines)}
-                body = json.loads(await reader.readexactly(int(headers.get("content-length", 0))) or "{}")
-                if not await self._answer(Seen(first.split()[1].partition("?")[0], headers, body), writer):
+                content = await reader.readexactly(int(headers.get("content-length", 0)))
+                path = first.split()[1].partition("?")[0]
+                if not await self._answer(Seen(path, headers, wire.decode(path, headers, content)), writer):
                     return
         except (asyncio.IncompleteReadError, ConnectionError, asyncio.CancelledError):
             pass
@@ -124,10 +135,12 @@ class Provider:
         if isinstance(reply, Refuse):
             error = {"type": "error", "error": {"type": "scripted_error", "message": reply.message}}
             writer.write(
-                _response(reply.status, "application/json", json.dumps(error).encode(), reply.headers)
+                _response(
+                    reply.status, "application/json", json.dumps(reply.body or error).encode(), reply.headers
+                )
             )
             return True
-        whole = _response(200, *wire.encode(seen, reply, next(self._ids)), {})
+        whole = _response(200, *wire.encode(seen, reply, next(self._ids)), reply.headers)
         writer.write(whole[:-40] if reply.broken else whole)
         await writer.drain()
         if not reply.broken:

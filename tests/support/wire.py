@@ -1,8 +1,30 @@
 """Writes a scripted reply in the format that the request came in."""
 
+import base64
 import json
 import re
+import struct
 import zlib
+from urllib.parse import parse_qsl, unquote
+
+MODEL_IN_PATH = re.compile(r"/models?/([^/]+)(?:/invoke|:(?:rawP|streamRawP)redict)(-with-response-stream)?$")
+"""Bedrock and Vertex AI take the Messages format at such paths."""
+
+
+def decode(path, headers, content):
+    """A request's body, with what a cloud's client has moved into the path."""
+    if "urlencoded" in headers.get("content-type", ""):
+        return dict(parse_qsl(content.decode()))
+    body = json.loads(content or "{}")
+    if found := MODEL_IN_PATH.search(path):
+        return {"model": unquote(found[1]), "stream": bool(found[2]), **body}
+    return body
+
+
+def format_of(path):
+    return (
+        "messages" if MODEL_IN_PATH.search(path) else path.rpartition("/")[2].replace("completions", "chat")
+    )
 
 
 def text_of(content):
@@ -19,14 +41,39 @@ def encode(seen, say, number):
         return "application/json", json.dumps(_embeddings(seen.body["input"])).encode()
     counts = {"input_tokens": len(seen.prompt) // 4 + 1, "output_tokens": len(say.text) // 4 + 1}
     calls = [(f"call_{number}_{index}", name, arguments) for index, (name, arguments) in enumerate(say.calls)]
-    build = {"messages": _message, "completions": _chat, "responses": _response}[seen.path.rpartition("/")[2]]
+    build = {"messages": _message, "chat": _chat, "responses": _response}[format_of(seen.path)]
     body = {"id": f"reply_{number}", "model": seen.body["model"], **build(say, calls, counts | say.usage)}
+    say.edit(body)
     if not seen.body.get("stream"):
         return "application/json", json.dumps(body).encode()
-    events = "".join(
-        f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _message_events(body)
+    events = list(_message_events(body))
+    if say.error:
+        events[-2:] = [{"type": "error", "error": say.error}]
+    if seen.path.endswith("-with-response-stream"):
+        return "application/vnd.amazon.eventstream", b"".join(map(_aws_frame, events))
+    return "text/event-stream", "".join(
+        f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events
+    ).encode()
+
+
+def _aws_frame(event):
+    """One event in the binary encoding of AWS's streams."""
+    if error := event.get("error"):
+        names, payload = (
+            {":message-type": "exception", ":exception-type": error["type"]},
+            {"message": error["message"]},
+        )
+    else:
+        names = {":message-type": "event", ":event-type": "chunk"}
+        payload = {"bytes": base64.b64encode(json.dumps(event).encode()).decode()}
+    head = b"".join(
+        bytes([len(name)]) + name.encode() + struct.pack(">BH", 7, len(value)) + value.encode()
+        for name, value in names.items()
     )
-    return "text/event-stream", events.encode()
+    content = json.dumps(payload).encode()
+    lengths = struct.pack(">II", 16 + len(head) + len(content), len(head))
+    frame = lengths + struct.pack(">I", zlib.crc32(lengths)) + head + content
+    return frame + struct.pack(">I", zlib.crc32(frame))
 
 
 def _embeddings(given):
@@ -79,9 +126,11 @@ def _response(say, calls, usage):
     output = [{"type": "reasoning", "id": "r", "summary": [], "encrypted_content": say.thinking}] * bool(
         say.thinking
     )
-    if say.text:
-        part = {"type": "output_text", "text": say.text, "annotations": []}
-        output.append({"type": "message", "id": "m", "role": "assistant", "content": [part]})
+    for phase, text in {"commentary": say.commentary, "final_answer": say.text}.items():
+        part = {"type": "output_text", "text": text, "annotations": []}
+        message = {"type": "message", "id": "m", "role": "assistant", "content": [part]}
+        if text:
+            output.append({**message, "phase": phase} if say.commentary else message)
     output += [
         {"type": "custom_tool_call", "call_id": id, "name": name, "input": given}
         if isinstance(given, str)

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from meta_harness.api import wiring
+from meta_harness.api.checking.calls import try_calls
 from meta_harness.api.checking.judge import try_judges
 from meta_harness.api.checking.model import try_model
 from meta_harness.api.checking.scorer import try_scorer
@@ -65,6 +66,7 @@ class Check:
             **({"tools": self._tools} if any(map(_has_task_tools, self._tasks)) else {}),
             **({"python": self._python} if self._settings.python else {}),
             "model": self._model,
+            **({"models": self._further_models} if self._settings.models else {}),
             **({"embedding": self._embedding} if self._settings.embedding else {}),
             **({"judge": self._judges} if self._judged else {}),
             "proposer": self._proposer,
@@ -76,8 +78,8 @@ class Check:
             try:
                 findings.append(CheckResult(check=name, ok=True, detail=await step()))
             except MetaHarnessError as error:
-                # `evaluate` needs no proposer, so a task can be fit for use without one.
-                status = 0 if name == "proposer" else error.exit_status
+                # `evaluate` needs no proposer, so a task can be fit for use before one is set up.
+                status = 0 if name == "proposer" and isinstance(error, InputError) else error.exit_status
                 findings.append(CheckResult(check=name, ok=False, detail=str(error), exit_status=status))
         return findings
 
@@ -158,16 +160,27 @@ class Check:
                 reply = await recorder.call(client, EMBEDDING_PROBE)
             return f"{client.settings.name} answered {reply.text}."
 
+    async def _further_models(self) -> str:
+        models = {key: model for key, model in self._settings.harness_models().items() if key != "model"}
+        budget = self._settings.budget
+        return "\n".join(
+            [await try_calls(key, model, budget, with_tools=False) for key, model in models.items()]
+        )
+
     async def _proposer(self) -> str:
-        proposer = self._settings.proposer
-        if not proposer.model:
-            return f"{proposer.kind} needs no key."
-        groups.implementation("proposer.model", proposer.model.kind)(proposer.model)
-        ready = f"{proposer.kind} has what it needs to call {proposer.model.name}; no call was made."
-        if try_out := getattr(wiring.build_proposer(self._settings), "try_out", None):
+        kind, model = self._settings.proposer.kind, self._settings.proposer.model
+        if not model:
+            return f"{kind} needs no key."
+        proposer, traits, lines = wiring.build_proposer(self._settings), groups.proposer_traits(kind), []
+        if try_out := getattr(proposer, "try_out", None):
             with wiring.temporary_sandbox(self._settings, self._tasks) as sandbox_config:
-                return f"{await try_out(sandbox_config)} {ready}"
-        return ready
+                lines.append(await try_out(sandbox_config))
+        if getattr(proposer, "wire_format", None) == "responses":
+            model = model.model_copy(update={"api": "responses"})
+        # A program of the user's own may have no use for tools.
+        with_tools = traits.uses_model and not traits.single_call and kind != "command"
+        lines.append(await try_calls("proposer.model", model, self._settings.budget, with_tools=with_tools))
+        return " ".join(lines)
 
     async def _cost(self) -> str:
         starting = starting_sources(self._launch, self._settings, self._tasks)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from meta_harness.api.checking.calls import ToolIgnored, try_calls
 from meta_harness.archive.trace import read_events
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluation import Evaluation
@@ -20,7 +21,14 @@ async def try_model(session: Session) -> str:
     task = session.archive.tasks[0]
     item = task.splits["search"][0]
     if _may_act_outside(task):
-        return f"{await _probe(session, task, item)}\nNo harness was run, since this task's tools act on a machine."
+        settings, environment = session.settings, environment_class(task)
+        lines = [await _probe(session, task, item)]
+        if environment and environment.has_task_tools:
+            try:
+                lines.append(await try_calls("model", settings.model, settings.budget, with_tools=True))
+            except ToolIgnored as ignored:  # A harness can still call the tools from its own code.
+                lines.append(str(ignored))
+        return "\n".join([*lines, "No harness was run, since this task's tools act on a machine."])
 
     candidate = session.archive.candidates()[0]
     trace = session.archive.trace(candidate, task.spec.name)
