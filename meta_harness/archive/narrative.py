@@ -65,7 +65,7 @@ def _request_passages(
     """Yield the parts of a request that the narrative has not already shown as a reply or a tool's result."""
     where = f" (branch {event.branch})" if event.branch else ""
     if request.model:
-        where += f" (to {request.model})"
+        yield f"model asked{where}", request.model
     if request.system:
         yield f"system{where}", request.system
     for message in request.messages:

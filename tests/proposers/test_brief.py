@@ -29,7 +29,8 @@ def sweep(tmp_path, settings):
 
 
 def seeing(sweep, count=3, **fields):
-    return IterationStart(number=4, seen=tuple(sweep.candidate_ids()[:count]), **fields)
+    leads = {candidate.id: candidate.lead for candidate in sweep.candidates() if candidate.lead}
+    return IterationStart(number=4, seen=tuple(sweep.candidate_ids()[:count]), leads=leads, **fields)
 
 
 def test_the_leader_is_the_best_whose_lead_held(sweep):
