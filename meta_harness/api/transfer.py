@@ -67,7 +67,8 @@ def start_transfer(
 def _inherited(archive: Archive, given: Collection[str]) -> dict[str, Any]:
     """The sweep's settings, without what belongs to a model that is `given` another kind or name."""
     manifest = archive.manifest
-    own = manifest.settings.model_dump(include={"trials", "seed", "limits", "approval"}, exclude_none=True)
+    kept = {"trials", "seed", "limits", "approval", "goal", "margin"}
+    own = manifest.settings.model_dump(include=kept, exclude_none=True)
     if embedding := manifest.settings.embedding:
         own["embedding"] = embedding.model_dump(exclude={"kind"}, exclude_none=True)
     left_out = {"embedding", "proposer.model", *given}

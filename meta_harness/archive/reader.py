@@ -19,6 +19,7 @@ from meta_harness.records.result import Pick, Result
 from meta_harness.records.stage import SEARCH
 from meta_harness.records.task import Direction, Task, TaskSpec
 from meta_harness.stats.frontier import frontier
+from meta_harness.stats.goal import GOALS, Goal
 from meta_harness.stats.metric import Metric
 from meta_harness.stats.registry import metric_for
 
@@ -108,16 +109,19 @@ class Archive:
     def candidate_ids(self) -> list[str]:
         return self.names(layout.CANDIDATES)
 
+    @property
+    def goal(self) -> Goal:
+        """A goal remembers its baseline, so each use gets a new one."""
+        return GOALS[self.manifest.settings.goal](self.manifest, self._possible_baselines)
+
     def cost(self, candidate: Candidate) -> float:
         """Return a scored candidate's cost per item, in the sweep's unit."""
-        per_item = candidate.usd_per_item if self.manifest.cost_unit == "usd" else candidate.tokens_per_item
-        return per_item or 0
+        return self.goal.cost(candidate)
 
     def ranked(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:
-        """Return the fully scored candidates, best first: by score, then by lower cost, then by age."""
-        oriented = self.manifest.direction.oriented
+        """Return the fully scored candidates, best first by the sweep's goal."""
         scored = [c for c in (self.candidates() if among is None else among) if c.status == "scored"]
-        return sorted(scored, key=lambda c: (-oriented(c.score or 0), self.cost(c), c.number))
+        return sorted(scored, key=self.goal.rank)
 
     def frontier(self, among: Iterable[Candidate] | None = None) -> list[Candidate]:
         """Return the Pareto frontier of score and cost, best score first."""
@@ -136,7 +140,7 @@ class Archive:
 
     def baseline(self) -> Candidate | None:
         """Return the starting harness that the user named, or else the best one. It must be fully scored."""
-        return next(iter(self.ranked(self._possible_baselines())), None)
+        return self.goal.baseline
 
     def require_baseline(self) -> Candidate:
         if baseline := self.baseline():

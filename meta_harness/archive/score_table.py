@@ -8,7 +8,7 @@ from typing import Literal
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import Slot, read_events, read_scores
-from meta_harness.records.calls import Spend
+from meta_harness.records.calls import Spend, dollars
 from meta_harness.records.candidate import Candidate, Difference, ModelUse
 from meta_harness.records.events import Learned, Scored
 from meta_harness.records.result import Measured
@@ -85,11 +85,21 @@ class ScoreTable:
             for trial in range(len(rows[0].trials))
         ]
 
-    def costs(self, unit: Literal["calls", "tokens", "usd"]) -> dict[int, float]:
-        """Return each item's cost. A crash is cheap, so a failed trial counts as the most expensive one."""
-        highest = max((getattr(t.used, unit) for row in self.rows.values() for t in row.trials), default=0)
+    def costs(
+        self, unit: Literal["calls", "tokens", "usd"], *, as_billed: bool = False, raise_failed: bool = True
+    ) -> dict[int, float]:
+        """Return each item's cost. A crash is cheap, so a failed trial counts as the most expensive one.
+
+        Where the sweep has recorded the cache's discount, that is left out unless the cost is wanted `as_billed`.
+        """
+
+        def cost(trial: Scored) -> float:
+            used: float = getattr(trial.used, unit)
+            return round(used + trial.cache_discount, 12) if unit == "usd" and not as_billed else used
+
+        highest = max((cost(trial) for row in self.rows.values() for trial in row.trials), default=0)
         return {
-            number: fmean(highest if trial.failure else getattr(trial.used, unit) for trial in row.trials)
+            number: fmean(highest if raise_failed and trial.failure else cost(trial) for trial in row.trials)
             for number, row in self.rows.items()
         }
 
@@ -149,7 +159,7 @@ def cautious_table(archive: Archive, candidate: Candidate, stage: Stage) -> Scor
 
 def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Candidate:
     """Totals include learning. The costs per item do not: learning is paid for once, not for each use."""
-    used = sum((row.used for row in table.rows.values()), _cost_of_learning(archive, candidate))
+    used = sum((row.used for row in table.rows.values()), cost_of_learning(archive, candidate))
     figures: dict[str, object] = {
         "items": len(table.rows),
         "failed": sum(row.failed for row in table.rows.values()),
@@ -178,7 +188,7 @@ def _tool_use_figures(table: ScoreTable) -> dict[str, float]:
     }
 
 
-def _cost_of_learning(archive: Archive, candidate: Candidate) -> Spend:
+def cost_of_learning(archive: Archive, candidate: Candidate) -> Spend:
     steps: dict[tuple[str, str, int], Spend] = {}
     for task in archive.tasks:
         online = task.spec.learning == "online"
@@ -197,9 +207,14 @@ def _count_missed_required(table: ScoreTable) -> int:
     return sum(any(not passes(trial.score) for trial in row.trials) for row in required)
 
 
-def describe(candidate: Candidate) -> str:
+def describe(archive: Archive, candidate: Candidate) -> str:
     if candidate.score is None:
         return f"{candidate.id} is {candidate.status}: {candidate.reason}"
     counts = {"failed items": candidate.failed, **{f"{k} replies": n for k, n in candidate.oddities.items()}}
     remarks = "".join(f"; {what.replace('_', ' ')}: {count}" for what, count in counts.items() if count)
-    return f"{candidate.id} scored {candidate.score:.3f} with {candidate.tokens_per_item:.0f} tokens per item{remarks}"
+    cost = f"{candidate.tokens_per_item:.0f} tokens"
+    if archive.goal.saves and archive.manifest.cost_unit == "usd":
+        cost += f" ({dollars(candidate.usd_per_item)})"
+    if candidate.iteration:  # While the starting harnesses are being scored, the baseline is not settled.
+        remarks = "".join(f", {remark}" for remark in archive.goal.remarks(candidate)) + remarks
+    return f"{candidate.id} scored {candidate.score:.3f} with {cost} per item{remarks}"

@@ -133,6 +133,9 @@ def tables(archive: Archive, candidates: list[Candidate]) -> dict[str, str]:
         tokens = "" if c.tokens_per_item is None else f"{c.tokens_per_item:.0f}"
         texts = (one_line(text, LONGEST_CELL) for text in (c.hypothesis, c.reason))
         rows.append((c.id, c.status, score, tokens, str(c.failed), c.lead or "", ",".join(c.parents), *texts))
+    if archive.goal.saves and archive.manifest.cost_unit == "usd":
+        costs = ["" if c.usd_per_item is None else f"{c.usd_per_item:.3g}" for c in candidates]
+        rows = [(*row[:4], cost, *row[4:]) for row, cost in zip(rows, ["usd_per_item", *costs], strict=True)]
     found = {"candidates.tsv": "".join("\t".join(row) + "\n" for row in rows)}
     if shows_traces(archive):
         found["items.tsv"] = ItemTable(archive, candidates).as_tsv()

@@ -9,7 +9,7 @@ from meta_harness.archive.grid import is_grid
 from meta_harness.archive.reader import Archive
 from meta_harness.cli.terminal import Terminal, command
 from meta_harness.records.calls import in_words
-from meta_harness.records.candidate import Candidate, in_words_by_model
+from meta_harness.records.candidate import Candidate, cost_in_words, in_words_by_model
 from meta_harness.records.errors import BrokenHarness, Outage, ProviderDown
 from meta_harness.records.result import Result
 from meta_harness.records.task import Task
@@ -77,10 +77,12 @@ def candidate(terminal: Terminal, sweep: Path, reference: str, as_json: bool) ->
         return
     terminal.show(overview.candidate_table(archive, [found]).render())
     by_task = ", ".join(f"{task} {score:.3f}" for task, score in found.task_scores.items())
+    is_costed = archive.goal.saves and found.status == "scored"
     facts = {
         "Reason": found.reason,
         "By task": by_task if len(found.task_scores) > 1 else "",
         "Standard error": f"{found.stderr:.3f}" if found.stderr is not None else "",
+        "Cost per item": cost_in_words(archive.cost(found), archive.manifest.cost_unit) if is_costed else "",
         "Per item, by model": in_words_by_model(found.by_model),
         "Parents": ", ".join(found.parents),
         "Hypothesis": found.hypothesis,

@@ -11,6 +11,7 @@ from meta_harness.environments.base import EnvironmentFault
 from meta_harness.environments.episode import Episode, ToolCallLog, ToolDispatcher
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
+from meta_harness.evaluation.uncached import UncachedRecorder
 from meta_harness.models.clients import StandIn
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Files, Json
@@ -172,6 +173,8 @@ class Evaluation:
         outcome["scorer_version"] = current_version(self._task.spec)
         if self._evaluator.settings.models:
             outcome["used_by_model"] = recorder.used_by_model
+        if isinstance(recorder, UncachedRecorder):
+            outcome["cache_discount"] = recorder.cache_discount
         if episode := self._episodes.get(recorder):
             outcome |= {"steps": episode.steps, "interventions": episode.interventions}
         scored = Scored(
@@ -244,7 +247,8 @@ class Evaluation:
         return await despite_losses(attempt)
 
     def _recorder(self, name: str, trial: int) -> CallRecorder:
-        return CallRecorder(self._evaluator.calls, self._trace, self._task.run_hash, name, trial)
+        kind = UncachedRecorder if self._evaluator.settings.goal == "cheaper" else CallRecorder
+        return kind(self._evaluator.calls, self._trace, self._task.run_hash, name, trial)
 
     def _services(self, recorder: CallRecorder) -> HostServices:
         episode = self._episodes.get(recorder)

@@ -10,6 +10,7 @@ from statistics import fmean
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_events
 from meta_harness.environments.registry import environment_class
+from meta_harness.evaluation.power import outlook
 from meta_harness.models.prices import Prices
 from meta_harness.records.base import Record, to_json
 from meta_harness.records.calls import Spend, Usage, in_words
@@ -58,6 +59,8 @@ class Plan(Record):
     budget: Budget
     shortfall: str = ""
     """Why the budget buys no iteration, if it buys none."""
+    power: str = ""
+    """With `goal=cheaper`, what a cost is, and whether the held-out items are enough for the verdict."""
 
     def __str__(self) -> str:
         caps = ", ".join(f"budget.{unit}={cap:.10g}" for unit, cap in self.budget if cap is not None)
@@ -68,16 +71,22 @@ class Plan(Record):
             at_once = f", {self.parallel} at once" if self.parallel > 1 else ""
             tuned = f", {counted(self.tuning, 'setting')} tried for each new leader" if self.tuning else ""
             extent = f"about {counted(self.iterations, 'iteration')}{at_once}{tuned}; "
-        return f"Estimated plan for {caps or 'no budget'}: {extent}{shares}."
+        return f"Estimated plan for {caps or 'no budget'}: {extent}{shares}.\n{self.power}".strip()
 
 
 def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command: Command = "run") -> Plan:
     """Assumes that a harness makes one call an item, with eight examples in its prompt, or several with tools."""
     on = partial(guess_scoring, settings, tasks)
     first, nothing = on("heldout" if command == "transfer" else "search") * starting, Spend()
+    power = outlook(settings, tasks) if settings.goal == "cheaper" and command != "evaluate" else ""
     if command != "run":
         return Plan(
-            iterations=None, proposing=nothing, scoring=first, verdict=nothing, budget=settings.budget
+            power=power,
+            iterations=None,
+            proposing=nothing,
+            scoring=first,
+            verdict=nothing,
+            budget=settings.budget,
         )
     choosing = (on("select") if on("select").calls else on("search")) * settings.winner.finalists
     verdict = kept_back(on("heldout") * 2, choosing + on("heldout") + on("search"), settings.budget)
@@ -94,6 +103,7 @@ def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command:
         iterations = max(iterations, min(settings.iterations, 1))
     return Plan(
         shortfall=shortfall,
+        power=power,
         iterations=iterations,
         parallel=_parallel_for(settings, iterations),
         tuning=tuning(settings, tasks),

@@ -36,6 +36,10 @@ def caveats(archive: Archive, candidate: Candidate) -> list[str]:
         found.append("It has no held-out score. A search score flatters a harness that was chosen by it.")
     if result and result.winner not in (None, candidate.id):
         found.append(f"The sweep's winner is {result.winner}, not this candidate.")
+    elif result and result.saving and result.winner != result.baseline and result.verdict != "cheaper":
+        found.append(
+            f"It was chosen for its cost, and is not shown to score within {result.margin:g} of the baseline for less."
+        )
     return found
 
 

@@ -22,6 +22,7 @@ from meta_harness.proposers.digest.blocks import block_outlines, block_summaries
 from meta_harness.proposers.digest.failures import listed
 from meta_harness.proposers.scoring_rule import scoring_rule
 from meta_harness.records.calls import Usage, dollars
+from meta_harness.records.candidate import cost_in_words
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.settings import FURTHER, Settings
 from meta_harness.scorers.registry import uses_judge
@@ -30,7 +31,7 @@ LIBRARIES = ("numpy", "scipy", "pandas", "sklearn", "bm25s")
 VALUES = {
     *("iteration", "iterations", "proposals", "feedback", "race", "limits", "model", "max_tokens", "sign"),
     *("tasks", "conditions", "frontier", "latest", "earlier", "advice", "libraries", "blocks"),
-    *("uses_sdk", "embedding", "own_python", "models", "swaps", "cost_unit"),
+    *("uses_sdk", "embedding", "own_python", "models", "swaps", "cost_unit", "goal", "margin", "baseline"),
     *("workspace", "try_command", "commands", "tuning", "checks_leads", "ignored", "outlines"),
     *("focus", "others", "leader", "ideas", "notes", "scripts"),
 }
@@ -122,7 +123,8 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
     blocks = archive.blocks()
     starting = [archive.harness(c) for c in archive.candidates() if not c.iteration and not c.tuned]
     return dict(
-        **settings.model_dump(include={"iterations", "proposals", "feedback", "limits"}),
+        **settings.model_dump(include={"iterations", "proposals", "feedback", "limits", "goal", "margin"}),
+        baseline=_baseline(archive),
         race=settings.race and archive.metric.supports_racing,
         model=settings.model.name,
         models=_models(settings),
@@ -146,6 +148,13 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
         try_command=try_command,
         commands=_commands(try_command),
     )
+
+
+def _baseline(archive: Archive) -> dict[str, object] | None:
+    if not (baseline := archive.baseline()):
+        return None
+    cost = cost_in_words(archive.cost(baseline), archive.manifest.cost_unit)
+    return {"id": baseline.id, "score": baseline.score, "cost": cost}
 
 
 def _models(settings: Settings) -> list[str]:

@@ -1,6 +1,6 @@
 """Gives iterations that run at the same time different things to work on."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, count, zip_longest
 
 from meta_harness.archive.item_table import ItemTable
@@ -13,6 +13,12 @@ from meta_harness.records.candidate import Candidate
 MOST_GROUPS = 4
 NEW_MECHANISM = "Try a mechanism that no candidate has used."
 FEWER_TOKENS = "Reach the leader's score with fewer tokens, and then spend what you save where it helps."
+CHEAPER_MODEL = "Have a cheaper model answer more of the items, and find a cheap sign of when it is wrong."
+SAVINGS = (
+    "Shorten the leader's prompts: keep only the instructions and examples that change its answers.",
+    "Make fewer calls: let code answer the items that it can, or stop as soon as the answer is clear.",
+    "Shorten the replies that the leader asks for.",
+)
 
 
 def choose_focus(archive: Archive, candidates: Sequence[Candidate], taken: Collection[str]) -> str:
@@ -20,6 +26,11 @@ def choose_focus(archive: Archive, candidates: Sequence[Candidate], taken: Colle
 
     No text names the leader or counts its failures, so a focus still counts as taken after the lead has changed.
     """
+    in_turns = (_ways_to_save if archive.goal.saves else _ways_to_improve)(archive, candidates)
+    return next(focus for focus in chain(in_turns, _further()) if focus and focus not in taken)
+
+
+def _ways_to_improve(archive: Archive, candidates: Sequence[Candidate]) -> Iterable[str | None]:
     leader = leading(archive, candidates)
     mendings, merges = [], []
     if leader:
@@ -31,8 +42,15 @@ def choose_focus(archive: Archive, candidates: Sequence[Candidate], taken: Colle
         merges = [f"Merge what {other.id} does well into the leader." for other in partners]
     mendings = mendings or ["Improve the leader by changing one of its mechanisms."]
     cheaper = [FEWER_TOKENS] if leader and leader.tokens_per_item else []
-    in_turns = chain.from_iterable(zip_longest(mendings, [NEW_MECHANISM], merges, cheaper))
-    return next(focus for focus in chain(in_turns, _further()) if focus and focus not in taken)
+    return chain.from_iterable(zip_longest(mendings, [NEW_MECHANISM], merges, cheaper))
+
+
+def _ways_to_save(archive: Archive, candidates: Sequence[Candidate]) -> Iterable[str | None]:
+    goal = archive.goal
+    too_weak = [c for c in archive.frontier(candidates) if not goal.is_good_enough(c)]
+    mendings = [f"Bring the score of {c.id} within the margin, and keep it cheap." for c in too_weak[:1]]
+    routing = [CHEAPER_MODEL] if archive.manifest.settings.models else []
+    return [*routing, *mendings, *SAVINGS, NEW_MECHANISM]
 
 
 def _further() -> Iterator[str]:

@@ -80,7 +80,7 @@ def compare_candidates(
     if not (second := second or next((name for name in ours.parents if name in visible), "")):
         raise InputError(f"{ours.id} has no parent. Name a second candidate.")
     theirs = find_among(archive, candidates, second)
-    parts = ["\n".join(f"{candidate.id}: {standing(candidate)}." for candidate in (ours, theirs))]
+    parts = ["\n".join(f"{candidate.id}: {standing(archive, candidate)}." for candidate in (ours, theirs))]
     changes = item_changes(item_scores(archive, ours), item_scores(archive, theirs), archive.item_direction)
     if changes.compared:
         tables = search_table(archive, ours), search_table(archive, theirs)

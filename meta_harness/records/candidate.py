@@ -11,7 +11,7 @@ from meta_harness.records.calls import dollars
 from meta_harness.records.plain import counted
 from meta_harness.records.settings import Winner
 
-Verdict = Literal["better", "worse", "no evidence"]
+Verdict = Literal["better", "cheaper", "worse", "no evidence"]
 Status = Literal["scored", "invalid", "duplicate", "stopped", "flagged", "incomplete"]
 Lead = Literal["held", "lost"]
 CandidateId = Annotated[str, Field(pattern=r"^\d{4,}-[\w-]+$")]
@@ -78,11 +78,17 @@ def in_words_by_model(by_model: Mapping[str, ModelUse]) -> str:
     return "; ".join(parts)
 
 
+def cost_in_words(cost: float, unit: str) -> str:
+    return dollars(cost) if unit == "usd" else f"{cost:,.0f} tokens"
+
+
 class Lost(Record):
     """How a stopped candidate stood against its rival, on the items that it ran."""
 
     rival: CandidateId
     difference: Difference
+    cost_share: float | None = None
+    """With `goal=cheaper`, its cost as a share of the rival's."""
 
 
 class Candidate(Record):

@@ -7,6 +7,7 @@ from pydantic import Field
 from meta_harness.records.base import Record
 from meta_harness.records.calls import Role, Spend
 from meta_harness.records.candidate import CandidateId, Difference, ModelUse, Verdict
+from meta_harness.records.manifest import CostUnit
 
 
 class Pick(Record):
@@ -59,6 +60,24 @@ class ParserGain(Record):
     finding: str
 
 
+class Saving(Record):
+    """What the winner saves on the baseline's cost per item, without the provider's cache."""
+
+    unit: CostUnit
+    share: float
+    interval: tuple[float, float]
+    winner: float
+    baseline: float
+    as_billed: Difference | None = None
+    """The share saved with the provider's cache as it happened to work. None if that changed no cost."""
+    learning: float = 0.0
+    """How much more the winner's learning costs than the baseline's. It is paid once."""
+
+    @property
+    def is_clear(self) -> bool:
+        return self.interval[0] > 0 and (self.as_billed is None or self.as_billed.low > 0)
+
+
 class Result(Record):
     winner: CandidateId | None = None
     baseline: CandidateId | None = None
@@ -66,6 +85,9 @@ class Result(Record):
     """By how much the winner beats the baseline on `split`. Positive is better, also when minimising."""
     interval: tuple[float, float] | None = None
     verdict: Verdict = "no evidence"
+    margin: float | None = None
+    """The loss in score that the verdict allows. This and `saving` are set only with `goal=cheaper`."""
+    saving: Saving | None = None
     exploratory: bool = False
     summary: str
     split: Literal["heldout", "search"] | None = None

@@ -11,7 +11,7 @@ from meta_harness.records.base import Json, digest
 from meta_harness.records.calls import Spend
 from meta_harness.report.tables import ReportTable
 
-FIGURES = ("median", "best", "gain", "usd")
+FIGURES = ("median", "best", "gain", "saving", "usd")
 
 
 def grid_rows(root: Path) -> list[Json]:
@@ -21,7 +21,8 @@ def grid_rows(root: Path) -> list[Json]:
     arms: dict[str, list[tuple[Cell, Archive]]] = {}
     for cell, archive in cells:
         arms.setdefault(digest(_without_seed(cell)), []).append((cell, archive))
-    return [_arm_row(arm) for arm in arms.values()]
+    with_savings = any(archive.goal.saves for _, archive in cells)
+    return [_arm_row(arm, with_savings) for arm in arms.values()]
 
 
 def grid_table(root: Path, style: str) -> ReportTable:
@@ -30,7 +31,7 @@ def grid_table(root: Path, style: str) -> ReportTable:
     if style != "csv" and read_grid(root).kind == "ablation":
         for row in rows:
             for name in FIGURES:
-                if (spread := row.pop(f"{name}_sd")) is not None:
+                if (spread := row.pop(f"{name}_sd", None)) is not None:
                     row[name] = f"{row[name]:.3f} ± {spread:.3f}"
     return ReportTable.of([{**row, "usd": "unknown"} if row["usd"] is None else row for row in rows])
 
@@ -39,12 +40,12 @@ def _without_seed(cell: Cell) -> Json:
     return {key: value for key, value in cell.values.items() if key != "seed"}
 
 
-def _arm_row(arm: list[tuple[Cell, Archive]]) -> Json:
+def _arm_row(arm: list[tuple[Cell, Archive]], with_savings: bool) -> Json:
     """Give means and standard deviations over the seeds. Median and best are of the proposals' search scores."""
     archives = [archive for _, archive in arm]
     row = {**_without_seed(arm[0][0]), "seeds": len(arm)}
     each = [_figures(archive) for archive in archives]
-    for name in FIGURES:
+    for name in (name for name in FIGURES if with_savings or name != "saving"):
         values = [value for figures in each if (value := figures[name]) is not None]
         if name == "usd" and len(values) < len(each):
             values = []  # One unknown price makes the mean unknown.
@@ -52,6 +53,8 @@ def _arm_row(arm: list[tuple[Cell, Archive]]) -> Json:
         row[f"{name}_sd"] = stdev(values) if len(values) > 1 else None
     results = [result for archive in archives if (result := archive.result())]
     row |= {"finished": len(results), "better": sum(r.verdict == "better" for r in results)}
+    if with_savings:
+        row["cheaper"] = sum(result.verdict == "cheaper" for result in results)
     row["exploratory"] = sum(result.exploratory for result in results)
     statuses = Counter(c.status for archive in archives for c in archive.candidates() if c.iteration)
     return row | {"proposals": ", ".join(f"{count} {status}" for status, count in statuses.most_common())}
@@ -64,6 +67,7 @@ def _figures(archive: Archive) -> dict[str, float | None]:
         "median": median(scores) if scores else None,
         "best": max(scores, key=archive.manifest.direction.oriented, default=None),
         "gain": result.gain if result and result.split == "heldout" else None,
+        "saving": result.saving.share if result and result.saving and result.split == "heldout" else None,
         "usd": spent_by(archive).dollars,
     }
 
@@ -86,5 +90,11 @@ def _transfer_row(cell: Cell, archive: Archive) -> Json:
     scores = {role: result.heldout[getattr(result, role)].score for role in ("baseline", "winner")}
     interval = dict(zip(("low", "high"), result.interval, strict=True))
     evidence = {"items": result.items, "groups": result.groups} if result.groups else {"items": result.items}
-    figures = {**evidence, **scores, "gain": result.gain, **interval, "verdict": result.verdict}
-    return row | figures | {"usd": spent_by(archive).dollars}
+    figures = {**evidence, **scores, "gain": result.gain, **interval}
+    if saving := result.saving:
+        figures |= {
+            "saving": saving.share,
+            "saving_low": saving.interval[0],
+            "saving_high": saving.interval[1],
+        }
+    return row | figures | {"verdict": result.verdict, "usd": spent_by(archive).dollars}

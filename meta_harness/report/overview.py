@@ -28,7 +28,7 @@ def _roles(candidate: Candidate, result: Result | None) -> list[str]:
 
 
 def candidate_table(archive: Archive, listed: Sequence[Candidate]) -> ReportTable:
-    result = archive.result()
+    result, goal = archive.result(), archive.goal
     frontier = {c.id for c in archive.frontier()}
     tool_columns = TOOL_COLUMNS if any(c.success is not None for c in listed) else {}
     rows = []
@@ -36,9 +36,12 @@ def candidate_table(archive: Archive, listed: Sequence[Candidate]) -> ReportTabl
         notes = _roles(c, result)
         if c.id in frontier:
             notes.append("frontier")
+        if c.status == "scored":
+            notes += goal.remarks(c)
         notes += [f"{count} {what.replace('_', ' ')}" for what, count in c.oddities.items()]
         if c.lost:
-            notes.append(f"{c.lost.difference.gain:+.2f} against {c.lost.rival} after {c.items} items")
+            cost = "" if c.lost.cost_share is None else f" at {c.lost.cost_share:.0%} of the cost"
+            notes.append(f"{c.lost.difference.gain:+.2f}{cost} against {c.lost.rival} after {c.items} items")
         elif c.reason:
             notes.append(f"{c.reason[:LONGEST_REASON]}..." if len(c.reason) > LONGEST_REASON else c.reason)
         if c.missed_required:

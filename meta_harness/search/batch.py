@@ -18,6 +18,7 @@ from meta_harness.records.stage import Stage
 from meta_harness.search.racing import RacePlan, RacePlanner, Racer
 from meta_harness.search.screening import forbidden_change, screen
 from meta_harness.stats.racing import FIRST_ITEMS
+from meta_harness.stats.saving import share_saved
 from meta_harness.verdict import reserve
 from meta_harness.workers.executor import all_of
 
@@ -74,7 +75,7 @@ class BatchScorer:
 
     async def _passes_screening(self, candidate: Candidate) -> bool:
         if candidate.status != "incomplete":
-            self._session.progress.say(describe(candidate))
+            self._session.progress.say(describe(self._archive, candidate))
             return False
         files = self._archive.harness(candidate)
         if candidate.iteration and (reason := forbidden_change(self._archive, files)):
@@ -185,9 +186,15 @@ class BatchScorer:
             raise TooDear(cap)
 
     def _stop(self, candidate: Candidate, rival: str, table: ScoreTable) -> None:
-        behind = table.gain_over(ScoreTable.read(self._archive, self._archive.find(rival), self._stage))
-        lost = candidate.model_copy(update={"lost": Lost(rival=rival, difference=behind)})
-        self._save(lost, "stopped", f"after {behind.items} items it stood at {behind} against {rival}", table)
+        theirs = ScoreTable.read(self._archive, self._archive.find(rival), self._stage).only(table.rows)
+        behind, cost_share = table.gain_over(theirs), None
+        reason = f"after {behind.items} items it stood at {behind} against {rival}"
+        if self._archive.goal.saves:
+            costs = (sum(own.costs(self._archive.manifest.cost_unit).values()) for own in (table, theirs))
+            cost_share = 1 - share_saved(*costs)
+            reason += f", at {cost_share:.0%} of its cost"
+        lost = Lost(rival=rival, difference=behind, cost_share=cost_share)
+        self._save(candidate.model_copy(update={"lost": lost}), "stopped", reason, table)
 
     def _save(
         self, candidate: Candidate, status: Status, reason: str, table: ScoreTable | None = None
@@ -196,7 +203,7 @@ class BatchScorer:
         if table:
             candidate = with_totals(self._archive, candidate, table)
         self._archive.save(candidate)
-        self._session.progress.say(describe(candidate))
+        self._session.progress.say(describe(self._archive, candidate))
 
 
 def _batch_of(candidate: Candidate) -> tuple[int, bool]:

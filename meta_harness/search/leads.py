@@ -12,6 +12,7 @@ from meta_harness.evaluation.session import Session
 from meta_harness.records.candidate import Candidate, Difference, Lead
 from meta_harness.records.errors import Outage
 from meta_harness.records.stage import Stage
+from meta_harness.stats.goal import Goal
 from meta_harness.stats.selection import is_close, lead_holds
 from meta_harness.verdict.finalists import needs_more_trials, tables_on
 from meta_harness.verdict.scoring_cost import can_spare_trials
@@ -23,6 +24,9 @@ class LeadChecker:
     A challenger ranks above it on the search items, and its lead is then held or lost. Where scoring is cheap, a
     close contender below it is checked too, so that a leader that was lucky, or fits the search items, cannot keep
     a better candidate out. A contender that fails never had a lead, and stays unmarked.
+
+    With `goal=cheaper`, a challenger costs less than the leader, and its lead holds if its score is still within the
+    margin of the baseline's.
     """
 
     def __init__(self, session: Session) -> None:
@@ -40,10 +44,17 @@ class LeadChecker:
             while await self._settle_one(wanted):
                 pass
 
+    async def check_starting(self) -> None:
+        """Before the first iteration, check those starting harnesses that the goal does not let lead unchecked."""
+        goal, scored = self._archive.goal, self._archive.ranked()
+        unchecked = [c for c in scored if not c.iteration and not goal.leads_unchecked(c)]
+        if unchecked and not self._archive.begun_iterations():
+            await self.check(unchecked)
+
     async def _settle_one(self, wanted: set[str]) -> bool:
         """Mark the lead of one candidate. Return False if none is left to mark."""
-        ranked = self._archive.eligible()
-        leader = next((c for c in ranked if _has_led(c)), None)
+        ranked, goal = self._archive.eligible(), self._archive.goal
+        leader = next((c for c in ranked if _has_led(c, goal)), None)
         place = ranked.index(leader) if leader else len(ranked)
         for challenger in (c for c in ranked[:place] if not c.lead):
             # An older candidate comes to rank above the leader when a contender takes the lead.
@@ -52,7 +63,9 @@ class LeadChecker:
                 return True
         for contender in (c for c in ranked[place + 1 :] if c.id in wanted):
             if leader and self._is_contender(contender, leader) and await self._beats(contender, leader):
-                displaced = [_marked(c, "lost") for c in ranked[: ranked.index(contender)] if _has_led(c)]
+                displaced = [
+                    _marked(c, "lost") for c in ranked[: ranked.index(contender)] if _has_led(c, goal)
+                ]
                 self._archive.save_together([_marked(contender, "held"), *displaced])
                 self._session.progress.say(
                     f"{contender.id} took the lead from {leader.id} on the select items."
@@ -74,19 +87,21 @@ class LeadChecker:
         are_siblings = (candidate.iteration, candidate.tuned) == (leader.iteration, leader.tuned)
         return (
             bool(candidate.iteration and not candidate.lead)
+            and not self._archive.goal.saves  # One that ranks lower is dearer, or outside the margin.
             and (candidate.number > leader.number or are_siblings)
             and can_spare_trials(self._session, leader, candidate.iteration)
             and is_close(self._gain_on_search(candidate, leader))
         )
 
     async def _beats(self, candidate: Candidate, leader: Candidate) -> bool:
-        ours, theirs = await self._tables([candidate, leader], self._stage)
-        if can_spare_trials(self._session, leader, candidate.iteration) and needs_more_trials(ours, theirs):
-            ours, theirs = await self._tables([candidate, leader], self._stage.doubled())
-        is_cheaper = self._archive.cost(candidate) < self._archive.cost(leader)
-        return lead_holds(
-            self._gain_on_search(candidate, leader), ours.gain_over(theirs), is_cheaper=is_cheaper
-        )
+        goal = self._archive.goal
+        other = goal.to_match(leader)
+        ours, theirs = await self._tables([candidate, other], self._stage)
+        has_trials = can_spare_trials(self._session, leader, candidate.iteration)
+        if has_trials and needs_more_trials(ours, theirs, goal):
+            ours, theirs = await self._tables([candidate, other], self._stage.doubled())
+        gains = map(goal.with_margin, (self._gain_on_search(candidate, other), ours.gain_over(theirs)))
+        return lead_holds(*gains, is_cheaper=goal.cost(candidate) < goal.cost(leader))
 
     def _gain_on_search(self, candidate: Candidate, leader: Candidate) -> Difference:
         ours, theirs = (ScoreTable.on(self._archive, c, "search") for c in (candidate, leader))
@@ -107,5 +122,5 @@ def _marked(candidate: Candidate, lead: Lead) -> Candidate:
     return candidate.model_copy(update={"lead": lead})
 
 
-def _has_led(candidate: Candidate) -> bool:
-    return candidate.lead == "held" or not (candidate.iteration or candidate.lead)
+def _has_led(candidate: Candidate, goal: Goal) -> bool:
+    return candidate.lead == "held" or (not candidate.lead and goal.leads_unchecked(candidate))

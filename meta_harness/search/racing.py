@@ -14,7 +14,7 @@ from meta_harness.evaluation.run import CandidateRun
 from meta_harness.evaluation.session import Session
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.manifest import CostUnit
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
+from meta_harness.stats.racing import CHECK_EVERY, Race, RaceToSave, Run, item_order
 from meta_harness.verdict.scoring_cost import can_spare_trials
 from meta_harness.workers.executor import all_of
 
@@ -67,7 +67,7 @@ class RacePlanner:
         concluded = [c for c in others if c.status in ("scored", "stopped")]
         history = [self._run_of(c.id) for c in concluded[-HISTORY:]]
         groups = [item.group for task in archive.tasks for item in task.splits["search"]]
-        race = Race(self._sizes, {c.id: self._run_of(c.id) for c in rivals}, history, groups)
+        race = self._race({c.id: self._run_of(c.id) for c in rivals}, history, groups)
         is_cheap = can_spare_trials(self._session, rivals[0], candidate.iteration)
         # A candidate that has begun keeps its order, whatever has been scored since.
         if not is_cheap and not archive.stages(candidate):
@@ -75,6 +75,13 @@ class RacePlanner:
         # Count a whole iteration, not what has been handed in, so that a resume starts the same items.
         window = window_for(settings.model.concurrency, settings.proposals * settings.trials)
         return RacePlan(self._order(candidate), race, window, is_cheap, archive.manifest.cost_unit)
+
+    def _race(self, rivals: dict[str, Run], history: list[Run], groups: list[str]) -> Race:
+        if not (goal := self._archive.goal).saves:
+            return Race(self._sizes, rivals, history, groups)
+        name = self._archive.require_baseline().id
+        baseline = (name, self._run_of(name))
+        return RaceToSave(self._sizes, rivals, history, groups, baseline=baseline, margin=goal.margin)
 
     def _order(self, candidate: Candidate) -> list[int]:
         return read_order(self._archive, candidate) or self._shuffled(candidate)

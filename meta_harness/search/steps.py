@@ -132,6 +132,7 @@ class Search:
         self._archive.require_baseline()
         # Iterations go one at a time, so that each meets the rivals and the leader that it met, or would have.
         async with self._spending():
+            await self._leads.check_starting()
             for number in sorted({c.iteration for c in self._archive.candidates() if c.iteration}):
                 await self._score([c for c in self._unscored() if c.iteration == number and not c.tuned])
                 if number in self._archive.finished_iterations():

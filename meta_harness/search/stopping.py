@@ -13,6 +13,7 @@ from meta_harness.verdict import reserve
 from meta_harness.verdict.scoring_cost import recent_proposing
 
 PERFECT = "a baseline that already solves every search item (stop.perfect)"
+FREE = "a baseline that already costs nothing (stop.perfect)"
 
 
 def setting_that_stops(archive: Archive, number: int) -> str | None:
@@ -20,22 +21,19 @@ def setting_that_stops(archive: Archive, number: int) -> str | None:
     settings, candidates = archive.manifest.settings, archive.candidates()
     stop, eligible = settings.stop, archive.eligible(candidates)
     leader = archive.leader(candidates)
-    best = leader.score if leader else None
-    if (
-        stop.target is not None
-        and best is not None
-        and not archive.manifest.direction.is_better(stop.target, best)
-    ):
+    goal = archive.goal
+    best = goal.achieved(leader) if leader else None
+    if stop.target is not None and leader and goal.reaches(leader, stop.target):
         return f"stop.target={stop.target:g}"
     if number > settings.iterations:
         return f"iterations={settings.iterations}"
-    if stop.perfect and not archive.finished_iterations() and _baseline_is_perfect(archive):
-        return PERFECT
+    if stop.perfect and not archive.finished_iterations() and (reason := _nothing_to_gain(archive)):
+        return reason
 
     def finished_since(iteration: int) -> int:
         return sum(finished > iteration for finished in archive.finished_iterations())
 
-    last_improved = min((c.iteration for c in eligible if c.score == best), default=0)
+    last_improved = min((c.iteration for c in eligible if goal.achieved(c) == best), default=0)
     if stop.plateau and finished_since(last_improved) >= stop.plateau:
         return f"stop.plateau={stop.plateau}"
     usable = [c for c in candidates if c.status in ("scored", "stopped", "incomplete")]
@@ -44,7 +42,7 @@ def setting_that_stops(archive: Archive, number: int) -> str | None:
     return None
 
 
-def _baseline_is_perfect(archive: Archive) -> bool:
+def _nothing_to_gain(archive: Archive) -> str | None:
     """Only a scorer with a known best score can tell. An external proposer is left to decide for itself."""
     baseline = archive.baseline()
     if (
@@ -52,10 +50,13 @@ def _baseline_is_perfect(archive: Archive) -> bool:
         or not baseline.meets(archive.manifest.settings.winner)
         or archive.manifest.takes_proposals
     ):
-        return False
+        return None
+    if archive.goal.saves:
+        return None if baseline.tokens_per_item else FREE
     if not all(scorer_class(task.spec.scorer).scores_zero_to_one for task in archive.tasks):
-        return False
-    return all(row.score == 1 for row in ScoreTable.on(archive, baseline, "search").rows.values())
+        return None
+    rows = ScoreTable.on(archive, baseline, "search").rows.values()
+    return PERFECT if all(row.score == 1 for row in rows) else None
 
 
 def cost_of_scoring_one(session: Session) -> Spend:

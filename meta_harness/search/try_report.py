@@ -1,6 +1,6 @@
 """The words in which a proposer is told how a tried draft did."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -9,7 +9,7 @@ from meta_harness.archive.narrative import Narrator, clipped, gist
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import Slot
 from meta_harness.archive.view import shows_traces
-from meta_harness.records.calls import Spend
+from meta_harness.records.calls import Spend, dollars
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Failed, Learned, Unscored
 from meta_harness.records.plain import counted
@@ -50,12 +50,13 @@ class TryReport:
         self._metric = archive.metric
         self._direction = archive.item_direction
         self._is_raw = shows_traces(archive)
+        self._shows_dollars = archive.goal.saves and archive.manifest.cost_unit == "usd"
 
     def score(self, rows: str) -> str:
         if not self._rows:
             return "it could be scored on no other"
         score = self._metric.score(self._rows.values())
-        return f"it scored {score:.3f} on {len(self._rows)} {rows}, with {_tokens(self._rows.values())}"
+        return f"it scored {score:.3f} on {len(self._rows)} {rows}, with {self._cost(self._rows.values())}"
 
     def against_parent(self) -> str:
         if not self._parent or not self._theirs:
@@ -64,7 +65,7 @@ class TryReport:
         gains = list(map(self._gain, self._theirs))
         changes = f": better on {sum(g > 0 for g in gains)}, worse on {sum(g < 0 for g in gains)}"
         return (
-            f"On the same rows {self._parent.id} scored {self._metric.score(theirs):.3f}, with {_tokens(theirs)}. "
+            f"On the same rows {self._parent.id} scored {self._metric.score(theirs):.3f}, with {self._cost(theirs)}. "
             f"The paired gain is {self._metric.gain(ours, theirs)}{changes if self._is_raw else ''}."
         )
 
@@ -96,6 +97,11 @@ class TryReport:
         further = ["\n".join(["The next worst:", *answers])] if answers else []
         return "\n\n".join(filter(None, [self._scores(), *shown, *further]))
 
+    def _cost(self, rows: Collection[GradedItem]) -> str:
+        tokens = f"{fmean(row.used.tokens for row in rows):.0f} tokens"
+        usd = fmean(trial.used.usd + trial.cache_discount for row in rows for trial in row.trials)
+        return f"{tokens} ({dollars(usd)}) per item" if self._shows_dollars else f"{tokens} per item"
+
     def _gain(self, item: str) -> float:
         theirs = self._theirs.get(item, self._rows[item])
         return self._direction.gain(self._rows[item].score, theirs.score)
@@ -120,10 +126,6 @@ class TryReport:
         facts = {"target": scored.target, "answer": scored.answer, "failure": scored.failure}
         told = (f"{name}: {one_line(text, ANSWER)!r}" for name, text in facts.items() if text is not None)
         return f"- {item}: {'; '.join(told)}"
-
-
-def _tokens(rows: Iterable[GradedItem]) -> str:
-    return f"{fmean(row.used.tokens for row in rows):.0f} tokens per item"
 
 
 def _told(narrator: Narrator, events: Sequence[Event]) -> str:

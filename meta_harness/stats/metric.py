@@ -74,7 +74,7 @@ class Metric(ABC):
 
     def standard_error(self, items: Sequence[GradedItem]) -> float | None:
         """Return None unless every task has at least two groups."""
-        return bootstrap.standard_error(lambda sample: self.score(items[n] for n in sample), _grouped(items))
+        return bootstrap.standard_error(lambda sample: self.score(items[n] for n in sample), grouped(items))
 
     def gain(self, ours: Sequence[GradedItem], theirs: Sequence[GradedItem]) -> Difference:
         """Return by how much `ours` is better. Both hold the same items, in the same order."""
@@ -85,7 +85,7 @@ class Metric(ABC):
             return self.direction.gain(our_score, their_score)
 
         differing = {n for n in range(len(ours)) if _outcomes(ours[n]) != _outcomes(theirs[n])}
-        return bootstrap.paired_gain(gain_on, _grouped(ours), differing)
+        return bootstrap.paired_gain(gain_on, grouped(ours), differing)
 
     def trial_score(self, results: Sequence[Scored]) -> float:
         """Call `compute`, and turn a plug-in's failure into an error that names it."""
@@ -106,7 +106,7 @@ def by_task(items: Iterable[GradedItem]) -> dict[str, list[GradedItem]]:
     return tasks
 
 
-def _grouped(items: Sequence[GradedItem]) -> list[list[bootstrap.Group]]:
+def grouped(items: Sequence[GradedItem]) -> list[list[bootstrap.Group]]:
     """Return each task's groups. An item that has no group is a group of one."""
     tasks: dict[str, dict[str | int, bootstrap.Group]] = {}
     for position, graded in enumerate(items):

@@ -135,6 +135,33 @@ def detectable_gain(sizes: Sequence[float]) -> float:
     return detected
 
 
+def provable_margin(sizes: Sequence[float], disagreement: float) -> float:
+    """Return the smallest margin that `margin.cautious_gain` shows four times in five, for an equal 0/1 score.
+
+    `sizes` is as in `detectable_gain`. The harnesses differ on the share `disagreement` of the items.
+    """
+    counts = np.array(sizes, dtype=np.float64)
+    lost = np.zeros_like(counts)
+    lost[counts.argmin()] = 1
+    means = -lost / (counts + lost)
+    variances = (disagreement * counts + lost) / (counts + lost) - means**2
+    centre, half_width = _interval(counts + lost, means, variances, np.ones_like(counts))
+    error = math.sqrt((disagreement / counts).sum()) / len(counts)
+    return half_width - centre + NormalDist().inv_cdf(POWER) * error
+
+
+def scale_for_margin(sizes: Sequence[float], margin: float, disagreement: float) -> float:
+    """Return the factor by which every task's size has to grow before `margin` can be shown."""
+    too_small, enough = 1 / min(sizes), 1e12
+    for _ in range(50):
+        scale = math.sqrt(too_small * enough)
+        if provable_margin([size * scale for size in sizes], disagreement) < margin:
+            enough = scale
+        else:
+            too_small = scale
+    return enough
+
+
 def standard_error(scores: Mapping[str, Sequence[float]], groups: GroupNames | None = None) -> float | None:
     """Return the standard error of the mean of per-task means, or None unless every task has two groups."""
     tasks = [

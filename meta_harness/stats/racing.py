@@ -20,6 +20,8 @@ CHANCE = 0.2
 the less there is to save, the surer the decision has to be."""
 CHEAPER = 0.95
 """A weaker candidate is kept for its cost only if it may use less than this share of the rival's cost."""
+NO_SAVING = 0.01
+"""With `goal=cheaper`, a candidate stops when its chance of costing less than the baseline is below this."""
 SKILL_SPREAD = 0.5
 TASK_SPREAD = 0.55
 """Prior standard deviations, in logits, of a candidate's lead on a rival: overall, and more on each task."""
@@ -153,12 +155,12 @@ class Race:
                     limit, name = chance, rival
         return name or self._beats_all_failures(scores, done, groups)
 
-    def _is_worse(self, run: Run, rival: Run, done: NDArray[np.bool_]) -> bool:
+    def _is_worse(self, run: Run, rival: Run, done: NDArray[np.bool_], margin: float = 0) -> bool:
         pairs = np.column_stack([run.scores, rival.scores])
         seen = {str(task): done & (self._task == task) for task in set(self._task)}
         by_task = {task: pairs[items].tolist() for task, items in seen.items()}
         groups = {task: list(map(str, self._groups.numbers[items])) for task, items in seen.items()}
-        return paired_gain(by_task, groups).verdict == "worse"
+        return paired_gain(by_task, groups).high < -margin
 
     def _chance_higher(
         self, row: int, scores: NDArray[np.float64], done: NDArray[np.bool_], groups: Groups
@@ -210,6 +212,41 @@ class Race:
         return None
 
 
+class RaceToSave(Race):
+    """With `goal=cheaper`, a run also stops if it cannot be cheaper than the baseline, or is clearly too weak."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        rivals: Mapping[str, Run],
+        history: Sequence[Run],
+        groups: Sequence[str],
+        *,
+        baseline: tuple[str, Run],
+        margin: float,
+    ) -> None:
+        super().__init__(sizes, rivals, history, groups)
+        self._baseline = baseline
+        self._margin = margin
+
+    def order(self, shuffled: Sequence[int]) -> list[int]:
+        """The items that tell candidates apart would overstate a small loss, and what a cascade costs."""
+        return list(shuffled)
+
+    def beaten_by(self, run: Run, *, only_hopeless: bool = False) -> str | None:
+        done = ~np.isnan(run.scores)
+        left = 1 - int(np.count_nonzero(done)) / len(done)
+        if left in (0, 1):
+            return None
+        name, baseline = self._baseline
+        cheaper = _chance_cheaper(
+            run.costs[done], baseline.costs[done], self._groups.only(done), left, share=1
+        )
+        if cheaper < NO_SAVING or self._is_worse(run, baseline, done, self._margin):
+            return name
+        return super().beaten_by(run, only_hopeless=only_hopeless)
+
+
 def _stack(rivals: Sequence[Run], history: Sequence[Run]) -> NDArray[np.float64]:
     """Return the scores with one row for each run. The rivals come first, and each of them only once."""
     known = {run.scores.tobytes() for run in rivals}
@@ -218,10 +255,14 @@ def _stack(rivals: Sequence[Run], history: Sequence[Run]) -> NDArray[np.float64]
 
 
 def _chance_cheaper(
-    ours: NDArray[np.float64], theirs: NDArray[np.float64], groups: Groups, left: float
+    ours: NDArray[np.float64],
+    theirs: NDArray[np.float64],
+    groups: Groups,
+    left: float,
+    share: float = CHEAPER,
 ) -> float:
     """Estimate the chance of ending clearly cheaper than the rival, from the paired differences in cost."""
-    savings = CHEAPER * theirs - ours
+    savings = share * theirs - ours
     mean = float(savings.sum()) / len(savings)
     deviations = savings - mean
     squares = float(deviations @ deviations) * groups.design_effect(deviations)

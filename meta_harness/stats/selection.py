@@ -20,14 +20,20 @@ def is_close(difference: Difference) -> bool:
     return abs(difference.gain) <= difference.error
 
 
-def lead_holds(on_search: Difference, on_select: Difference, *, is_cheaper: bool) -> bool:
-    """Decide from a challenger's gains over the leader whether it takes the leader's place.
+def pooled_gain(on_search: Difference, on_select: Difference) -> float:
+    """Estimate a gain from both splits.
 
     A gain on the search items that is more than a standard error above the one on `select` looks like a fit to
     those items, and counts for nothing. Otherwise it is evidence too, and ignoring it would reject real gains.
     """
     is_fitted = on_search.gain - on_select.gain > math.hypot(on_search.error, on_select.error)
-    gain = on_select.gain + (0 if is_fitted else SEARCH_WEIGHT * on_search.gain)
+    weight = 0 if is_fitted else SEARCH_WEIGHT
+    return (on_select.gain + weight * on_search.gain) / (1 + weight)
+
+
+def lead_holds(on_search: Difference, on_select: Difference, *, is_cheaper: bool) -> bool:
+    """Decide from a challenger's gains over the leader whether it takes the leader's place."""
+    gain = pooled_gain(on_search, on_select)
     return is_cheaper if abs(gain) < TINY else gain > 0
 
 

@@ -7,7 +7,8 @@ from meta_harness.archive.score_table import ScoreTable
 from meta_harness.records.candidate import Candidate, Verdict
 from meta_harness.records.errors import InputError
 from meta_harness.records.result import Comparison, TaskComparison
-from meta_harness.verdict.result import CONCLUSIONS, PairedTables, heldout_verdict, paired_tables
+from meta_harness.verdict.result import PairedTables, heldout_verdict, paired_tables
+from meta_harness.verdict.summary import CONCLUSIONS
 
 
 def compare(archive: Archive, ours: Candidate, theirs: Candidate, split: str | None = None) -> Comparison:
@@ -22,6 +23,7 @@ def compare(archive: Archive, ours: Candidate, theirs: Candidate, split: str | N
         if tried == "search":
             return _comparison(*names, tables)
         confirms = bool(first and archive.confirms(first) and {first.winner, first.baseline} == set(names))
+        confirms &= not archive.goal.saves  # What that goal fixed beforehand is a test of the margin.
         verdict = heldout_verdict(archive, *names, tables.difference)
         return _comparison(*names, tables, verdict, exploratory=not confirms)
     raise InputError(f"{ours.id} and {theirs.id} have no scored {split or 'search'} items in common.")

@@ -111,6 +111,8 @@ class Controls:
         ours, theirs = (table.measured().calls_per_item for table in (self._ours, self._theirs))
         noun = "call" if ours == 1 else "calls"
         calls = f"The winner makes {ours:.3g} {noun} per item and the baseline {theirs:.3g}"
+        if self._archive.goal.saves:
+            return ControlFinding(f"{calls}. All of them are in the cost, and no gain is claimed.", {})
         if not theirs:
             return ControlFinding(f"{calls}, so the baseline has nothing to sample.", {})
         if (votes := int(ours / theirs + 0.5)) < 2:

@@ -10,8 +10,10 @@ from meta_harness.evaluation.session import Session, run_stage
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached
 from meta_harness.records.stage import SEARCH, Stage
+from meta_harness.stats.goal import Cheaper, Goal
 from meta_harness.stats.selection import cheaper_equal, is_close
 from meta_harness.verdict import reserve
+from meta_harness.verdict.cheapest import best_prospect
 from meta_harness.verdict.scoring_cost import can_spare_trials
 
 SELECTION_TIME = 0.8
@@ -35,15 +37,17 @@ async def tables_on(session: Session, candidates: Sequence[Candidate], stage: St
     return {c.id: cautious_table(archive, c, stage) for c in candidates}
 
 
-def needs_more_trials(ours: ScoreTable, theirs: ScoreTable) -> bool:
+def needs_more_trials(ours: ScoreTable, theirs: ScoreTable, goal: Goal) -> bool:
     """Whether two candidates are close although they differ on some items, so that noise may decide."""
     differ = any(one.score != other.score for one, other in ours.pairs(theirs))
-    return differ and is_close(ours.gain_over(theirs))
+    return differ and is_close(goal.with_margin(ours.gain_over(theirs)))
 
 
 async def choose_winner(session: Session, finalists: Sequence[Candidate], baseline: Candidate) -> Selection:
     """The best of many search scores is biased upwards, so the finalists run once more. They come best first."""
-    archive = session.archive
+    archive, goal = session.archive, session.archive.goal
+    if isinstance(goal, Cheaper):
+        return await _choose_cheaper(session, goal, finalists, baseline)
     leader = archive.leader(finalists) or finalists[0]
     on_search = Selection(leader.id, {c.id: c.score or 0 for c in finalists}, SEARCH)
     if len(finalists) == 1:
@@ -60,7 +64,7 @@ async def choose_winner(session: Session, finalists: Sequence[Candidate], baseli
 
     top = tables[_best(archive, tables)]
     close = [c for c in finalists if is_close(tables[c.id].gain_over(top))]
-    is_open = any(needs_more_trials(tables[c.id], top) for c in close)
+    is_open = any(needs_more_trials(tables[c.id], top, goal) for c in close)
     if is_open and can_spare_trials(session, leader, archive.next_iteration()):
         with suppress(CapReached):
             async with session.spending(keep_back, SELECTION_TIME):
@@ -69,6 +73,27 @@ async def choose_winner(session: Session, finalists: Sequence[Candidate], baseli
 
     selection = Selection(_best(archive, tables), scores, stage.name)
     return _preferring_cheaper(archive, selection, tables, baseline) if stage.name == "select" else selection
+
+
+async def _choose_cheaper(
+    session: Session, goal: Cheaper, finalists: Sequence[Candidate], baseline: Candidate
+) -> Selection:
+    """Each finalist is measured against the baseline, so that runs again too."""
+    archive, stage = session.archive, Stage.selection(session.archive.tasks, session.settings.trials)
+    saving = [c for c in finalists if goal.saving(c) > 0]
+    finalists = saving if baseline.meets(session.settings.winner) else finalists
+    compared = list({c.id: c for c in (*finalists, baseline)}.values())
+    tables: Tables = {c.id: ScoreTable.on(archive, c, "search") for c in compared}
+    picked_on, notes = SEARCH, []
+    try:
+        if finalists:
+            keep_back = reserve.for_heldout(session, baseline, reserve.dearest_of(finalists))
+            async with session.spending(keep_back, SELECTION_TIME):
+                tables, picked_on = await tables_on(session, compared, stage), stage.name
+    except CapReached as cap:
+        notes.append(f"{cap} left no room to run the finalists again; the search items chose.")
+    winner, remarks = best_prospect(archive, goal, finalists, tables)
+    return Selection(winner, {name: t.score for name, t in tables.items()}, picked_on, (*notes, *remarks))
 
 
 def _best(archive: Archive, tables: Tables) -> str:

@@ -297,7 +297,7 @@ async def _misreported_result(archive: Archive, pick: Pick, result: Result) -> s
     # A later opening may have run more of the frontier, and a later release may word things otherwise.
     heldout = {name: measured for name, measured in derived.heldout.items() if name in result.heldout}
     checked = {"winner", "baseline", "gain", "interval", "verdict", "exploratory", "heldout", "gap"}
-    checked |= {"items", "groups"}
+    checked |= {"items", "groups", "margin", "saving"}
     derived = derived.model_copy(update={"heldout": heldout})
     if wrong := _first_unequal("the result", result, derived, checked):
         return wrong

@@ -35,11 +35,11 @@ def dearest_of(candidates: Sequence[Candidate]) -> Candidate:
 
 
 def finalists(archive: Archive) -> list[Candidate]:
-    """Return those with the best search scores, and all that have had the lead, best first."""
-    best = archive.manifest.settings.winner.finalists
+    """Return those that did best on the search items, and all that have had the lead, best first."""
     ranked = archive.eligible()
+    best = {c.id for c in archive.goal.shortlist(ranked)[: archive.manifest.settings.winner.finalists]}
     first_leader = next((c for c in ranked if not c.iteration and any(other.lead for other in ranked)), None)
-    return [c for rank, c in enumerate(ranked) if rank < best or c.lead or c is first_leader]
+    return [c for c in ranked if c.id in best or c.lead or c is first_leader]
 
 
 def for_verdict(session: Session) -> Spend:

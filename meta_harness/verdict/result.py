@@ -1,7 +1,7 @@
-"""Works out a pick's result from the traces, in figures and in two sentences. Nothing here runs a harness."""
+"""Works out a pick's result from the traces. Nothing here runs a harness."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Literal
@@ -9,19 +9,14 @@ from typing import Literal
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, assumed_row, failed_row, numbered_items
 from meta_harness.archive.trace import read_events
-from meta_harness.records.calls import dollars
 from meta_harness.records.candidate import Difference, Verdict, in_words_by_model
 from meta_harness.records.events import Unscored
-from meta_harness.records.result import Measured, Pick, Result
+from meta_harness.records.result import Measured, Pick, Result, Saving
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage
 from meta_harness.verdict.parser_gain import parser_gain
-
-CONCLUSIONS: dict[Verdict, str] = {
-    "better": "so it is better",
-    "worse": "so it is worse",
-    "no evidence": "which is no evidence of a difference",
-}
+from meta_harness.verdict.saving import is_lower_at_worst, measure_saving
+from meta_harness.verdict.summary import summary_of
 
 
 @dataclass(frozen=True)
@@ -66,27 +61,74 @@ def heldout_verdict(archive: Archive, ours: str, theirs: str, measured: Differen
     verdict = measured.verdict
     if verdict == "no evidence" or measured.items == archive.manifest.size("heldout"):
         return verdict
+    ahead, behind = _at_worst(archive, *((ours, theirs) if verdict == "better" else (theirs, ours)))
+    return verdict if ahead.gain_over(behind).verdict == "better" else "no evidence"
+
+
+def _at_worst(
+    archive: Archive, ahead: str, behind: str, *, every_item: bool = False
+) -> tuple[ScoreTable, ScoreTable]:
+    """Return held-out tables in which the candidate that is ahead fails its unscored items, and the other passes.
+
+    Items that a cap cut off are left out, unless `every_item` is asked for.
+    """
     stage = Stage.on("heldout", archive.manifest.settings.trials)
-    pair = [archive.find(name) for name in ((ours, theirs) if verdict == "better" else (theirs, ours))]
-    ahead, behind = (ScoreTable.read(archive, candidate, stage).rows for candidate in pair)
+    pair = [archive.find(name) for name in (ahead, behind)]
+    first, second = (ScoreTable.read(archive, candidate, stage) for candidate in pair)
     traces = [(t.spec.name, archive.trace(c, t.spec.name, stage.name)) for t in archive.tasks for c in pair]
     unscored = {(task, event.item) for task, trace in traces for event in read_events(trace, Unscored)}
-    seen = [row.score for row in (*ahead.values(), *behind.values())]
+    seen = [row.score for row in (*first.rows.values(), *second.rows.values())]
     best = max(seen, key=archive.item_direction.oriented)
-    # The candidate that is ahead is taken to fail each of its unscored items, and the other to get them right.
-    at_worst, at_best = [], []
-    for number, (task, item) in enumerate(numbered_items(archive.tasks, stage)):
-        if (number in ahead and number in behind) or (task.spec.name, item.id) in unscored:
-            at_worst.append(ahead.get(number) or failed_row(task, item, stage))
-            at_best.append(behind.get(number) or assumed_row(task, item, stage, item.target, best))
-    return verdict if archive.metric.gain(at_worst, at_best).verdict == "better" else "no evidence"
+    at_worst, at_best = {}, {}
+    for n, (task, item) in enumerate(numbered_items(archive.tasks, stage)):
+        if every_item or (n in first.rows and n in second.rows) or (task.spec.name, item.id) in unscored:
+            at_worst[n] = first.rows.get(n) or failed_row(task, item, stage)
+            at_best[n] = second.rows.get(n) or assumed_row(task, item, stage, item.target, best)
+    return replace(first, rows=at_worst), replace(second, rows=at_best)
+
+
+def _gain_for_goal(archive: Archive, ours: ScoreTable, theirs: ScoreTable) -> Difference:
+    if ours is theirs:
+        return ours.gain_over(theirs)
+    failed = min((task.spec.failed_score for task in archive.tasks), key=archive.item_direction.oriented)
+    return archive.goal.gain(archive.metric, list(ours.rows.values()), list(theirs.rows.values()), failed)
+
+
+def _verdict_on_saving(archive: Archive, pick: Pick, measured: Difference, saving: Saving) -> Verdict:
+    """`cheaper` has to hold however every missing item would have gone, since a cap cuts off dear items first."""
+    goal = archive.goal
+    on_score, is_complete = (
+        goal.with_margin(measured).verdict,
+        measured.items == archive.manifest.size("heldout"),
+    )
+    if on_score == "worse":
+        if is_complete:
+            return "worse"
+        theirs, ours = _at_worst(archive, pick.baseline, pick.winner)
+        return "worse" if goal.with_margin(ours.gain_over(theirs)).verdict == "worse" else "no evidence"
+    if on_score != "better" or not saving.is_clear:
+        return "no evidence"
+    if is_complete:
+        return "cheaper"
+    ours, theirs = _at_worst(archive, pick.winner, pick.baseline, every_item=True)
+    keeps_score = goal.with_margin(_gain_for_goal(archive, ours, theirs)).verdict == "better"
+    recorded = (
+        ScoreTable.on(archive, archive.find(name), "heldout") for name in (pick.winner, pick.baseline)
+    )
+    return "cheaper" if keeps_score and is_lower_at_worst(saving.unit, ours, *recorded) else "no evidence"
 
 
 def result_for(archive: Archive, pick: Pick) -> Result:
     tables = verdict_tables(archive, pick.winner, pick.baseline)
     if not tables:
         return Result(summary="No item has been scored for both the winner and the baseline.")
-    held, measured = tables.is_heldout, tables.difference
+    held, measured = tables.is_heldout, _gain_for_goal(archive, tables.ours, tables.theirs)
+    saving = measure_saving(archive, pick, tables.ours, tables.theirs) if archive.goal.saves else None
+    verdict: Verdict = "no evidence"
+    if held and saving:
+        verdict = _verdict_on_saving(archive, pick, measured, saving)
+    elif held:
+        verdict = heldout_verdict(archive, pick.winner, pick.baseline, measured)
     winner, baseline = tables.ours.measured(), tables.theirs.measured()
     # The gap is taken over the same tasks, in case only some of them have held-out items.
     searched = [s for task, s in archive.find(pick.winner).task_scores.items() if task in winner.task_scores]
@@ -98,7 +140,9 @@ def result_for(archive: Archive, pick: Pick) -> Result:
         baseline=pick.baseline,
         gain=measured.gain,
         interval=measured.interval,
-        verdict=heldout_verdict(archive, pick.winner, pick.baseline, measured) if held else "no evidence",
+        verdict=verdict,
+        margin=archive.goal.margin if saving else None,
+        saving=saving,
         exploratory=not (held and archive.confirms(pick)),
         summary="",
         split=tables.split,
@@ -110,44 +154,12 @@ def result_for(archive: Archive, pick: Pick) -> Result:
         parser_gain=parser_gain(archive, pick.baseline, tables.ours, tables.theirs, tables.split, measured),
         notes=(*pick.notes, *_notes(archive, pick, tables)),
     )
-    gain = _sentence_on_gain(result, measured, winner, baseline)
-    cost = _sentence_on_cost(result, winner, baseline)
-    return result.model_copy(update={"summary": f"{gain} {cost}"})
+    return result.model_copy(update={"summary": summary_of(result, measured, winner, baseline)})
 
 
 def _measured_frontier(archive: Archive, pick: Pick) -> dict[str, Measured]:
     tables = {name: ScoreTable.on(archive, archive.find(name), "heldout") for name in pick.frontier}
     return {name: table.measured() for name, table in tables.items() if table.complete}
-
-
-def _sentence_on_gain(result: Result, measured: Difference, winner: Measured, baseline: Measured) -> str:
-    where = (
-        f"{winner.score:.3f} on {result.items} {'held-out' if result.split == 'heldout' else 'search'} items"
-    )
-    if result.winner == result.baseline:
-        return f"The baseline {result.baseline} is still the winner, with {where}: there is no evidence of a gain."
-    conclusion = CONCLUSIONS[result.verdict]
-    if result.verdict != measured.verdict:
-        conclusion = "but the items that stayed unscored could undo that, so it is no evidence"
-    if result.split == "search":
-        conclusion = "but those items chose it, so that is no evidence"
-    prefix = "Exploratory: " if result.exploratory else ""
-    return (
-        f"{prefix}{result.winner} scored {where} against {baseline.score:.3f} for "
-        f"the baseline {result.baseline}, a gain of {measured}, {conclusion}."
-    )
-
-
-def _sentence_on_cost(result: Result, winner: Measured, baseline: Measured) -> str:
-    ours, theirs = (f"{m.tokens_per_item:.0f} tokens ({dollars(m.usd_per_item)})" for m in (winner, baseline))
-    cost = f"uses {ours} per item"
-    if result.winner != result.baseline:
-        cost += f" against the baseline's {theirs}"
-    if result.gap is None:
-        return f"It {cost}."
-    return (
-        f"Its search score was {winner.score + result.gap:.3f} (a gap of {result.gap:+.3f}), and it {cost}."
-    )
 
 
 def _notes(archive: Archive, pick: Pick, tables: PairedTables) -> Iterator[str]:

@@ -57,15 +57,19 @@ def open_sweep(folder, tasks, inherited=None, **settings):
     return closing(Writer(folder))
 
 
-def write_scores(sweep, name, split, scores, task="task", trial=0):
-    """Each score is a number, UNSCORED for a scorer's fault, or None for an item that never ran."""
+def write_scores(sweep, name, split, scores, task="task", trial=0, **fields):
+    """Each score is a number, UNSCORED for a scorer's fault, or None for an item that never ran.
+
+    `fields` has further fields of the scores, each as a list with a value for every item.
+    """
     with closing(TraceWriter(sweep.trace(sweep.find(name), task, split))) as trace:
         for number, score in enumerate(scores):
             item = f"{split}-{number:03}"
             if score == UNSCORED:
                 trace.write(Unscored(item=item, fault="scorer", reason="it broke"))
             elif score is not None:
-                trace.write(Scored(item=item, trial=trial, score=score, answer=str(score), target="a"))
+                own = {field: values[number] for field, values in fields.items()}
+                trace.write(Scored(item=item, trial=trial, score=score, answer=str(score), target="a", **own))
 
 
 def add_scored(sweep, name, scores, **figures):

@@ -3,7 +3,7 @@ import pytest
 from numpy.typing import ArrayLike
 from scipy.special import expit
 
-from meta_harness.stats.racing import CHECK_EVERY, Race, Run, item_order
+from meta_harness.stats.racing import CHECK_EVERY, Race, RaceToSave, Run, item_order
 from meta_harness.stats.rasch import fit_rasch
 from scripts.benchmarks import racing, racing_replay
 
@@ -155,3 +155,21 @@ def test_racing_keeps_the_cheap_end_of_a_simulated_frontier() -> None:
     result = racing.measure(racing.SCENARIOS["costs"], racing.METHODS["hard"], range(8))
     assert result.savings[0] > 1.5
     assert result.budget_loss < 2
+
+
+@pytest.mark.parametrize(
+    ("candidate", "stops"),
+    [
+        (run(STRONG & (np.arange(50) % 12 != 0), tokens=10), False),
+        (run(STRONG, tokens=98), False),
+        (run(np.ones(50), tokens=100), True),
+        (run(WEAK, tokens=10), True),
+    ],
+    ids=["weaker and much cheaper", "a little cheaper", "better but no cheaper", "far weaker"],
+)
+def test_a_race_to_save_stops_only_what_is_no_cheaper_or_clearly_too_weak(
+    candidate: Run, stops: bool
+) -> None:
+    baseline = run(STRONG)
+    race = RaceToSave([50], {"base": baseline}, [baseline], (), baseline=("base", baseline), margin=0.02)
+    assert any(race.beaten_by(first(count, candidate)) for count in range(8, 50, 8)) == stops

@@ -25,14 +25,14 @@ def ideas_text(archive: Archive, candidates: Sequence[Candidate]) -> str:
     by_id = {candidate.id: candidate for candidate in candidates}
     latest = [c for c in reversed(candidates) if not c.tuned or c.lead]
     lines = [_in_full(archive, candidate, by_id) for candidate in latest[:RECENT]]
-    lines += [_in_short(candidate) for candidate in latest[RECENT : RECENT + OLDER]]
+    lines += [_in_short(archive, candidate) for candidate in latest[RECENT : RECENT + OLDER]]
     if rest := len(candidates) - len(lines):
         lines.append(f"- {rest} more, which are older or only tuned options, are in archive/candidates.tsv.")
     return "\n".join(lines)
 
 
-def standing(candidate: Candidate) -> str:
-    """Say how a candidate did, from its result.json alone."""
+def standing(archive: Archive, candidate: Candidate) -> str:
+    """Say how a candidate did, from its result.json and the baseline's alone."""
     facts = [str(candidate.status)]
     if candidate.score is not None:
         facts = [
@@ -43,18 +43,21 @@ def standing(candidate: Candidate) -> str:
             facts.append(
                 f"costing {dollars(candidate.usd_per_item)} ({in_words_by_model(candidate.by_model)})"
             )
+        facts += archive.goal.remarks(candidate)
     if candidate.failed:
         facts.append(f"{candidate.failed} of its items failed")
     return ", ".join(filter(None, [*facts, LEADS[candidate.lead]]))
 
 
-def _in_short(candidate: Candidate) -> str:
-    return f"- {candidate.id}: {standing(candidate)}. {one_line(candidate.hypothesis, IDEA)}".rstrip()
+def _in_short(archive: Archive, candidate: Candidate) -> str:
+    return (
+        f"- {candidate.id}: {standing(archive, candidate)}. {one_line(candidate.hypothesis, IDEA)}".rstrip()
+    )
 
 
 def _in_full(archive: Archive, candidate: Candidate, by_id: Mapping[str, Candidate]) -> str:
     lines = [
-        f"- {candidate.id}: {standing(candidate)}. {one_line(candidate.reason, REASON)}".rstrip(),
+        f"- {candidate.id}: {standing(archive, candidate)}. {one_line(candidate.reason, REASON)}".rstrip(),
         one_line(candidate.hypothesis, HYPOTHESIS),
     ]
     if parent := next((by_id[name] for name in candidate.parents if name in by_id), None):

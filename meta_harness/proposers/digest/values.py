@@ -30,7 +30,7 @@ def _about_leader(archive: Archive, candidates: Sequence[Candidate], leader: Can
     summary = (archive.summary(leader) or b"").decode(errors="replace").strip()
     return {
         **leader.model_dump(),
-        "standing": standing(leader),
+        "standing": standing(archive, leader),
         "listing": source_listing(archive.harness(leader)),
         "failures": failures_text(archive, leader) or clipped(summary, SUMMARY),
         "other_items": items_text(archive, candidates, leader),

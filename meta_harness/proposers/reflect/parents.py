@@ -16,12 +16,18 @@ def draw_parents(
     scored = [c for c in ranked if c.status == "scored" and c.lead != "lost"]
     oriented = archive.item_direction.oriented
     scores = {c.id: {n: oriented(score) for n, score in item_scores(archive, c).items()} for c in scored}
-    weights = items_led(scores)
+    weights = _weights_to_save(archive, scored) if archive.goal.saves else items_led(scores)
     if not weights:
         weights = {c.id: 1 for c in archive.frontier(scored) or scored}
         weights[scored[0].id] = len(weights)
     by_id = {candidate.id: candidate for candidate in scored}
     return [by_id[name] for name in rng.choices(list(weights), list(weights.values()), k=count)]
+
+
+def _weights_to_save(archive: Archive, scored: Sequence[Candidate]) -> dict[str, int]:
+    """Half of the draws go to the leader, and the rest to the frontier, where a cheap candidate may be mended."""
+    others = {c.id: 1 for c in archive.frontier(scored) if c.id != scored[0].id}
+    return {scored[0].id: max(len(others), 1), **others}
 
 
 def items_led(scores: Mapping[str, Mapping[int, float]]) -> dict[str, int]:

@@ -30,8 +30,12 @@ class Target:
     parent: Candidate
     failure: str
     """The title of one of the parent's groups of failures. It is empty if there are none to show."""
+    is_to_save: bool = False
+    """Whether the parent's score is good enough, so that its cost is what has to improve."""
 
     def __str__(self) -> str:
+        if self.is_to_save:
+            return f"Make {self.parent.id} cheaper."
         return f"Improve {self.parent.id}" + (f" where {self.failure}." if self.failure else ".")
 
 
@@ -66,6 +70,9 @@ class Reflect:
         for turn, parent in enumerate(
             draw_parents(archive, archive.ranked(seen), count, rng), (iteration - 1) * count
         ):
+            if archive.goal.is_good_enough(parent):
+                targets.append(Target(parent, "", is_to_save=True))
+                continue
             groups = failures_of(archive, parent).groups[:MOST_GROUPS]
             targets.append(Target(parent, groups[turn % len(groups)].title if groups else ""))
         return targets
@@ -104,7 +111,9 @@ class Reflect:
             prompt = render(
                 template("reflect_parent"),
                 parent=parent.id,
-                standing=standing(parent),
+                standing=standing(archive, parent),
+                saves=archive.goal.saves,
+                is_to_save=target.is_to_save,
                 listing=source_listing(archive.harness(parent), LONGEST_SOURCE),
                 evidence=shown,
                 failure=target.failure,

@@ -26,6 +26,7 @@ def summary(cached: CachedArchive) -> Document:
         "sizes": {split: size for split in SHOWN_SPLITS if (size := manifest.size(split))},
         "sign": manifest.direction.sign,
         "item_sign": archive.item_direction.sign,
+        "cost_unit": manifest.cost_unit,
         "model": settings.model_names,
         "proposer": ", then ".join([*archive.manifest.earlier_proposers, settings.proposer.kind]),
         "iterations": [archive.iterations(), settings.iterations],

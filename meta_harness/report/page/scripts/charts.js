@@ -38,12 +38,14 @@ function progressChart(sweep, axis) {
 
 function frontierChart(sweep) {
   const scored = sweep.candidates.filter((candidate) => candidate.status === "scored");
-  const tokens = scored.map((candidate) => candidate.tokens_per_item);
-  const log = Math.min(...tokens) > 0 && Math.max(...tokens) > 30 * Math.min(...tokens);
+  const inDollars = sweep.cost_unit === "usd";
+  const cost = (candidate) => (inDollars ? 1000 * candidate.usd_per_item : candidate.tokens_per_item);
+  const costs = scored.map(cost);
+  const log = Math.min(...costs) > 0 && Math.max(...costs) > 30 * Math.min(...costs);
   const edge = sweep.frontier.map((id) => sweep.byId.get(id)).reverse();
-  const line = { corners: edge.map((candidate) => [candidate.tokens_per_item, candidate.score]) };
-  const points = scored.map(({ id }, n) => candidatePoint(sweep, "frontier", id, tokens[n]));
-  return plot({ title: "Tokens per item", log }, SCORE_AXIS, [line], points);
+  const line = { corners: edge.map((candidate) => [cost(candidate), candidate.score]) };
+  const points = scored.map(({ id }, n) => candidatePoint(sweep, "frontier", id, costs[n]));
+  return plot({ title: inDollars ? "Dollars per 1,000 items" : "Tokens per item", log }, SCORE_AXIS, [line], points);
 }
 
 function chartCards(sweep) {

@@ -33,6 +33,7 @@ function armsCard({ kind, columns, rows }) {
   const formats = new Map([
     ...["median", "best", "baseline", "winner"].map((name) => [name, decimal]),
     ...["gain", "low", "high"].map((name) => [name, signed]),
+    ...["saving", "saving_low", "saving_high"].map((name) => [name, percent]),
     ["usd", dollars],
   ]);
   const numeric = columns.map((_, n) => rows.some((row) => typeof row[n] === "number" || / ± /.test(row[n])));
@@ -61,13 +62,15 @@ function armsCard({ kind, columns, rows }) {
 }
 
 function gainsCard(sweeps) {
-  const span = sweeps.flatMap((sweep) => sweep.result?.interval ?? []);
+  const margins = sweeps.map((sweep) => -(sweep.result?.margin ?? 0));
+  const span = [...margins, ...sweeps.flatMap((sweep) => sweep.result?.interval ?? [])];
+  const line = margins.some(Boolean) ? "the loss that the margin allows" : "no gain";
   const rows = sweeps.map(({ result, setting, link }, place) =>
     h(
       "tr",
       h("td", h("a", { id: `sweep-${place}`, href: link("overview") }, setting)),
       h("td", verdictChip(result)),
-      h("td.wide", result?.interval && intervalBar(result.gain, result.interval, span)),
+      h("td.wide", result?.interval && intervalBar(result.gain, result.interval, span, result.margin ?? 0)),
       h(
         "td.figure",
         signed(result?.gain),
@@ -88,7 +91,7 @@ function gainsCard(sweeps) {
   roving(body, [...body.querySelectorAll("a")]);
   return card(
     "Each winner against its baseline",
-    { id: "sweeps", note: "The dashed line is no gain" },
+    { id: "sweeps", note: `The dashed line is ${line}` },
     h("div.scroller", h("table", h("thead", head), body)),
   );
 }

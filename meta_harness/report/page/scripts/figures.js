@@ -6,6 +6,7 @@ const decimal = (value) => (value == null ? "–" : value.toFixed(3));
 const signed = (value) => (value == null ? "–" : `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(3)}`);
 const whole = (value) => (value == null ? "–" : Math.round(value).toLocaleString("en"));
 const brief = (value) => (value == null ? "–" : String(Number(value.toFixed(3))));
+const percent = (share) => (share == null ? "–" : `${(100 * share).toFixed(1)}%`);
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 function dollars(usd) {
@@ -36,15 +37,15 @@ function tone([low, high]) {
   return low > 0 ? "good" : high < 0 ? "bad" : "plain";
 }
 
-/** A gain and its interval on a line through zero. Bars that are to be compared share `span`. */
-function intervalBar(gain, interval, span = interval) {
-  const [least, most] = [Math.min(0, ...span), Math.max(0, ...span)];
+/** A gain and its interval on a line through zero, less any margin. Bars that are to be compared share `span`. */
+function intervalBar(gain, interval, span = interval, margin = 0) {
+  const [least, most] = [Math.min(-margin, ...span), Math.max(0, ...span)];
   const at = (value) => (most > least ? 8 + (84 * (value - least)) / (most - least) : 50);
   const [low, high] = interval.map(at);
   return h(
-    `div.interval.${tone(interval)}`,
+    `div.interval.${tone(interval.map((end) => end + margin))}`,
     { role: "img", "aria-label": `${signed(gain)}, ${intervalWords(interval)}` },
-    h("span.zero", { style: `left: ${at(0)}%` }),
+    h("span.zero", { style: `left: ${at(-margin)}%`, "data-value": margin ? `−${margin}` : "0" }),
     h("span.range", { style: `left: ${low}%; width: ${high - low}%` }),
     h("span.point", { style: `left: ${at(gain)}%` }),
   );

@@ -32,6 +32,7 @@ function candidateColumns(sweep) {
       ? sweep.tasks.map((task) => scoreColumn(`On ${task}`, (c) => c.task_scores[task]))
       : []),
     figure("Tokens/item", "tokens_per_item", whole),
+    sweep.cost_unit === "usd" && figure("Cost/item", "usd_per_item", dollars),
     figure("Cost", "usd", dollars),
     figure("Failed", "failed", whole),
     figure("Iteration", "iteration", whole),

@@ -2,6 +2,7 @@
 
 const VERDICTS = {
   better: ["good", "Better"],
+  cheaper: ["good", "Cheaper"],
   worse: ["bad", "Worse"],
   "no evidence": ["plain", "No evidence"],
 };
@@ -36,7 +37,7 @@ function verdictCard(sweep) {
     "section.card",
     { id: "verdict" },
     h("div.finding", result ? finding(result) : standing(sweep)),
-    h("dl.tiles", scoreTiles(sweep), costTiles(sweep)),
+    h("dl.tiles", scoreTiles(sweep), savingTile(result), costTiles(sweep)),
     remarks.length > 0 &&
       h(
         "dl.remarks",
@@ -52,8 +53,9 @@ function finding(result) {
     "div.gain",
     h("span.note", `Gain on ${whole(result.items)} ${SPLIT_NAMES[result.split]} items${inGroups(result)}`),
     h("strong", signed(result.gain)),
-    intervalBar(result.gain, result.interval),
+    intervalBar(result.gain, result.interval, result.interval, result.margin ?? 0),
     h("span.note", intervalWords(result.interval)),
+    result.saving && h("span.note", "The dashed line is the loss that the margin allows"),
   );
   return [words, gain];
 }
@@ -84,6 +86,12 @@ function scoreTiles(sweep) {
       const score = (held ?? sweep.byId.get(id)).score;
       return tile(`${role}, ${held ? "held-out" : "search"}`, decimal(score), candidateLink(sweep, id));
     });
+}
+
+function savingTile(result) {
+  if (!result?.saving) return null;
+  const { share, interval } = result.saving;
+  return tile("Saving per item", percent(share), `95% interval ${interval.map(percent).join(" to ")}`);
 }
 
 function costTiles(sweep) {
