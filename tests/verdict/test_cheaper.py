@@ -1,14 +1,18 @@
 """The decisions with `goal=cheaper`, on scores and costs that are written straight into the traces."""
 
 import asyncio
+from contextlib import closing
 
 import pytest
 
 from meta_harness import InputError
 from meta_harness.archive.score_table import ScoreTable, with_totals
+from meta_harness.archive.trace import TraceWriter
 from meta_harness.evaluation.power import outlook
+from meta_harness.proposers.focus import SAVINGS, choose_focus
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import ModelUse
+from meta_harness.records.events import Learned
 from meta_harness.records.settings import Stop
 from meta_harness.search.stopping import setting_that_stops
 from meta_harness.settings.composing import compose, cost_unit
@@ -176,3 +180,23 @@ def test_the_plan_says_how_many_items_the_margin_takes():
     assert "are enough" in outlook(settings, [task(heldout=2079)])
     with pytest.raises(InputError, match="share of the baseline's cost"):
         compose(parse(["goal=cheaper", "stop.target=50"]))
+
+
+def test_proposers_that_work_at_once_are_each_asked_for_a_saving(new_sweep):
+    sweep = new_sweep()
+    add(sweep, "base", missing(0), 1)
+    add(sweep, "weak", missing(20), 0.1)
+    first = choose_focus(sweep, sweep.candidates(), [])
+    assert first == "Bring the score of 0001-weak within the margin, and keep it cheap."
+    assert choose_focus(sweep, sweep.candidates(), [first]) in SAVINGS
+
+
+def test_dear_learning_is_stated_with_the_items_that_repay_it(new_sweep):
+    sweep = new_sweep()
+    duel(sweep, missing(0))
+    with closing(TraceWriter(sweep.trace(sweep.find("new"), "task"))) as trace:
+        trace.write(Learned(item="learn-0", used=Spend(calls=9, usd=75)))
+    assert (
+        "$75.00 more than the baseline's, once, which the saving repays after 100 items"
+        in conclude(sweep).summary
+    )
