@@ -10,10 +10,8 @@ from meta_harness.sandbox.keeper.plan import KeeperPlan
 from meta_harness.sandbox.landlock import Landlock
 
 _ADVICE = (
-    "Install bubblewrap (`apt install bubblewrap`, `dnf install bubblewrap`) and allow user namespaces "
-    "(on Ubuntu 24.04, load AppArmor's `bwrap-userns-restrict` profile), "
-    "or use Linux 5.13 or later with Landlock enabled. Only an explicit `sandbox=none` runs without a "
-    "sandbox, and generated code then has all your rights."
+    "Either install bubblewrap and let it make user namespaces, or use Linux 5.13 or later with Landlock "
+    "enabled. Only an explicit `sandbox=none` runs without a sandbox, and generated code then has all your rights."
 )
 
 

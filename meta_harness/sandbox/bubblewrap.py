@@ -16,15 +16,37 @@ from meta_harness.sandbox.layout import Layout, environment, readable, runtime_p
 from meta_harness.sandbox.seccomp import Rule, assemble, call_names
 
 _ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_NAMESPACE_DENIALS = ("RTM_NEWADDR", "RTM_NEWLINK", "uid map", "gid map", "new namespace")
+_APPARMOR_REMEDY = (
+    "AppArmor keeps it from making namespaces, as on a stock Ubuntu 24.04. To allow that, run "
+    "`sudo apt install apparmor-profiles && "
+    "sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+    "sudo apparmor_parser -r /etc/apparmor.d/bwrap-userns-restrict`"
+)
 
 
 class Bubblewrap(Launcher):
     name = "bubblewrap"
 
+    def problem(self) -> str | None:
+        """The reason ends with its remedy, where that is known."""
+        problem = super().problem()
+        if problem is None or not any(denial in problem for denial in _NAMESPACE_DENIALS):
+            return problem
+        remedy = (
+            _APPARMOR_REMEDY
+            if _apparmor_restricts()
+            else "It needs user namespaces, which containers often lack"
+        )
+        return f"{problem.rstrip('.')}. {remedy}"
+
     def plan(self, argv: Sequence[str], grants: Grants) -> KeeperPlan:
         program = shutil.which("bwrap")
         if program is None:
-            raise MetaHarnessError("the bwrap program is not installed")
+            raise MetaHarnessError(
+                "the bwrap program is not installed (`apt install bubblewrap`, `dnf install bubblewrap`)"
+            )
         layout = Layout(grants)
         options = [*_ISOLATION, "--share-net"] if grants.network else [*_ISOLATION]
         options += self.file_system(layout, grants)
@@ -60,6 +82,13 @@ class Bubblewrap(Launcher):
         more = ["--dir", str(cwd)] if layout.access(cwd) == "hide" else []
         yield from _mount_options(layout, links, more)
         yield from ("--chdir", str(cwd))
+
+
+def _apparmor_restricts() -> bool:
+    try:
+        return APPARMOR_RESTRICTION.read_text().strip() == "1"
+    except OSError:
+        return False
 
 
 _SYSTEM = ("bin", "dev", "etc", "lib", "lib32", "lib64", "nix", "proc", "sbin", "sys", "usr")

@@ -148,7 +148,7 @@ def require_bubblewrap(task: Task) -> None:
     if problem := _bubblewrap_problem():
         raise MetaHarnessError(
             f"The shell of {task.spec.name} needs bubblewrap, whatever `sandbox` is set to, since nothing else "
-            f"can give it /app and /tests: {problem}. Install bubblewrap, and allow user namespaces."
+            f"can give it /app and /tests: {problem}."
         )
 
 
