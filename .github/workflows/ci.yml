@@ -25,4 +25,6 @@ jobs:
           sudo apt-get update -qq
           sudo apt-get install -y -qq bubblewrap
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          # The tests would skip a bubblewrap that cannot start, so fail here instead.
+          bwrap --unshare-all --ro-bind / / true
       - run: .ci/run
