@@ -91,14 +91,15 @@ async def ask(root: Path, options: OpenOptions) -> Brief:
         state.link_workspace(session.archive)
         # The stored brief names no path of this machine, but a proposer outside has to be told them.
         workspace = search.workspace
-        text = brief_for(session.archive, iteration.start, str(workspace.root), f"{_own_command()} try")
+        text = brief_for(session.archive, iteration.start, str(workspace.root), f"{own_command()} try")
         return Brief(text, workspace.root, workspace.drafts)
 
 
-def _own_command() -> str:
+def own_command() -> str:
+    """Return what runs this installation from a shell."""
     if shutil.which("meta-harness") == str(Path(sys.executable).with_name("meta-harness")):
         return "meta-harness"
-    return f"{sys.executable} -m meta_harness"
+    return f"{shlex.quote(sys.executable)} -m meta_harness"
 
 
 async def tell(root: Path, folders: Sequence[Path], options: OpenOptions) -> list[Candidate]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Context, Option
+from typer import Argument, Context, Option
 
 from meta_harness.cli.arguments import AsJson, CandidateName, SettingWords, SweepPath, Yes, terminal_of
 from meta_harness.records.errors import InputError
@@ -68,10 +68,18 @@ def _about_branch(made: "ExportedBranch") -> list[str]:
 
 
 @app.command()
-def mcp(sweep: SweepPath, settings: SettingWords = None, yes: Yes = False) -> None:
+def mcp(
+    sweep: Annotated[
+        Path | None, Argument(metavar="[SWEEP]", help="A sweep's folder. [default: the assistant chooses]")
+    ] = None,
+    settings: SettingWords = None,
+    yes: Yes = False,
+) -> None:
     """Serve what a proposer may see to a coding assistant, over stdio."""
     if not find_spec("mcp"):
         raise InputError('This needs the MCP SDK: pip install ".[mcp]" in a clone.')
+    if yes and not sweep:
+        raise InputError("--yes agrees to the grants of one sweep, so name that sweep.")
     from meta_harness.api.wiring import OpenOptions
     from meta_harness.mcp.server import build_server
     from meta_harness.records.progress import Progress

@@ -2,8 +2,11 @@ import asyncio
 import json
 import os
 import re
+import subprocess
 import sys
+import tomllib
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -14,6 +17,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.mcp import reading
 from tests.support.lab import asking, harness_source, knows_when_told
 
+ROOT = Path(__file__).parents[2]
 HIDDEN_ROW = re.compile(r"object (9|12)\d{3}\b")
 
 
@@ -143,3 +147,62 @@ def test_long_text_comes_in_pages(lab, monkeypatch):
         page, _, more = reading.ReadingTools(sweep).read_file(path, offset).partition("\n[")
         text, offset = text + page, int(re.search(r"offset=(\d+)", more)[1]) if more else None
     assert text == (sweep / path).read_text()
+
+
+@asynccontextmanager
+async def through_the_plugin(lab, sweep):
+    """As an assistant starts it: in the project's folder, with no sweep named and no optimizer on the PATH."""
+    link = lab.folder / "home/.local/state/meta-harness/command"
+    link.parent.mkdir(parents=True)
+    link.write_text(f'#!/bin/sh\nexec "{sys.executable}" -m meta_harness "$@"')
+    link.chmod(0o755)
+    env = {**os.environ, "HOME": str(lab.folder / "home"), "PATH": os.defpath}
+    server = StdioServerParameters(
+        command="sh", args=[str(ROOT / "plugin/serve.sh")], env=env, cwd=lab.folder
+    )
+    async with Client(server) as client:
+        yield Assistant(client, sweep)
+
+
+async def test_the_plugin_serves_before_there_is_a_sweep_and_then_whichever_is_opened(lab):
+    task, plain = lab.task(), lab.harness("plain")
+    async with through_the_plugin(lab, lab.folder / "runs/asked") as call:
+        skill = (ROOT / "plugin/skills/improve-harness/SKILL.md").read_text()
+        assert {"ask", "tell", *re.findall(r"`([a-z]+_[a-z]+)`", skill)} <= await call.tools()
+        assert f"{sys.executable} -m meta_harness run tickets" in await call("list_sweeps")
+        assert "No sweep is open" in await call("ask", fails=True)
+        assert "not a sweep" in await call("open_sweep", folder="runs/none", fails=True)
+
+        lab.optimize(task, plain, "proposer=external", out="runs/asked")
+        lab.evaluate(task, plain, "feedback=scores", out="runs/scored")
+        (lab.folder / "runs/other").mkdir()
+        listed = await call("list_sweeps")
+        assert re.findall(r"(runs/\w+): .* You can (\w+)", listed) == [
+            ("runs/asked", "propose"),
+            ("runs/scored", "only"),
+        ]
+
+        await call("open_sweep", folder="runs/scored")
+        assert "feedback=traces" in await call("read_trace", candidate="plain", fails=True)
+        assert "proposer=external" in await call("ask", fails=True)
+        await call("open_sweep", folder="runs/asked")
+        assert "This is iteration 1" in await call("ask")
+        assert json.loads(await call("tell", harnesses=[draft("careful")]))["score"] == 1
+        await call("read_file", path="private/tasks/colours/heldout.jsonl", fails=True)
+
+
+def test_without_the_optimizer_the_plugin_says_how_to_install_it(tmp_path):
+    env = {"HOME": str(tmp_path), "PATH": str(tmp_path)}
+    ended = subprocess.run(["/bin/sh", ROOT / "plugin/serve.sh"], env=env, capture_output=True, text=True)
+    assert ended.returncode == 1 and "scripts/install-plugin" in ended.stderr
+
+
+def test_trust_is_not_given_to_whichever_sweep_an_assistant_opens(lab):
+    assert "name that sweep" in lab.cli("mcp", "--yes", status=2).stderr
+
+
+@pytest.mark.parametrize("manifest", [".claude-plugin/plugin.json", "gemini-extension.json"])
+def test_the_plugin_has_the_projects_version(manifest):
+    """Assistants take a new copy only when the version changes."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert json.loads((ROOT / "plugin" / manifest).read_text())["version"] == project["version"]
