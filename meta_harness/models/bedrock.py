@@ -1,10 +1,13 @@
 """The provider `bedrock`: Claude on Amazon Bedrock, with a Bedrock API key or the usual AWS credentials."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from meta_harness.models.anthropic import Anthropic
+from meta_harness.models.base import Transient
 from meta_harness.models.endpoint import variable
 from meta_harness.models.hosted import require_installed
+from meta_harness.records.base import Json
 from meta_harness.records.errors import InputError
 from meta_harness.records.settings import ModelSettings
 
@@ -35,6 +38,14 @@ class Bedrock(Anthropic):
         return anthropic.AsyncAnthropicBedrock(
             aws_region=self._region, base_url=self._endpoint.url or None, **options
         )
+
+    async def _stream(self, path: str, body: Json, headers: dict[str, str]) -> tuple[Json, Mapping[str, str]]:
+        from botocore.eventstream import ParserError
+
+        try:
+            return await super()._stream(path, body, headers)
+        except ParserError as error:
+            raise Transient(f"the stream cannot be read: {error}", billed=True) from None
 
     def _sign_in_errors(self) -> tuple[type[Exception], ...]:
         from botocore.exceptions import BotoCoreError, ClientError

@@ -35,6 +35,16 @@ def test_an_error_in_a_stream_has_its_own_meaning_and_costs_what_was_used(connec
         model.ask("this", max_tokens=STREAMED)
 
 
+@pytest.mark.parametrize("host", ["anthropic", "bedrock"])
+def test_a_proxys_page_in_place_of_a_stream_is_retried(connect, host):
+    replies = iter([Refuse(200, body="<html>Please sign in to the network.</html>")])
+
+    assert (
+        connect(host).answers(lambda seen: next(replies, "red")).ask("Which?", max_tokens=STREAMED).text
+        == "red"
+    )
+
+
 def test_tool_calls_that_broke_their_schema_are_not_run(connect):
     reply = (
         connect("anthropic").answers(Say(calls=[("look", {})], stop="schema_enforcement_failed")).ask("Look.")
