@@ -41,8 +41,9 @@ from meta_harness.scorers.judge import Judges
 from meta_harness.search.iteration import hand_over
 from meta_harness.search.steps import Search
 from meta_harness.settings import groups
-from meta_harness.settings.composing import local_paths, reopened, require_caps_that_hold
+from meta_harness.settings.composing import local_paths, require_caps_that_hold
 from meta_harness.settings.overrides import Overrides
+from meta_harness.settings.reopening import reopened
 from meta_harness.workers.executor import Executor, SandboxConfig
 
 

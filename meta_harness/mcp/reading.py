@@ -15,7 +15,7 @@ from meta_harness.report import inspection
 
 PAGE = 20_000
 LISTED = {
-    *("id", "status", "score", "stderr", "tokens_per_item", "failed", "lead"),
+    *("id", "status", "score", "stderr", "tokens_per_item", "usd_per_item", "failed", "lead"),
     *("parents", "hypothesis", "reason"),
 }
 

@@ -72,7 +72,7 @@ class ModelUse(Record):
 
 def in_words_by_model(by_model: Mapping[str, ModelUse]) -> str:
     parts = (
-        f"{name} {use.calls:.3g} calls, {use.tokens:.0f} tokens, {dollars(use.usd)}"
+        f"{name} {use.calls:.3g} {'call' if use.calls == 1 else 'calls'}, {use.tokens:.0f} tokens, {dollars(use.usd)}"
         for name, use in by_model.items()
     )
     return "; ".join(parts)

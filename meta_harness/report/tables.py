@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 from rich.cells import cell_len
 
@@ -87,5 +88,7 @@ class ReportTable:
 
 def _words(cell: object) -> str:
     if isinstance(cell, float):
-        return f"{cell:.3f}" if abs(cell) >= 0.01 or not cell else f"{cell:.2g}"
+        if abs(cell) >= 0.01 or not cell:
+            return f"{cell:.3f}"
+        return f"{Decimal(f'{cell:.2g}'):f}" if abs(cell) >= 1e-8 else f"{cell:.2g}"
     return "-" if cell is None else " ".join(str(cell).split())

@@ -1,7 +1,4 @@
-"""Turns a user's overrides into checked settings, for a new sweep or for one that exists.
-
-In a sweep that exists, the settings that its scores depend on cannot change.
-"""
+"""Turns a user's overrides into the checked settings of a new sweep."""
 
 import copy
 import os
@@ -15,7 +12,7 @@ from meta_harness.models.endpoint import address, is_loopback
 from meta_harness.models.prices import Prices
 from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import CostUnit
-from meta_harness.records.settings import ACCESS, FURTHER, MODEL_ROLES, ModelSettings, Settings
+from meta_harness.records.settings import FURTHER, ModelSettings, Settings
 from meta_harness.settings import groups
 from meta_harness.settings.overrides import Overrides, as_main_model, further_model_of
 
@@ -24,16 +21,6 @@ RESERVED_REQUEST_FIELDS = {
     *("model", "messages", "input", "system", "tools", "stream", "n"),
     *("max_tokens", "max_completion_tokens", "max_output_tokens"),
 }
-
-MAY_CHANGE = (
-    *("iterations", "budget", "stop", "race", "tune", "proposer"),
-    *("sandbox", "executor", "python", "unfinished", "limits.tool_seconds"),
-    *("harbor.variables", "harbor.concurrency"),
-    *(f"{model}.{name}" for model in MODEL_ROLES for name in ACCESS),
-)
-PROPOSER_CHOICES = ("proposer", "proposer.model")
-NEVER_FROM_THE_SWEEP = {"sandbox": "auto", "executor": "local", "unfinished": "ask"}
-"""A sweep may be somebody else's, so these start from their defaults in every command."""
 
 
 def compose(overrides: Overrides, *, proposing: bool = True, judged: bool = False) -> Settings:
@@ -47,8 +34,8 @@ def compose(overrides: Overrides, *, proposing: bool = True, judged: bool = Fals
     choices = _choices(overrides, proposing)
     values = {key: value for key, value in overrides.items() if key not in choices}
     of_further = {key: values.pop(key) for key in list(values) if f"{key}.".startswith(FURTHER)}
-    settings = _with_further_models(validated(_defaults(choices, judges), values), of_further)
-    return _with_checked_proposer(settings, proposing)
+    settings = _with_further_models(validated(default_tree(choices, judges), values), of_further)
+    return with_checked_proposer(settings, proposing)
 
 
 def _with_further_models(settings: Settings, overrides: Overrides) -> Settings:
@@ -88,7 +75,7 @@ def cost_unit(settings: Settings) -> CostUnit:
     return "usd" if (settings.models or saves) and are_priced else "tokens"
 
 
-def _with_checked_proposer(settings: Settings, proposing: bool) -> Settings:
+def with_checked_proposer(settings: Settings, proposing: bool) -> Settings:
     """Refuse settings that the proposer cannot follow, and drop its model if nothing would call that."""
     proposer, traits = settings.proposer, groups.proposer_traits(settings.proposer.kind)
     if proposing and proposer.command and traits.ignores_command:
@@ -119,7 +106,7 @@ def _choices(overrides: Overrides, proposing: bool) -> dict[str, str]:
     return choices
 
 
-def _defaults(choices: dict[str, str], judges: Sequence[str]) -> dict[str, Any]:
+def default_tree(choices: dict[str, str], judges: Sequence[str]) -> dict[str, Any]:
     groups.chosen(choices)  # Hydra loads all the entries faster in one call.
 
     def section(group: str, role_key: str = "") -> dict[str, Any]:
@@ -218,85 +205,3 @@ def require_caps_that_hold(settings: Settings) -> None:
     for key, model in settings.harness_models().items():
         if settings.winner.max_usd is not None and not Prices(model).known:
             raise InputError(f"winner.max_usd needs a price: set {key}.price.input and {key}.price.output.")
-
-
-def reopened(stored: Settings, overrides: Overrides, *, proposing: bool) -> Settings:
-    """Return the stored settings with the overrides applied, or raise if one of them is frozen."""
-    overrides = _without_absent_judges(stored, overrides)
-    tree = stored.model_dump() | NEVER_FROM_THE_SWEEP
-    if proposing:
-        tree["proposer"] = _proposer_tree(stored, overrides)
-    else:
-        _require_same("proposer", stored.proposer.kind, overrides.get("proposer", stored.proposer.kind))
-        overrides = {key: value for key, value in overrides.items() if not f"{key}.".startswith("proposer.")}
-    fixed_choices = _fixed_choices(stored)
-    for key in overrides:
-        if f"{key}.".startswith(FURTHER) and further_model_of(key) not in fixed_choices:
-            raise InputError(
-                f"This sweep has no {further_model_of(key) or key}. Start a new sweep to add a model."
-            )
-    values = {k: v for k, v in overrides.items() if k not in (*fixed_choices, *PROPOSER_CHOICES)}
-    main = validated(tree, {key: value for key, value in values.items() if key.startswith("model.")}).model
-    tree["models"] = {name: m.following(stored.model, main).model_dump() for name, m in stored.models.items()}
-    settings = validated(tree, values)
-
-    before, after = stored.model_dump(), settings.model_dump()
-    for key, value in overrides.items():
-        if key in fixed_choices:
-            _require_same(key, fixed_choices[key], value)
-        elif not any(f"{as_main_model(key)}.".startswith(f"{name}.") for name in MAY_CHANGE):
-            _require_same(key, _value_at(before, key), _value_at(after, key))
-    return _with_checked_proposer(settings, proposing)
-
-
-def _proposer_tree(stored: Settings, overrides: Overrides) -> dict[str, Any]:
-    """Another kind of proposer starts from its own defaults. It keeps the sweep's model if it can use that."""
-    old = stored.proposer
-    kind = str(overrides.get("proposer", old.kind))
-    usual_model = groups.proposer_traits(kind).model if kind != old.kind or not old.model else ""
-    model_kind = usual_model or (old.model.kind if old.model else groups.DEFAULTS["proposer.model"])
-    model_kind = str(overrides.get("proposer.model", model_kind))
-    keeps_model = old.model and old.model.kind == model_kind
-    if kind == old.kind and keeps_model:
-        return old.model_dump()
-    tree: dict[str, Any] = _defaults(groups.DEFAULTS | {"proposer": kind, "proposer.model": model_kind}, ())[
-        "proposer"
-    ]
-    if kind == old.kind:
-        return old.model_dump() | {"model": tree["model"]}
-    # A limit on cost that the user has set must not lapse unnoticed.
-    return tree | old.model_dump(include={"usd", "model"} if keeps_model else {"usd"})
-
-
-def _fixed_choices(stored: Settings) -> dict[str, str]:
-    """The kinds of model that scores depend on. A role that the sweep lacks counts as having the default kind."""
-    models = stored.all_models()
-    roles = (key for key in (*groups.MODELS, *stored.harness_models()) if key not in PROPOSER_CHOICES)
-    return {key: models[key].kind if key in models else groups.DEFAULTS[key] for key in roles}
-
-
-def _without_absent_judges(stored: Settings, overrides: Overrides) -> Overrides:
-    kept = {}
-    for key, value in overrides.items():
-        judge = judge_of(key)
-        if not judge or getattr(stored, judge):
-            kept[key] = value
-        elif value is not None:
-            raise InputError(
-                f"This sweep has no {judge}, and its scores depend on that. Start a new sweep to add one."
-            )
-    return kept
-
-
-def _require_same(key: str, stored: object, wanted: object) -> None:
-    if stored != wanted:
-        raise InputError(
-            f"{key} is frozen at {stored} in this sweep, since its scores depend on it. Start a new sweep to "
-            "change it. Iterations, budget, stop rules, the proposer, addresses, keys and concurrency may change."
-        )
-
-
-def _value_at(tree: Any, key: str) -> Any:
-    for name in key.split("."):
-        tree = tree.get(name) if isinstance(tree, dict) else None
-    return tree

@@ -8,8 +8,9 @@ import pytest
 from meta_harness import InputError, Sweep, rescore, resume
 from meta_harness.api.exporting import export
 from meta_harness.archive.reader import Archive
-from meta_harness.settings.composing import compose, reopened
+from meta_harness.settings.composing import compose
 from meta_harness.settings.overrides import flatten, parse
+from meta_harness.settings.reopening import reopened
 from tests.support.lab import drafting, events, harness_source, knows_when_told, with_proposer
 from tests.support.provider import Say
 
@@ -84,7 +85,7 @@ def test_a_sweep_on_two_models_counts_dollars_and_reproduces_exports_and_transfe
     assert sweep.result.winner == cheap.id and dear.id not in sweep.result.frontier
     assert (list(cheap.by_model), list(dear.by_model)) == ([HAIKU], [SONNET])
     assert cheap.by_model[HAIKU].usd == pytest.approx(cheap.usd_per_item)
-    assert f"Per item, by model: {HAIKU} 1 calls" in lab.cli("show", sweep.path, "cheap").stdout
+    assert f"Per item, by model: {HAIKU} 1 call," in lab.cli("show", sweep.path, "cheap").stdout
     assert set(sweep.calls.query("stage == 'heldout'").model) == {HAIKU, SONNET}
     assert sweep.result.controls[0].figures["blanked"] == 0
     assert lab.json("reproduce", sweep.path)["reproduced"]

@@ -5,7 +5,8 @@ import pytest
 from meta_harness import InputError, resume
 from meta_harness.archive.reader import Archive
 from meta_harness.records.errors import MetaHarnessError
-from meta_harness.settings.composing import compose, reopened
+from meta_harness.settings.composing import compose
+from meta_harness.settings.reopening import reopened
 from tests.support.lab import asking, drafting, harness_source, knows_when_told
 from tests.support.provider import Refuse, Say
 

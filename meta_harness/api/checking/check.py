@@ -18,7 +18,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Recording
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluator import Evaluator
-from meta_harness.evaluation.plan import make_plan
+from meta_harness.evaluation.plan import Plan, make_plan
 from meta_harness.evaluation.session import Session
 from meta_harness.models.clients import ModelClients
 from meta_harness.models.meter import EMBEDDING_PROBE
@@ -183,12 +183,15 @@ class Check:
         return " ".join(lines)
 
     async def _cost(self) -> str:
-        starting = starting_sources(self._launch, self._settings, self._tasks)
-        plan = make_plan(self._settings, self._tasks, len(starting))
-        return plan.shortfall or str(plan)
+        plan = self._plan()
+        return plan.shortfall or str(plan.model_copy(update={"power": ""}))
 
     async def _power(self) -> str:
-        return power_of(self._tasks)
+        return self._plan().power or power_of(self._tasks)
+
+    def _plan(self) -> Plan:
+        starting = starting_sources(self._launch, self._settings, self._tasks)
+        return make_plan(self._settings, self._tasks, len(starting))
 
 
 def power_of(tasks: Sequence[Task]) -> str:
