@@ -1,6 +1,7 @@
 """The provider `azure`: a deployment on Azure OpenAI or Microsoft Foundry, with a key or Microsoft Entra ID."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
@@ -58,6 +59,8 @@ class Deployment(HostedProvider):
     def _entra_tokens(self) -> Callable[[], Awaitable[str]]:
         from azure.identity import DefaultAzureCredential, get_bearer_token_provider
 
+        # Without a handler, Python prints its warnings, which repeat for each call what our error says once.
+        logging.getLogger("azure.identity").addHandler(logging.NullHandler())
         return partial(asyncio.to_thread, get_bearer_token_provider(DefaultAzureCredential(), SCOPE))
 
     def _sign_in_errors(self) -> tuple[type[Exception], ...]:

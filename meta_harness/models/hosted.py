@@ -114,7 +114,7 @@ class HostedProvider(ABC):
             sent = not isinstance(error.__cause__, NEVER_SENT + self._sign_in_errors())
             raise Transient(f"no whole reply from the provider: {detail[:500]}", billed=sent) from None
         except self._sign_in_errors() as error:
-            why = self._redacted(str(error))[:300]
+            why = self._redacted(str(error)).partition("\n")[0][:300]
             raise ProviderDown(
                 f"{self._settings.kind} cannot sign in. {self.sign_in_advice} ({why})"
             ) from None
