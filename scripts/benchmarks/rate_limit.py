@@ -60,7 +60,7 @@ def measure(name: str, items: int) -> str:
     notice = next((line for line in done.stderr.splitlines() if "rate limit" in line), "It did not say why.")
     return (
         f"{name:11}{type(limit).__name__:14}{elapsed:6.1f} s of {least:5.1f} s {elapsed / least:5.2f} x "
-        f"{limit.refusals:4} refused\n    {notice}"
+        f"{limit.refusals:4} refused, first request after {limit.admitted[0] - began:.1f} s\n    {notice}"
     )
 
 
