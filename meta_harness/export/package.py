@@ -35,6 +35,7 @@ from meta_harness.export.dependencies import (
 )
 from meta_harness.export.runtime import command
 from meta_harness.export.runtime.recipe import RECIPE, TRIAL, Lesson, Recipe, TaskRecipe
+from meta_harness.models.services import credentials_in_words
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, MetaHarnessError
@@ -85,6 +86,7 @@ def make_package(
             kind: (provider.__module__.removeprefix(f"{OURS}."), provider.__name__)
             for kind, provider in providers.items()
         },
+        "credentials": credentials_in_words,
         "requirements": needed,
         "extra": EXTRA_REQUIREMENT,
         "candidate": candidate,
