@@ -124,6 +124,7 @@ class Decoder:
             logits_processor=[force_choice],
             stopping_criteria=[lambda *_, **__: self._tensor([finished])],
             max_new_tokens=1 << 20,
+            cache_implementation=None,  # A static cache would be made for all of those tokens.
             # The model's own defaults must not change the logits or end the row.
             do_sample=False,
             num_beams=1,

@@ -1,8 +1,8 @@
 """How much slower `model=local` is beside other work, and how two local models share the cores.
 
 Run from the repository's root, on an idle Linux machine: python -m scripts.benchmarks.shared_cores.
-Everything is held to two cores. With a fair share of them, the model would take 2 times as long beside one busy
-process if it is left one core, and 2 to 3 times as long beside two.
+Everything is held to two cores. In proportion to its share of them, the model would take 2 times as long beside one
+busy process, and 3 times as long beside two. A time counts only if the machine was idle before and after it.
 """
 
 import asyncio
@@ -13,6 +13,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from meta_harness.models.local import Local
 from meta_harness.records.calls import Message, Request
@@ -42,6 +43,27 @@ async def seconds(*models: Local) -> float:
     return time.perf_counter() - began
 
 
+def is_idle() -> bool:
+    def idle_seconds() -> float:
+        ours = {f"cpu{number}" for number in os.sched_getaffinity(0)}
+        rows = map(str.split, Path("/proc/stat").read_text().splitlines())
+        return sum(int(row[4]) for row in rows if row[0] in ours) / os.sysconf("SC_CLK_TCK")
+
+    before = idle_seconds()
+    time.sleep(0.5)
+    return (idle_seconds() - before) / 0.5 > 1.8
+
+
+async def undisturbed_seconds(busy: int, models: list[Local]) -> float:
+    for _ in range(600):
+        if is_idle():
+            with busy_processes(busy):
+                taken = await seconds(*models)
+            if is_idle():
+                return taken
+    sys.exit("The machine is too busy to measure on.")
+
+
 async def main() -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     first, second = (Local(compose({"model": "local"}).model) for _ in range(2))
@@ -55,8 +77,7 @@ async def main() -> None:
     times: dict[str, list[float]] = {name: [] for name in cases}
     for _ in range(ROUNDS):
         for name, (busy, models) in cases.items():
-            with busy_processes(busy):
-                times[name].append(await seconds(*models))
+            times[name].append(await undisturbed_seconds(busy, models))
     for name, taken in times.items():
         median = statistics.median(taken)
         print(f"{name:28}{median:7.2f} s{median / statistics.median(times['alone']):7.1f} times")
