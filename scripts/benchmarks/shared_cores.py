@@ -78,6 +78,7 @@ async def main() -> None:
     for _ in range(ROUNDS):
         for name, (busy, models) in cases.items():
             times[name].append(await undisturbed_seconds(busy, models))
+            print(f"{name}: {times[name][-1]:.2f} s", file=sys.stderr)
     for name, taken in times.items():
         median = statistics.median(taken)
         print(f"{name:28}{median:7.2f} s{median / statistics.median(times['alone']):7.1f} times")
