@@ -19,7 +19,6 @@ from meta_harness.archive.trace import TraceWriter
 from meta_harness.environments.tool_guest.functions import as_text, binder_for, wrong_arguments
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
 from meta_harness.export.runtime.recipe import TRIAL, Recipe, TaskRecipe
-from meta_harness.models.accounts import Accounts
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.ledger import Ledger
@@ -118,7 +117,6 @@ class ExportHost:
         self._user_tools = user_tools
         self._trace = trace
         self._began = time.monotonic()
-        self._accounts = Accounts(lambda text: None)
         self._clients = self._new_clients()
         executor = LocalExecutor(
             SandboxConfig(NoSandbox(), scratch, (), recipe.limits, read_folder(folder / "blocks"))
@@ -175,9 +173,7 @@ class ExportHost:
         ledger = Ledger(Budget(usd=None), {}, 0, lambda total: None)
         record_probe = self._recorder("probe").write
         clients = {
-            key: MeteredClient(
-                self._providers[key], settings, "harness", ledger, record_probe, self._accounts.of(settings)
-            )
+            key: MeteredClient(self._providers[key], settings, "harness", ledger, record_probe)
             for key, settings in self._recipe.all_models().items()
         }
         return ModelClients(clients, self._recipe.named_models)
