@@ -4,17 +4,46 @@ If the user has named no model, the sweep takes on the one in the code. Otherwis
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from typing import Any
 
 from meta_harness.api.this_machine import state
 from meta_harness.evaluation.session import Session
 from meta_harness.models.clients import NamedModel
 from meta_harness.records.errors import InputError
+from meta_harness.records.manifest import Manifest
 from meta_harness.records.settings import FURTHER, ModelSettings, Settings
+from meta_harness.search.model_names import is_in_starting_code
 from meta_harness.settings.composing import cost_unit, model_of_kind, require_caps_that_hold
+from meta_harness.settings.overrides import Overrides
 
 SDK_KINDS = ("anthropic", "openai")
 """The providers whose models have the names that code for their SDKs gives."""
+
+
+def naming_rules(settings: Settings, overrides: Overrides, made_from: Manifest | None) -> dict[str, Any]:
+    """Return the fields of a new sweep's manifest that decide which model answers a name."""
+    if not made_from:
+        adopts = "model.name" not in overrides and settings.model.kind in SDK_KINDS
+        return {"named_models": {}, "adopts_models": adopts}
+    models, before = settings.harness_models(), made_from.settings.harness_models()
+    earlier = {model.name: key for key, model in reversed(before.items())}
+    earlier |= made_from.earlier_models | (made_from.named_models or {})
+    adopted = {
+        name: key for name, key in made_from.adopted.items() if key in models and models[key].name == name
+    }
+    return {
+        "named_models": adopted,
+        "earlier_models": {name: key for name, key in earlier.items() if key in models},
+        "adopts_models": made_from.adopts_models and settings.model.identity == made_from.model,
+    }
+
+
+def replaced_models(manifest: Manifest, given: Collection[str]) -> set[str]:
+    """Return the keys of the models from the code that a newly `given` main model is to answer for."""
+    if {"model", "model.name"}.isdisjoint(given):
+        return set()
+    return {key for key in manifest.adopted.values() if not any(f"{k}.".startswith(f"{key}.") for k in given)}
 
 
 class NamedModels:
@@ -29,10 +58,12 @@ class NamedModels:
 
     def route(self, named: NamedModel) -> str | None:
         """Return the key of the model that answers from now on, or None if only a proposal names this one."""
-        if not named.by_starting_harness and not self._is_in_starting_code(named.name):
+        if not named.by_starting_harness and not is_in_starting_code(self._archive, named.name):
             return None
         if named.format == "embeddings":
             key = "embedding"
+        elif earlier := self._archive.manifest.earlier_models.get(named.name):
+            key = earlier
         elif named.name in self._session.settings.models:
             key = FURTHER + named.name
         elif not self._archive.manifest.adopts_models:
@@ -54,19 +85,10 @@ class NamedModels:
             self._session.progress.say(swap)
         return key
 
-    def _is_in_starting_code(self, name: str) -> bool:
-        """The starting harness may name a model on a path that none of its search items took."""
-        quoted = re.compile(rb"""["']%s["']""" % re.escape(name.encode(errors="replace")))
-        starting = (self._archive.harness(c) for c in self._archive.candidates() if not c.iteration)
-        looks_like_a_model = any(letter.isdigit() for letter in name)
-        return looks_like_a_model and any(
-            quoted.search(code) for files in starting for code in files.values()
-        )
-
     def _adopt(self, named: NamedModel) -> str:
         settings, kind = self._session.settings, "anthropic" if named.format == "messages" else "openai"
         if kind == settings.model.kind:
-            model = settings.model.model_copy(update={"name": named.name})
+            model = settings.model.model_copy(update={"name": named.name, "price": None})
         else:
             model = model_of_kind(kind, named.name)
         short_name = re.sub(r"[^A-Za-z0-9_]+", "-", named.name).strip("_-") or "named"

@@ -9,6 +9,7 @@ from meta_harness.api.blocking import block_on
 from meta_harness.api.launching.creating import create
 from meta_harness.api.launching.earlier import exposure_file, row_history
 from meta_harness.api.launching.launch import ConfigFile, Launch, load_tasks, options_for_first_run
+from meta_harness.api.named_models import replaced_models
 from meta_harness.api.this_machine import state
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.grid import is_grid
@@ -29,8 +30,8 @@ def rescore(
     """The earlier sweep is only read. If its search had ended, the new one goes on to a verdict."""
     archive = _opened(sweep, tasks, out, options)
     has_ended = bool(archive.result() or archive.pick())
-    no_more_search: Overrides = {"iterations": archive.next_iteration() - 1, "tune": 0}
-    own = _settings_of(archive) | (no_more_search if has_ended else {})
+    no_more_search: Overrides = {"iterations": archive.next_iteration() - 1}
+    own = _settings_of(archive, options.overrides) | (no_more_search if has_ended else {})
     launch = ConfigFile(overrides=own).apply_to(
         Launch(tasks, overrides=options.overrides, out=out, data=data)
     )
@@ -44,7 +45,7 @@ def rescore(
         blocks=archive.blocks(),
         command=archive.manifest.command,
         rescored_from=archive.manifest.id,
-        earlier_proposers=archive.manifest.earlier_proposers,
+        made_from=archive.manifest,
         inherited=inherited_files(archive) | exposure_file([archive], mended),
     )
     root, notes, _ = create(launch)
@@ -72,7 +73,7 @@ def _opened(sweep: Path, tasks: Sequence[str | Path], out: Path, options: OpenOp
     return archive
 
 
-def _settings_of(archive: Archive) -> Overrides:
+def _settings_of(archive: Archive, given: Overrides) -> Overrides:
     """The sandbox and the executor are never taken from a sweep."""
     tree = archive.manifest.settings.model_dump(exclude={"sandbox", "executor"})
     if tree["embedding"]:
@@ -81,7 +82,12 @@ def _settings_of(archive: Archive) -> Overrides:
     stored = {
         key: value for key, value in flatten(tree).items() if not (key in absent_roles and value is None)
     }
-    return stored | state.state_of(archive.manifest).folders
+    outdated = [f"{key}." for key in replaced_models(archive.manifest, given)]
+    for key, model in archive.manifest.settings.all_models().items():
+        if given.get(f"{key}.name", model.name) != model.name:
+            outdated += [f"{key}.folder."] if model.kind == "local" else [f"{key}.price."]
+    stored |= state.state_of(archive.manifest).folders
+    return {key: value for key, value in stored.items() if not f"{key}.".startswith(tuple(outdated))}
 
 
 def _mended_tasks(archive: Archive, launch: Launch) -> list[Task]:

@@ -8,12 +8,12 @@ from meta_harness.api.grid import combinations, parse_axes, run_cells, shares
 from meta_harness.api.launching.creating import free_folder
 from meta_harness.api.launching.earlier import require_unexposed
 from meta_harness.api.launching.launch import Launch, load_tasks
+from meta_harness.api.named_models import replaced_models
 from meta_harness.api.this_machine import own_python, state
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
-from meta_harness.records.settings import FURTHER
 from meta_harness.records.task import Task
 from meta_harness.settings.composing import compose
 from meta_harness.settings.overrides import flatten
@@ -57,7 +57,14 @@ def start_transfer(
     launches = [
         (
             {**values, "task": tasks[0].spec.name},
-            Launch(tasks, harnesses, common | flatten(values), blocks=archive.blocks(), command="transfer"),
+            Launch(
+                tasks,
+                harnesses,
+                common | flatten(values),
+                blocks=archive.blocks(),
+                command="transfer",
+                made_from=archive.manifest,
+            ),
         )
         for values, tasks in cells
     ]
@@ -71,11 +78,7 @@ def _inherited(archive: Archive, given: Collection[str]) -> dict[str, Any]:
     own = manifest.settings.model_dump(include=kept, exclude_none=True)
     if embedding := manifest.settings.embedding:
         own["embedding"] = embedding.model_dump(exclude={"kind"}, exclude_none=True)
-    left_out = {"embedding", "proposer.model", *given}
-    if manifest.adopts_models and not {"model", "model.name"}.isdisjoint(given):
-        # These were taken from the code. The new main model is to answer in their place.
-        adopted = (key for key in (manifest.named_models or {}).values() if key.startswith(FURTHER))
-        left_out.update(key for key in adopted if not any(name.startswith(f"{key}.") for name in given))
+    left_out = {"embedding", "proposer.model", *given, *replaced_models(manifest, given)}
     folders = state.state_of(manifest).folders
     for key, model in manifest.settings.all_models().items():
         if key in left_out:

@@ -169,7 +169,7 @@ class Archive:
             scored = self.ranked(candidates)
             if not scored:
                 raise InputError(f"No candidate in {self.root} has a score yet. `resume` the sweep.")
-            wanted = result.winner if result and result.winner else scored[0].id
+            wanted = result.winner if result and result.winner else (self.leader(scored) or scored[0]).id
         matches = matching(wanted, candidates)
         if len(matches) > 1:
             raise InputError(f"{wanted!r} names several candidates: {', '.join(c.id for c in matches)}.")

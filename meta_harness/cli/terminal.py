@@ -111,7 +111,9 @@ class Terminal(Progress):
         self.close()
         self.say(message)
         if resumable and self.sweep:
-            self.say(f"Nothing is lost. Continue with: {command('resume', self.sweep, *self._again)}")
+            self.say(
+                f"Every reply that has arrived is kept. Continue with: {command('resume', self.sweep, *self._again)}"
+            )
 
     def spent(self, total: "Spend") -> None:
         self._spent = total

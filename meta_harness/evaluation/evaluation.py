@@ -54,6 +54,7 @@ class Evaluation:
         actions: ToolCallLog | None = None,
         grader: AnswerGrader | None = None,
         starting: bool = False,
+        is_users_code: bool = False,
         stand_in: StandIn | None = None,
     ) -> None:
         self._train = task.splits["train"] if train is None else train
@@ -68,6 +69,7 @@ class Evaluation:
         self._task = task
         self._files = files
         self._starting = starting
+        self._is_users_code = is_users_code
         self._clients = evaluator.clients.standing_in(stand_in) if stand_in else evaluator.clients
         self._trace = TraceWriter(trace)
         self._settled = settled or {}
@@ -171,7 +173,7 @@ class Evaluation:
         counts = dict(sorted(recorder.oddities.items()))
         slot: Json = {"item": item.id, "trial": recorder.trial}
         outcome["scorer_version"] = current_version(self._task.spec)
-        if self._evaluator.settings.models:
+        if self._evaluator.settings.models or recorder.has_used_gateway:
             outcome["used_by_model"] = recorder.used_by_model
         if isinstance(recorder, UncachedRecorder):
             outcome["cache_discount"] = recorder.cache_discount
@@ -252,7 +254,8 @@ class Evaluation:
 
     def _services(self, recorder: CallRecorder) -> HostServices:
         episode = self._episodes.get(recorder)
-        return HostServices(recorder, self._clients, episode.call if episode else None, self._starting)
+        call_tool = episode.call if episode else None
+        return HostServices(recorder, self._clients, call_tool, self._starting, self._is_users_code)
 
     async def close(self) -> None:
         for learning in self._learning.values():

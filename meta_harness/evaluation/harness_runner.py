@@ -14,7 +14,7 @@ from meta_harness.models.clients import ModelClient, ModelClients, NamedModel
 from meta_harness.models.recorder import CallRecorder, derive_seed
 from meta_harness.records.base import Files, Json
 from meta_harness.records.calls import HarnessRequest, Request, ToolSpec, WireFormat
-from meta_harness.records.errors import InputError, Rejected
+from meta_harness.records.errors import InputError, Outage, Rejected
 from meta_harness.records.resource import Resource
 from meta_harness.records.settings import FURTHER
 from meta_harness.runtime.messages import ModelRequest, ToolRequest
@@ -34,6 +34,8 @@ class HostServices:
     call_tool: Callable[[ToolRequest], Awaitable[str]] | None = None
     starting: bool = False
     """Whether it is a starting harness, whose gateway requests the sweep's settings must be able to serve."""
+    is_users_code: bool = False
+    """Whether it is a starting harness in any stage. The sweep then has to provide the models that it names."""
 
     async def answer(self, request: JobRequest) -> JobAnswer:
         """What the harness did wrong comes back as an error. Faults that are not its own are raised."""
@@ -54,7 +56,7 @@ class HostServices:
                 return await gateway.answer(request)
 
     def _model_for_sdk(self, name: str, kind: WireFormat) -> tuple[str, ModelClient | None]:
-        if not (key := self.clients.key_for_sdk(NamedModel(name, kind, self.starting))):
+        if not (key := self.clients.key_for_sdk(NamedModel(name, kind, self.starting or self.is_users_code))):
             raise self._lacks_model(name)
         if (client := self.clients.get(key)) and name:
             self.recorder.note_swap(name, client.settings.name)
@@ -71,6 +73,9 @@ class HostServices:
                 f"A starting harness {problem}. Start a new sweep that declares it, as in "
                 f"models.{name[:100]}.name=MODEL."
             )
+        if self.is_users_code:
+            # To fail the baseline's item would make any other candidate look better.
+            return Outage(f"A starting harness {problem}.")
         return Fault("model", f"it {problem}")
 
     async def _call_model(self, asked: ModelRequest) -> Json:

@@ -62,7 +62,14 @@ class CandidateRun:
                 settled |= train_scores_among(searched, task)
             trace = archive.trace(candidate, name, stage.name)
             self._evaluations[name] = Evaluation(
-                evaluator, task, files, trace, settled=settled, starting=starting, stand_in=stand_in
+                evaluator,
+                task,
+                files,
+                trace,
+                settled=settled,
+                starting=starting,
+                is_users_code=not candidate.iteration,
+                stand_in=stand_in,
             )
         self._rows: dict[int, GradedItem] = {}
         for number in range(self.size):

@@ -6,7 +6,7 @@ from meta_harness.leakage.scan import Scan
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
-from meta_harness.records.events import Asked
+from meta_harness.records.events import Asked, Failed
 
 
 def checked_harness(archive: Archive, candidate: Candidate) -> Files:
@@ -22,6 +22,12 @@ def checked_harness(archive: Archive, candidate: Candidate) -> Files:
         raise InputError(
             f"This sweep has been changed since it was scored: {'; '.join(altered)}. Restore it."
         )
+    stages = archive.stages(candidate)
+    traces = (
+        archive.trace(candidate, task.name, stage) for task in archive.manifest.tasks for stage in stages
+    )
+    if failed := next((e for trace in traces for e in read_events(trace, Failed) if e.kind == "model"), None):
+        raise InputError(f"{candidate.id} cannot be exported: on {failed.item}, {failed.reason}.")
     if problem := Scan(archive.tasks).hidden_rows(files):
         raise InputError(f"{candidate.id} cannot be exported: {problem}")
     return files

@@ -86,6 +86,7 @@ class CallRecorder:
         """Whether to send a request again that was refused, other than for length. It stays false for scored calls."""
         self.used = Spend()
         self.used_by_model: dict[str, Spend] = {}
+        self.has_used_gateway = False
         self.oddities = Counter[str]()
         self.logs: list[Logged] = []
         self._calls = calls
@@ -143,6 +144,7 @@ class CallRecorder:
         reply = outcome.reply
         self._latest_by_conversation[conversation] = _EarlierCall(new, reply.usage)
         self.used += outcome.cost
+        self.has_used_gateway |= bool(request.wire)
         name = client.settings.name
         self.used_by_model[name] = self.used_by_model.get(name, Spend()) + outcome.cost
         if reply.blocks:

@@ -9,7 +9,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.proposers.workspace import Workspace
-from meta_harness.records.calls import Request
+from meta_harness.records.calls import Request, dollars
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import MetaHarnessError, Rejected
 from meta_harness.records.events import Event, Logged
@@ -99,10 +99,23 @@ class LimitReached(Exception):
         return f"The proposer reached {self}; its drafts are taken as they stand."
 
 
-def require_affordable(assignment: Assignment, request: Request, at_once: int = 1) -> None:
+def is_affordable(assignment: Assignment, request: Request, at_once: int = 1) -> bool:
     """`at_once` is how many such requests may be in flight together."""
-    if _spare_dollars(assignment, request, at_once) < 0:
-        raise LimitReached(f"proposer.usd={assignment.allowance:.2f}")
+    return _spare_dollars(assignment, request, at_once) >= 0
+
+
+def require_affordable(assignment: Assignment, request: Request) -> None:
+    """A limit that allows no call at all is an error, or the search would end as if nothing had been found."""
+    if is_affordable(assignment, request):
+        return
+    limit = f"proposer.usd={assignment.allowance:.2f}"
+    if assignment.recorder.used.calls:
+        raise LimitReached(limit)
+    most = (assignment.allowance or 0) - _spare_dollars(assignment, request)
+    raise MetaHarnessError(
+        f"{limit} does not cover the proposer's first call, which may cost up to {dollars(most)}. Resume with a "
+        "higher proposer.usd, or a lower proposer.model.max_tokens."
+    )
 
 
 def is_near_limit(assignment: Assignment, request: Request, turns_left: int) -> bool:

@@ -119,7 +119,7 @@ class Candidate(Record):
     tokens_per_item: float | None = None
     usd_per_item: float | None = None
     by_model: dict[str, ModelUse] = Field(default_factory=dict)
-    """By the model's name. It is empty unless the sweep has further models."""
+    """By the model's name. It is empty for a harness that can only reach the main model."""
     success: float | None = None
     """The share of attempts that passed. This and the next two cover only tasks with tools."""
     steps_per_item: float | None = None

@@ -199,7 +199,7 @@ class Scored(Event):
     used: Spend = Spend()
     """Reused replies count too: this is what the harness would cost alone."""
     used_by_model: dict[str, Spend] = Field(default_factory=dict)
-    """The same by the model's name. It is empty unless the sweep has further models."""
+    """The same by the model's name. It is empty for a harness that can only reach the main model."""
     cache_discount: float = 0.0
     """With `goal=cheaper`, the dollars that the provider's cache took off `used`. Writing to it can cost extra."""
     oddities: dict[str, int] = Field(default_factory=dict)

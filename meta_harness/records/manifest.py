@@ -49,6 +49,8 @@ class Manifest(Record):
 
     With None, the sweep's main model answers whatever is named.
     """
+    earlier_models: dict[str, str] = Field(default_factory=dict)
+    """The key of the model that answered for each name in the sweep that this one was made from."""
     adopts_models: bool = False
     """Whether the user named no model, so that the sweep takes on those that the starting harnesses name."""
     cost_unit: CostUnit = "tokens"
@@ -77,6 +79,13 @@ class Manifest(Record):
     @property
     def had_external_proposer(self) -> bool:
         return self.takes_proposals or any(p.split()[0] == "external" for p in self.earlier_proposers)
+
+    @property
+    def adopted(self) -> dict[str, str]:
+        """Return the key of each further model that the sweep took from the code, by the model's name."""
+        models = self.settings.harness_models()
+        named = (self.named_models or {}).items()
+        return {name: key for name, key in named if key in models and models[key].name == name}
 
     @property
     def swaps(self) -> list[str]:

@@ -4,4 +4,4 @@ Start at `loop.py`, whose steps are in `steps.py`. `in_flight.py` runs several i
 `stopping.py` says when to stop. `batch.py` scores proposals, after `screening.py` and with `racing.py`.
 """
 
-__all__ = ["briefing", "first_harness", "iteration", "loop", "screening", "steps", "trying"]
+__all__ = ["briefing", "first_harness", "iteration", "loop", "model_names", "screening", "steps", "trying"]

@@ -89,7 +89,9 @@ class InFlight:
             for task in tasks:
                 task.cancel()
         elif tasks:
-            self._progress.say(f"No further iteration begins, and those in flight finish first: {error}")
+            self._progress.say(
+                f"No further iteration begins, and those in flight go as far as they can: {error}"
+            )
         await asyncio.gather(*tasks, return_exceptions=True)
         # A cap ends the search in the ordinary way, so it must not hide a failure.
         failures = [failure for failure in self._errors if not isinstance(failure, CapReached)]

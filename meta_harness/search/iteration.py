@@ -125,7 +125,8 @@ def hand_over(archive: Writer) -> None:
     """Get interrupted iterations ready for another proposer. One that has handed in a draft ends with that."""
     manifest = archive.manifest
     earlier, present = manifest.earlier_proposers, manifest.settings.proposer.title
-    starts = map(archive.iteration_start, {c.iteration for c in archive.candidates() if c.iteration})
+    numbers = {*archive.finished_iterations(), *(c.iteration for c in archive.candidates() if c.iteration)}
+    starts = map(archive.iteration_start, numbers)
     has_proposed = any(start is None or start.proposer == present for start in starts)
     if has_proposed and earlier[-1:] != (present,):
         archive.change_manifest(manifest.model_copy(update={"earlier_proposers": (*earlier, present)}))

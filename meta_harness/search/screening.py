@@ -13,6 +13,7 @@ from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Proposal, Status
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Task
+from meta_harness.search.model_names import missing_model
 
 
 def syntax_problem(files: Files) -> str | None:
@@ -50,7 +51,7 @@ def _was_refused_unscored(candidate: Candidate) -> bool:
 def forbidden_change(archive: Archive, files: Files) -> str | None:
     """Say what a proposal changed that it may not. Its uneditable files must equal one starting harness's."""
     tasks = archive.tasks
-    if reason := resource_clash(tasks, files):
+    if reason := resource_clash(tasks, files) or _new_missing_model(archive, files):
         return reason
     if not (patterns := [pattern for task in tasks for pattern in task.spec.editable]):
         return None
@@ -60,6 +61,13 @@ def forbidden_change(archive: Archive, files: Files) -> str | None:
         return None
     more = f" and {len(changes) - 3} more" if len(changes) > 3 else ""
     return f"it {', '.join(changes[:3])}{more}, but only these may be edited: {', '.join(patterns)}"
+
+
+def _new_missing_model(archive: Archive, files: Files) -> str | None:
+    """A file that a starting harness has too is not the proposal's doing."""
+    starting = [archive.harness(c) for c in archive.candidates() if not c.iteration]
+    new = {path: text for path, text in files.items() if all(start.get(path) != text for start in starting)}
+    return missing_model(archive, new)
 
 
 def _uneditable_files(tasks: Sequence[Task], files: Files) -> Files:

@@ -20,7 +20,12 @@ from meta_harness.search.briefing import brief_for, write_summaries
 from meta_harness.search.in_flight import InFlight
 from meta_harness.search.iteration import Iteration
 from meta_harness.search.leads import LeadChecker
-from meta_harness.search.stopping import cap_before_iteration, cost_of_scoring_one, setting_that_stops
+from meta_harness.search.stopping import (
+    cap_before_iteration,
+    cost_of_scoring_one,
+    setting_that_stops,
+    time_before_iteration,
+)
 from meta_harness.search.tuning import settings_to_try
 from meta_harness.verdict import conclusion, reserve
 from meta_harness.verdict.regrading import regrade_if_outdated
@@ -43,6 +48,8 @@ class Search:
         self._workspaces = [self.workspace]
         self._batch_scorer = BatchScorer(session)
         self._leads = LeadChecker(session)
+        self._proposing_seconds = 0.0
+        """How long the latest proposer took."""
         self._has_caught_up = False
 
     async def ask(self) -> Iteration:
@@ -69,6 +76,7 @@ class Search:
         async with self._spending():
             with iteration.assignment() as assignment:
                 await self._proposer.propose(assignment)
+        self._proposing_seconds = time.monotonic() - iteration.began
         return iteration.remaining_drafts()
 
     async def tell(
@@ -108,7 +116,8 @@ class Search:
     def reason_to_stop(self) -> str | None:
         number = self._next_number()
         setting = setting_that_stops(self._archive, number)
-        return setting or cap_before_iteration(self._session, number, self.in_flight.iterations)
+        cap = cap_before_iteration(self._session, number, self.in_flight.iterations)
+        return setting or cap or time_before_iteration(self._session, self._proposing_seconds)
 
     def has_to_wait(self) -> bool:
         """Whether the next iteration depends on how those in flight turn out."""
@@ -145,7 +154,11 @@ class Search:
         own = [c for c in self._archive.candidates() if c.iteration == number]
         await self._leads.check([c for c in own if not c.tuned])
         tuned = [c for c in own if c.tuned]
-        leader = self._archive.leader()
+        # A candidate of another iteration in flight may rank first only because it has not been checked yet.
+        others = {iteration.number for iteration in self.in_flight.iterations} - {number}
+        leader = self._archive.leader(
+            c for c in self._archive.candidates() if c.lead or c.iteration not in others
+        )
         if leader and leader.iteration == number and (proposals := settings_to_try(self._session, leader)):
             self._session.progress.say(f"Tuning {leader.id}: {counted(len(proposals), 'setting')}")
             tuned += self._archive.add_candidates(proposals, number, tuned=True)

@@ -31,7 +31,12 @@ def setting_that_stops(archive: Archive, number: int) -> str | None:
         return reason
 
     def finished_since(iteration: int) -> int:
-        return sum(finished > iteration for finished in archive.finished_iterations())
+        """A new proposer is not held to what the one before it failed to find."""
+        later = map(archive.iteration_start, (n for n in archive.finished_iterations() if n > iteration))
+        is_first_proposer = not archive.manifest.earlier_proposers
+        return sum(
+            start.proposer == settings.proposer.title if start else is_first_proposer for start in later
+        )
 
     last_improved = min((c.iteration for c in eligible if goal.achieved(c) == best), default=0)
     if stop.plateau and finished_since(last_improved) >= stop.plateau:
@@ -77,3 +82,11 @@ def cap_before_iteration(session: Session, number: int, in_flight: Sequence[Iter
     # The ledger checks only the units that would be spent, so scoring counts as a token amount of each.
     least = Spend(calls=1, tokens=1, usd=1e-9 if scoring.usd else 0)
     return session.ledger.broken_cap(proposing + least, kept_back=kept_back)
+
+
+def time_before_iteration(session: Session, proposing_seconds: float) -> str | None:
+    """Return the cap on time if it would cut the next proposer off, whose calls would then be paid for in vain."""
+    seconds = session.settings.budget.seconds
+    if seconds is None or session.ledger.elapsed() + proposing_seconds < seconds * reserve.SEARCH_TIME:
+        return None
+    return f"budget.seconds={seconds:g}"

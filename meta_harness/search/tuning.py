@@ -16,6 +16,9 @@ def settings_to_try(session: Session, leader: Candidate) -> list[Proposal]:
     is_tuned = any(c.tuned and leader.id in c.parents for c in archive.candidates())
     if not leader.iteration or leader.tuned or is_tuned:
         return []
+    is_over = archive.next_iteration() > session.settings.iterations
+    if archive.manifest.rescored_from and is_over and not archive.pick():
+        return []  # To rescore a search that had ended is not to search further.
     scoring = reserve.cost_on(session, "search", leader)
     count = plan.tuning(session.settings, archive.tasks, scoring)
     while count and session.ledger.broken_cap(scoring * count, kept_back=reserve.for_verdict(session)):

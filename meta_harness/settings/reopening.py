@@ -22,9 +22,12 @@ NEVER_FROM_THE_SWEEP = {"sandbox": "auto", "executor": "local", "unfinished": "a
 def reopened(stored: Settings, overrides: Overrides, *, proposing: bool) -> Settings:
     """Return the stored settings with the overrides applied, or raise if one of them is frozen."""
     overrides = _without_absent_judges(stored, overrides)
-    tree = stored.model_dump() | NEVER_FROM_THE_SWEEP
+    tree: dict[str, Any] = stored.model_dump() | NEVER_FROM_THE_SWEEP
     if proposing:
         tree["proposer"] = _proposer_tree(stored, overrides)
+        model = tree["proposer"]["model"]
+        if model["kind"] != "local" and overrides.get("proposer.model.name", model["name"]) != model["name"]:
+            model["price"] = None  # It was stated for the model that is being replaced.
     else:
         _require_same("proposer", stored.proposer.kind, overrides.get("proposer", stored.proposer.kind))
         overrides = {key: value for key, value in overrides.items() if not f"{key}.".startswith("proposer.")}

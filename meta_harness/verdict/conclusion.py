@@ -20,7 +20,9 @@ def current_basis(session: Session) -> str:
     settings = session.settings
     # Stored results hold this hash, so a rule that they may not know counts only when it is turned off.
     stop = settings.stop.model_dump(exclude={"perfect"} if settings.stop.perfect else None)
-    return digest([settings.iterations, dict(settings.budget), stop])
+    return digest(
+        [settings.iterations, dict(settings.budget), stop, *session.archive.manifest.earlier_proposers]
+    )
 
 
 def _can_be_completed(session: Session, result: Result) -> bool:

@@ -177,6 +177,10 @@ def _notes(archive: Archive, pick: Pick, tables: PairedTables) -> Iterator[str]:
         yield "The held-out items were opened before this extension; only private/results/001.json confirms."
     for name, table in {pick.winner: tables.ours, pick.baseline: tables.theirs}.items():
         counts = {"items failed": table.measured().failed}
+        asks_for_missing = (
+            any(trial.failure == "model" for trial in row.trials) for row in table.rows.values()
+        )
+        counts["of them asked for a model that the sweep lacks"] = sum(asks_for_missing)
         counts |= {f"replies were {kind.replace('_', ' ')}": n for kind, n in table.oddities().items()}
         if by_model := table.measured().by_model:
             yield f"Per item, {name} uses: {in_words_by_model(by_model)}."

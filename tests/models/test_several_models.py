@@ -105,7 +105,10 @@ def test_a_sweep_on_two_models_counts_dollars_and_reproduces_exports_and_transfe
 
 
 def test_code_is_scored_on_the_model_that_it_names_and_a_proposal_may_not_invent_one(lab):
-    drafts = {"invented": through_sdk("gpt-does-not-exist"), "unknown": "self.ctx.model('', model='cheap')"}
+    drafts = {
+        "invented": through_sdk("gpt-does-not-exist"),
+        "unknown": "self.ctx.model('', model=str('cheap'))",
+    }
     lab.provider.script = with_proposer(drafting(lambda n: {k: harness_source(v) for k, v in drafts.items()}))
     task, start = lab.task(search=2, heldout=0), lab.harness("agent", through_sdk(SONNET))
 
@@ -169,3 +172,90 @@ def test_the_cascade_asks_the_main_model_only_when_the_cheap_one_is_in_doubt(lab
     by_model = sweep.candidates.by_model[0]
     assert sweep.candidates.score[0] == 1
     assert (by_model[HAIKU]["calls"], by_model[SONNET]["calls"]) == (2, pytest.approx(1 / 3))
+
+
+ROUTER = """
+import pathlib, anthropic
+names = dict(line.split(": ") for line in pathlib.Path(__file__).with_name("models.yaml").read_text().splitlines())
+turn = {"role": "user", "content": "carefully " + problem}
+name = names["rare" if int(problem.split()[-1][:-1]) >= FIRST_RARE else "usual"]
+return anthropic.Anthropic().messages.create(model=name, max_tokens=9, messages=[turn]).content[0].text
+"""
+
+
+def router(lab, first_rare):
+    folder = lab.harness("router", ROUTER, top=f"FIRST_RARE = {first_rare}")
+    (folder / "models.yaml").write_text(f"usual: {HAIKU}\nrare: {SONNET}\n")
+    return folder
+
+
+def test_a_baseline_gets_a_model_that_it_names_only_on_held_out_items(lab):
+    sweep = lab.optimize(lab.task(search=1, heldout=2), router(lab, 12000), iterations=0, controls=False)
+
+    assert sweep.result.heldout["0000-router"].score == 1
+    assert list(sweep.result.heldout["0000-router"].by_model) == [SONNET]
+
+
+def test_a_rescore_keeps_the_codes_models_unless_it_is_given_another(lab):
+    task = lab.task(search=4, heldout=0)
+    sweep = lab.evaluate(task, router(lab, 6003), "model.concurrency=1")
+    assert {name: use["calls"] for name, use in sweep.candidates.by_model[0].items()} == {
+        HAIKU: 0.75,
+        SONNET: 0.25,
+    }
+
+    lab.provider.seen = []
+    same = rescore(sweep.path, task, out="same")
+    assert not lab.provider.seen
+    other = rescore(same.path, task, out="other", overrides=["model.name=claude-opus-5-6"])
+
+    assert [seen.body["model"] for seen in lab.provider.seen] == ["claude-opus-5-6"] * 4
+    assert len(Archive(other.path).manifest.swaps) == 2
+
+
+def test_a_transfer_replaces_the_further_model_that_sdk_code_names(lab):
+    harnesses = [lab.harness("plain", "return 'none'"), lab.harness("agent", through_sdk(HAIKU))]
+    task = lab.task(search=1, heldout=1)
+    sweep = lab.optimize(
+        task, harnesses, *TWO, "controls=false", "winner.finalists=1", iterations=0, baseline="plain"
+    )
+    lab.provider.seen = []
+
+    lab.cli("transfer", sweep.path, "models.cheap.name=claude-opus-5-6", "--out", "moved")
+
+    assert [seen.body["model"] for seen in lab.provider.seen] == ["claude-opus-5-6"]
+
+
+def test_a_missing_model_on_a_path_that_no_search_item_takes_cannot_be_shipped(lab):
+    def rarely(name):
+        return f"return self.ctx.model(problem, model={name}).text if 'object 12' in problem else 'red'"
+
+    sweep = lab.optimize(lab.task(search=3, heldout=2), lab.harness("none", "return ''"), proposer="external")
+    told = sweep.tell(
+        [lab.harness("spelled", rarely("'large'")), lab.harness("hidden", rarely("'lar' + 'ge'"))]
+    )
+
+    assert told.status.tolist() == ["invalid", "scored"]
+    assert "2 of them asked for a model that the sweep lacks" in " ".join(sweep.finish().notes)
+    with pytest.raises(InputError, match="asks for the model 'large'"):
+        export(sweep.path, out="package")
+
+
+def test_a_search_for_savings_keeps_its_baseline_when_another_starts_from_it(lab):
+    harnesses = [lab.harness("dear", "return self.ctx.model('carefully ' + problem).text")]
+    task, settings = lab.task(search=3, heldout=0), [*TWO, "goal=cheaper", "iterations=0", "controls=false"]
+    first = lab.optimize(task, [*harnesses, lab.harness("cheap", ASK_CHEAP)], *settings)
+    assert first.result.frontier == ("0001-cheap",)
+
+    assert (
+        lab.optimize(task, lab.harness("plain"), *settings, start_from=first.path).result.baseline
+        == "0001-dear"
+    )
+
+
+def test_the_baseline_of_a_search_for_savings_may_use_a_model_that_its_code_names(lab):
+    harnesses = [lab.harness("mine", through_sdk(SONNET)), lab.harness("relay")]
+    task = lab.task(search=3, heldout=0)
+    sweep = lab.optimize(task, harnesses, "goal=cheaper", iterations=0, controls=False)
+
+    assert sweep.result.baseline == rescore(sweep.path, task, out="again").result.baseline == "0000-mine"

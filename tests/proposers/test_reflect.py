@@ -17,11 +17,11 @@ self.ctx.model('carefully ' + problem)
 """
 
 
-def reflect(lab, script, **settings):
+def reflect(lab, script, overrides=(), **settings):
     lab.provider.script = with_proposer(script)
     task = lab.task(search=6, heldout=12, select=3, extra="labels: [red, green, blue]")
     settings = {"iterations": 1, "proposals": 1, "controls": False, **settings}
-    return lab.optimize(task, lab.harness("relay"), proposer="reflect", out="sweep", **settings)
+    return lab.optimize(task, lab.harness("relay"), "proposer=reflect", *overrides, out="sweep", **settings)
 
 
 def asked(lab):
@@ -85,3 +85,12 @@ def test_a_resume_pays_only_for_the_proposal_that_was_missing(lab):
 
     assert resume("sweep").candidates.name.tolist() == ["relay", "ask-carefully-1", "ask-carefully-2"]
     assert len(asked(lab)) == 1
+
+
+def test_a_limit_that_allows_no_call_is_an_error_and_a_modest_one_sends_the_calls_in_turn(lab):
+    with pytest.raises(MetaHarnessError, match="does not cover the proposer's first call"):
+        reflect(lab, lambda seen: EDIT, proposals=2, overrides=["proposer.usd=0.2"])
+    assert not asked(lab) and not (lab.folder / "sweep/private/picks").exists()
+
+    assert resume("sweep", overrides=["proposer.usd=0.5"]).result.verdict == "better"
+    assert len(asked(lab)) == 2

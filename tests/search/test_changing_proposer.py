@@ -7,7 +7,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.settings.composing import compose
 from meta_harness.settings.reopening import reopened
-from tests.support.lab import asking, drafting, harness_source, knows_when_told
+from tests.support.lab import asking, drafting, harness_source, knows_when_told, with_proposer
 from tests.support.provider import Refuse, Say
 
 
@@ -62,3 +62,19 @@ def test_the_new_proposer_begins_an_interrupted_iteration_anew_and_the_sweep_rem
     assert Archive(sweep.path).manifest.earlier_proposers == ("external",)
     assert "The proposer was external" in " ".join(sweep.result.notes)
     assert lab.json("reproduce", sweep.path)["reproduced"]
+
+
+def test_a_stated_price_does_not_pass_to_another_model():
+    stored = {"proposer.model.price.input": 0.01, "proposer.model.price.output": 0.01}
+    assert changed(stored, proposer__model__name="claude-sonnet-5-6").model.price is None
+    assert changed(stored, proposer="reflect").model.price.input == 0.01
+
+
+def test_a_stronger_proposer_takes_over_from_one_that_found_nothing(lab):
+    strong = drafting(lambda n: {"careful": harness_source(asking("carefully"))})
+    lab.provider.script = with_proposer(lambda seen: strong(seen) if seen.body.get("tools") else "No idea.")
+    settings = ["proposer=reflect", "stop.empty=1", "iterations=2", "proposals=1", "controls=false"]
+    sweep = lab.optimize(lab.task(search=3, heldout=0), lab.harness("relay"), *settings)
+    assert sweep.result.ended_by == "stop.empty=1"
+
+    assert resume(sweep.path, proposer="agent").result.winner == "0002-careful"

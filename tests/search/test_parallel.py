@@ -9,12 +9,14 @@ from hydra.core.config_store import ConfigStore
 from meta_harness import InputError, resume
 from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.plan import make_plan
+from meta_harness.models.ledger import Ledger
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Logged
 from meta_harness.settings.composing import compose
 from meta_harness.tasks.loading import load_task
+from meta_harness.verdict.reserve import SEARCH_TIME
 from tests.support.lab import asking, drafting, harness_source, with_proposer
 from tests.support.provider import Refuse
 
@@ -175,3 +177,15 @@ def test_the_plan_runs_iterations_at_once_where_several_generations_remain(setti
 def test_an_external_proposer_cannot_run_in_parallel():
     with pytest.raises(InputError, match=re.escape("Remove proposer.parallel")):
         compose({"proposer": "external", "proposer.parallel": 2})
+
+
+def test_no_iteration_begins_that_the_time_left_cannot_cover(run, monkeypatch):
+    begun = []
+
+    async def script(assignment):
+        begun.append(assignment.iteration)
+        await asyncio.sleep(0.2)
+        monkeypatch.setattr(Ledger, "elapsed", lambda ledger: 3000 * SEARCH_TIME - 0.1)
+
+    assert run(script, "budget.seconds=3000").result.ended_by == "budget.seconds=3000"
+    assert begun == [1]

@@ -24,7 +24,7 @@ from meta_harness.api.launching.launch import (
     starting_sources,
 )
 from meta_harness.api.launching.snapshots import Snapshots
-from meta_harness.api.named_models import SDK_KINDS
+from meta_harness.api.named_models import naming_rules
 from meta_harness.api.this_machine import own_python, state
 from meta_harness.archive.files import read_folder
 from meta_harness.archive.proposals import candidate_id, read_proposal
@@ -73,7 +73,8 @@ def create(launch: Launch) -> NewSweep:
     """Write the new sweep's folder. Whatever is wrong with the launch is raised before anything is written."""
     launch = _with_provider_of_code(launch)
     settings, tasks, sandbox = _checked_setup(launch)
-    carried, earlier_files = carry_over([Archive(path) for path in launch.earlier], tasks)
+    earlier = [Archive(path) for path in launch.earlier]
+    carried, earlier_files = carry_over(earlier, tasks)
     sources = [*starting_sources(launch, settings, tasks), *carried]
     starting = _checked_harnesses(launch, settings, tasks, sources)
     brief_template = check_template(launch.brief) if launch.brief else None
@@ -88,7 +89,16 @@ def create(launch: Launch) -> NewSweep:
         notes.insert(0, availability.UNAVAILABLE)
 
     blocks = read_folder(Path(meta_harness.blocks.__path__[0])) if launch.blocks is None else launch.blocks
-    manifest = _manifest(launch, settings, tasks, blocks, baseline_id(launch.baseline, sources))
+    baseline = launch.baseline
+    if (
+        not baseline
+        and settings.goal == "cheaper"
+        and earlier
+        and earlier[0].goal.saves
+        and earlier[0].baseline()
+    ):
+        baseline = str(len(sources) - len(carried))
+    manifest = _manifest(launch, settings, tasks, blocks, baseline_id(baseline, sources))
     root = launch.out or free_folder("+".join(task.spec.name for task in tasks)[:100])
     inherited = {**earlier_files, **launch.inherited}
     create_sweep(
@@ -198,8 +208,7 @@ def _manifest(
         blocks=digest_files(blocks),
         model=settings.model.identity,
         further_models=settings.further_identities,
-        named_models={},
-        adopts_models=_adopts_models(launch, settings),
+        **naming_rules(settings, launch.overrides, launch.made_from),
         cost_unit=cost_unit(settings),
         judges=settings.judges_identity,
         embedding=settings.embedding_identity,
@@ -207,14 +216,10 @@ def _manifest(
         baseline=baseline,
         versions=versions,
         rescored_from=launch.rescored_from,
-        earlier_proposers=launch.earlier_proposers,
+        earlier_proposers=launch.made_from.earlier_proposers
+        if launch.made_from and launch.rescored_from
+        else (),
     )
-
-
-def _adopts_models(launch: Launch, settings: Settings) -> bool:
-    """A transfer is there to put another model in place of the code's."""
-    names_no_model = "model.name" not in launch.overrides and launch.command != "transfer"
-    return names_no_model and settings.model.kind in SDK_KINDS
 
 
 def has_verifier(task: Task) -> bool:

@@ -74,12 +74,14 @@ def exposure_file(earlier: Sequence[Archive], tasks: Sequence[Task]) -> dict[str
 
 
 def carry_over(earlier: Sequence[Archive], tasks: Sequence[Task]) -> tuple[list[Proposal], dict[str, bytes]]:
-    """The harnesses to start from, and the files to add to the new sweep."""
+    """The harnesses to start from, and the files to add to the new sweep. A baseline that is carried over is first."""
     proposals, files = list[Proposal](), exposure_file(earlier, tasks) if earlier else {}
     for archive in earlier:
         name = archive.manifest.id
         files |= earlier_files(archive)
-        for candidate in archive.frontier():
+        # A search for savings moves the frontier away from its baseline, which is still the score to keep.
+        kept = [archive.baseline()] if archive.goal.saves else []
+        for candidate in {c.id: c for c in (*kept, *archive.frontier()) if c}.values():
             hypothesis = f"{candidate.id} of the earlier sweep {name}. {candidate.hypothesis}"
             proposals.append(Proposal(candidate.name, archive.harness(candidate), hypothesis))
     return proposals, files

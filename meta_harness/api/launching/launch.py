@@ -17,7 +17,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.manifest import Command
+from meta_harness.records.manifest import Command, Manifest
 from meta_harness.records.progress import Progress
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import SPLITS, Task
@@ -60,7 +60,8 @@ class Launch:
     """The proposers of the other sweeps in its grid. All of the sweeps start from the same harnesses."""
     is_temporary: bool = False
     """Whether its scores are not kept. Its verifiers and its budget are then not checked beforehand."""
-    earlier_proposers: tuple[str, ...] = ()
+    made_from: Manifest | None = None
+    """The sweep that this one transfers or rescores."""
     rescored_from: str = ""
     inherited: Files = field(default_factory=dict)
     """Files that the sweep takes over from the one that it rescores, by their path in it."""

@@ -1,5 +1,6 @@
 """The proposer that shows a model one parent with its failures, and applies the edits in its reply."""
 
+import asyncio
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -7,7 +8,7 @@ from dataclasses import dataclass, replace
 
 from meta_harness.archive.narrative import clipped
 from meta_harness.archive.reader import Archive
-from meta_harness.proposers.base import Assignment, LimitReached, refusal, require_affordable
+from meta_harness.proposers.base import Assignment, LimitReached, is_affordable, refusal, require_affordable
 from meta_harness.proposers.brief import render, split_brief, template
 from meta_harness.proposers.digest.failures import failures_of, failures_text
 from meta_harness.proposers.digest.ideas import standing
@@ -54,9 +55,17 @@ class Reflect:
 
     async def propose(self, assignment: Assignment) -> None:
         targets = self._targets(assignment.archive, assignment.ranked, assignment.iteration)
+        first = next(self._requests(assignment, targets[0], 1))
+        # The calls go one after another if their worst cases together would pass `proposer.usd`.
+        slots = asyncio.Semaphore(len(targets) if is_affordable(assignment, first, len(targets)) else 1)
+
+        async def propose_one(place: int, target: Target) -> None:
+            async with slots:
+                await self._propose(assignment, target, place)
+
         assignment.progress.working(assignment.label, 0, len(targets))
         try:
-            await all_of(self._propose(assignment, target, place) for place, target in enumerate(targets, 1))
+            await all_of(propose_one(place, target) for place, target in enumerate(targets, 1))
         except LimitReached as limit:
             assignment.recorder.write(limit.event)
             assignment.progress.say(limit.notice)
@@ -93,7 +102,7 @@ class Reflect:
     async def _ask(self, assignment: Assignment, target: Target, place: int) -> Reply:
         assert assignment.meter
         for request in self._requests(assignment, target, place):
-            require_affordable(assignment, request, at_once=self._settings.proposals)
+            require_affordable(assignment, request)
             try:
                 return await assignment.recorder.call(assignment.meter, request, branch=str(place))
             except Rejected as error:
