@@ -101,13 +101,10 @@ class Cheaper(Goal):
     @cached_property
     def baseline(self) -> Candidate | None:
         """A starting harness that uses a further model, such as a cascade, is already an attempt to save."""
-        manifest, scored = self._manifest, self._scored_baselines()
+        settings, scored = self._manifest.settings, self._scored_baselines()
         # A model that the sweep took from the code is the user's own choice, like the main one.
-        declared = {model.name for model in manifest.settings.models.values()}
-        declared -= {manifest.settings.model.name, *manifest.adopted}
-        on_main_model = (
-            [c for c in scored if c.by_model and declared.isdisjoint(c.by_model)] if declared else []
-        )
+        own = {settings.model.name, *self._manifest.adopted, settings.embedding and settings.embedding.name}
+        on_main_model = [candidate for candidate in scored if own.issuperset(candidate.by_model)]
         return min(on_main_model or scored, key=self._by_score, default=None)
 
     def rank(self, candidate: Candidate) -> tuple[float, ...]:
