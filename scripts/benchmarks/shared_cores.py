@@ -67,17 +67,19 @@ async def undisturbed_seconds(busy: int, models: list[Local]) -> float:
 async def main() -> None:
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     first, second = (Local(compose({"model": "local"}).model) for _ in range(2))
-    await seconds(first, second)  # This pays for the loading.
-    cases = {
+    one_model = {
         "alone": (0, [first]),
         "beside one busy process": (1, [first]),
         "beside two busy processes": (2, [first]),
-        "two models, twice the work": (0, [first, second]),
     }
-    times: dict[str, list[float]] = {name: [] for name in cases}
-    for _ in range(ROUNDS):
-        for name, (busy, models) in cases.items():
-            times[name].append(await undisturbed_seconds(busy, models))
+    times: dict[str, list[float]] = {}
+    # The second model is loaded last. A second pool of threads would make OpenMP spin less, and hide a slowdown.
+    for cases in (one_model, {"two models, twice the work": (0, [first, second])}):
+        await seconds(
+            *{model for _, models in cases.values() for model in models}
+        )  # This pays for the loading.
+        for name, (busy, models) in [*cases.items()] * ROUNDS:
+            times.setdefault(name, []).append(await undisturbed_seconds(busy, models))
             print(f"{name}: {times[name][-1]:.2f} s", file=sys.stderr)
     for name, taken in times.items():
         median = statistics.median(taken)
