@@ -141,10 +141,12 @@ class Provider:
             )
             return True
         whole = _response(200, *wire.encode(seen, reply, next(self._ids)), reply.headers)
+        if not reply.broken:
+            self.answered.append(
+                seen
+            )  # Before the write, because the client may read this as soon as it has the reply.
         writer.write(whole[:-40] if reply.broken else whole)
         await writer.drain()
-        if not reply.broken:
-            self.answered.append(seen)
         return not reply.broken
 
 
