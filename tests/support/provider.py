@@ -142,9 +142,8 @@ class Provider:
             return True
         whole = _response(200, *wire.encode(seen, reply, next(self._ids)), reply.headers)
         if not reply.broken:
-            self.answered.append(
-                seen
-            )  # Before the write, because the client may read this as soon as it has the reply.
+            # A test may read this as soon as its client has the reply, so it comes before the write.
+            self.answered.append(seen)
         writer.write(whole[:-40] if reply.broken else whole)
         await writer.drain()
         return not reply.broken
