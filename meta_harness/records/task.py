@@ -50,6 +50,10 @@ class Item(Record):
     target: str | None = None
     accepted: tuple[str, ...] = ()
     """Further answers that are as right as `target`."""
+    choices: tuple[str, ...] = ()
+    """The options of a multiple-choice item, in the order of their letters. `target` is then a letter."""
+    tests: str = ""
+    """Python source that tests an answer. Only the scorer sees it."""
     row: dict[str, JsonValue] = Field(default_factory=dict)
     """Every column of the row. Only the scorer sees it."""
     source: str = ""

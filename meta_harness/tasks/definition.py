@@ -13,6 +13,8 @@ from meta_harness.records.base import Record, Texts, column_key, refuse_unknown,
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Split
 
+ChoiceTarget = Literal["letter", "index", "index_from_1", "text"]
+
 _TERMINAL_KEYS = {
     "terminal",
     "name",
@@ -97,9 +99,22 @@ class Definition(Record):
     target: str | None = None
     list_target: Literal["any", "whole"] | None = None
     """Whether any entry of a list in the target column is a right answer. Unset, the scorer decides."""
+    choices: Texts = ()
+    """The column that lists a multiple-choice item's options, or one column for each option."""
+    choice_target: ChoiceTarget | None = None
+    """How the target names the right option. Unset, the data has to leave no doubt."""
+    tests: str | None = None
+    """The column of Python tests, for the scorer `python_tests`."""
     check_targets: bool = True
     group: str | None = None
     must_pass: str | None = None
+    order_by: str | None = None
+    """A column of dates or numbers. The latest rows are held out."""
+    date_format: str | None = None
+    columns: Texts = ()
+    """The names of the columns of a file that has no header."""
+    rows: str | None = None
+    """The dotted name of the list that holds the rows of a JSON file."""
     rename: dict[str, str] = Field(default_factory=dict)
     encoding: str = "utf-8"
     quoted: bool = True
@@ -123,9 +138,10 @@ class Definition(Record):
     files: Texts = ()
 
     @property
-    def columns(self) -> tuple[str, ...]:
+    def used_columns(self) -> tuple[str, ...]:
         """Every column that the data must have."""
-        return tuple(filter(None, (*self.input, self.target, self.group, self.must_pass, self.item_files)))
+        further = (self.target, self.tests, self.group, self.order_by, self.must_pass, self.item_files)
+        return tuple(filter(None, (*self.input, *self.choices, *further)))
 
 
 class _TextLoader(yaml.BaseLoader):

@@ -27,7 +27,7 @@ def read_grades(file: Path, task_folder: Path) -> list[Graded]:
     own = read_definition(task_folder / "task.yaml").model_copy(
         update={"group": None, "must_pass": None, "sheet": None}
     )
-    if taken := {RESPONSE, GRADE} & set(own.columns):
+    if taken := {RESPONSE, GRADE} & set(own.used_columns):
         raise InputError(
             f"--grades needs the column name {min(taken)!r}, which the task uses. Rename the task's."
         )

@@ -30,7 +30,7 @@ def without_empty_rows(rows: Sequence[DataRow]) -> list[DataRow]:
 
 
 def _item(row: DataRow, answers: list[str], definition: Definition) -> Item:
-    cells = {column: _cell(row, column) for column in definition.columns}
+    cells = {column: _cell(row, column) for column in definition.used_columns}
     for column in definition.input:
         chat = answered_chat(row.cells.get(column))
         if chat and _ends_in_the_answer(chat, answers):

@@ -70,14 +70,14 @@ def trimmed(cell: str) -> str:
 def spelled(header: Sequence[str], definition: Definition) -> list[str]:
     """Return the header in the task's spelling. An exact match wins over a loose one, and that over `rename`."""
     names = [name.strip() for name in header]
-    for column in definition.columns:
+    for column in definition.used_columns:
         if column in names:
             continue
         for accepted in (column, *(old for old, new in definition.rename.items() if new == column)):
             matches = [
                 index
                 for index, name in enumerate(names)
-                if column_key(name) == column_key(accepted) and name not in definition.columns
+                if column_key(name) == column_key(accepted) and name not in definition.used_columns
             ]
             for index in matches:
                 names[index] = column
@@ -88,7 +88,7 @@ def spelled(header: Sequence[str], definition: Definition) -> list[str]:
 
 def missing_columns(header: Sequence[str], definition: Definition) -> list[str]:
     names = spelled(header, definition)
-    return [column for column in definition.columns if column not in names]
+    return [column for column in definition.used_columns if column not in names]
 
 
 def checked_header(header: Sequence[str], definition: Definition, where: str) -> list[str]:
@@ -99,7 +99,7 @@ def checked_header(header: Sequence[str], definition: Definition, where: str) ->
         raise InputError(f"{where}: there is no column {missing[0]!r}. {advice}")
     names: dict[str, None] = {}
     for place, name in enumerate(spelled(header, definition), 1):
-        if name in names and name in definition.columns:
+        if name in names and name in definition.used_columns:
             raise InputError(f"{where}: two columns are named {name!r}. Rename one.")
         names[name if name and name not in names else f"{name or 'column'} ({place})"] = None
     return list(names)
