@@ -64,7 +64,9 @@ class Archive:
     @cached_property
     def metric(self) -> Metric:
         """All the tasks of a sweep have the same metric."""
-        return metric_for(self.task_spec(self.manifest.tasks[0].name))
+        metric = metric_for(self.task_spec(self.manifest.tasks[0].name))
+        metric.prepare(self.tasks, self.manifest.settings.trials)
+        return metric
 
     @cached_property
     def item_direction(self) -> Direction:

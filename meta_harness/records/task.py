@@ -79,7 +79,11 @@ class TaskSpec(Record):
     """The name of a built-in scorer or a plug-in, or `file.py:function` in the task's code."""
     scorer_options: dict[str, JsonValue] = Field(default_factory=dict)
     metric: str = "mean"
-    """How the items add up to a score: a name in `stats.registry`."""
+    """How the items add up to a score: a name in `stats.registry`, or `file.py:function` in the task's code."""
+    positive: str | None = None
+    """The label whose F1 the metric `f1` is."""
+    metric_direction: Direction | None = None
+    """The direction of the task's own metric, where it is not that of one item's score."""
     direction: Direction = Direction.MAXIMIZE
     """The direction of one item's score. The metric has the same, unless it states its own."""
     worst: float | None = None

@@ -14,6 +14,7 @@ from meta_harness.evaluation.run import CandidateRun
 from meta_harness.evaluation.session import Session
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.manifest import CostUnit
+from meta_harness.stats.mean import Mean
 from meta_harness.stats.racing import CHECK_EVERY, Race, RaceToSave, Run, item_order
 from meta_harness.verdict.scoring_cost import can_spare_trials
 from meta_harness.workers.executor import all_of
@@ -62,7 +63,7 @@ class RacePlanner:
             if other.iteration != candidate.iteration or (candidate.tuned and not other.tuned)
         ]
         rivals = archive.frontier(c for c in archive.eligible(others) if c.lead != "lost")
-        if not (candidate.iteration and settings.race and archive.metric.supports_racing and rivals):
+        if not (candidate.iteration and settings.race and isinstance(archive.metric, Mean) and rivals):
             return RacePlan(self._order(candidate))
         concluded = [c for c in others if c.status in ("scored", "stopped")]
         history = [self._run_of(c.id) for c in concluded[-HISTORY:]]

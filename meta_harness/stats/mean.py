@@ -16,14 +16,18 @@ class Mean(Metric):
     def compute(self, results: Sequence[Scored]) -> float:
         return fmean(result.score for result in results)
 
+    def item_score(self, item: GradedItem) -> float:
+        """Return the item's part in the mean."""
+        return item.score
+
     def task_score(self, items: Sequence[GradedItem]) -> float:
         """Average each item's trials first, as the interval does."""
-        return fmean(item.score for item in items)
+        return fmean(map(self.item_score, items))
 
     def standard_error(self, items: Sequence[GradedItem]) -> float | None:
         from meta_harness.stats.paired import standard_error
 
-        scores = {task: [item.score for item in own] for task, own in by_task(items).items()}
+        scores = {task: list(map(self.item_score, own)) for task, own in by_task(items).items()}
         return standard_error(scores, _group_names(items))
 
     def gain(self, ours: Sequence[GradedItem], theirs: Sequence[GradedItem]) -> Difference:
@@ -32,7 +36,8 @@ class Mean(Metric):
         oriented = self.direction.oriented
         pairs: dict[str, list[tuple[float, float]]] = {}
         for one, other in zip(ours, theirs, strict=True):
-            pairs.setdefault(one.task, []).append((oriented(one.score), oriented(other.score)))
+            pair = oriented(self.item_score(one)), oriented(self.item_score(other))
+            pairs.setdefault(one.task, []).append(pair)
         return paired_gain(pairs, _group_names(ours))
 
 

@@ -12,7 +12,7 @@ from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Difference
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Scored
-from meta_harness.records.task import Direction, Item
+from meta_harness.records.task import Direction, Item, Task
 from meta_harness.stats import bootstrap
 
 
@@ -45,13 +45,23 @@ class Metric(ABC):
     higher_is_better: ClassVar[bool | None] = None
     """None means that the metric has the direction of the items' own scores."""
     supports_racing: ClassVar[bool] = False
-    """Racing forecasts a mean from the first items, so it is valid only for a mean."""
+    """Whether its interval is safe to stop a candidate by, after only some of the items."""
+    joins_trials: ClassVar[bool] = False
+    """Whether it looks at all of an item's trials together, so that one trial alone has no score of this kind."""
 
     def __init__(self, item_direction: Direction = Direction.MAXIMIZE) -> None:
         self.item_direction = item_direction
         self.direction = item_direction
         if self.higher_is_better is not None:
             self.direction = Direction.MAXIMIZE if self.higher_is_better else Direction.MINIMIZE
+
+    @classmethod
+    def checked_task(cls, task: Task, where: str) -> Task:
+        """Check a task as it was loaded, and return it as a sweep stores it. Raises InputError."""
+        return task
+
+    def prepare(self, tasks: Sequence[Task], trials: int) -> None:  # noqa: B027
+        """Learn of the sweep's tasks and its number of trials. This is called before anything is scored."""
 
     @abstractmethod
     def compute(self, results: Sequence[Scored]) -> float:
@@ -86,6 +96,23 @@ class Metric(ABC):
 
         differing = {n for n in range(len(ours)) if _outcomes(ours[n]) != _outcomes(theirs[n])}
         return bootstrap.paired_gain(gain_on, grouped(ours), differing)
+
+    def item_gains(self, ours: Sequence[GradedItem], theirs: Sequence[GradedItem]) -> list[float]:
+        """Return a number for each item that is positive if `ours` did better on it, and negative if worse."""
+        gain = self.item_direction.gain
+        return [gain(one.score, other.score) for one, other in zip(ours, theirs, strict=True)]
+
+    def is_defined_on(self, items: Sequence[GradedItem]) -> bool:
+        """Whether the score of just these items means anything. Macro F1 on the items of one label does not."""
+        return True
+
+    def can_forecast(self, task: str, seen: Sequence[Item], whole: Sequence[Item]) -> bool:
+        """Whether the score on the items of a task that a race has `seen` says anything about the `whole`."""
+        return True
+
+    def breakdown(self, items: Sequence[GradedItem]) -> list[str]:
+        """Tell a proposer where these items of one task lose most, if their own scores do not show that."""
+        return []
 
     def trial_score(self, results: Sequence[Scored]) -> float:
         """Call `compute`, and turn a plug-in's failure into an error that names it."""

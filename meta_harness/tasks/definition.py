@@ -20,6 +20,7 @@ _TERMINAL_KEYS = {
     "name",
     "description",
     "sizes",
+    "metric",
     "worst",
     "learning",
     "batch_size",
@@ -124,6 +125,8 @@ class Definition(Record):
     scorer: str = "exact"
     scorer_options: dict[str, JsonValue] = Field(default_factory=dict)
     metric: str = "mean"
+    positive: str | None = None
+    metric_direction: Literal["maximize", "minimize"] | None = None
     direction: Literal["maximize", "minimize"] = "maximize"
     worst: float | None = None
     learning: Literal["offline", "online"] = "offline"

@@ -11,7 +11,7 @@ from meta_harness.records.base import refuse_unknown
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Direction, Item, Split, Task, TaskSpec
 from meta_harness.scorers.registry import ScorerUnavailable, scorer_class, scorer_for
-from meta_harness.stats.registry import metric_for
+from meta_harness.stats.registry import metric_for, with_checked_metric
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.code import read_code, with_tools
 from meta_harness.tasks.corpus import with_corpus
@@ -81,6 +81,7 @@ def load_task(
         check_targets=definition.check_targets,
         origins=tuple(dict.fromkeys([folder, *source.origins])),
     )
+    loaded = with_checked_metric(loaded, str(folder / "task.yaml"))
     if definition.terminal:
         return with_resources(with_folders(loaded, source), definition)
     loaded = with_corpus(loaded, folder, definition, given.get("train", ()))
@@ -124,6 +125,8 @@ def read_spec(definition: Definition, folder: Path) -> TaskSpec:
         scorer=definition.scorer,
         scorer_options=definition.scorer_options,
         metric=definition.metric,
+        positive=definition.positive,
+        metric_direction=Direction(definition.metric_direction) if definition.metric_direction else None,
         direction=Direction(definition.direction),
         worst=definition.worst,
         learning=definition.learning,
