@@ -68,8 +68,10 @@ def with_corpus(task: Task, folder: Path, definition: Definition, pool: Sequence
     resource, counts = _write_cleaned(solved, ScoredProblems(scored))
     kept = counts["kept"]
     note = (
-        f"The corpus has {kept:,} problems. Left out: {counts['copy']:,} copies and {counts['near']:,} "
-        f"near-copies of search or hidden problems, and {counts['blank']:,} rows without problem or solution."
+        f"The corpus has {_counted(kept, 'problem', 'problems')}. "
+        f"Left out: {_counted(counts['copy'], 'copy', 'copies')} and "
+        f"{_counted(counts['near'], 'near-copy', 'near-copies')} of search or hidden problems, and "
+        f"{_counted(counts['blank'], 'row', 'rows')} without problem or solution."
     )
     if not kept and not source.unused:
         raise InputError(f"{note} Give `corpus:` other problems than the task's own.")
@@ -83,8 +85,9 @@ def cleaned_against(task: Task, other: Task) -> Task:
     resource, counts = _write_cleaned(_read_corpus(task), ScoredProblems(scored_items(other)))
     if (kept := counts["kept"]) == task.spec.corpus:
         return task
+    copies = _counted(task.spec.corpus - kept, "copy or near-copy", "copies and near-copies")
     note = (
-        f"Also left out of the corpus: {task.spec.corpus - kept:,} copies and near-copies of search or hidden "
+        f"Also left out of the corpus: {copies} of search or hidden "
         f"problems of {other.spec.name}. That leaves {kept:,}."
     )
     return _with_corpus_file(task, resource, kept, note)
@@ -95,6 +98,10 @@ def copies_in_corpus(task: Task, items: Sequence[Item]) -> int:
         return 0
     problems = ScoredProblems(items)
     return sum(problems.classify(*solved) != "kept" for solved in _read_corpus(task))
+
+
+def _counted(number: int, one: str, several: str) -> str:
+    return f"{number:,} {one if number == 1 else several}"
 
 
 def _read_corpus(task: Task) -> Iterator[SolvedProblem]:

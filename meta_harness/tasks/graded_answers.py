@@ -25,14 +25,21 @@ class Graded:
 def read_grades(file: Path, task_folder: Path) -> list[Graded]:
     """Read a file that has the task's input and target columns, and `response` and `grade`."""
     own = read_definition(task_folder / "task.yaml").model_copy(
-        update={"group": None, "must_pass": None, "sheet": None}
+        update={
+            "group": None,
+            "must_pass": None,
+            "sheet": None,
+            "order_by": None,
+            "columns": (),
+            "rows": None,
+        }
     )
     if taken := {RESPONSE, GRADE} & set(own.used_columns):
         raise InputError(
             f"--grades needs the column name {min(taken)!r}, which the task uses. Rename the task's."
         )
     wider = own.model_copy(update={"input": (*own.input, RESPONSE, GRADE)})
-    rows = [row for table in read_source(task_folder, wider, file).tables.values() for row in table.rows]
+    rows = read_source(task_folder, wider, file).rows
     return [
         Graded(item.model_copy(update={"id": f"graded-{number}"}), _response(item), _grade(item))
         for number, item in enumerate(make_items(rows, own, scorer_for(read_spec(own, task_folder))))

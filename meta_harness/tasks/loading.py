@@ -21,7 +21,7 @@ from meta_harness.tasks.item_files import with_item_files
 from meta_harness.tasks.items import make_items
 from meta_harness.tasks.resources import with_resources
 from meta_harness.tasks.row_history import RowHistory
-from meta_harness.tasks.sources import DataSource, read_source
+from meta_harness.tasks.sources import DataSource, read_source, refuse_one_row
 from meta_harness.tasks.splitting import Splitter
 from meta_harness.tasks.targets import Targets
 from meta_harness.tasks.terminal import read_folders, with_folders
@@ -53,6 +53,7 @@ def load_task(
     code = {**code, **scorer.private_files(definition.scorer_options, str(folder / "task.yaml"))}
 
     source = _source(folder, definition, data)
+    refuse_one_row(source, definition)
     given = {split: make_items(table.rows, definition, scorer) for split, table in source.tables.items()}
     if not any(given.values()):
         raise InputError(

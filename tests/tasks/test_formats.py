@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from meta_harness.records.errors import InputError
-from meta_harness.tasks import sources
+from meta_harness.tasks.formats.files import MOST_FILE_BYTES
 from meta_harness.tasks.loading import load_task
 
 CLEAN = 'text,team\n"Café, closed",010\nNA,no\n"two\nlines",1.10\n'
@@ -149,6 +149,6 @@ def test_an_unusable_file_is_refused_with_place_and_cause(write, name, content, 
 def test_an_oversized_file_is_refused_unread(write):
     folder = write({"d.csv": CLEAN})
     with (folder / "d.csv").open("ab") as file:
-        file.truncate(sources.MOST_FILE_BYTES + 1)
+        file.truncate(MOST_FILE_BYTES + 1)
     with pytest.raises(InputError, match="limit of 256 MB"):
         load_task(folder)

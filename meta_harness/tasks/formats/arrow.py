@@ -6,23 +6,30 @@ from typing import Any
 
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.tasks.definition import Data, Definition
+from meta_harness.tasks.formats.files import DataFile, require_within_unpacked_limit
 from meta_harness.tasks.formats.table import MOST_ROWS, DataTable, checked_header
 
+_BATCH = 512
 
-def read_parquet(path: Path, definition: Definition) -> DataTable:
+
+def read_parquet(file: DataFile, definition: Definition) -> DataTable:
     import datasets
     import pyarrow.parquet
 
     try:
-        with path.open("rb") as file:
-            parquet = pyarrow.parquet.ParquetFile(file)
-            _check_size(parquet.metadata.num_rows, path.name)
-            rows = parquet.read()
-        checked_header(rows.column_names, definition, path.name)
+        parquet = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(file.content))
+        _check_size(parquet.metadata.num_rows, file.name)
+        # A repeated value is stored once, so only reading shows what the file unpacks to.
+        batches, size = [], 0
+        for batch in parquet.iter_batches(_BATCH):
+            batches.append(batch)
+            require_within_unpacked_limit(size := size + batch.nbytes, file.name)
+        rows = pyarrow.Table.from_batches(batches, parquet.schema_arrow)
+        checked_header(rows.column_names, definition, file.name)
         dataset = datasets.Dataset(rows, fingerprint="unused")
-    except (pyarrow.ArrowException, ValueError) as error:
-        raise InputError(f"{path.name} cannot be read as Parquet: {error}") from error
-    return read_dataset(dataset, definition, path.name)
+    except (pyarrow.ArrowException, ValueError, OSError) as error:
+        raise InputError(f"{file.name} cannot be read as Parquet: {error}") from error
+    return read_dataset(dataset, definition, file.name)
 
 
 def is_saved(folder: Path) -> bool:
@@ -72,6 +79,8 @@ def with_label_names(value: Any, feature: Any) -> object:
         return feature.names[value] if value >= 0 else None
     if isinstance(value, list) and hasattr(feature, "feature"):
         return [with_label_names(part, feature.feature) for part in value]
+    if isinstance(value, dict) and isinstance(feature, dict):
+        return {key: with_label_names(part, feature.get(key)) for key, part in value.items()}
     return value
 
 

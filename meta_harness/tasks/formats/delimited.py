@@ -2,50 +2,61 @@
 
 import csv
 import io
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from meta_harness.records.errors import InputError
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import (
+from meta_harness.tasks.formats.files import DataFile
+from meta_harness.tasks.formats.grid import (
     INDENT,
-    DataTable,
     GridRow,
     from_grid,
     header_fit,
     likeliest_header,
-    read_text,
+    top_rows,
     trimmed,
 )
+from meta_harness.tasks.formats.table import DataTable
 
 _HEAD_CHARACTERS = 200_000
 
 
-def separators_of(path: Path) -> str:
+def separators_of(suffix: str) -> str:
     """Return the separators that the file may have, with the likeliest first."""
-    return ",\t;|" if path.suffix.lower() == ".csv" else "\t,;|"
+    return ",\t;|" if suffix == ".csv" else "\t,;|"
 
 
-def read_delimited(path: Path, definition: Definition) -> DataTable:
-    text = read_text(path, definition.encoding)
+def read_delimited(file: DataFile, definition: Definition) -> DataTable:
+    text, notes = file.text(definition.encoding)
     if "\0" in text[:_HEAD_CHARACTERS]:
         raise InputError(
-            f"{path.name} holds NUL characters, so it is not {definition.encoding} text. "
+            f"{file.name} holds NUL characters, so it is not {definition.encoding} text. "
             "Save it as UTF-8, or name its encoding with `init --encoding`, or in task.yaml, "
             "such as `encoding: utf-16-le`."
         )
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     head = text[:_HEAD_CHARACTERS]
-    headers = {
-        separator: likeliest_header(_lines(head, separator, definition, path.name, strict=False), definition)
-        for separator in separators_of(path)
+    tops = {
+        separator: top_rows(_lines(head, separator, definition, file.name, strict=False))
+        for separator in separators_of(file.suffix)
     }
-    separator = max(headers, key=lambda separator: header_fit(headers[separator].cells, definition))
-    lines = _lines(text, separator, definition, path.name, strict=True)
+    separator = max(tops, key=lambda separator: _fit(tops[separator], definition))
+    header = likeliest_header(tops[separator], definition)
+    lines = _lines(text, separator, definition, file.name, strict=True)
     if separator + INDENT in text or f"\n{INDENT}" in text:
-        lines = _with_indentation(lines, _reader(text, separator, definition), headers[separator])
-    return from_grid(lines, headers[separator], definition, path.name)
+        lines = _with_indentation(lines, _reader(text, separator, definition), header[0])
+    table = from_grid(lines, header, definition, file.name)
+    table.notes[:0] = notes
+    return table
+
+
+def _fit(top: Sequence[GridRow], definition: Definition) -> tuple[int, int]:
+    """Rank a separator. Without a header, the best one gives the most rows a cell for each of `columns`."""
+    if width := len(definition.columns):
+        filled = sum(len(cells) >= width and not any(cells[width:]) for _, cells in top)
+        return filled, min((len(cells) for _, cells in top), default=0) if not filled else 0
+    return header_fit(likeliest_header(top, definition)[1], definition)
 
 
 def _lines(
@@ -56,7 +67,8 @@ def _lines(
     number = 0
     try:
         for number, cells in enumerate(reader, 1):
-            yield GridRow(number, [trimmed(cell) for cell in cells])
+            is_trimmed = list(map(str.strip, cells)) == cells
+            yield number, cells if is_trimmed else list(map(trimmed, cells))
     except csv.Error as error:
         raise InputError(
             f"{name}, row {number + 1}: a cell opens with a double quote but does not end with one. "
@@ -70,7 +82,7 @@ def _reader(text: str, separator: str, definition: Definition, **options: Any) -
 
 
 def _with_indentation(
-    lines: Iterator[GridRow], as_written: Iterator[list[str]], header: GridRow
+    lines: Iterator[GridRow], as_written: Iterator[list[str]], header_number: int
 ) -> Iterator[GridRow]:
     """Gives back the indentation of unquoted cells, which skipping the spaces after a separator has dropped.
 
@@ -79,8 +91,8 @@ def _with_indentation(
     is_padded = False
     for number, cells in lines:
         written = next(as_written, [])
-        is_padded = is_padded or (number == header.number and written != cells)
+        is_padded = is_padded or (number == header_number and written != cells)
         is_same_row = [cell.strip() for cell in written] == [cell.strip() for cell in cells]
         if is_same_row and not is_padded:
             cells = [trimmed(cell) for cell in written]
-        yield GridRow(number, cells)
+        yield number, cells

@@ -1,15 +1,17 @@
 """Reads rows one at a time, for a corpus that is too large to hold in memory."""
 
 import csv
+import io
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.tasks.definition import Data
 from meta_harness.tasks.formats.arrow import open_hub, with_label_names
 from meta_harness.tasks.formats.delimited import separators_of
+from meta_harness.tasks.formats.files import format_suffix, open_unpacked
 from meta_harness.tasks.formats.objects import SpelledFloat
 from meta_harness.tasks.formats.table import DataRow
 
@@ -18,12 +20,11 @@ BATCH = 1000
 
 def stream_file(path: Path) -> Iterator[DataRow]:
     readers = {".jsonl": _lines, ".ndjson": _lines, ".csv": _cells, ".tsv": _cells, ".parquet": _batches}
-    if not (reader := readers.get(path.suffix.lower())):
+    if not (reader := readers.get(format_suffix(path))):
         raise InputError(f"{path.name} is not a kind of file that a corpus can be: {', '.join(readers)}.")
     try:
-        yield from reader(path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
+        with open_unpacked(path) as file:
+            yield from reader(file, path)
     except UnicodeError as error:
         raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from error
 
@@ -44,9 +45,9 @@ def _numbered(rows: Iterable[Mapping[str, Any]], name: str, first: int = 1) -> I
     return (DataRow(dict(row), f"{name}, row {number}") for number, row in enumerate(rows, first))
 
 
-def _lines(path: Path) -> Iterator[DataRow]:
+def _lines(binary: IO[bytes], path: Path) -> Iterator[DataRow]:
     decoder = json.JSONDecoder(parse_float=SpelledFloat, strict=False)
-    with path.open(encoding="utf-8-sig") as file:
+    with io.TextIOWrapper(binary, "utf-8-sig") as file:
         for number, line in enumerate(file, 1):
             if line.isspace():
                 continue
@@ -59,10 +60,10 @@ def _lines(path: Path) -> Iterator[DataRow]:
             yield DataRow(cells, f"{path.name}, line {number}")
 
 
-def _cells(path: Path) -> Iterator[DataRow]:
+def _cells(binary: IO[bytes], path: Path) -> Iterator[DataRow]:
     csv.field_size_limit(max(csv.field_size_limit(), 1 << 24))
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        separator = max(separators_of(path), key=file.readline().count)
+    with io.TextIOWrapper(binary, "utf-8-sig", newline="") as file:
+        separator = max(separators_of(format_suffix(path)), key=file.readline().count)
         file.seek(0)
         rows = csv.DictReader(file, delimiter=separator, skipinitialspace=True, strict=True)
         try:
@@ -74,12 +75,11 @@ def _cells(path: Path) -> Iterator[DataRow]:
             raise InputError(f"{path.name}, line {rows.line_num}: {error}.") from error
 
 
-def _batches(path: Path) -> Iterator[DataRow]:
+def _batches(file: IO[bytes], path: Path) -> Iterator[DataRow]:
     import pyarrow.parquet
 
     try:
-        with path.open("rb") as file:
-            batches = pyarrow.parquet.ParquetFile(file).iter_batches(BATCH)
-            yield from _numbered((row for batch in batches for row in batch.to_pylist()), path.name)
+        batches = pyarrow.parquet.ParquetFile(file).iter_batches(BATCH)
+        yield from _numbered((row for batch in batches for row in batch.to_pylist()), path.name)
     except pyarrow.ArrowException as error:
         raise InputError(f"{path.name} cannot be read as Parquet: {error}") from error

@@ -5,31 +5,27 @@ A cell can be read as text, as JSON, or as a chat: a list of turns, as fine-tuni
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import islice
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
 from meta_harness.records.base import column_key
 from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.task import Split
 from meta_harness.scorers.structures import read_structure
 from meta_harness.tasks.definition import Definition
 
 MOST_ROWS = 1_000_000
-HEADER_WITHIN = 50
-INDENT = "    "
 
-
-class GridRow(NamedTuple):
-    """A row of a CSV file or a sheet, before its cells have column names."""
-
-    number: int
-    """The number that a spreadsheet shows for the row."""
-    cells: list[str]
+SPLIT_NAMES: Mapping[Split, tuple[str, ...]] = {
+    "train": ("train", "training"),
+    "search": ("search", "val", "valid", "validation", "dev"),
+    "select": ("select",),
+    "heldout": ("heldout", "test"),
+}
 
 
 class DataRow(NamedTuple):
@@ -41,6 +37,8 @@ class DataRow(NamedTuple):
 class DataTable:
     rows: list[DataRow] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    inherited: Sequence[str] = ()
+    """Where rows are nested in lists, the columns that come from the objects around them, outermost first."""
 
     def add(self, cells: dict[str, object], source: str) -> None:
         if len(self.rows) == MOST_ROWS:
@@ -48,23 +46,22 @@ class DataTable:
         self.rows.append(DataRow(cells, source))
 
 
-def read_text(path: Path, encoding: str) -> str:
-    try:
-        return path.read_text(encoding=encoding).removeprefix("\ufeff")
-    except UnicodeError as error:
-        line = error.object[: error.start].count(b"\n") + 1 if isinstance(error, UnicodeDecodeError) else 1
-        raise InputError(
-            f"{path.name}, line {line}: this is not {encoding} text. Save the file as UTF-8, or name its "
-            "encoding with `init --encoding`, or in task.yaml, such as `encoding: cp1252` or `encoding: utf-16`."
-        ) from error
-    except LookupError as error:
-        raise InputError(f"There is no encoding {encoding!r}. Try utf-8, cp1252 or utf-16.") from error
+Parts = Mapping[str, Callable[[], DataTable]]
+"""The named parts of one file, such as `train` and `test`, each with the function that reads it."""
 
 
-def trimmed(cell: str) -> str:
-    """Strip the spaces around a cell, unless it is code: several lines, or one that is indented."""
-    is_code = "\n" in cell.strip() or cell.startswith((INDENT, "\t")) or cell.endswith(":\n")
-    return cell if is_code and cell.strip() else cell.strip()
+def is_split_name(name: str) -> bool:
+    return any(name.lower() in usual for usual in SPLIT_NAMES.values())
+
+
+def outer_column(dotted: str, header: Sequence[str]) -> str | None:
+    """Return the column that a dotted name reaches into, such as `answers` for `answers.text`."""
+    while dotted := dotted.rpartition(".")[0]:
+        if dotted in header:
+            return dotted
+        if loose := [name for name in header if column_key(name) == column_key(dotted)]:
+            return loose[0]
+    return None
 
 
 def spelled(header: Sequence[str], definition: Definition) -> list[str]:
@@ -88,7 +85,11 @@ def spelled(header: Sequence[str], definition: Definition) -> list[str]:
 
 def missing_columns(header: Sequence[str], definition: Definition) -> list[str]:
     names = spelled(header, definition)
-    return [column for column in definition.used_columns if column not in names]
+    return [
+        column
+        for column in definition.used_columns
+        if column not in names and not outer_column(column, names)
+    ]
 
 
 def checked_header(header: Sequence[str], definition: Definition, where: str) -> list[str]:
@@ -105,56 +106,13 @@ def checked_header(header: Sequence[str], definition: Definition, where: str) ->
     return list(names)
 
 
-def likeliest_header(lines: Iterable[GridRow], definition: Definition) -> GridRow:
-    """Return the first of the top rows that best fits the task's columns. Titles may stand above it."""
-    top = islice((line for line in lines if any(line.cells)), HEADER_WITHIN)
-    best = GridRow(1, [])
-    for line in top:
-        if header_fit(line.cells, definition) > header_fit(best.cells, definition):
-            best = line
-        if not missing_columns(best.cells, definition):
-            break
-    return best
-
-
-def header_fit(cells: Sequence[str], definition: Definition) -> tuple[int, int]:
-    """Rank a row as a header: first by how few of the task's columns it lacks, then by how many cells it fills."""
-    return -len(missing_columns(cells, definition)), sum(map(bool, cells))
-
-
-def from_grid(lines: Iterable[GridRow], header: GridRow, definition: Definition, name: str) -> DataTable:
-    """Return the rows under the header. Any other row that holds something is mentioned in the notes."""
-    start, titles = header
-    columns = checked_header(titles, definition, f"{name}, row {start}")
-    table = DataTable()
-    above = 0
-    for number, cells in lines:
-        source = f"{name}, row {number}"
-        if number == start or not any(cells):
-            continue
-        if number < start:
-            above += 1
-        elif cells == titles:
-            table.notes.append(f"{source} repeats the header and is not an item.")
-        elif any(cells[len(columns) :]):
-            raise InputError(
-                f"{source} has {len(cells)} cells, but the header has {len(columns)}. "
-                "Put double quotes around a cell that holds the separator, or name the extra column."
-            )
-        else:
-            table.add(dict(zip(columns, cells + [""] * len(columns), strict=False)), source)
-    if above:
-        table.notes.append(
-            f"{name}: the header is row {start}; {above} row(s) above it are taken as a title."
-        )
-    return table
-
-
 class NumberCell(str):
     """The text of a workbook's cell that holds a number. Its point is a decimal point in every locale."""
 
 
 def cell_text(value: object) -> str:
+    if type(value) is str:
+        return value
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool | list | dict):
@@ -164,6 +122,8 @@ def cell_text(value: object) -> str:
 
 def cell_json(value: object) -> JsonValue:
     """Return the cell as strict JSON, which has no dates, bytes or NaN."""
+    if type(value) is str:
+        return value
     match value:
         case None | bool() | int():
             return value
@@ -191,10 +151,15 @@ class Chat(NamedTuple):
 
 def answered_chat(cell: object) -> Chat | None:
     """Return the cell's chat, if it holds one whose last turn is the assistant's. In a CSV file a chat is text."""
-    turns = read_structure(cell.strip()) if isinstance(cell, str) else cell
-    if not (isinstance(turns, list) and turns and all(map(_role, turns))):
-        return None
-    return Chat(turns[:-1], _text(turns[-1])) if _role(turns[-1]) in _ASSISTANT_ROLES else None
+    turns = turns_of(cell)
+    return Chat(turns[:-1], _text(turns[-1])) if turns and _role(turns[-1]) in _ASSISTANT_ROLES else None
+
+
+def turns_of(cell: object) -> list[dict[str, Any]]:
+    """Return the turns of the chat that a cell holds, or none if it holds no chat."""
+    if isinstance(cell, str):
+        cell = read_structure(cell.strip()) if "{" in cell else None
+    return cell if isinstance(cell, list) and all(map(_role, cell)) else []
 
 
 def _role(turn: object) -> str:

@@ -1,71 +1,82 @@
 """Excel workbooks."""
 
+import io
 import re
 import warnings
 from datetime import datetime, time
-from pathlib import Path
+from functools import partial
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import (
-    DataTable,
+from meta_harness.tasks.formats.files import DataFile, require_within_unpacked_limit
+from meta_harness.tasks.formats.grid import (
     GridRow,
-    NumberCell,
     from_grid,
     header_fit,
     likeliest_header,
-    missing_columns,
+    top_rows,
     trimmed,
 )
+from meta_harness.tasks.formats.table import DataTable, NumberCell, Parts, is_split_name, missing_columns
 
-MOST_UNPACKED_BYTES = 1024**3
 
+def read_workbook(file: DataFile, definition: Definition) -> DataTable | Parts:
+    """Reads `sheet`, or else the one sheet that has the task's columns, or the sheets that are named as splits."""
+    sheets = _sheets(file, definition.sheet)
+    headers = {title: likeliest_header(top_rows(lines), definition) for title, lines in sheets.items()}
 
-def read_workbook(path: Path, definition: Definition) -> DataTable:
-    """Reads `sheet`, or else the one sheet that has the task's columns."""
-    sheets = _sheets(path, definition.sheet)
-    headers = {title: likeliest_header(lines, definition) for title, lines in sheets.items()}
-    fitting = [title for title, (_, cells) in headers.items() if not missing_columns(cells, definition)]
-    if len(fitting) > 1:
-        raise InputError(
-            f"{path.name}: the sheets {', '.join(fitting)} all have the task's columns. "
-            f"Choose one with `init --sheet`, or in task.yaml, such as `sheet: {fitting[0]}`."
+    def read(title: str) -> DataTable:
+        name = f"{file.name}, sheet {title}" if definition.sheet or len(sheets) > 1 else file.name
+        return from_grid(sheets[title], headers[title], definition, name)
+
+    fitting = [
+        title
+        for title, (_, cells) in headers.items()
+        if sheets[title] and not missing_columns(cells, definition)
+    ]
+    if len(fitting) < 2:
+        return read(
+            fitting[0]
+            if fitting
+            else max(headers, key=lambda title: header_fit(headers[title][1], definition))
         )
-    title = max(headers, key=lambda title: header_fit(headers[title].cells, definition))
-    name = f"{path.name}, sheet {title}" if definition.sheet or len(sheets) > 1 else path.name
-    return from_grid(sheets[title], headers[title], definition, name)
+    if all(map(is_split_name, fitting)):
+        return {title: partial(read, title) for title in fitting}
+    raise InputError(
+        f"{file.name}: the sheets {', '.join(fitting)} all have the task's columns. "
+        f"Choose one with `init --sheet`, or in task.yaml, such as `sheet: {fitting[0]}`."
+    )
 
 
-def _sheets(path: Path, wanted: str | None) -> dict[str, list[GridRow]]:
+def _sheets(file: DataFile, wanted: str | None) -> dict[str, list[GridRow]]:
     import openpyxl
 
     try:
-        with ZipFile(path) as archive:
-            if sum(part.file_size for part in archive.infolist()) > MOST_UNPACKED_BYTES:
-                raise InputError(f"{path.name} unpacks to more than the limit of 1 GB. Give a sample of it.")
+        with ZipFile(io.BytesIO(file.content)) as archive:
+            require_within_unpacked_limit(sum(part.file_size for part in archive.infolist()), file.name)
         # The warnings are about styles and extensions, which do not affect the values.
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        with warnings.catch_warnings(action="ignore"):
+            book = openpyxl.load_workbook(io.BytesIO(file.content), read_only=True, data_only=True)
             if wanted is None:
                 shown = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
                 return {sheet.title: _lines(sheet) for sheet in shown or book.worksheets}
             if wanted not in book.sheetnames:
                 raise InputError(
-                    f"{path.name} has no sheet {wanted!r}. {suggestion(wanted, book.sheetnames)}"
+                    f"{file.name} has no sheet {wanted!r}. {suggestion(wanted, book.sheetnames)}"
                 )
             return {wanted: _lines(book[wanted])}
     except (BadZipFile, KeyError, SyntaxError, ValueError) as error:
         raise InputError(
-            f"{path.name} cannot be read as a workbook ({error}). Save it again as .xlsx, with no password."
+            f"{file.name} cannot be read as a workbook ({error}). Save it again as .xlsx, with no password."
         ) from error
 
 
 def _lines(sheet: Any) -> list[GridRow]:
     # Some programs state a size smaller than the sheet, and the rows beyond it would be lost.
     sheet.reset_dimensions()
-    return [GridRow(number, [_text(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), 1)]
+    return [(number, [_text(cell) for cell in row]) for number, row in enumerate(sheet.iter_rows(), 1)]
 
 
 def _text(cell: Any) -> str:
