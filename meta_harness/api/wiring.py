@@ -23,6 +23,7 @@ from meta_harness.archive.writer import Writer
 from meta_harness.environments.episode import Approver
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.session import Session
+from meta_harness.metrics import permission
 from meta_harness.models.accounts import Accounts
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import ModelClient, ModelClients
@@ -44,6 +45,7 @@ from meta_harness.settings import groups
 from meta_harness.settings.composing import local_paths, require_caps_that_hold
 from meta_harness.settings.overrides import Overrides
 from meta_harness.settings.reopening import reopened
+from meta_harness.stats.registry import is_task_function
 from meta_harness.workers.executor import Executor, SandboxConfig
 
 
@@ -117,6 +119,15 @@ def _clear_leftovers(key: str) -> None:
             remove_tree(folder)
 
 
+def _load_own_metric(settings: Settings, tasks: Sequence[Task], sandbox_config: SandboxConfig) -> None:
+    """Whoever runs a task's harnesses and scorer runs its metric too."""
+    if any(is_task_function(task.spec.metric) for task in tasks):
+        from meta_harness.metrics.function import require_working  # It loads NumPy.
+
+        permission.allow(tasks, settings.sandbox, sandbox_config.hide)
+        require_working(tasks)
+
+
 @asynccontextmanager
 async def open_evaluator(
     settings: Settings,
@@ -131,6 +142,7 @@ async def open_evaluator(
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
         wanted = max(soft, 1024 + 12 * settings.model.concurrency)
         resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard) if hard > 0 else wanted, hard))
+    _load_own_metric(settings, tasks, sandbox_config)
     executor: Executor = groups.implementation("executor", settings.executor)(sandbox_config)
     async with AsyncExitStack() as stack:
         stack.push_async_callback(executor.close)
@@ -184,6 +196,7 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
         _store_settings(writer, settings)
         _clear_leftovers(key)
         sandbox_config = sandbox_config_for(writer, sandbox, stack.enter_context(scratch_folder(key)))
+        permission.allow(writer.tasks, settings.sandbox, sandbox_config.hide, remember=True)
         reply_cache = stack.enter_context(
             closing(ReplyCache(writer.all_traces(), state.reply_cache_file(writer)))
         )

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
+MOST_TRIED = 100
+"""So many labels are tried as wrong answers: those for which the first one costs most."""
 
 
 class LabelCounts(NamedTuple):
@@ -53,21 +55,30 @@ def costliest_labels(
     `counts` has one row, and `missed` has the column of each such item's target. Leaving those items out of the
     answers would raise the precision, and so reward a crash on a hard item.
     """
-    from scipy.optimize import linear_sum_assignment  # Slow to import, and most runs have no such item.
-
-    labels = counts.given.shape[1]
-    room = len(missed) - np.bincount(missed, minlength=labels)
+    width = counts.given.shape[1]
+    alone = formula(counts._replace(given=counts.given + np.eye(width)))
+    labels = np.argsort(alone, kind="stable")[:MOST_TRIED]
+    room = len(missed) - np.bincount(missed, minlength=width)[labels]
 
     def scores(extra: Array) -> Array:
-        return formula(counts._replace(given=counts.given + extra))
+        given = np.repeat(counts.given, len(extra), axis=0)
+        given[:, labels] += extra
+        return formula(counts._replace(given=given))
 
-    # One start is the cheapest label for each item in turn, and the others give one label as many as it can take.
-    starts = [np.zeros(labels), *(np.diag(room)[np.argsort(scores(np.diag(room)), kind="stable")[:3]])]
+    # One search starts from nothing, and the others from giving one label all that it can take.
+    starts = [np.zeros(len(labels)), *np.diag(room)[np.argsort(scores(np.diag(room)), kind="stable")[:3]]]
     found = [_improved(scores, _filled(scores, start, room, len(missed)), room) for start in starts]
     extra = min(found, key=lambda extra: float(scores(extra[None])[0]))
-    chosen = np.repeat(np.arange(labels), extra.astype(np.int64))
-    _, order = linear_sum_assignment(np.array(missed)[:, None] == chosen)
-    return [int(label) for label in chosen[order]]
+    return _unlike(np.array(missed), np.repeat(labels, extra.astype(np.int64)))
+
+
+def _unlike(targets: NDArray[np.int64], labels: NDArray[np.int64]) -> list[int]:
+    """Reorder the labels so that none stands beside the same target. No label has more than its room."""
+    for place, target in enumerate(targets):
+        if labels[place] == target:
+            other = np.flatnonzero((targets != target) & (labels != target))[0]
+            labels[[place, other]] = labels[[other, place]]
+    return [int(label) for label in labels]
 
 
 def _filled(scores: Callable[[Array], Array], extra: Array, room: NDArray[np.int64], total: int) -> Array:

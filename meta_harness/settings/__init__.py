@@ -5,4 +5,4 @@ looks up the chosen model, proposer, sandbox and executor with Hydra, and `compo
 `reopening.py` does the same for a sweep that exists.
 """
 
-__all__ = ["composing", "groups", "overrides", "reopening"]
+__all__ = ["composing", "folders", "groups", "overrides", "reopening"]

@@ -90,7 +90,7 @@ def load_tasks(launch: Launch, settings: Settings, histories: Sequence[RowHistor
         raise InputError(f"Two tasks are named {name!r}. Give one another `name:` in its task.yaml.")
     if len({task.spec.direction for task in tasks}) > 1:
         raise InputError("Scores are averaged over the tasks, so all must maximise, or all minimise.")
-    if len({task.spec.metric for task in tasks}) > 1:
+    if len({(task.spec.metric, task.spec.metric_direction) for task in tasks}) > 1:
         raise InputError("Scores are averaged over the tasks, so all must have the same `metric:`.")
     return [
         _without_other_tasks_problems(tasks, task, frozen=isinstance(given, Task))

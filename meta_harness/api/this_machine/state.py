@@ -16,6 +16,7 @@ from meta_harness.records.file_names import DROPPINGS
 from meta_harness.records.manifest import Manifest
 from meta_harness.records.resource import digest_file
 from meta_harness.records.task import Task
+from meta_harness.settings.folders import cache_folder, data_folder, state_folder
 
 Confirm = Callable[[str], bool]
 MODEL_LABELS = {
@@ -125,28 +126,16 @@ def _hash(path: Path) -> str:
     return digest({file.relative_to(path).as_posix(): digest_file(file) for file in files})
 
 
-def state_folder() -> Path:
-    return _folder("XDG_STATE_HOME", ".local/state")
-
-
-def _folder(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / default) / "meta-harness"
-
-
-def _cache() -> Path:
-    return _folder("XDG_CACHE_HOME", ".cache")
-
-
 def external_workspace(archive: Archive) -> Path:
     """For an external proposer. Nothing in or beside it says where the sweep is.
 
     It holds the only copy of drafts that are not yet told, so it must not be in a cache folder.
     """
-    return _folder("XDG_DATA_HOME", ".local/share") / _workspace_name(archive)
+    return data_folder() / _workspace_name(archive)
 
 
 def format_1_workspace(archive: Archive) -> Path:
-    return _cache() / _workspace_name(archive)
+    return cache_folder() / _workspace_name(archive)
 
 
 def _workspace_name(archive: Archive) -> str:
@@ -154,7 +143,7 @@ def _workspace_name(archive: Archive) -> str:
 
 
 def reply_cache_file(archive: Archive) -> Path:
-    return _cache() / "journals" / f"{location_key(archive)}.sqlite"
+    return cache_folder() / "journals" / f"{location_key(archive)}.sqlite"
 
 
 def location_key(archive: Archive) -> str:

@@ -17,6 +17,7 @@ from pygments.util import ClassNotFound
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.source_diff import source_text
 from meta_harness.archive.trace import read_events
+from meta_harness.metrics.permission import MetricNotAllowed
 from meta_harness.proposers.assistants.transcript import ALIAS
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Difference
@@ -64,7 +65,10 @@ def candidate_document(cached: CachedArchive, candidate: Candidate) -> Document:
 
 
 def _difference(ours: ScoreTable, theirs: ScoreTable) -> Difference | None:
-    return ours.gain_over(theirs) if ours.pairs(theirs) else None
+    try:
+        return ours.gain_over(theirs) if ours.pairs(theirs) else None
+    except MetricNotAllowed:
+        return None
 
 
 def confusions(table: ScoreTable) -> list[Document]:
