@@ -1,8 +1,12 @@
 """Search for a better harness around a fixed language model, and prove that it is better.
 
-from meta_harness import optimize
+from meta_harness import Task, optimize
 
-sweep = optimize("tickets", model="local", proposer="knobs", iterations=3)
+def solve(ctx, problem):
+    return ctx.model(f"Which team should take this? {problem}").text
+
+task = Task(frame, description="Route the ticket.", input="text", target="team")
+sweep = optimize(task, solve, budget={"usd": 5})
 print(sweep.result.summary)
 """
 
@@ -10,10 +14,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from meta_harness.api.python_task import Task
     from meta_harness.api.running import evaluate, optimize, rescore, resume
     from meta_harness.api.sweep import Sweep
     from meta_harness.records.errors import InputError, MetaHarnessError
     from meta_harness.records.task import Grade
+    from meta_harness.runtime.context import Context, Example
     from meta_harness.scorers.base import Scorer, ScorerOptions
     from meta_harness.scorers.registry import register_scorer
     from meta_harness.scorers.text import TextScorer
@@ -21,6 +27,8 @@ if TYPE_CHECKING:
     from meta_harness.stats.registry import register_metric
 
 __all__ = [
+    "Context",
+    "Example",
     "Grade",
     "InputError",
     "MetaHarnessError",
@@ -28,6 +36,7 @@ __all__ = [
     "Scorer",
     "ScorerOptions",
     "Sweep",
+    "Task",
     "TextScorer",
     "evaluate",
     "optimize",
@@ -38,6 +47,8 @@ __all__ = [
 ]
 
 _HOMES = {
+    "Context": "runtime.context",
+    "Example": "runtime.context",
     "Grade": "records.task",
     "InputError": "records.errors",
     "MetaHarnessError": "records.errors",
@@ -45,6 +56,7 @@ _HOMES = {
     "Scorer": "scorers.base",
     "ScorerOptions": "scorers.base",
     "Sweep": "api.sweep",
+    "Task": "api.python_task",
     "TextScorer": "scorers.text",
     "register_metric": "stats.registry",
     "register_scorer": "scorers.registry",

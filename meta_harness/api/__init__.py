@@ -2,7 +2,7 @@
 
 `running.py` has `optimize`, `evaluate`, `resume` and `rescore`. A new sweep is checked and written by
 `launching/`, opened by `wiring.py`, and run by `operations.py`. The command line and the MCP server use the
-same modules.
+same modules. `python_task.py` and `python_code.py` turn a notebook's objects into the files that those take.
 """
 
 __all__ = [

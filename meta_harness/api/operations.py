@@ -102,19 +102,19 @@ def own_command() -> str:
     return f"{shlex.quote(sys.executable)} -m meta_harness"
 
 
-async def tell(root: Path, folders: Sequence[Path], options: OpenOptions) -> list[Candidate]:
-    """Score an external proposer's harnesses. With no `folders`, those are the workspace's drafts."""
+async def tell(root: Path, harnesses: Sequence[Path | Proposal], options: OpenOptions) -> list[Candidate]:
+    """Score an external proposer's harnesses. If it names none, those are the workspace's drafts."""
     _require_external(root)
     async with open_session(root, options) as session:
         search, archive = search_on(session), session.archive
-        drafts, folders = search.workspace.drafts, folders or search.workspace.draft_folders()
-        if not folders:
+        drafts, harnesses = search.workspace.drafts, harnesses or search.workspace.draft_folders()
+        if not harnesses:
             raise InputError(f"There are no drafts in {drafts}. Write some there, or name their folders.")
-        if missing := [folder for folder in folders if not folder.is_dir()]:
+        if missing := [each for each in harnesses if isinstance(each, Path) and not each.is_dir()]:
             raise InputError(f"There is no harness folder at {missing[0]}.")
         origins = list(map(Path, state.state_of(archive.manifest).hide))
         snapshots = Snapshots(session.settings, archive.tasks, origins)
-        proposals = [_without_leaks(folder, snapshots) for folder in folders]
+        proposals = [_without_leaks(harness, snapshots) for harness in harnesses]
         earlier_count = len(archive.candidates())
         try:
             await search.tell(proposals)
@@ -126,19 +126,21 @@ async def tell(root: Path, folders: Sequence[Path], options: OpenOptions) -> lis
             )
         finally:
             if len(archive.candidates()) > earlier_count:
-                _remove_archived_drafts(drafts, folders, proposals)
+                _remove_archived_drafts(drafts, harnesses, proposals)
         return archive.candidates()[earlier_count:]
 
 
-def _remove_archived_drafts(drafts: Path, folders: Sequence[Path], proposals: Sequence[Proposal]) -> None:
+def _remove_archived_drafts(
+    drafts: Path, sources: Sequence[Path | Proposal], proposals: Sequence[Proposal]
+) -> None:
     """A draft that was refused stays, because the archive does not hold its files."""
-    for folder, proposal in zip(folders, proposals, strict=True):
-        if folder.resolve().parent == drafts.resolve() and not proposal.problem:
-            remove_tree(folder)
+    for source, proposal in zip(sources, proposals, strict=True):
+        if isinstance(source, Path) and source.resolve().parent == drafts.resolve() and not proposal.problem:
+            remove_tree(source)
 
 
-def _without_leaks(folder: Path, snapshots: Snapshots) -> Proposal:
-    problem = snapshots.leak_in(proposal := snapshots.take(folder))
+def _without_leaks(source: Path | Proposal, snapshots: Snapshots) -> Proposal:
+    problem = snapshots.leak_in(proposal := snapshots.take(source))
     return replace(proposal, files={}, hypothesis="", problem=problem) if problem else proposal
 
 

@@ -1,41 +1,51 @@
 """`optimize`, `evaluate`, `resume` and `rescore`, for Python."""
 
+import os
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from meta_harness.api import operations, rescoring
+from meta_harness.api.arguments import AnyPath, Flag, OptionalPlace, OptionalText, Place, checked_arguments
 from meta_harness.api.blocking import block_on
 from meta_harness.api.launching.creating import create
 from meta_harness.api.launching.launch import ConfigFile, Launch, options_for_first_run
+from meta_harness.api.notebook import default_progress
+from meta_harness.api.python_code import Harnesses, harness_sources
 from meta_harness.api.sweep import Sweep
 from meta_harness.api.wiring import OpenOptions
 from meta_harness.records.progress import Progress
 from meta_harness.settings.overrides import Overrides, flatten, parse
 
-Place = str | Path
-Places = Place | Sequence[Place]
+Places = Annotated[AnyPath | Sequence[AnyPath], "a path, or a list of them"]
+Tasks = Annotated[
+    AnyPath | Sequence[AnyPath], "a Task(...), a task's folder or bundled name, or a list of them"
+]
+SettingTexts = Annotated[Sequence[str], 'a list such as ["budget.usd=5"]']
+OptionalProgress = Annotated[Progress | None, "a Progress"]
 
 
+@checked_arguments
 def optimize(
-    tasks: Places = (),
-    harnesses: Places = (),
+    tasks: Tasks = (),
+    harnesses: Harnesses = (),
     *,
-    out: Place | None = None,
+    out: OptionalPlace = None,
     data: Places = (),
-    config: Place | None = None,
-    baseline: str | None = None,
-    brief: Place | None = None,
+    config: OptionalPlace = None,
+    baseline: OptionalText = None,
+    brief: OptionalPlace = None,
     start_from: Places = (),
-    overrides: Sequence[str] = (),
-    progress: Progress | None = None,
+    overrides: SettingTexts = (),
+    progress: OptionalProgress = None,
     **settings: Any,
 ) -> Sweep:
     """Run a sweep. Settings are keywords (`iterations=3`, `budget={"usd": 5}`) or Hydra `overrides`."""
     launch = Launch(
         _listed(tasks),
-        _listed(harnesses),
+        harness_sources(harnesses),
         _merged(overrides, settings),
         out=Path(out).expanduser() if out else None,
         data=_paths(data),
@@ -43,56 +53,65 @@ def optimize(
         brief=Path(brief).expanduser() if brief else None,
         earlier=_paths(start_from),
     )
-    return Sweep(start(ConfigFile.of_one_sweep(config).apply_to(launch), progress or Progress()))
+    with _shown(progress) as shown:
+        return Sweep(start(ConfigFile.of_one_sweep(config).apply_to(launch), shown))
 
 
+@checked_arguments
 def evaluate(
-    tasks: Places,
-    harnesses: Places = (),
+    tasks: Tasks,
+    harnesses: Harnesses = (),
     *,
-    out: Place | None = None,
+    out: OptionalPlace = None,
     data: Places = (),
-    config: Place | None = None,
-    overrides: Sequence[str] = (),
-    progress: Progress | None = None,
+    config: OptionalPlace = None,
+    overrides: SettingTexts = (),
+    progress: OptionalProgress = None,
     **settings: Any,
 ) -> Sweep:
     """Score harnesses on the search items: a sweep with no proposals."""
     folder = Path(out).expanduser() if out else None
-    launch = Launch(_listed(tasks), _listed(harnesses), _merged(overrides, settings), folder, _paths(data))
+    launch = Launch(
+        _listed(tasks), harness_sources(harnesses), _merged(overrides, settings), folder, _paths(data)
+    )
     launch = ConfigFile.of_one_sweep(config).apply_to(replace(launch, command="evaluate"))
-    return Sweep(start(launch, progress or Progress()))
+    with _shown(progress) as shown:
+        return Sweep(start(launch, shown))
 
 
+@checked_arguments
 def resume(
     sweep: Place,
     *,
-    note: str | None = None,
-    trust: bool = False,
-    overrides: Sequence[str] = (),
-    progress: Progress | None = None,
+    note: OptionalText = None,
+    trust: Flag = False,
+    overrides: SettingTexts = (),
+    progress: OptionalProgress = None,
     **settings: Any,
 ) -> Sweep:
     """Continue a sweep, or extend it with more `iterations` or budget. `trust` agrees to a foreign one."""
-    options = OpenOptions(_merged(overrides, settings), progress or Progress(), lambda question: trust)
-    block_on(operations.resume(Path(sweep), options, note))
+    with _shown(progress) as shown:
+        options = OpenOptions(_merged(overrides, settings), shown, lambda question: trust)
+        block_on(operations.resume(Path(sweep), options, note))
     return Sweep(sweep)
 
 
+@checked_arguments
 def rescore(
     sweep: Place,
-    tasks: Places,
+    tasks: Tasks,
     *,
     out: Place,
     data: Places = (),
-    trust: bool = False,
-    overrides: Sequence[str] = (),
-    progress: Progress | None = None,
+    trust: Flag = False,
+    overrides: SettingTexts = (),
+    progress: OptionalProgress = None,
     **settings: Any,
 ) -> Sweep:
     """Score a sweep's candidates on its mended tasks, in a new sweep. Only new requests are paid for."""
-    options = OpenOptions(_merged(overrides, settings), progress or Progress(), lambda question: trust)
-    return Sweep(rescoring.rescore(Path(sweep), _listed(tasks), _paths(data), Path(out), options))
+    with _shown(progress) as shown:
+        options = OpenOptions(_merged(overrides, settings), shown, lambda question: trust)
+        return Sweep(rescoring.rescore(Path(sweep), _listed(tasks), _paths(data), Path(out), options))
 
 
 def start(launch: Launch, progress: Progress) -> Path:
@@ -108,8 +127,12 @@ def _merged(overrides: Sequence[str], settings: dict[str, Any]) -> Overrides:
     return parse(overrides) | flatten(settings)
 
 
-def _listed(given: Places) -> list[Place]:
-    return [given] if isinstance(given, str | Path) else list(given)
+def _shown(progress: Progress | None) -> AbstractContextManager[Progress]:
+    return nullcontext(progress) if progress else closing(default_progress())
+
+
+def _listed(given: Places) -> list[str]:
+    return [os.fspath(place) for place in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def _paths(given: Places) -> list[Path]:

@@ -4,19 +4,29 @@ Reading has to start quickly, so the methods that run something import what they
 """
 
 from collections.abc import Callable, Coroutine, Iterable
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
+from meta_harness.api.arguments import (
+    CandidateName,
+    Flag,
+    OptionalPlace,
+    OptionalText,
+    Place,
+    checked_arguments,
+)
 from meta_harness.archive.reader import Archive
 from meta_harness.records.base import Json
-from meta_harness.records.progress import Progress
 from meta_harness.records.result import Comparison, Result
 from meta_harness.report.rows import CALL_COLUMNS, ITEM_COLUMNS, call_rows, item_rows
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from meta_harness.api.live_harness import LiveHarness
     from meta_harness.api.operations import Brief
+    from meta_harness.api.python_code import Harnesses
     from meta_harness.api.wiring import OpenOptions
 
 T = TypeVar("T")
@@ -25,8 +35,12 @@ T = TypeVar("T")
 class Sweep:
     """Every property reads the folder afresh, so it follows a sweep that is still running."""
 
-    def __init__(self, path: Path | str) -> None:
-        self.path = Archive(path).root
+    @checked_arguments
+    def __init__(self, path: Place) -> None:
+        self.path = Archive(Path(path)).root
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
     @property
     def _archive(self) -> Archive:
@@ -34,6 +48,11 @@ class Sweep:
 
     def __repr__(self) -> str:
         return f"Sweep({str(self.path)!r})"
+
+    def _repr_html_(self) -> str:
+        from meta_harness.report.cell import sweep_html
+
+        return sweep_html(self._archive)
 
     @property
     def result(self) -> Result | None:
@@ -55,21 +74,24 @@ class Sweep:
         """One row for each reply, the proposer's too. Those that are not `reused` were paid for."""
         return _frame(call_rows(self._archive), CALL_COLUMNS)
 
+    @checked_arguments
     def ask(self, **settings: Any) -> "Brief":
         """With `proposer="external"`, begin an iteration. The brief has `text`, `workspace` and `drafts`."""
         from meta_harness.api import operations
 
         return self._write(operations.ask, settings)
 
-    def tell(self, harnesses: Iterable[Path | str] | Path | str = (), **settings: Any) -> "pd.DataFrame":
-        """Score harness folders, by default the brief's drafts, and return their rows of `candidates`."""
+    @checked_arguments
+    def tell(self, harnesses: "Harnesses" = (), **settings: Any) -> "pd.DataFrame":
+        """Score functions, classes or folders, by default the brief's drafts. Return their rows of `candidates`."""
         from meta_harness.api import operations
+        from meta_harness.api.python_code import harness_sources
 
-        named = [harnesses] if isinstance(harnesses, Path | str) else harnesses
-        folders = [Path(folder).expanduser() for folder in named]
-        batch = self._write(lambda root, options: operations.tell(root, folders, options), settings)
+        sources = [Path(h).expanduser() if isinstance(h, str) else h for h in harness_sources(harnesses)]
+        batch = self._write(lambda root, options: operations.tell(root, sources, options), settings)
         return _frame(candidate.model_dump() for candidate in batch)
 
+    @checked_arguments
     def finish(self, **settings: Any) -> Result:
         """End the search where it stands, and return the verdict."""
         from meta_harness.api import operations
@@ -80,23 +102,50 @@ class Sweep:
         self, operation: "Callable[[Path, OpenOptions], Coroutine[Any, Any, T]]", settings: dict[str, Any]
     ) -> T:
         from meta_harness.api.blocking import block_on
+        from meta_harness.api.notebook import default_progress
         from meta_harness.api.wiring import OpenOptions
         from meta_harness.settings.overrides import flatten
 
-        return block_on(operation(self.path, OpenOptions(flatten(settings), Progress())))
+        with closing(default_progress()) as progress:
+            return block_on(operation(self.path, OpenOptions(flatten(settings), progress)))
 
-    def source(self, candidate: str | int = "best") -> dict[str, str]:
+    @checked_arguments
+    def harness(
+        self,
+        candidate: CandidateName = "best",
+        *,
+        trust: Flag = False,
+        sandbox: Annotated[str, "a sandbox's name"] = "auto",
+        **options: Any,
+    ) -> "LiveHarness":
+        """Return a candidate whose `solve(problem)` answers new problems, in the sandbox and outside the budget.
+
+        The options are those of an export's `Harness`, such as `task`, `tools` and `trace`.
+        """
+        from meta_harness.api.live_harness import LiveHarness
+
+        archive = self._archive
+        return LiveHarness(archive, archive.find(candidate), trust=trust, sandbox=sandbox, **options)
+
+    @checked_arguments
+    def source(self, candidate: CandidateName = "best") -> dict[str, str]:
         archive = self._archive
         files = archive.harness(archive.find(candidate))
         return {name: content.decode(errors="replace") for name, content in files.items()}
 
+    @checked_arguments
     def compare(
-        self, candidate: str | int, against: str | int, split: str | None = None, *, of: "Sweep | None" = None
+        self,
+        candidate: CandidateName,
+        against: CandidateName,
+        split: OptionalText = None,
+        *,
+        of: OptionalPlace = None,
     ) -> Comparison:
         """`of` is another sweep on the same tasks, to take `against` from."""
         from meta_harness.verdict.compare import compare_across
 
-        home, away = self._archive, (of or self)._archive
+        home, away = self._archive, Sweep(of or self)._archive
         return compare_across((home, home.find(candidate)), (away, away.find(against)), split)
 
 

@@ -98,10 +98,7 @@ def make_package(
     }
     inner = {
         **{file: _render(file, values) for file in ("__init__.py", "__main__.py")},
-        RECIPE: record_bytes(recipe),
-        **under("harness", harness),
-        **under("blocks", blocks),
-        **{f"resources/{r.hash}": r.path.read_bytes() for task in archive.tasks for r in task.resources},
+        **files_to_run(archive, recipe, harness),
         **under("_runtime", under_package_name(runtime, f"{name}._runtime")),
     }
     outer = {file: _render(file, values) for file in ("pyproject.toml", "constraints.txt", "README.md")}
@@ -109,6 +106,16 @@ def make_package(
         pins = [f"{package}=={version}\n" for package, version in packages.items() if package != "python"]
         outer["environment.txt"] = "".join(pins).encode()
     return Package(name, outer | under(f"src/{name}", inner), [r.compatible for r in needed], notes)
+
+
+def files_to_run(archive: Archive, recipe: Recipe, harness: Files) -> Files:
+    """Return what an `ExportedHarness` reads from its folder."""
+    return {
+        RECIPE: record_bytes(recipe),
+        **under("harness", harness),
+        **under("blocks", archive.blocks()),
+        **{f"resources/{r.hash}": r.path.read_bytes() for task in archive.tasks for r in task.resources},
+    }
 
 
 def write_package(package: Package, out: Path, *, wheel: bool) -> Path | None:

@@ -33,3 +33,6 @@ class Progress:
 
     def spent(self, total: "Spend") -> None:
         """Report the ledger's new total."""
+
+    def close(self) -> None:
+        """Take down whatever shows work in progress."""

@@ -3,4 +3,4 @@
 Start at `overview` for the command line's tables, and at `page` for `report` and `view`.
 """
 
-__all__ = ["experiments", "inspection", "overview", "page", "rows", "tables"]
+__all__ = ["cell", "experiments", "inspection", "overview", "page", "rows", "tables"]

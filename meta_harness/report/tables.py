@@ -46,14 +46,14 @@ class ReportTable:
             raise InputError(f"There is no format {style!r}. {suggestion(style, styles)}")
         return styles[style]()
 
-    def _cells(self) -> list[list[str]]:
+    def cells(self) -> list[list[str]]:
         return [[_words(cell) for cell in row] for row in (self.columns, *self.rows)]
 
     def _numeric(self) -> list[bool]:
         return [any(isinstance(row[n], int | float) for row in self.rows) for n in range(len(self.columns))]
 
     def _text(self) -> str:
-        cells, numeric = self._cells(), self._numeric()
+        cells, numeric = self.cells(), self._numeric()
         widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
         def pad(cell: str, width: int, right: bool) -> str:
@@ -73,14 +73,14 @@ class ReportTable:
 
     def _markdown(self) -> str:
         head, *body = [
-            [re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", cell) for cell in row] for row in self._cells()
+            [re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", cell) for cell in row] for row in self.cells()
         ]
         rule = ["---:" if right else "---" for right in self._numeric()]
         return "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
 
     def _latex(self) -> str:
         escapes = str.maketrans(LATEX)
-        head, *body = [" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in self._cells()]
+        head, *body = [" & ".join(cell.translate(escapes) for cell in row) + r" \\" for row in self.cells()]
         alignment = "".join("r" if right else "l" for right in self._numeric())
         lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\hline", head, r"\hline", *body, r"\hline"]
         return "\n".join([*lines, r"\end{tabular}"])

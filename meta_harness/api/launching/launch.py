@@ -1,6 +1,7 @@
 """What the user asks for, directly or in a `--config` file, and the tasks and starting harnesses that it names."""
 
 import itertools
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -124,7 +125,7 @@ def starting_sources(launch: Launch, settings: Settings, tasks: Sequence[Task]) 
 
 
 def starting_harness(source: Path | Proposal, tasks: Sequence[Task], snapshots: Snapshots) -> Proposal:
-    proposal = snapshots.take(source) if isinstance(source, Path) else source
+    proposal = snapshots.take(source)
     problem = (
         proposal.problem or screening.resource_clash(tasks, proposal.files) or snapshots.leak_in(proposal)
     )
@@ -174,7 +175,7 @@ class ConfigFile:
     axes: Axes = field(default_factory=dict)
 
     @classmethod
-    def read(cls, place: str | Path | None) -> "ConfigFile":
+    def read(cls, place: str | os.PathLike[str] | None) -> "ConfigFile":
         if not place:
             return cls()
         path = Path(place).expanduser()
@@ -192,7 +193,7 @@ class ConfigFile:
         )
 
     @classmethod
-    def of_one_sweep(cls, place: str | Path | None) -> "ConfigFile":
+    def of_one_sweep(cls, place: str | os.PathLike[str] | None) -> "ConfigFile":
         if (file := cls.read(place)).axes:
             raise InputError(f"{place} holds a grid of sweeps. Run it with `meta-harness run --config`.")
         return file

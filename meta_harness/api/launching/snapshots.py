@@ -25,9 +25,11 @@ class Snapshots:
         self._scan = Scan(tasks)
         self._keys = Keys(settings, tasks)
 
-    def take(self, folder: Path) -> Proposal:
-        """Read a harness folder. A harness may sit among a task's files, so those are left out."""
-        folder = folder.resolve()
+    def take(self, source: Path | Proposal) -> Proposal:
+        """Read a harness, unless it is in memory. It may sit among a task's files, so those are left out."""
+        if isinstance(source, Proposal):
+            return source
+        folder = source.resolve()
         own = {"task.yaml", *(name for task in self._tasks for name in task.code)}
         without = {*self._origins, *(origin / name for origin in self._origins for name in own)}
         placed = (resource for task in self._tasks for resource in task.resources if resource.placed)

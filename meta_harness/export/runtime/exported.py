@@ -10,11 +10,11 @@ from collections.abc import Coroutine, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
 
-from meta_harness.archive.files import read_record
+from meta_harness.archive.files import read_folder, read_record
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.export.runtime.host import ExportHost, NoTrace, Tools, UserTools
 from meta_harness.export.runtime.recipe import RECIPE, Recipe, TaskRecipe
@@ -23,7 +23,8 @@ from meta_harness.models.clients import NotRecorded
 from meta_harness.records.base import digest
 from meta_harness.records.errors import InputError, MetaHarnessError, suggestion
 from meta_harness.records.settings import ModelSettings
-from meta_harness.workers.executor import Fault
+from meta_harness.sandbox.none import NoSandbox
+from meta_harness.workers.executor import Fault, SandboxConfig
 
 T = TypeVar("T")
 
@@ -32,11 +33,15 @@ class HarnessError(MetaHarnessError):
     """The harness crashed, passed a limit, or could not be given its model."""
 
 
+class NotAProblem(InputError, TypeError):
+    """What was given to `solve` is not text."""
+
+
 class ExportedHarness:
     """Learns when it is made, without calling the model. Make one and keep it: any thread may use it."""
 
-    folder: ClassVar[Path]
-    provider_classes: ClassVar[Mapping[str, type[Provider]]]
+    folder: Path
+    provider_classes: Mapping[str, type[Provider]]
     """By the kind of model."""
 
     def __init__(
@@ -70,7 +75,7 @@ class ExportedHarness:
         self._scratch = Path(tempfile.mkdtemp(prefix="harness-")).resolve()
         writer = TraceWriter(Path(trace).resolve()) if trace else NoTrace()
         self._host = ExportHost(
-            self.folder, recipe, task_recipe, providers, user_tools, writer, self._scratch
+            self.folder, recipe, task_recipe, providers, user_tools, writer, self._sandbox_config(recipe)
         )
         self._slots = asyncio.Semaphore(2 * recipe.model.concurrency)
         # A loop of our own, so that the caller may be inside another.
@@ -83,6 +88,12 @@ class ExportedHarness:
         except BaseException:
             self.close()
             raise
+
+    def _sandbox_config(self, recipe: Recipe) -> SandboxConfig:
+        """An export is code that its user has chosen to install, so it runs without a sandbox."""
+        return SandboxConfig(
+            NoSandbox(), self._scratch, (), recipe.limits, read_folder(self.folder / "blocks")
+        )
 
     def solve(self, problem: str, *, item: str | None = None) -> str:
         """Random numbers follow from the problem, or are those of `item` in the sweep, such as `search-007`."""
@@ -99,7 +110,7 @@ class ExportedHarness:
 
     def _submit(self, problem: str, item: str | None) -> Future[str]:
         if not isinstance(problem, str):
-            raise TypeError(f"A problem is text, not {type(problem).__name__}.")
+            raise NotAProblem(f"A problem is text, not {type(problem).__name__}.")
         if self._closed or os.getpid() != self._process:
             raise HarnessError("This harness is closed, or was made before a fork. Make a new one.")
         return self._start(self._solve(problem, item or f"problem-{digest(problem)[:12]}"))

@@ -30,7 +30,6 @@ from meta_harness.records.events import Answered, Event, Start
 from meta_harness.records.resource import Resource
 from meta_harness.records.settings import Budget
 from meta_harness.runtime.messages import ToolRequest
-from meta_harness.sandbox.none import NoSandbox
 from meta_harness.workers.executor import SandboxConfig
 from meta_harness.workers.local import LocalExecutor
 
@@ -109,7 +108,7 @@ class ExportHost:
         providers: Mapping[str, Provider],
         user_tools: UserTools,
         trace: TraceWriter,
-        scratch: Path,
+        sandbox_config: SandboxConfig,
     ) -> None:
         self._recipe = recipe
         self._task = task
@@ -118,9 +117,7 @@ class ExportHost:
         self._trace = trace
         self._began = time.monotonic()
         self._clients = self._new_clients()
-        executor = LocalExecutor(
-            SandboxConfig(NoSandbox(), scratch, (), recipe.limits, read_folder(folder / "blocks"))
-        )
+        executor = LocalExecutor(sandbox_config)
         resources = [
             Resource(name, hash, folder / "resources" / hash) for name, hash in task.resources.items()
         ]

@@ -1,0 +1,68 @@
+"""Writes rows that are in memory to a file, from which a task reads them as it would any other."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from meta_harness.api.arguments import described
+from meta_harness.records.errors import InputError
+from meta_harness.tasks.formats.table import MOST_ROWS, cell_json
+
+Rows = list[dict[str, Any]]
+
+
+def write_rows(rows: Any, stem: Path) -> Path:
+    """`rows` is a data frame, a `datasets.Dataset` or a list of dicts. Return the file, whose ending is chosen here."""
+    if _is_from(rows, "datasets") and hasattr(rows, "with_format") and hasattr(rows, "__len__"):
+        import pyarrow.parquet
+
+        # Parquet keeps the data set's features, such as the names of its classes.
+        pyarrow.parquet.write_table(rows.with_format("arrow")[:], file := stem.with_suffix(".parquet"))
+        return file
+    listed = _as_dicts(rows)
+    if len(listed) > MOST_ROWS:
+        raise InputError(
+            f"The data has {len(listed):,} rows; the limit is {MOST_ROWS:,}. Give a sample of it."
+        )
+    (file := stem.with_suffix(".json")).write_text(json.dumps(listed, default=_json_value))
+    return file
+
+
+def _is_from(value: object, library: str) -> bool:
+    return any(kind.__module__.partition(".")[0] == library for kind in type(value).__mro__)
+
+
+def _as_dicts(rows: Any) -> Rows:
+    if _is_from(rows, "pandas") and hasattr(rows, "columns"):
+        return _rows_of_frame(rows)
+    if _is_from(rows, "polars") and hasattr(rows, "to_dicts"):
+        return list(rows.to_dicts())
+    if isinstance(rows, Sequence) and all(isinstance(row, Mapping) for row in rows):
+        return [dict(row) for row in rows]
+    raise InputError(
+        f"Rows must be a data frame, a datasets.Dataset or a list of dicts, not {described(rows)}. "
+        "A dict has such rows for each split, as in {'train': ..., 'test': ...}."
+    )
+
+
+def _rows_of_frame(frame: Any) -> Rows:
+    """An index with a name is a column like the others."""
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    frame = frame.set_axis(list(map(str, frame.columns)), axis="columns")
+    if len(twice := frame.columns[frame.columns.duplicated()]):
+        raise InputError(f"Two columns of the data frame are named {twice[0]!r}. Rename one.")
+    # A float32 has to be widened through its digits, or 0.1 becomes 0.10000000149.
+    narrow = frame.select_dtypes(["float16", "float32"])
+    frame = frame.assign(**{name: narrow[name].astype(str).astype(float) for name in narrow})
+    rows: Rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
+    return rows
+
+
+def _json_value(value: Any) -> object:
+    if _is_from(value, "numpy"):
+        return value.tolist()
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=str)
+    return cell_json(value)
