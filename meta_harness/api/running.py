@@ -23,7 +23,7 @@ Places = Annotated[AnyPath | Sequence[AnyPath], "a path, or a list of them"]
 Tasks = Annotated[
     AnyPath | Sequence[AnyPath], "a Task(...), a task's folder or bundled name, or a list of them"
 ]
-SettingTexts = Annotated[Sequence[str], 'a list such as ["budget.usd=5"]']
+SettingTexts = Annotated[list[str] | tuple[str, ...], 'a list such as ["budget.usd=5"]']
 OptionalProgress = Annotated[Progress | None, "a Progress"]
 
 

@@ -103,5 +103,7 @@ async def run_stage(
         await all_of(run.learn() for run in runs if not run.table.complete)
         await all_of(run.score(number) for number in order for run in runs)
     for run in runs:
-        if run.unscored and not run.stuck:
+        # A user's scorer may never have met an empty answer. That costs the control, and not the verdict.
+        is_excused = stage.name == "blank" and all(event.fault == "scorer" for event in run.unscored)
+        if run.unscored and not run.stuck and not is_excused:
             raise run.outage()
