@@ -13,6 +13,7 @@ __all__ = [
     "grid",
     "launching",
     "operations",
+    "python_task",
     "reproduction",
     "rescoring",
     "running",

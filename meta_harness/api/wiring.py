@@ -72,6 +72,12 @@ def _probed_sandbox(name: str, search_path: str | None) -> Sandbox:
     return sandbox
 
 
+def sandbox_problem(name: str) -> str | None:
+    """Say why a sandbox does not work on this machine, with the remedy if that is known."""
+    sandbox: Sandbox = groups.implementation("sandbox", name)()
+    return sandbox.problem()
+
+
 def build_provider(model: ModelSettings) -> Provider:
     provider: Provider = groups.implementation("model", model.kind)(model)
     return provider

@@ -32,6 +32,10 @@ class InFlight:
     def iterations(self) -> list[Iteration]:
         return list(self._tasks)
 
+    @property
+    def numbers(self) -> set[int]:
+        return {iteration.number for iteration in self._tasks}
+
     def start(self, iteration: Iteration, work: Coroutine[None, None, object]) -> None:
         self._tasks[iteration] = asyncio.create_task(self._run(iteration, work))
 

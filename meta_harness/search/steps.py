@@ -115,9 +115,11 @@ class Search:
 
     def reason_to_stop(self) -> str | None:
         number = self._next_number()
-        setting = setting_that_stops(self._archive, number)
-        cap = cap_before_iteration(self._session, number, self.in_flight.iterations)
-        return setting or cap or time_before_iteration(self._session, self._proposing_seconds)
+        return (
+            setting_that_stops(self._archive, number)
+            or cap_before_iteration(self._session, number, self.in_flight.iterations)
+            or time_before_iteration(self._session, self._proposing_seconds)
+        )
 
     def has_to_wait(self) -> bool:
         """Whether the next iteration depends on how those in flight turn out."""
@@ -155,7 +157,7 @@ class Search:
         await self._leads.check([c for c in own if not c.tuned])
         tuned = [c for c in own if c.tuned]
         # A candidate of another iteration in flight may rank first only because it has not been checked yet.
-        others = {iteration.number for iteration in self.in_flight.iterations} - {number}
+        others = self.in_flight.numbers - {number}
         leader = self._archive.leader(
             c for c in self._archive.candidates() if c.lead or c.iteration not in others
         )
@@ -172,17 +174,17 @@ class Search:
         """
         if self.in_flight.parallel == 1 or self._session.settings.proposer.parallel:
             return self.in_flight.parallel == 1
-        in_flight = {iteration.number for iteration in self.in_flight.iterations}
+        in_flight = self.in_flight.numbers
         settled = (c for c in self._archive.candidates() if c.iteration and c.iteration not in in_flight)
         return not any(candidate.status in ("scored", "stopped") for candidate in settled)
 
     def _next_number(self) -> int:
-        return self._archive.next_iteration(skip=[i.number for i in self.in_flight.iterations])
+        return self._archive.next_iteration(skip=self.in_flight.numbers)
 
     async def _begin(self, number: int) -> IterationStart:
         """Decide what the iteration's proposer may see and should work on, and store that with its brief."""
         others = self.in_flight.iterations
-        unseen = {number, *(other.number for other in others)}
+        unseen = {number, *self.in_flight.numbers}
         seen = [c for c in self._archive.candidates() if c.iteration not in unseen]
         if self._session.settings.feedback == "summaries":
             async with self._spending():

@@ -69,3 +69,10 @@ def test_on_a_stock_ubuntu_asking_for_bubblewrap_says_how_to_mend_it(lab, failin
     failing_bubblewrap(UBUNTU_ERRORS[0], 1)
     with pytest.raises(MetaHarnessError, match="sudo apt install apparmor-profiles"):
         lab.evaluate(lab.task(), lab.harness("plain"), "sandbox=bubblewrap")
+
+
+def test_check_gives_that_remedy_when_landlock_stands_in(lab, open_box, failing_bubblewrap):
+    open_box("landlock")
+    failing_bubblewrap(UBUNTU_ERRORS[0], 1)
+    printed = lab.cli("check", lab.task(), "proposer=external").stdout
+    assert "landlock works" in printed and "sudo apt install apparmor-profiles" in printed

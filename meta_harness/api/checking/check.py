@@ -88,7 +88,12 @@ class Check:
 
     async def _sandbox(self) -> str:
         name = wiring.working_sandbox(self._settings.sandbox).name
-        return "Off: harnesses run with all your rights." if name == "none" else f"{name} works."
+        if name == "none":
+            return "Off: harnesses run with all your rights."
+        if name == "landlock" and self._settings.sandbox == "auto":
+            problem = wiring.sandbox_problem("bubblewrap")
+            return f"landlock works. bubblewrap isolates more, but cannot be used: {problem}"
+        return f"{name} works."
 
     async def _executor(self) -> str:
         said: list[str] = []
