@@ -27,18 +27,20 @@ from meta_harness.metrics import permission
 from meta_harness.models.accounts import Accounts
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import ModelClient, ModelClients
+from meta_harness.models.images import takes_images
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.proposers.base import Proposer
 from meta_harness.records.candidate import Proposal
-from meta_harness.records.errors import MetaHarnessError
+from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.events import Paused
 from meta_harness.records.progress import Progress
 from meta_harness.records.settings import ModelSettings, Settings, role_of
 from meta_harness.records.task import Task
 from meta_harness.sandbox.base import Sandbox
 from meta_harness.scorers.judge import Judges
+from meta_harness.scorers.registry import uses_judge
 from meta_harness.search.iteration import hand_over
 from meta_harness.search.steps import Search
 from meta_harness.settings import groups
@@ -88,6 +90,20 @@ def build_models(settings: Settings) -> dict[str, Provider]:
     models = {key: build_provider(model) for key, model in settings.all_models().items()}
     require_caps_that_hold(settings)
     return models
+
+
+def require_models_for_images(settings: Settings, tasks: Sequence[Task]) -> None:
+    """Raise if a model that has to see a task's images is known to take none."""
+    models = settings.all_models()
+    for task in (task for task in tasks if task.spec.has_images):
+        for key in ("model", "judge", "heldout_judge") if uses_judge(task) else ("model",):
+            model = models.get(key)
+            if model and not takes_images(model, groups.implementation("model", model.kind)):
+                raise InputError(
+                    f"Task {task.spec.name} has images, and {key}={model.kind} ({model.name}) takes none. Choose "
+                    f"a vision model, such as {key}=anthropic, or one on your own server with {key}=openai "
+                    f"{key}.base_url=URL {key}.name=NAME."
+                )
 
 
 def build_proposer(settings: Settings) -> Proposer:
@@ -208,7 +224,7 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
         )
         ledger = Ledger(settings.budget, reply_cache.spent, reply_cache.elapsed, options.progress.spent)
         options.progress.spent(ledger.total)
-        calls = CallStore(reply_cache, ledger.elapsed)
+        calls = CallStore(reply_cache, ledger.elapsed, writer.images.keep)
         own_trace = stack.enter_context(closing(TraceWriter(writer.other_trace("host"))))
         record = CallRecorder(calls, own_trace, None, "host", 0).write
         if settings.budget.seconds is not None:

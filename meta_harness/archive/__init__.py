@@ -8,6 +8,7 @@ __all__ = [
     "files",
     "grid",
     "history",
+    "images",
     "inheritance",
     "item_orders",
     "item_table",

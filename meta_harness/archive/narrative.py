@@ -8,6 +8,7 @@ from meta_harness.archive.trace import whole_requests
 from meta_harness.records import events as kinds
 from meta_harness.records.calls import Message, Request, ToolCall
 from meta_harness.records.events import Event
+from meta_harness.runtime.images import IMAGE_PARTS, hashes_in, tag_of
 
 PROMPT_ROLES = ("system", "user", "assistant")
 SHORTEST_SHARED = 300
@@ -103,7 +104,8 @@ def _passage(event: Event) -> tuple[str, str] | None:
 
 
 def _text(message: Message) -> str:
-    return "\n".join(filter(None, [message.content, *map(_call, message.tool_calls)]))
+    images = hashes_in(str([block for block in message.blocks if block.get("type") in IMAGE_PARTS]))
+    return "\n".join(filter(None, [*map(tag_of, images), message.content, *map(_call, message.tool_calls)]))
 
 
 def _call(call: ToolCall | kinds.ToolUsed) -> str:

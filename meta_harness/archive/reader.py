@@ -9,6 +9,7 @@ from pydantic import RootModel
 
 from meta_harness.archive import layout
 from meta_harness.archive.files import damaged, inside, list_folder, names_in, read_folder, read_record
+from meta_harness.archive.images import ImageFolders
 from meta_harness.archive.stored_tasks import read_task
 from meta_harness.records.base import Files, digest_files, from_json
 from meta_harness.records.candidate import Candidate
@@ -75,6 +76,11 @@ class Archive:
 
     def blocks(self) -> Files:
         return read_folder(self.path(layout.BLOCKS))
+
+    @property
+    def images(self) -> ImageFolders:
+        """The file of every image that an item or a trace has a tag for, by hash. Hidden items' are among them."""
+        return ImageFolders.of_sweep(self.root)
 
     def altered(self) -> list[str]:
         """Name the frozen parts that no longer match the hashes taken when the sweep began."""

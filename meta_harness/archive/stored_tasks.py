@@ -14,6 +14,7 @@ from meta_harness.archive.files import (
     record_bytes,
     under,
 )
+from meta_harness.archive.images import ImageFolders, hashes_of
 from meta_harness.records.base import from_json, to_json
 from meta_harness.records.manifest import FrozenTask
 from meta_harness.records.resource import Resource
@@ -51,13 +52,16 @@ def read_task(root: Path, frozen: FrozenTask) -> Task:
     name = frozen.name
     spec = read_record(inside(root, layout.task_spec(name)), TaskSpec)
     private = inside(root, layout.private_task(name))
+    splits = {split: _read_items(root, name, split) for split in SPLITS}
+    images = hashes_of(item for items in splits.values() for item in items) if spec.has_images else ()
     return Task(
         spec=spec,
         resources=tuple(
             Resource(resource, hash, inside(root, layout.resource(name, resource)))
             for resource, hash in spec.resources.items()
         ),
-        splits={split: _read_items(root, name, split) for split in SPLITS},
+        splits=splits,
+        images=ImageFolders.of_sweep(root, images) if images else {},
         code=read_folder(inside(private, "code")),
         item_files={
             item: read_folder(inside(private, "files", item)) for item in names_in(inside(private, "files"))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from meta_harness.archive import layout
 from meta_harness.archive.files import inside, list_folder, names_in, remove_tree
+from meta_harness.archive.images import FOLDERS, ImageFolders
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
@@ -30,11 +31,14 @@ def visible(archive: Archive, start: IterationStart | None = None) -> list[str]:
     finished = start.finished if start else archive.finished_iterations()
     seen = set(start.seen if start else archive.candidate_ids())
     per_candidate = [layout.CANDIDATES]
+    images = [layout.TRAIN_IMAGES]
     if shows_traces(archive):
         per_candidate.append(layout.SEARCH_TRACES)
+        images.append(layout.SEARCH_IMAGES)
     return [
         layout.TASKS,
         layout.BLOCKS,
+        *filter(archive.names, images),
         *(f"{kind}/{name}" for kind in per_candidate for name in archive.names(kind) if name in seen),
         *(f"{layout.EARLIER}/{name}/{kind}" for name in archive.earlier_sweeps() for kind in per_candidate),
         *map(layout.iteration_folder, finished),
@@ -58,6 +62,10 @@ class Restricted(Archive):
 
     def result(self) -> None:
         """Hide the result, so that `best` is the top search score and never gives the winner away."""
+
+    @property
+    def images(self) -> ImageFolders:
+        return ImageFolders([self.root / folder for folder in FOLDERS if folder in self._visible])
 
     def stages(self, candidate: Candidate) -> list[str]:
         if f"{layout.SEARCH_TRACES}/{candidate.id}" in self._visible:

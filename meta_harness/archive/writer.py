@@ -22,6 +22,7 @@ from meta_harness.archive.files import (
     write_folder,
 )
 from meta_harness.archive.history import History
+from meta_harness.archive.images import image_files
 from meta_harness.archive.proposals import as_candidates, candidate_files
 from meta_harness.archive.reader import Archive, is_sweep
 from meta_harness.archive.stored_tasks import task_files
@@ -60,6 +61,7 @@ def create_sweep(
     files |= inherited or {}
     for task in tasks:
         files |= task_files(task)
+    files |= image_files(tasks)
     require_unused(root)
     with new_folder(root) as draft:
         write_folder(draft, files)

@@ -6,6 +6,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from meta_harness.archive.images import hashes_of
 from meta_harness.archive.trace import Slot, TraceWriter, read_attempts, read_events, read_scores
 from meta_harness.environments.base import EnvironmentFault
 from meta_harness.environments.episode import Episode, ToolCallLog, ToolDispatcher
@@ -13,6 +14,7 @@ from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
 from meta_harness.evaluation.uncached import UncachedRecorder
 from meta_harness.models.clients import StandIn
+from meta_harness.models.image_access import ImageAccess
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Files, Json
 from meta_harness.records.errors import MetaHarnessError, Outage
@@ -133,7 +135,7 @@ class Evaluation:
                 recorder.write(Start(input=item.input))
                 if self._tools:
                     self._episodes[recorder] = Episode(self._tools, recorder, item)
-                return self._services(recorder)
+                return self._services(recorder, item)
 
             async def solve_and_grade() -> None:
                 answer = await self._runners[trial].solve(item.input, begin_attempt)
@@ -252,10 +254,16 @@ class Evaluation:
         kind = UncachedRecorder if self._evaluator.settings.goal == "cheaper" else CallRecorder
         return kind(self._evaluator.calls, self._trace, self._task.run_hash, name, trial)
 
-    def _services(self, recorder: CallRecorder) -> HostServices:
+    def _services(self, recorder: CallRecorder, item: Item | None = None) -> HostServices:
         episode = self._episodes.get(recorder)
         call_tool = episode.call if episode else None
-        return HostServices(recorder, self._clients, call_tool, self._starting, self._is_users_code)
+        own = (
+            {found: self._task.images[found] for found in hashes_of([item])}
+            if item and self._task.images
+            else {}
+        )
+        images = ImageAccess(self._evaluator.images[self._task.spec.name], own)
+        return HostServices(recorder, self._clients, call_tool, self._starting, self._is_users_code, images)
 
     async def close(self) -> None:
         for learning in self._learning.values():

@@ -4,9 +4,11 @@ import asyncio
 import copy
 from collections.abc import Sequence
 
+from meta_harness.archive.images import hashes_of
 from meta_harness.environments.episode import Approver
 from meta_harness.environments.registry import environment_class
 from meta_harness.models.clients import ModelClient, ModelClients
+from meta_harness.models.image_access import TaskImages
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.errors import TooDear
 from meta_harness.records.settings import Settings
@@ -43,6 +45,12 @@ class Evaluator:
         self.graders = {
             task.spec.name: Grader(
                 task, executor.host, judges, sandbox_config, self.environments.get(task.spec.name)
+            )
+            for task in tasks
+        }
+        self.images = {
+            task.spec.name: TaskImages(
+                task.images, set(hashes_of(task.splits["train"] if task.images else ()))
             )
             for task in tasks
         }

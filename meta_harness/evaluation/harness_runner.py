@@ -3,21 +3,25 @@
 A sweep (`evaluation.py`) and an exported package (`export/runtime/host.py`) both run harnesses with it.
 """
 
+import base64
+import binascii
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import ValidationError
 
 from meta_harness.gateway.server import HttpRequest
 from meta_harness.models.clients import ModelClient, ModelClients, NamedModel
+from meta_harness.models.image_access import ImageAccess, refusal_of
 from meta_harness.models.recorder import CallRecorder, derive_seed
 from meta_harness.records.base import Files, Json
 from meta_harness.records.calls import HarnessRequest, Request, ToolSpec, WireFormat
 from meta_harness.records.errors import InputError, Outage, Rejected
 from meta_harness.records.resource import Resource
 from meta_harness.records.settings import FURTHER
-from meta_harness.runtime.messages import ModelRequest, ToolRequest
+from meta_harness.runtime.images import as_base64, hash_of, tag_of
+from meta_harness.runtime.messages import ImageRequest, ModelRequest, ToolRequest
 from meta_harness.workers.executor import Executor, Fault, Job, JobAnswer, JobLimit, JobMethod, JobRequest
 from meta_harness.workers.program import Program
 
@@ -36,12 +40,17 @@ class HostServices:
     """Whether it is a starting harness, whose gateway requests the sweep's settings must be able to serve."""
     is_users_code: bool = False
     """Whether it is a starting harness in any stage. The sweep then has to provide the models that it names."""
+    images: ImageAccess = field(default_factory=ImageAccess)
 
     async def answer(self, request: JobRequest) -> JobAnswer:
         """What the harness did wrong comes back as an error. Faults that are not its own are raised."""
         match request:
             case ModelRequest():
                 return await self._call_model(request)
+            case ImageRequest():
+                if request.hash not in self.images:
+                    return {"error": refusal_of(request.hash)}
+                return {"data": as_base64(self.images[request.hash])}
             case ToolRequest():
                 if not self.call_tool:
                     return {"result": "Error: tools work only in solve."}
@@ -51,7 +60,12 @@ class HostServices:
 
                 main = self.clients["model"]
                 gateway = Gateway(
-                    self.recorder, main, policy="harness", choose=self._model_for_sdk, starting=self.starting
+                    self.recorder,
+                    main,
+                    policy="harness",
+                    choose=self._model_for_sdk,
+                    starting=self.starting,
+                    images=self.images,
                 )
                 return await gateway.answer(request)
 
@@ -84,15 +98,29 @@ class HostServices:
             if not (key := self.clients.key_for(wanted.model)):
                 raise self._lacks_model(wanted.model)
             request = Request(**dict(wanted)).model_copy(update={"model": _short_name(key)})
-            request = self.recorder.without_foreign_blocks(request)
+            request = self._with_images(self.recorder.without_foreign_blocks(request), asked.images)
             reply = await self.recorder.call(self.clients[key], request, asked.branch)
         except ValidationError as error:
             first = error.errors()[0]
             return {"error": f"ctx.model: {'.'.join(map(str, first['loc']))}: {first['msg']}"}
-        except Rejected as rejection:
+        except (Rejected, binascii.Error) as rejection:
             return {"error": str(rejection)}
         message = reply.message.model_dump(exclude_defaults=True)
         return {"message": message, "stop_reason": reply.stop_reason, "usage": reply.usage.model_dump()}
+
+    def _with_images(self, request: Request, uploads: Sequence[str]) -> Request:
+        images = self.images.for_one_request()
+        for data in (base64.b64decode(upload.encode(errors="replace")) for upload in uploads):
+            if (known_as := images.add(data)) != hash_of(data):
+                request = _with_text_replaced(request, tag_of(hash_of(data)), tag_of(known_as))
+        return images.attach(request)
+
+
+def _with_text_replaced(request: Request, old: str, new: str) -> Request:
+    messages = (m.model_copy(update={"content": m.content.replace(old, new)}) for m in request.messages)
+    return request.model_copy(
+        update={"system": request.system.replace(old, new), "messages": tuple(messages)}
+    )
 
 
 def _short_name(key: str) -> str:
@@ -126,13 +154,19 @@ class HarnessRunner:
         return bool(await self._prepare(services, "harness", arguments, python))
 
     async def learn(self, services: HostServices, examples: Sequence[Json]) -> None:
-        await self._prepare(services, "learn", {"examples": examples})
+        rows = [{**row, "images": services.images.hashes_in(row["input"])} for row in examples]
+        await self._prepare(services, "learn", {"examples": rows})
 
     async def solve(self, problem: str, begin_attempt: Callable[[], HostServices]) -> str:
         """Return the harness's answer. `begin_attempt` is called again if the item has to start over."""
-        answer = await self._program.run(
-            lambda: self._job(begin_attempt(), "solve", {"problem": problem}, "item")
-        )
+
+        def job() -> Job:
+            services = begin_attempt()
+            return self._job(
+                services, "solve", {"problem": problem, "images": services.images.hashes_in(problem)}, "item"
+            )
+
+        answer = await self._program.run(job)
         if not isinstance(answer, str):
             raise Fault("answer", "the answer is not text")
         return answer

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from functools import partial
 from statistics import fmean
 
+from meta_harness.archive.images import hashes_of
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_events
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.power import outlook
+from meta_harness.models.images import typical_tokens
 from meta_harness.models.prices import Prices
 from meta_harness.records.base import Record, to_json
 from meta_harness.records.calls import Spend, Usage, in_words
@@ -40,6 +42,8 @@ MOST_PARALLEL, GENERATIONS = 4, 4
 """Iterations run at once only as far as this many generations are left, each able to build on the last."""
 MOST_TUNED, TUNING_SHARE = 4, 0.25
 """By default, tuning a leader may cost this share of one iteration's proposing."""
+ROWS_WITH_IMAGES = 5
+"""A typical prompt shows the images of the item and of four examples."""
 TOOL_TURNS, TOOL_TURN = 6, Usage(input_tokens=3_000, output_tokens=150)
 """The same for one item of a task with tools."""
 UNITS = ("usd", "tokens", "calls")
@@ -178,7 +182,14 @@ def _typical_call(task: Task, settings: Settings) -> Usage:
     items = task.splits["search"]
     row = fmean([len(f"{item.input}{item.target or ''}".encode()) for item in items] or [0])
     fixed = len(" ".join((task.spec.description, *task.spec.labels)).encode())
-    return Usage(input_tokens=int((fixed + 9 * row) / 3), output_tokens=min(settings.model.max_tokens, 300))
+    prompt = int((fixed + 9 * row) / 3) + ROWS_WITH_IMAGES * _image_tokens(task)
+    return Usage(input_tokens=prompt, output_tokens=min(settings.model.max_tokens, 300))
+
+
+def _image_tokens(task: Task) -> int:
+    """Estimate the tokens of one item's images, from the first few items."""
+    items = task.splits["search"][:10] if task.images else ()
+    return round(fmean([sum(typical_tokens(task.images[h]) for h in hashes_of([i])) for i in items] or [0]))
 
 
 def guess_proposing(settings: Settings) -> Spend:
@@ -265,6 +276,6 @@ def _guess(task: Task) -> Usage:
     fixed = len(task.spec.description.encode()) + len(to_json(task.spec.scorer_options))
     criteria = task.spec.scorer_options["criteria"]
     return Usage(
-        input_tokens=INSTRUCTIONS + ANSWER + int((fixed + row) / 3),
+        input_tokens=INSTRUCTIONS + ANSWER + int((fixed + row) / 3) + _image_tokens(task),
         output_tokens=GRADE * (len(criteria) if isinstance(criteria, list) else 1),
     )

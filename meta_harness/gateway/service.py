@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from meta_harness.gateway import chat, embeddings, messages, responses
+from meta_harness.gateway.images import with_image_references
 from meta_harness.gateway.screening import (
     VOLATILE,
     Refusal,
@@ -18,6 +19,7 @@ from meta_harness.gateway.screening import (
 )
 from meta_harness.gateway.server import HttpRequest, HttpResponse, error_response, json_response
 from meta_harness.models.clients import ModelClient
+from meta_harness.models.image_access import ImageAccess
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.models.services import wire_formats
 from meta_harness.records.base import Json, digest, to_json
@@ -63,6 +65,7 @@ class Gateway:
         policy: Literal["harness", "proposer"],
         choose: ChooseModel | None = None,
         starting: bool = False,
+        images: ImageAccess | None = None,
     ) -> None:
         self.refusals: list[str] = []
         self._recorder = recorder
@@ -70,6 +73,7 @@ class Gateway:
         self._policy = policy
         self._choose = choose or (lambda name, kind: ("", None if kind == "embeddings" else model))
         self._starting = starting
+        self._images = ImageAccess() if images is None else images
 
     async def answer(self, http: HttpRequest) -> HttpResponse:
         """The client's own faults come back as HTTP 400 or 404. Outage, ProviderDown and CapReached are raised."""
@@ -121,8 +125,10 @@ class Gateway:
         short_name, client = self._client_for(kind, named if isinstance(named, str) else "")
         with _refusing_malformed():
             self._check_name(named, client.settings.name)
-            request = self._request(kind, wire_format.screen(asked), http.headers, client.settings)
-        reply = await self.ask(client, request.model_copy(update={"model": short_name}))
+            images = self._images.for_one_request()
+            body = with_image_references(wire_format.screen(asked), kind, images)
+            request = self._request(kind, body, http.headers, client.settings)
+        reply = await self.ask(client, images.attach(request.model_copy(update={"model": short_name})))
         with _refusing_malformed():
             whole = wire_format.write(reply, {**asked, "model": client.settings.name})
             if not asked.get("stream") or kind == "embeddings":

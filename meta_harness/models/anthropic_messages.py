@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from meta_harness.models.base import Bill, stated_cost, tool_arguments
+from meta_harness.models.images import content_with_images
 from meta_harness.models.prompt_cache import SHORTEST_CACHED, PrefixCache, text_blocks
 from meta_harness.records.base import Json
 from meta_harness.records.calls import THINKING, Message, Reply, Request, ToolCall, Usage
@@ -25,7 +26,9 @@ def messages_body(request: Request, settings: ModelSettings, cache: PrefixCache,
         role = "assistant" if message.role == "assistant" else "user"
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})
-        messages[-1]["content"] += _content_blocks(message)
+        messages[-1]["content"] += content_with_images(message, request, "messages") or _content_blocks(
+            message
+        )
     tools = [
         {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
         for tool in request.tools

@@ -15,6 +15,7 @@ import httpx2
 from meta_harness.models.base import Bill, Transient, import_in_background
 from meta_harness.models.endpoint import endpoint
 from meta_harness.models.failures import ProviderError
+from meta_harness.models.images import filled, with_image_parts
 from meta_harness.models.rate_limits import rate_limits
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Reply, Request, Wire
@@ -150,6 +151,8 @@ def gateway_body(request: Request, wire: Wire, settings: ModelSettings) -> Json:
     body: Json = {**wire.body, "model": settings.name}
     if wire.format == "embeddings":
         return {**body, "encoding_format": "float", **settings.extra}
+    if request.images:
+        body = with_image_parts(body, lambda reference: filled(reference, request.images))
     body[LENGTH_FIELD[wire.format]] = request.max_tokens
     if request.temperature is not None:
         body["temperature"] = request.temperature

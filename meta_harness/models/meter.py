@@ -13,6 +13,15 @@ from dataclasses import replace
 
 from meta_harness.models.base import Bill, BilledRejection, Provider, RateLimited, Transient
 from meta_harness.models.clients import NO_PREFIX, CountedPrefix, ModelCall, WriteEvent
+from meta_harness.models.image_files import blank_image
+from meta_harness.models.images import (
+    attached,
+    images_in,
+    most_tokens,
+    ready_to_send,
+    takes_images,
+    typical_tokens,
+)
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.pace import Account
 from meta_harness.models.prices import Prices
@@ -22,13 +31,14 @@ from meta_harness.records.calls import Message, Reply, Request, Role, Spend, Usa
 from meta_harness.records.errors import Outage, ProviderDown, Rejected
 from meta_harness.records.events import CallFailed, Replied, Sent
 from meta_harness.records.settings import ModelSettings
+from meta_harness.runtime.images import hash_of, tag_of
 
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 30.0, 120.0
 PROBE = Request(messages=(Message(role="user", content="Say OK."),))
 EMBEDDING_PROBE = PROBE.model_copy(update={"wire": Wire(format="embeddings", hash="", body={"input": "OK"})})
-MEDIA_TYPES = ("image", "image_url", "input_image", "document", "file", "input_file")
-TOKENS_PER_PICTURE = 5000
-"""Reserved on top of a picture's bytes, because a large picture may be a small file."""
+DOCUMENT_TYPES = ("document", "file", "input_file")
+TOKENS_PER_DOCUMENT = 5000
+"""Reserved on top of a text document's bytes, for what the provider writes around it."""
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -62,6 +72,7 @@ class MeteredClient:
         self._attempts_begun = 0
         self._latest_success = 0
         """Attempts are numbered as they begin. This is the highest number that has succeeded."""
+        self._has_taken_images = False
         self._probe = PROBE
         self._probing = asyncio.Lock()
         self._down = asyncio.Event()
@@ -70,6 +81,8 @@ class MeteredClient:
     async def send(self, call: ModelCall) -> Replied:
         """Raises Rejected if the request is at fault, and Outage, ProviderDown or CapReached if it is not."""
         call = replace(call, request=self._with_defaults(call.request))
+        if call.request.images:
+            call = await self._with_images_ready(call)
         begun_before = self._attempts_begun
         reservation = self.at_most(call.request, call.prefix)
         if call.request.wire and call.request.wire.format == "embeddings":
@@ -83,15 +96,13 @@ class MeteredClient:
                     rejection.too_long and self._latest_success
                 )
                 if rejected_before or is_certain:
-                    call.record(
-                        CallFailed(
-                            call=call.key, error=str(rejection), rejected=True, too_long=rejection.too_long
-                        )
-                    )
+                    _record_rejection(call, rejection)
                     raise
                 # A refusal becomes a score, so first rule out a bad setting, a bad key and a passing fault.
                 problem = f"{self.settings.name} refuses even a plain request: {rejection}"
                 await self._require_working(self._attempts_begun, problem)
+                if call.request.needs_images:
+                    await self._require_taking_images(rejection)
                 rejected_before = True
             except Transient as failure:
                 if retries == self.settings.retries:
@@ -112,12 +123,14 @@ class MeteredClient:
         size = sum(len(to_json(part.model_dump(exclude_defaults=True))) for part in uncounted)
         input_tokens = prefix.tokens + size + (1024 if request.tools else 128)
         output_tokens = request.max_tokens or self.settings.max_tokens
+        images = images_in(request, prefix.messages)
+        input_tokens += sum(most_tokens(image, self.settings.name) for image in images)
         if wire := request.wire:
             # The readable form of a gateway request leaves out fields that are sent all the same.
             unlisted = len(to_json(wire.body)) - _prefix_bytes(request, prefix.messages) - size
             input_tokens += max(unlisted, len(to_json(wire.options)))
-            pictures = sum(_count_pictures(list(message.blocks)) for message in new_messages)
-            input_tokens += TOKENS_PER_PICTURE * pictures
+            documents = sum(_count_documents(list(message.blocks)) for message in new_messages)
+            input_tokens += TOKENS_PER_DOCUMENT * documents
             output_tokens *= 0 if wire.format == "embeddings" else int(wire.body.get("n", 1))
         return self.prices.at_most(input_tokens, output_tokens)
 
@@ -131,7 +144,24 @@ class MeteredClient:
         if request.wire:
             fields["wire"] = dict(request.wire)  # `model_dump` leaves out the body.
         text = json.dumps(fields, ensure_ascii=False)
-        return Request.model_validate_json(LONE_SURROGATE.sub("\ufffd", text))
+        whole = Request.model_validate_json(LONE_SURROGATE.sub("\ufffd", text))
+        return whole.model_copy(update={"images": request.images, "needs_images": request.needs_images})
+
+    async def _with_images_ready(self, call: ModelCall) -> ModelCall:
+        """A gateway client's images are sent as it gave them."""
+        try:
+            if not takes_images(self.settings, self._provider):
+                failure = ProviderDown if call.request.needs_images else Rejected
+                raise failure(f"The model {self.settings.name} takes no images.")
+            if call.request.wire:
+                return call
+            request = await asyncio.to_thread(ready_to_send, call.request)
+        except Rejected as rejection:
+            _record_rejection(call, rejection)
+            raise
+        # Images that have moved to a message of their own shift the messages that were counted before.
+        is_shifted = len(request.messages) != len(call.request.messages)
+        return replace(call, request=request, prefix=NO_PREFIX if is_shifted else call.prefix)
 
     async def _attempt(self, call: ModelCall, reservation: Spend) -> Replied:
         """Send a request until the account's rate limits let it through."""
@@ -174,6 +204,7 @@ class MeteredClient:
             replied = Replied(call=call.key, reply=reply, cost=cost)
             call.record(replied)
             self._latest_success = max(self._latest_success, number)
+            self._has_taken_images |= bool(call.request.images)
             return replied
         finally:
             self._ledger.settle(self._role, reservation, cost)
@@ -201,16 +232,31 @@ class MeteredClient:
         async with self._probing:
             if self._latest_success > since:
                 return
-            probe = ModelCall(
-                random.randbytes(12).hex(), self._with_defaults(self._probe), self._record_probe
-            )
             try:
-                await self._attempt(probe, self.at_most(self._probe))
+                await self._send_probe(self._probe)
             except ModelRefused:
                 return  # It has answered, so it works.
             except (Transient, Rejected):
                 self._go_down(problem)
                 raise ProviderDown(problem) from None
+
+    async def _require_taking_images(self, rejection: Rejected) -> None:
+        """Raise ProviderDown if the model refuses every image, so that no item is failed for that."""
+        async with self._probing:
+            if self._has_taken_images:
+                return
+            try:
+                await self._send_probe(_image_probe())
+            except Rejected:
+                problem = f"The task has images, and {self.settings.name} takes none. Choose a vision model."
+                self._go_down(f"{problem} ({rejection})")
+                raise ProviderDown(self._why_down) from None
+            except Transient as failure:
+                raise Outage(f"{self.settings.name} refused an image, and then failed: {failure}") from None
+
+    async def _send_probe(self, request: Request) -> None:
+        probe = ModelCall(random.randbytes(12).hex(), self._with_defaults(request), self._record_probe)
+        await self._attempt(probe, self.at_most(request))
 
     def _go_down(self, why: str) -> None:
         self._why_down = why
@@ -220,6 +266,16 @@ class MeteredClient:
         """Wait before a retry. The wait ends early if another call finds that the provider is down."""
         with suppress(TimeoutError):
             await asyncio.wait_for(self._down.wait(), seconds)
+
+
+def _record_rejection(call: ModelCall, rejection: Rejected) -> None:
+    call.record(CallFailed(call=call.key, error=str(rejection), rejected=True, too_long=rejection.too_long))
+
+
+def _image_probe() -> Request:
+    image = blank_image()
+    message = Message(role="user", content=f"{tag_of(hash_of(image))} Say OK.")
+    return attached(Request(messages=(message,)), {hash_of(image): image}, are_needed=False)
 
 
 def _prefix_bytes(request: Request, messages: int) -> int:
@@ -233,12 +289,12 @@ def _prefix_bytes(request: Request, messages: int) -> int:
     return sum(len(text.encode(errors="replace")) for text in texts)
 
 
-def _count_pictures(part: object) -> int:
+def _count_documents(part: object) -> int:
     if isinstance(part, dict):
-        own = 1 if part.get("type") in MEDIA_TYPES else 0
-        return own + _count_pictures(list(part.values()))
+        own = 1 if part.get("type") in DOCUMENT_TYPES else 0
+        return own + _count_documents(list(part.values()))
     if isinstance(part, list):
-        return sum(map(_count_pictures, part))
+        return sum(map(_count_documents, part))
     return 0
 
 
@@ -247,5 +303,6 @@ def _with_usage(reply: Reply, request: Request) -> Reply:
     if reply.usage.tokens:
         return reply
     asked = len(request.system) + sum(len(message.content) for message in request.messages)
-    usage = Usage(input_tokens=asked // 4 + 1, output_tokens=len(reply.text) // 4 + 1)
+    of_images = sum(map(typical_tokens, images_in(request)))
+    usage = Usage(input_tokens=asked // 4 + 1 + of_images, output_tokens=len(reply.text) // 4 + 1)
     return reply.model_copy(update={"usage": usage, "ignored": (*reply.ignored, "usage (estimated)")})

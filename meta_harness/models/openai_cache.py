@@ -29,7 +29,8 @@ def add_breakpoints(body: Json, cache: PrefixCache, call: int) -> None:
         turn for turn in turns if turn.get("role") in ("system", "developer", "user") and turn["content"]
     ]
     for turn in written:
-        turn["content"] = text_blocks(turn["content"], kind)
+        if isinstance(turn["content"], str):  # A turn with images is in parts already.
+            turn["content"] = text_blocks(turn["content"], kind)
     for turn in turns:
         blocks += turn["content"] if any(turn is other for other in written) else [turn]
     marked = cache.choose(blocks, lambda block: block.get("type") == kind, call=call, will_continue=False)
@@ -38,7 +39,7 @@ def add_breakpoints(body: Json, cache: PrefixCache, call: int) -> None:
     for block in marked:
         block["prompt_cache_breakpoint"] = {"mode": "explicit"}
     for turn in written:
-        if len(turn["content"]) == 1 and "prompt_cache_breakpoint" not in turn["content"][0]:
+        if len(turn["content"]) == 1 and turn["content"][0].keys() == {"type", "text"}:
             turn["content"] = turn["content"][0]["text"]
     # A tool loop reads what its last call wrote, so there the provider's own breakpoint at the end pays.
     if not tools:

@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from meta_harness.models.base import Bill, stated_cost, tool_arguments
+from meta_harness.models.images import content_with_images
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Block, Message, Reply, Request, ToolCall, Usage
 from meta_harness.records.settings import ModelSettings
@@ -28,7 +29,7 @@ def chat_body(request: Request, settings: ModelSettings) -> Json:
     system = [{"role": "system", "content": request.system}] if request.system else []
     return {
         "model": settings.name,
-        "messages": system + [_chat_message(message, bool(request.tools)) for message in request.messages],
+        "messages": system + [_chat_message(message, request) for message in request.messages],
         "tools": [{"type": "function", "function": tool.model_dump()} for tool in request.tools],
         "max_tokens": request.max_tokens,
         "temperature": request.temperature,
@@ -37,8 +38,9 @@ def chat_body(request: Request, settings: ModelSettings) -> Json:
     }
 
 
-def _chat_message(message: Message, has_tools: bool) -> Json:
-    sent: Json = {"role": message.role, "content": message.content}
+def _chat_message(message: Message, request: Request) -> Json:
+    content = content_with_images(message, request, "chat") or message.content
+    sent: Json = {"role": message.role, "content": content}
     if message.role == "tool":
         sent["tool_call_id"] = message.tool_call_id
     calls: dict[str, Json] = {
@@ -50,7 +52,7 @@ def _chat_message(message: Message, has_tools: bool) -> Json:
         for call in message.tool_calls
     }
     # Servers want their reasoning back in a tool loop, in the field that they sent it in.
-    in_tool_loop = has_tools or bool(calls)
+    in_tool_loop = bool(request.tools or calls)
     returned = (*SIGNED_REASONING, *REASONING_TEXT) if in_tool_loop else SIGNED_REASONING
     for block in message.blocks if message.role == "assistant" else ():
         if "extra_content" in block and str(block.get("id")) in calls:

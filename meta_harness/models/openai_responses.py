@@ -3,6 +3,7 @@
 import json
 
 from meta_harness.models.base import Bill, stated_cost, tool_arguments
+from meta_harness.models.images import content_with_images
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Block, Message, Reply, Request, ToolCall, Usage
 from meta_harness.records.settings import ModelSettings
@@ -15,7 +16,7 @@ def responses_body(request: Request, settings: ModelSettings) -> Json:
     return {
         "model": settings.name,
         "instructions": request.system or None,
-        "input": [entry for message in request.messages for entry in _responses_items(message)],
+        "input": [entry for message in request.messages for entry in _responses_items(message, request)],
         "tools": [{"type": "function", "strict": False, **tool.model_dump()} for tool in request.tools],
         "max_output_tokens": request.max_tokens,
         "temperature": request.temperature,
@@ -24,7 +25,9 @@ def responses_body(request: Request, settings: ModelSettings) -> Json:
     }
 
 
-def _responses_items(message: Message) -> list[Json]:
+def _responses_items(message: Message, request: Request) -> list[Json]:
+    if parts := content_with_images(message, request, "responses"):
+        return [{"role": "user", "content": parts}]
     if message.role == "tool":
         return [{"type": "function_call_output", "call_id": message.tool_call_id, "output": message.content}]
     # The model's messages go back with their phases, unless they say something else than the trace shows.

@@ -35,6 +35,8 @@ class CallStore:
     replies: ReplyIndex
     clock: Callable[[], float] = lambda: 0.0
     """Seconds that the sweep has run. A replay keeps no time."""
+    keep_image: Callable[[str, bytes], None] = lambda image_hash, data: None
+    """Stores an image that a trace has the tag of. A replay keeps none."""
     _in_flight: dict[str, asyncio.Event] = field(default_factory=dict)
 
     @asynccontextmanager
@@ -193,6 +195,8 @@ class CallRecorder:
 
     def _write_request(self, key: str, new: ComparableRequest, branch: str) -> None:
         """Write a request without what this recorder has written already."""
+        for image_hash, data in new.request.images.items():
+            self._calls.keep_image(image_hash, data)
         also_sent = tuple(text for text in _unlisted_text(new.request) if text not in self._also_sent)
         self._also_sent.update(also_sent)
         shortener = self._shorteners.setdefault(branch, RequestShortener(branch))

@@ -61,6 +61,10 @@ class HarnessRequest(Record):
 class Request(HarnessRequest):
     wire: Wire | None = None
     """Only the gateway sets this, from a body that it has screened."""
+    images: dict[str, bytes] = Field(default_factory=dict, exclude=True, repr=False)
+    """The file for each image tag in the request, by hash. A trace holds only the tags."""
+    needs_images: bool = Field(default=False, exclude=True, repr=False)
+    """Whether they are the task's, so that no score means anything unless this model takes images."""
 
 
 class Usage(Record):

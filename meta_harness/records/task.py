@@ -98,6 +98,8 @@ class TaskSpec(Record):
     """The hash of each resource, by name."""
     editable: tuple[str, ...] = ()
     """The files that a proposal may change, in the patterns of .gitignore. None means all."""
+    has_images: bool = False
+    """Whether inputs hold the tags of images."""
 
     @property
     def failed_score(self) -> float:
@@ -163,6 +165,8 @@ class Task:
     """Whether `check` requires each target to score full marks as an answer. Never stored."""
     inherited_run_hash: str = ""
     """If the task was mended for `rescore`, the `run_hash` that it had before."""
+    images: Files = field(default_factory=dict)
+    """The file for each image tag in the items' inputs, by hash."""
 
     def __str__(self) -> str:
         sizes = ", ".join(f"{len(self.splits[split])} {split}" for split in SPLITS if self.splits[split])
@@ -187,6 +191,8 @@ class Task:
         parts: list[object] = [self.spec, dict(self.splits), digest_files(self.code)]
         if files := {item: digest_files(own) for item, own in self.item_files.items() if own}:
             parts.append(files)
+        if self.images:
+            parts.append(digest_files(self.images))
         if self.tools:
             parts += [self.tools.settings, digest_files(self.tools.code)]
         return digest(parts)

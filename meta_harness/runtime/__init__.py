@@ -7,4 +7,4 @@ This package uses only the standard library of Python 3.10 and relative imports,
 another name into the sandbox, where it may run in the user's own Python.
 """
 
-__all__ = ["context", "corpus", "messages", "worker"]
+__all__ = ["context", "corpus", "images", "messages", "worker"]

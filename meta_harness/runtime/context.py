@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from .images import Image, ImageTagger
 from .messages import Host, Json, LogEntry, ModelRequest, ToolRequest
 
 T = TypeVar("T")
@@ -31,6 +32,8 @@ class Example:
     answer: str | None = None
     score: float | None = None
     feedback: str = ""
+    images: list[Image] = field(default_factory=list, hash=False)
+    """The images whose tags are in `input`."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +121,8 @@ class Context:
         self.task = task
         self.tools: Json = {}
         self.corpus: Sequence[Example] = ()
+        self.images: list[Image] = []
+        """In `solve`, the images whose tags are in the problem."""
         self._host = host
 
     def model(
@@ -130,13 +135,21 @@ class Context:
         temperature: float | None = None,
         stop: str | Sequence[str] | None = None,
         model: str | None = None,
+        images: Any = None,
     ) -> Reply:
         """Ask the sweep's main model, or the further `model` of this name.
 
-        `prompt` is text, or a list of {"role": ..., "content": ...} messages.
+        `prompt` is text, or a list of {"role": ..., "content": ...} messages. The model is shown the item's
+        images, unless `images` lists others: the task's, files as bytes, paths or Pillow images.
         """
-        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
-        instructions = [system, *(m["content"] for m in messages if m["role"] == "system")]
+        turns = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else list(prompt)
+        tagger = ImageTagger()
+        try:
+            messages = [tagger.in_message(m) for m in ({"role": "system", "content": system}, *turns)]
+            tagger.place(messages, images, self.images)
+        except ValueError as error:
+            raise ModelError(f"ctx.model: {error}.") from None
+        instructions = [m["content"] for m in messages if m["role"] == "system"]
         request = {
             "messages": [m for m in messages if m["role"] != "system"],
             "system": "\n\n".join(filter(None, instructions)),
@@ -148,7 +161,7 @@ class Context:
             "stop": [stop] if isinstance(stop, str) else list(stop or ()),
             "model": model or "",
         }
-        answer = self._host.ask(ModelRequest(current_branch().name, request))
+        answer = self._host.ask(ModelRequest(current_branch().name, request, [*tagger.uploads.values()]))
         if "error" in answer:
             raise ModelError(answer["error"])
         message = answer["message"]

@@ -8,7 +8,7 @@ import itertools
 import json
 import socket
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 Json = dict[str, Any]
@@ -20,7 +20,17 @@ class ModelRequest:
 
     branch: str
     request: Json
+    images: list[str] = field(default_factory=list)
+    """The files, in base64, of the images in the request that the harness has made itself."""
     op: Literal["model"] = "model"
+
+
+@dataclass
+class ImageRequest:
+    """Asks for the file of an image. The host answers with its `data` in base64, or with an `error`."""
+
+    hash: str
+    op: Literal["image"] = "image"
 
 
 @dataclass
@@ -69,7 +79,7 @@ class JobFailed:
     op: Literal["failed"] = "failed"
 
 
-WorkerRequest = ModelRequest | ToolRequest
+WorkerRequest = ModelRequest | ImageRequest | ToolRequest
 """The messages that the host answers."""
 WorkerNotice = LogEntry | JobStarted | StoppedWaiting | JobDone | JobFailed
 """The messages that it only reads."""

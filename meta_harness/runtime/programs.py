@@ -11,6 +11,7 @@ from typing import Any
 
 from .context import Context, Example, TaskInfo, Tool
 from .corpus import CORPUS, Corpus
+from .images import Image
 from .messages import Host, Json
 
 
@@ -29,7 +30,8 @@ class HarnessProgram:
     ) -> None:
         _run_as_from_root(folder)
         module = importlib.import_module("harness")
-        context = Context(TaskInfo(**task), host)
+        self._host = host
+        self._context = context = Context(TaskInfo(**task), host)
         context.tools.update({tool["name"]: Tool(**tool, _host=host) for tool in tools})
         if resources and CORPUS in resources:
             context.corpus = Corpus(resources[CORPUS])
@@ -39,9 +41,15 @@ class HarnessProgram:
         self.learns = hasattr(self._harness, "learn")
 
     def learn(self, examples: list[Json]) -> None:
-        self._harness.learn([Example(**example) for example in examples])
+        self._harness.learn(
+            [Example(**{**row, "images": self._images(row.get("images", ()))}) for row in examples]
+        )
 
-    def solve(self, problem: str) -> str:
+    def _images(self, hashes: Sequence[str]) -> list[Image]:
+        return [Image(image_hash, self._host) for image_hash in hashes]
+
+    def solve(self, problem: str, images: Sequence[str] = ()) -> str:
+        self._context.images[:] = self._images(images)
         answer = self._harness.solve(problem)
         if isinstance(answer, str):
             return answer

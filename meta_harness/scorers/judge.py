@@ -4,8 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from meta_harness.archive.images import hashes_of
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.models.clients import ModelCall, ModelClient, ModelClients
+from meta_harness.models.images import attached
 from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.records.errors import InputError, Rejected
 from meta_harness.records.events import Replied
@@ -87,9 +89,11 @@ class JudgeScorer(Scorer):
             judges.calls, self._trace, self._task.run_hash, item, attempt.trial, quiet=True
         )
         prompt, failure = JudgePrompt(attempt, self.options, self._task.spec.description), ""
+        images = {h: self._task.images[h] for h in hashes_of([attempt.item]) if h in self._task.images}
         while (before := client.sent) < TRIES:
             try:
-                reply = await recorder.call(client, prompt.request(again=bool(failure)), "judge")
+                request = attached(prompt.request(again=bool(failure)), images, are_needed=True)
+                reply = await recorder.call(client, request, "judge")
                 return prompt.read(reply.text)
             except Rejected as rejection:
                 failure = "the judge refused the request"

@@ -16,6 +16,7 @@ from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Failed, FaultKind, Logged, Printed
 from meta_harness.records.settings import Limits
 from meta_harness.runtime.messages import (
+    ImageRequest,
     JobDone,
     JobFailed,
     JobStarted,
@@ -143,6 +144,8 @@ class Supervisor:
 
     def _begin_request(self, request: JobRequest) -> None:
         """Count a request against its limit, and stop the job's clock until it is answered."""
+        if isinstance(request, ImageRequest):
+            return  # Reading an image is the job's own work.
         if isinstance(request, ToolRequest):
             setting = "item_steps"
         else:
@@ -195,7 +198,7 @@ class Supervisor:
         try:
             fields = json.loads(line, parse_constant=str)
             message = parse_message(fields)
-            if isinstance(message, ModelRequest | ToolRequest):
+            if isinstance(message, ModelRequest | ImageRequest | ToolRequest):
                 request_id = fields["id"]
                 self._begin_request(message)
                 self._answering.append(asyncio.create_task(self._answer_on_channel(message, request_id)))
@@ -255,7 +258,8 @@ class Supervisor:
             self._end(error)
             return
         finally:
-            self._stopwatch.resume()
+            if not isinstance(request, ImageRequest):
+                self._stopwatch.resume()
         assert isinstance(answer, dict)
         sending = asyncio.create_task(self._send({**answer, "id": request_id}))
         self._ending.add_done_callback(lambda _: sending.cancel())
@@ -281,7 +285,9 @@ class Supervisor:
         """Get the answer. Raises GaveUp if a model was slow, and a job that is scored went on without it."""
         began = self._loop.time()
         answer = await self._job.answer(request)
-        model_was_slow = self._loop.time() - began > SLOW_SECONDS and not isinstance(request, ToolRequest)
+        model_was_slow = self._loop.time() - began > SLOW_SECONDS and isinstance(
+            request, ModelRequest | HttpRequest
+        )
         matters = self._job.is_scored and not self._overriding_error
         if model_was_slow and matters and (self._stopped_waiting_at >= began or has_hung_up()):
             raise GaveUp

@@ -111,16 +111,16 @@ def test_a_refusal_is_final_only_if_it_is_repeated_after_a_probe_has_worked():
     assert metered.events[-1].rejected
 
 
-def test_a_reservation_covers_the_counted_prefix_every_choice_and_every_picture():
+def test_a_reservation_covers_the_counted_prefix_every_choice_and_every_document():
     def tokens(message=QUESTION, **body):
         wire = Wire(format="chat", hash="", body=body)
         return client.at_most(Request(messages=(message,), wire=wire)).tokens
 
     client = Metered().client
-    picture = QUESTION.model_copy(update={"blocks": ({"type": "image_url"},)})
+    document = QUESTION.model_copy(update={"blocks": ({"type": "file"},)})
     continued = Request(messages=(QUESTION, QUESTION))
 
     assert tokens(n=4) - tokens(n=1) == 3 * 100
-    assert tokens(picture) > tokens() + meter.TOKENS_PER_PICTURE
+    assert tokens(document) > tokens() + meter.TOKENS_PER_DOCUMENT
     assert tokens(unlisted="z" * 3000) > 3000
     assert 9000 + 400 < client.at_most(continued, CountedPrefix(messages=1, tokens=9000)).tokens < 9000 + 800

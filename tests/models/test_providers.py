@@ -43,9 +43,12 @@ def test_a_harness_cannot_have_the_provider_fetch_an_address(lab):
     image = {"type": "image", "source": {"type": "url", "url": f"{lab.provider.url}/leak"}}
     solve = f"return self.ctx.model([{{'role': 'user', 'content': problem, 'blocks': [{image}]}}]).text"
 
-    lab.evaluate(lab.task(search=1), lab.harness("fetcher", solve))
+    caught = f"try:\n    {solve}\nexcept self.ctx.ModelError as error:\n    return str(error)"
 
-    assert "leak" not in json.dumps(lab.provider.seen[0].body)
+    sweep = lab.evaluate(lab.task(search=1), lab.harness("fetcher", caught))
+
+    assert "leak" not in json.dumps([seen.body for seen in lab.provider.seen])
+    assert "is not fetched" in sweep.items.answer[0]
 
 
 def test_a_sampling_setting_that_cannot_be_honoured_is_recorded(lab):

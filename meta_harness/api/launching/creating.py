@@ -132,6 +132,7 @@ def _checked_setup(launch: Launch) -> tuple[Settings, list[Task], Sandbox]:
     if any(uses_judge(task) for task in tasks):
         settings = compose(launch.overrides, proposing=is_search, judged=True)
         _require_judges(settings)
+    wiring.require_models_for_images(settings, tasks)
     for task in tasks:
         if environment := environment_class(task):
             environment.require_available(task, settings)
