@@ -4,6 +4,7 @@ from blocks.answers import read_answer
 from blocks.prompts import as_list, direct_instructions
 
 MOST_CHARACTERS = 30_000
+CHARACTERS_PER_IMAGE = 4_000
 
 
 class Harness:
@@ -15,6 +16,7 @@ class Harness:
     def learn(self, examples):
         for example in examples:
             self.characters += len(example.input) + len(example.target or "")
+            self.characters += CHARACTERS_PER_IMAGE * len(example.images)
             if self.characters <= MOST_CHARACTERS:
                 self.examples.append(example)
 

@@ -70,7 +70,9 @@ class ImageAccess(Mapping[str, bytes]):
         if foreign := [found for found in tagged if found not in self]:
             raise Rejected(refusal_of(foreign[0]))
         if tagged and request.wire:
-            raise Rejected("Through a provider's SDK, an image's tag can only be in the text of a user message.")
+            raise Rejected(
+                "Through a provider's SDK, an image's tag can only be in the text of a user message."
+            )
         request = attached(request, self, are_needed=False)
         # A further model may take text only. That is for the harness to respect.
         is_needed = not request.model and bool(request.images.keys() - self._made.keys())

@@ -24,6 +24,8 @@ TECHNICAL = frozenset(
     | {"adobe", "adobe_transform", "gamma", "srgb", "chromaticity", "aspect", "interlace"}
 )
 """Metadata that says nothing about what an image shows. Any other may hold a title or a file's name."""
+ENDINGS = (b"IEND\xaeB`\x82", b"\xff\xd9")
+"""A PNG and a JPEG file end with these, unless something was appended."""
 JPEG_QUALITY = 92
 
 
@@ -81,8 +83,9 @@ def cleaned(data: bytes) -> bytes:
         if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
             raise UnreadableImage("has several pages or frames, which need a file each")
         image.load()
-        is_plain = image.mode in PLAIN_MODES and TECHNICAL.issuperset(image.info)
-        if is_plain and _fits(image, data, LONGEST_SIDE, MOST_BYTES):
+        is_plain = image.mode in PLAIN_MODES and TECHNICAL.issuperset(image.info) and data.endswith(ENDINGS)
+        has_other_segments = any(name not in ("APP0", "APP14") for name, _ in getattr(image, "applist", ()))
+        if is_plain and not has_other_segments and _fits(image, data, LONGEST_SIDE, MOST_BYTES):
             return data
         return _encoded(image, LONGEST_SIDE, MOST_BYTES)
 

@@ -97,6 +97,9 @@ class Definition(Record):
     description: str
     data: Data = Data()
     input: Texts = Field(min_length=1)
+    """For a task of images alone, these are the columns of `images`."""
+    images: Texts = ()
+    """The columns that hold each item's images."""
     target: str | None = None
     list_target: Literal["any", "whole"] | None = None
     """Whether any entry of a list in the target column is a right answer. Unset, the scorer decides."""
@@ -144,7 +147,7 @@ class Definition(Record):
     def used_columns(self) -> tuple[str, ...]:
         """Every column that the data must have."""
         further = (self.target, self.tests, self.group, self.order_by, self.must_pass, self.item_files)
-        return tuple(filter(None, (*self.input, *self.choices, *further)))
+        return tuple(filter(None, (*self.input, *self.images, *self.choices, *further)))
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -163,6 +166,8 @@ def read_definition(file: Path) -> Definition:
     values = {key: value for key, value in _parse(file).items() if value not in ("", "~", "null")}
     if "terminal" in values:
         values = _terminal(values, file)
+    if "images" in values and not values.get("input"):
+        values["input"] = values["images"]
     if isinstance(values.get("data"), str):
         values["data"] = {"path": values["data"]}
     if isinstance(values.get("data"), dict):
@@ -231,6 +236,10 @@ def _contradiction(definition: Definition) -> str | None:
             f"the target {definition.target!r} is also an input, so harnesses would be shown the answer. "
             "For chats, leave the target out: the last turn is taken."
         )
+    if column_key(definition.target or "") in map(column_key, definition.images):
+        return f"the target {definition.target!r} is under `images:`, but an answer is text."
+    if definition.images and definition.corpus and definition.corpus.unused:
+        return "a corpus is text, so it cannot be the unused rows of a task with images."
     if definition.scorer == TERMINAL_SCORER and not definition.terminal:
         return (
             f"the scorer {TERMINAL_SCORER} is for terminal tasks. Give `terminal:`, or choose another scorer."

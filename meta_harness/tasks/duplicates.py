@@ -8,6 +8,7 @@ from itertools import chain
 
 from meta_harness.records.base import digest
 from meta_harness.records.task import Item
+from meta_harness.runtime.images import hashes_in
 
 COPIED_SHARE = 0.6
 """A text that holds this much of a problem's trigrams of words is a copy of it."""
@@ -29,6 +30,11 @@ def input_key(item: Item) -> str:
 def files_key(item: Item, column: str | None) -> str:
     """Return a key for the item's files, since the same question about other files is another question."""
     return digest(item.row.get(column)) if column else ""
+
+
+def images_key(item: Item) -> str:
+    """Return a key for the item's images, since questions about the same image must not be parted."""
+    return " ".join(sorted(set(hashes_in(item.input)))) if item.input.startswith("<image ") else ""
 
 
 def group_key(item: Item, column: str | None) -> str:

@@ -64,7 +64,9 @@ class ImageColumns:
             _refuse_paths_as_text(definition, folder, source)
         for row in _rows(source) if self._columns else ():
             for column in self._columns:
-                row.cells[column] = "\n".join(self._tag(e, row, column) for e in _entries(row.cells.get(column)))
+                row.cells[column] = "\n".join(
+                    self._tag(e, row, column) for e in _entries(row.cells.get(column))
+                )
 
     def _tag(self, entry: object, row: DataRow, column: str) -> str:
         original = _original(entry, self._bases, f"{row.source}: {column!r}")
@@ -126,13 +128,15 @@ def _entries(cell: object) -> list[object]:
     if isinstance(cell, str) and cell.lstrip().startswith("["):
         cell = read_list(cell.strip()) if read_list(cell.strip()) is not None else cell
     entries = cell if isinstance(cell, list) else [cell]
-    # The `datasets` library gives an image as its bytes and its path, either of which may be missing.
-    files = (e.get("bytes") or e.get("path") if _is_stored_image(e) else e for e in entries)
+    files = map(_file_in, entries)
     return [file for file in files if isinstance(file, bytes) or cell_text(file).strip()]
 
 
-def _is_stored_image(entry: object) -> bool:
-    return isinstance(entry, Mapping) and bool(entry.keys() & {"bytes", "path"})
+def _file_in(entry: object) -> object:
+    """The `datasets` library gives an image as its bytes and its path, either of which may be missing."""
+    if isinstance(entry, Mapping) and entry.keys() & {"bytes", "path"}:
+        return entry.get("bytes") or entry.get("path")
+    return entry
 
 
 def _original(entry: object, bases: Sequence[Path], where: str) -> _Original:
@@ -147,7 +151,9 @@ def _original(entry: object, bases: Sequence[Path], where: str) -> _Original:
         except (binascii.Error, ValueError):
             raise InputError(f"{where} holds a data URL that is not base64.") from None
     if name.startswith(("http://", "https://")):
-        raise InputError(f"{where} is an address, and images are not fetched. Download it, and give its path.")
+        raise InputError(
+            f"{where} is an address, and images are not fetched. Download it, and give its path."
+        )
     if not (path := _file_named(name, bases)):
         raise InputError(f"{where} names {name[:200]}, which is not a file. Paths start at {bases[0]}.")
     return _Original(path, f"{where} names {name}, which")
@@ -175,7 +181,9 @@ def image_columns(folder: Path, source: DataSource) -> list[str]:
 def _looks_like_image(entry: object) -> bool:
     if isinstance(entry, bytes):
         return bool(media_type_of(entry)) or entry.startswith((b"BM", b"II*\0", b"MM\0*"))
-    return isinstance(entry, str) and (entry.strip().lower().endswith(SUFFIXES) or entry.startswith("data:image/"))
+    return isinstance(entry, str) and (
+        entry.strip().lower().endswith(SUFFIXES) or entry.startswith("data:image/")
+    )
 
 
 def _is_present(entry: object, bases: Sequence[Path]) -> bool:

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Item
+from meta_harness.runtime.images import problem_with
 from meta_harness.scorers.base import ListKind, Scorer
 from meta_harness.scorers.structures import read_list
 from meta_harness.tasks.definition import Definition
@@ -38,8 +39,10 @@ def _item(row: DataRow, answers: list[str], definition: Definition) -> Item:
                 raise InputError(f"{row.source}: the chat in {column!r} needs a question and then a reply.")
             cells[column] = cell_text(chat.earlier_turns)
             answers = answers or [chat.reply]
-    inputs = [cells[column] for column in definition.input]
-    for name, texts in ((definition.input[0], inputs), (definition.target, answers)):
+    tags = [cells[column] for column in definition.images]
+    inputs = {column: cells[column] for column in definition.input if column not in definition.images}
+    text = "\n".join(inputs.values() if len(inputs) == 1 else (f"{c}: {cell}" for c, cell in inputs.items()))
+    for name, texts in ((definition.input[0], [*inputs.values(), *tags]), (definition.target, answers)):
         if texts and not any(text.strip() for text in texts):
             raise InputError(f"{row.source}: {name!r} is empty. Fill it in, or delete the row.")
     mark = cells[definition.must_pass].strip().lower() if definition.must_pass else ""
@@ -47,7 +50,7 @@ def _item(row: DataRow, answers: list[str], definition: Definition) -> Item:
         raise InputError(f"{row.source}: {definition.must_pass!r} is {mark!r}. Write yes, no or nothing.")
     return Item(
         id="",
-        input=inputs[0] if len(inputs) == 1 else "\n".join(f"{c}: {cells[c]}" for c in definition.input),
+        input=problem_with(tags, text) if tags else text,
         target=answers[0] if answers else None,
         accepted=tuple(answers[1:]),
         row={column: cell_json(value) for column, value in row.cells.items()},

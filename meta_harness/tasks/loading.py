@@ -17,6 +17,7 @@ from meta_harness.tasks.code import read_code, with_tools
 from meta_harness.tasks.corpus import with_corpus
 from meta_harness.tasks.definition import Definition, read_definition
 from meta_harness.tasks.duplicates import files_key, group_key, input_key
+from meta_harness.tasks.images import ImageColumns
 from meta_harness.tasks.item_files import with_item_files
 from meta_harness.tasks.items import make_items
 from meta_harness.tasks.resources import with_resources
@@ -54,6 +55,7 @@ def load_task(
 
     source = _source(folder, definition, data)
     refuse_one_row(source, definition)
+    images = ImageColumns(definition, folder, source)
     given = {split: make_items(table.rows, definition, scorer) for split, table in source.tables.items()}
     if not any(given.values()):
         raise InputError(
@@ -87,7 +89,7 @@ def load_task(
         return with_resources(with_folders(loaded, source), definition)
     loaded = with_corpus(loaded, folder, definition, given.get("train", ()))
     loaded = with_tools(with_item_files(loaded, definition, source.origins), definition)
-    return with_resources(loaded, definition)
+    return with_resources(images.added_to(loaded), definition)
 
 
 def _is_cheap(definition: Definition, given: Splits) -> bool:

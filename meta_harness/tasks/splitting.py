@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Item, Split
-from meta_harness.tasks.duplicates import files_key, group_key, input_key
+from meta_harness.tasks.duplicates import files_key, group_key, images_key, input_key
 from meta_harness.tasks.row_history import EarlierPlace, RowHistory
 from meta_harness.tasks.split_sizes import (
     DEFAULT_LIMITS,
@@ -42,6 +42,8 @@ class Splitter:
     """What the user should know about rows that could not stay where they were."""
     _earlier: dict[int, EarlierPlace] = field(default_factory=dict, init=False)
     """What the history says of each item. The key is its `id()`, since two rows can be equal in every field."""
+    _joins_by_images: bool = field(default=False, init=False)
+    """This is false if every row has the same images, such as one map that all the questions are about."""
 
     def split(
         self, given: Mapping[Split, Sequence[Item]], asked: Mapping[Split, int], *, use_all: bool
@@ -49,6 +51,7 @@ class Splitter:
         """Sample the `given` splits, and cut the others from train. `use_all` lifts the default limits on sizes."""
         pools = {split: list(items) for split, items in given.items()}
         self._apply_history(pools)
+        self._joins_by_images = len({images_key(item) for items in pools.values() for item in items}) > 1
         home: Split = "search" if "search" in pools else "train"
         if home not in pools:
             raise InputError("The data has neither a search split nor a train split to cut one from.")
@@ -248,7 +251,7 @@ class Splitter:
         return order
 
     def _units(self, items: Sequence[Item]) -> list[Unit]:
-        """Group the items into the connected components under "equal input" and "same group"."""
+        """Group the items into the connected components under "equal input", "same group" and "same images"."""
         parents: dict[str, str] = {}
 
         def root(key: str) -> str:
@@ -264,6 +267,8 @@ class Splitter:
         for key, item in keyed:
             if group := group_key(item, self.group):
                 parents[root(key)] = root(f"group {group}")
+            if self._joins_by_images and (images := images_key(item)):
+                parents[root(key)] = root(f"images {images}")
         units: dict[str, Unit] = {}
         for key, item in keyed:
             units.setdefault(root(key), []).append(item)

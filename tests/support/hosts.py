@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from tests.support import errors, wire
+from tests.support import errors, vision, wire
 from tests.support.provider import Refuse, Say
 
 SECRET = "dummy-secret-of-the-tests"
@@ -31,6 +31,7 @@ class Host:
     """Changes a reply into the provider's own shape."""
     limit: Callable = errors.openai_limit
     authorization: str = BEARER
+    images: vision.Rules = vision.OPEN_SERVER
     settings: dict = field(default_factory=dict)
 
     def environment(self, url):
@@ -52,12 +53,14 @@ class Host:
             headers, refusal = self.limit(verdict) if verdict else ({}, None)
             if verdict and not verdict.allowed:
                 return refusal
-            if broken := self.rule(seen):
+            if broken := self.rule(seen) or self.images.broken_by(seen):
                 return Refuse(400, broken)
             reply = script(seen)
             reply = Say(reply) if isinstance(reply, str) else reply
             if isinstance(reply, Refuse):
                 return reply
+            if tokens := self.images.tokens_in(seen):
+                reply = replace(reply, usage={"input_tokens": len(seen.prompt) // 4 + tokens, **reply.usage})
             return replace(
                 reply, headers=headers, edit=lambda body: (self.shape(seen, body), reply.edit(body))
             )
@@ -195,6 +198,7 @@ OPENAI = Host(
     "/v1/(responses|chat/completions)",
     errors.OPENAI,
     gpt_rule,
+    images=vision.GPT,
     settings={"api": "responses"},
 )
 AZURE = Host(
@@ -203,6 +207,7 @@ AZURE = Host(
     "/openai/v1/(responses|chat/completions)",
     errors.AZURE,
     gpt_rule,
+    images=vision.AZURE,
 )
 HOSTS = {
     "anthropic": Host(
@@ -212,6 +217,7 @@ HOSTS = {
         errors.ANTHROPIC,
         claude_rule,
         limit=errors.anthropic_limit,
+        images=vision.CLAUDE,
     ),
     "bedrock": Host(
         "bedrock",
@@ -225,6 +231,7 @@ HOSTS = {
         errors.BEDROCK,
         cloud_claude_rule,
         limit=errors.bedrock_limit,
+        images=vision.CLOUD_CLAUDE,
         authorization=rf"AWS4-HMAC-SHA256 Credential=DUMMY/\d+/eu-west-1/bedrock/|{BEARER}",
     ),
     "vertex": Host(
@@ -238,6 +245,7 @@ HOSTS = {
         errors.VERTEX,
         cloud_claude_rule,
         limit=errors.vertex_limit,
+        images=vision.CLOUD_CLAUDE,
     ),
     "openai": OPENAI,
     "proxy for openai": replace(OPENAI, errors={}, settings={}),
@@ -247,6 +255,7 @@ HOSTS = {
         path="/anthropic/v1/messages",
         errors=errors.ANTHROPIC,
         rule=claude_rule,
+        images=vision.CLAUDE,
         authorization=f"(Bearer )?{SECRET}",
         settings={"name": "claude-haiku-5-5"},
     ),
@@ -258,6 +267,7 @@ HOSTS = {
         gemini_rule,
         gemini_shape,
         errors.gemini_limit,
+        images=vision.GEMINI,
     ),
     "openrouter": compatible(
         "maker/model",
@@ -267,9 +277,15 @@ HOSTS = {
         limit=errors.openrouter_limit,
     ),
     "deepseek": compatible(
-        "deepseek-chat", errors.DEEPSEEK, rule=returning("reasoning_content"), shape=deepseek_shape
+        "deepseek-chat",
+        errors.DEEPSEEK,
+        rule=returning("reasoning_content"),
+        shape=deepseek_shape,
+        images=vision.TEXT_ONLY,
     ),
-    "mistral": compatible("magistral", errors.MISTRAL, rule=mistral_rule, shape=mistral_shape),
+    "mistral": compatible(
+        "magistral", errors.MISTRAL, rule=mistral_rule, shape=mistral_shape, images=vision.MISTRAL
+    ),
     "vllm": compatible("qwen", errors.VLLM, shape=vllm_shape),
     "ollama": compatible("qwen:4b", {}, shape=ollama_shape),
 }

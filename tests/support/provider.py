@@ -29,6 +29,11 @@ class Seen:
         return "\n".join(map(wire.text_of, self.messages))
 
     @property
+    def images(self):
+        """The file of each image, in order."""
+        return [image.data for image in wire.images_in(self.messages)]
+
+    @property
     def system(self):
         """The system prompt of a request in the Messages format."""
         return wire.text_of({"content": self.body.get("system", "")})

@@ -5,6 +5,7 @@ import json
 import re
 import struct
 import zlib
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote
 
 MODEL_IN_PATH = re.compile(r"/models?/([^/]+)(?:/invoke|:(?:rawP|streamRawP)redict)(-with-response-stream)?$")
@@ -33,6 +34,31 @@ def text_of(content):
     if isinstance(content, dict):
         return text_of(content.get("text") or content.get("content") or content.get("output") or "")
     return content or ""
+
+
+class SentImage(NamedTuple):
+    data: bytes
+    media_type: str
+    part: dict
+    role: str
+
+
+def images_in(content, role="user"):
+    if isinstance(content, list):
+        return [image for part in content for image in images_in(part, role)]
+    if not isinstance(content, dict):
+        return []
+    if content.get("type") == "image":
+        source = content["source"]
+        return [
+            SentImage(base64.b64decode(source["data"], validate=True), source["media_type"], content, role)
+        ]
+    if url := content.get("image_url"):
+        kind, data = re.fullmatch(
+            r"data:(.*?);base64,(.*)", url if isinstance(url, str) else url["url"]
+        ).groups()
+        return [SentImage(base64.b64decode(data, validate=True), kind, content, role)]
+    return images_in(content.get("content") or content.get("output"), content.get("role", role))
 
 
 def encode(seen, say, number):
