@@ -36,6 +36,7 @@ def test_it_holds_the_harness_and_its_card_but_no_key_path_or_hidden_row(lab):
         "httpx2",
         "h11",
         "numpy",
+        "pillow",
         "pydantic",
         "python-dotenv",
     }
@@ -101,4 +102,4 @@ def test_a_module_that_nothing_provides_is_never_taken_for_a_distribution():
 def test_the_local_models_runtime_needs_no_providers_sdk():
     files = runtime_files(["meta_harness.export.runtime.command", "meta_harness.models.local"])
     needed, _ = requirements(libraries_of_runtime(files), [], {"torch": "2.13", "transformers": "5.27"})
-    assert [r.name for r in needed] == ["h11", "jinja2", "pydantic", "torch", "transformers"]
+    assert [r.name for r in needed] == ["h11", "jinja2", "pillow", "pydantic", "torch", "transformers"]
