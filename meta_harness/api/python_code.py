@@ -85,7 +85,8 @@ def _require_arguments(code: AnyFunction, arguments: Sequence[str], what: str) -
 
 def frozen_function(code: AnyFunction, role: str, arguments: Sequence[str]) -> tuple[str, Files]:
     """Freeze the task's scorer or metric into a folder of that name. Return its `file.py:function` and the files."""
-    _require_arguments(code, arguments, f"The {role} {name_of(code, '')}".strip())
+    if arguments:
+        _require_arguments(code, arguments, f"The {role} {name_of(code, '')}".strip())
     freezer = Freezer(f"{role}.py", f"The {role}")
     entry = freezer.add(code, role)
     files = {str(PurePosixPath(role, path)): content for path, content in freezer.files().items()}

@@ -21,7 +21,6 @@ from meta_harness.records.task import SPLITS
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.loading import load_task, safe_name
 
-METRIC_ARGUMENTS = ("items",)
 NameOrFunction = Annotated[str | AnyFunction | None, "a name or a function"]
 
 
@@ -101,7 +100,7 @@ class _TaskFolder:
         converters = {
             "data": self._data,
             "scorer": lambda given: self._function(given, "scorer", ("answer", "item")),
-            "metric": lambda given: self._function(given, "metric", METRIC_ARGUMENTS),
+            "metric": lambda given: self._function(given, "metric"),
             "tools": self._tools,
             "files": lambda given: [self._copied(entry) for entry in _listed(given)],
             "harnesses": lambda given: [_absolute_if_there(entry) for entry in _listed(given)],
@@ -128,7 +127,7 @@ class _TaskFolder:
             write_rows(rows, self._folder / "data" / safe_name(str(split)))
         return "data"
 
-    def _function(self, given: str | AnyFunction, role: str, arguments: Sequence[str]) -> str:
+    def _function(self, given: str | AnyFunction, role: str, arguments: Sequence[str] = ()) -> str:
         if callable(given):
             reference, files = frozen_function(given, role, arguments)
             write_folder(self._folder, files)

@@ -4,4 +4,13 @@ Start at `load_task` in `loading.py`, which calls the other files in order: `def
 `sources.py` and `formats/` read the rows, `items.py` makes items of them, and `splitting.py` cuts the splits.
 """
 
-__all__ = ["bundled", "corpus", "graded_answers", "loading", "row_history", "scaffold"]
+__all__ = [
+    "bundled",
+    "corpus",
+    "definition",
+    "formats",
+    "graded_answers",
+    "loading",
+    "row_history",
+    "scaffold",
+]

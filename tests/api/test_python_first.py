@@ -214,3 +214,11 @@ def test_a_candidate_can_be_named_by_a_number_from_a_data_frame():
         sweep.source(candidat=1)
     with pytest.raises(InputError, match="candidate must be a candidate's id"):
         sweep.source(None)
+
+
+def test_a_metric_can_be_a_function(lab):
+    def share_called_red(targets, answers):
+        return answers.count(COLOURS[0]) / len(targets) / 2
+
+    sweep = evaluate(Task(rows(), **KEYS, sizes=SIZES, metric=share_called_red), plain)
+    assert sweep.candidates.score[0] == 0.5

@@ -1,5 +1,8 @@
 import pytest
 
+from meta_harness.api.blocking import block_on
+from meta_harness.api.checking.check import Check
+from meta_harness.api.launching.launch import Launch
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox import bubblewrap, landlock
 from meta_harness.sandbox.auto import Auto
@@ -74,5 +77,6 @@ def test_on_a_stock_ubuntu_asking_for_bubblewrap_says_how_to_mend_it(lab, failin
 def test_check_gives_that_remedy_when_landlock_stands_in(lab, open_box, failing_bubblewrap):
     open_box("landlock")
     failing_bubblewrap(UBUNTU_ERRORS[0], 1)
-    printed = lab.cli("check", lab.task(), "proposer=external").stdout
-    assert "landlock works" in printed and "sudo apt install apparmor-profiles" in printed
+    found = block_on(Check(Launch([lab.task()], overrides={"proposer": "external"})).run())
+    detail = next(finding.detail for finding in found if finding.check == "sandbox")
+    assert "landlock works" in detail and "sudo apt install apparmor-profiles" in detail
