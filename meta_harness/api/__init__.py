@@ -17,6 +17,7 @@ __all__ = [
     "reproduction",
     "rescoring",
     "running",
+    "sharing",
     "sweep",
     "this_machine",
     "transfer",

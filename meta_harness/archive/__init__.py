@@ -19,6 +19,7 @@ __all__ = [
     "reply_cache",
     "score_table",
     "search_results",
+    "shared",
     "source_diff",
     "trace",
     "view",

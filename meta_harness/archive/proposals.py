@@ -128,7 +128,7 @@ def as_candidates(proposals: Sequence[Proposal], earlier: list[Candidate], itera
             parents=tuple(dict.fromkeys(parents)),
             hypothesis=proposal.hypothesis,
             source=digest_files(proposal.files),
-            fingerprint=_fingerprint(proposal.files),
+            fingerprint=fingerprint(proposal.files),
             status="invalid" if proposal.problem else "incomplete",
             reason=proposal.problem,
         )
@@ -149,7 +149,7 @@ def candidate_id(number: int, name: str) -> str:
     return f"{number:04}-{slug or 'harness'}"
 
 
-def _fingerprint(files: Files) -> str:
+def fingerprint(files: Files) -> str:
     """Hash the files, ignoring the comments and the layout of Python code."""
     plain = dict(files)
     for path, content in files.items():

@@ -24,6 +24,11 @@ from meta_harness.stats.goal import GOALS, Goal
 from meta_harness.stats.metric import Metric
 from meta_harness.stats.registry import metric_for
 
+SHARED_COPY_LACKS = (
+    "This is a shared copy. It has the code, scores, lineage and verdict, but no rows, prompts, replies, images or "
+    "scores of single items. Quotes of them read [removed]."
+)
+
 
 class Archive:
     """A sweep's folder, opened for reading. `Writer` adds the methods that change it."""
@@ -53,10 +58,18 @@ class Archive:
         path = self.path(name)
         return path.read_bytes() if path.is_file() else None
 
+    def require_rows(self) -> None:
+        if self.manifest.is_shared:
+            raise InputError(
+                f"{self.root} is a shared copy, which has no rows and no traces, and this needs them. Use the "
+                "original sweep. `list`, `show`, `diff` and `report` work on the copy."
+            )
+
     # What was frozen when the sweep began
 
     @cached_property
     def tasks(self) -> tuple[Task, ...]:
+        self.require_rows()
         return tuple(read_task(self.root, frozen) for frozen in self.manifest.tasks)
 
     def task_spec(self, task: str) -> TaskSpec:
@@ -66,7 +79,8 @@ class Archive:
     def metric(self) -> Metric:
         """All the tasks of a sweep have the same metric."""
         metric = metric_for(self.task_spec(self.manifest.tasks[0].name))
-        metric.prepare(self.tasks, self.manifest.settings.trials)
+        if not self.manifest.is_shared:
+            metric.prepare(self.tasks, self.manifest.settings.trials)
         return metric
 
     @cached_property
@@ -226,6 +240,16 @@ class Archive:
         return [
             folder / file for folder in folders for file in list_folder(folder) if file.endswith(".jsonl")
         ]
+
+    def harness_traces(self) -> list[Path]:
+        """Return the traces of harnesses and judges. The proposer's own words are in none of them."""
+        own_words = (self.path(layout.PROPOSER), self.path(layout.OTHER_TRACES, "summaries"))
+        return [trace for trace in self.all_traces() if not any(map(trace.is_relative_to, own_words))]
+
+    def earlier_traces(self) -> list[Path]:
+        """Return the search traces of the sweeps that this one started from."""
+        folders = (self.path(layout.EARLIER, name, layout.SEARCH_TRACES) for name in self.earlier_sweeps())
+        return [folder / file for folder in folders for file in list_folder(folder)]
 
     def purpose_of(self, trace: Path) -> str:
         """Name what the calls in a trace that is no candidate's were for, such as `proposer` or `judge`."""

@@ -50,6 +50,7 @@ class Restricted(Archive):
 
     def __init__(self, root: Path) -> None:
         whole = Archive(root)
+        whole.require_rows()
         self._visible = visible(whole)
         self.root, self.manifest = whole.root, whole.manifest
 

@@ -77,6 +77,7 @@ def create_sweep(
 class Writer(Archive):
     def __init__(self, root: Path | str) -> None:
         super().__init__(root)
+        self.require_rows()
         self._lock = filelock.FileLock(self.path(layout.LOCK), blocking=False, thread_local=False)
         try:
             self._lock.acquire()

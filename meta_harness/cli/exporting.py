@@ -10,11 +10,13 @@ from typer import Argument, Context, Option
 
 from meta_harness.cli.arguments import AsJson, CandidateName, SettingWords, SweepPath, Yes, terminal_of
 from meta_harness.records.errors import InputError
+from meta_harness.records.plain import counted
 
 if TYPE_CHECKING:
     from meta_harness.api.exporting import ExportedBranch, ExportedPackage
 
 app = typer.Typer()
+MOST_REMOVALS_SHOWN = 20
 
 
 @app.command()
@@ -65,6 +67,35 @@ def _about_branch(made: "ExportedBranch") -> list[str]:
         f"{made.id} is on the new branch {made.branch} of {made.repository}.",
         f"  {shlex.join(['git', '-C', made.repository, 'show', made.branch])}",
     ]
+
+
+@app.command()
+def share(
+    context: Context,
+    sweep: SweepPath,
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the copy.")],
+    as_json: AsJson = False,
+) -> None:
+    """Write a copy that can be published when the data cannot."""
+    from meta_harness.api import sharing
+
+    terminal, made = terminal_of(context), sharing.share(sweep, out)
+    if as_json:
+        terminal.show_json(made)
+        return
+    terminal.paragraph(
+        f"Wrote {made.folder}: the code and scores of {counted(made.candidates, 'candidate')}, their lineage and "
+        "the verdict. It has no row, prompt, reply or image."
+    )
+    lines = [f"Removed {counted(count, 'quote')} from {where}." for where, count in made.removed.items()]
+    lines += [f"Left out {where}, which may hold data." for where in made.withheld]
+    for line in lines[:MOST_REMOVALS_SHOWN] or ["No quote was found."]:
+        terminal.paragraph(line, "- ")
+    if len(lines) > MOST_REMOVALS_SHOWN:
+        terminal.paragraph(f"{sharing.LIST_OF_REMOVALS} lists all {len(lines)} places.", "- ")
+    terminal.paragraph(
+        "A row that is retold in other words cannot be found, so read the copy before you publish it."
+    )
 
 
 @app.command()

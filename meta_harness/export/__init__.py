@@ -3,4 +3,4 @@
 Start at `package.py` or `branch.py`. `runtime/` is the code that runs inside an exported package.
 """
 
-__all__ = ["branch", "checks", "package", "runtime"]
+__all__ = ["branch", "checks", "package", "runtime", "sharing"]

@@ -20,6 +20,7 @@ from meta_harness.archive.files import (
     under,
     write_folder,
 )
+from meta_harness.archive.images import file_name, hashes_of
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Outcome, is_reusable, key_without_model
 from meta_harness.archive.trace import read_events, read_scores
@@ -34,13 +35,13 @@ from meta_harness.export.dependencies import (
     under_package_name,
 )
 from meta_harness.export.runtime import command
-from meta_harness.export.runtime.recipe import RECIPE, TRIAL, Lesson, Recipe, TaskRecipe
+from meta_harness.export.runtime.recipe import IMAGES, RECIPE, TRIAL, Lesson, Recipe, TaskRecipe
 from meta_harness.models.services import credentials_in_words
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.events import CallFailed, Learned, Replied, ToolsOffered
-from meta_harness.records.plain import plain
+from meta_harness.records.plain import counted, plain
 from meta_harness.records.stage import example, lessons
 from meta_harness.records.task import Task
 from meta_harness.scorers.registry import scorer_for
@@ -77,6 +78,10 @@ def make_package(
         tool.name for task_recipe in recipe.tasks.values() for tool in task_recipe.tools
     ):
         notes.append(f"It runs only from Python, given Harness(tools=...) with your own: {', '.join(tools)}.")
+    if any(task_recipe.takes_images for task_recipe in recipe.tasks.values()):
+        notes.append("Give a problem's images with --image FILE, or with solve(text, images=[...]).")
+    if count := len({found for task_recipe in recipe.tasks.values() for found in task_recipe.images}):
+        notes.append(f"It holds the {counted(count, 'image')} of the train rows that it learns from.")
     if unknown:
         notes.append(f"It may import {', '.join(unknown)}, which is not installed and so is no dependency.")
     values = {
@@ -110,7 +115,9 @@ def make_package(
 
 def files_to_run(archive: Archive, recipe: Recipe, harness: Files) -> Files:
     """Return what an `ExportedHarness` reads from its folder."""
+    images = {found: t.images[found] for t in archive.tasks for found in recipe.tasks[t.spec.name].images}
     return {
+        **{f"{IMAGES}/{file_name(found, data)}": data for found, data in images.items()},
         RECIPE: record_bytes(recipe),
         **under("harness", harness),
         **under("blocks", archive.blocks()),
@@ -196,6 +203,10 @@ def _task_recipe(archive: Archive, candidate: Candidate, task: Task) -> TaskReci
         tools=next((offer.tools for offer in read_events(trace, ToolsOffered)), ()),
         resources={resource.name: resource.hash for resource in task.resources},
         lessons=taken,
+        images=tuple(hashes_of(task.splits["train"])) if taken and task.images else (),
+        takes_images=task.spec.has_images,
+        needs_image=task.spec.has_images
+        and all(hashes_of([i]) for rows in task.splits.values() for i in rows),
         replies={
             key_without_model(event.call): event
             for event in outcomes

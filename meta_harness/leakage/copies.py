@@ -66,7 +66,7 @@ class CopyIndex:
         return [*self._in_running_text(content.letters), *self._in_fields(content)]
 
     def _corpus_hashes(self, width: int) -> NDArray[np.uint64]:
-        return _hashes(self._corpus.ljust(width, b"\n"), width)
+        return window_hashes(self._corpus.ljust(width, b"\n"), width)
 
     @cached_property
     def _key_places(self) -> NDArray[np.intp]:
@@ -89,12 +89,12 @@ class CopyIndex:
 
     def _in_running_text(self, letters: bytes) -> Iterator[Copy]:
         """Find whole inputs and long passages anywhere, by the hashes of their distinctive windows."""
-        hashes = _hashes(letters, WINDOW)
-        if len(hashes) <= SMALL_DOCUMENT and not _look_up(hashes, self._all_windows)[1].any():
+        hashes = window_hashes(letters, WINDOW)
+        if len(hashes) <= SMALL_DOCUMENT and not look_up(hashes, self._all_windows)[1].any():
             return
         windows = self._distinctive
         places = np.flatnonzero(windows.may_hold[hashes >> (64 - _FILTER_BITS)])
-        slots, found = _look_up(hashes[places], windows.hashes)
+        slots, found = look_up(hashes[places], windows.hashes)
         places, sources = places[found], windows.places[slots[found]]
         owners = self._owner(sources)
         # Within one copy, the windows are all the same distance from their source.
@@ -123,7 +123,7 @@ class CopyIndex:
         # Each longer field is looked up at four offsets, and the rarest of those parts gives the candidates.
         fields = fields[lengths >= KEY]
         offsets = (fields[:, 1] - fields[:, 0] - KEY)[:, None] * np.arange(4) // 3
-        probes = _hashes(letters, KEY)[fields[:, :1] + offsets]
+        probes = window_hashes(letters, KEY)[fields[:, :1] + offsets]
         lows = np.searchsorted(self._keys, probes)
         counts = np.searchsorted(self._keys, probes, side="right") - lows
         for field in np.flatnonzero(counts.min(axis=1) > 0).tolist():
@@ -154,7 +154,7 @@ def _kind_of(key: bytes, text: bytes) -> Kind:
     return "prefix" if text.startswith(key) else "phrase"
 
 
-def _look_up(
+def look_up(
     hashes: NDArray[np.uint64], known: NDArray[np.uint64]
 ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     """Return where each hash would be among the sorted `known` ones, and whether it is there."""
@@ -162,7 +162,7 @@ def _look_up(
     return slots, known[slots] == hashes
 
 
-def _hashes(text: bytes, width: int) -> NDArray[np.uint64]:
+def window_hashes(text: bytes, width: int) -> NDArray[np.uint64]:
     """Return a 64-bit hash of every run of `width` bytes, mixed from the 8-byte words that cover it."""
     count = max(len(text) - width + 1, 0)
     hashes = np.zeros(count, dtype=np.uint64)

@@ -54,6 +54,11 @@ def read_documents(files: Files) -> Iterator[Document]:
         yield Document(path, _unescape(_decode_base64(text)), is_commentary=is_note)
 
 
+def strings_and_comments(source: str) -> list[tuple[int, int]]:
+    """Return where each string literal and comment of Python code starts and ends."""
+    return [token.span() for token in _PYTHON.finditer(source)]
+
+
 def _split_comments(source: str) -> tuple[str, str]:
     """Return the code, and then its comments and docstrings. A parser is slow on big tables and fails on bad code."""
     code, comments, last = [], [], 0

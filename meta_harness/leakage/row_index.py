@@ -190,7 +190,7 @@ class IdentifierIndex:
         if len(content.fields) > FEW_FIELDS or len(self._letters) > FEW_LETTERS:
             return True
         fields = (content.letters[start:end] for start, end in content.fields.tolist())
-        return any(_could_be_identifier(field) and field in self._letters for field in fields)
+        return any(could_be_identifier(field) and field in self._letters for field in fields)
 
     def answered(self, content: FoldedText, answers: Sequence[set[bytes]]) -> set[int]:
         """Return the inputs whose identifier is a field of its own, with their answer beside it."""
@@ -216,8 +216,8 @@ def _identifiers_in(text: str) -> set[bytes]:
     compounds = [token for token in _COMPOUND.findall(fold(text)) if not token.isalpha()]
     tokens = set(words(b" ".join(compounds)).split())
     tokens.update(compound.translate(None, _CONNECTORS) for compound in compounds if not compound.isalnum())
-    return set(filter(_could_be_identifier, tokens))
+    return set(filter(could_be_identifier, tokens))
 
 
-def _could_be_identifier(letters: bytes) -> bool:
+def could_be_identifier(letters: bytes) -> bool:
     return len(letters) >= SHORTEST_IDENTIFIER and not letters.isalpha()

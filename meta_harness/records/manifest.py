@@ -66,6 +66,8 @@ class Manifest(Record):
     """The id of the sweep whose candidates and replies this one took over."""
     earlier_proposers: tuple[str, ...] = ()
     """The proposers that worked on the sweep before a `resume` chose the one in `settings`, in order."""
+    is_shared: bool = Field(default=False, exclude_if=lambda is_shared: not is_shared)
+    """Whether this is a copy that `share` wrote, which has no rows and no traces."""
 
     @property
     def scorer_versions(self) -> dict[str, int]:

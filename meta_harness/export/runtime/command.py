@@ -22,7 +22,10 @@ def run(harness_class: type[ExportedHarness], name: str) -> None:
             if options.mcp:
                 _serve_mcp(harness, name)
             else:
-                _show(harness.solve_all(options.problems or _from_stdin(options.lines)), options.json)
+                # An image may be the whole problem, so then standard input is read only on request.
+                has_no_text = options.image and not options.lines
+                problems = options.problems or ([""] if has_no_text else _from_stdin(options.lines))
+                _show(harness.solve_all(problems, images=[options.image] * len(problems)), options.json)
     except (HarnessError, OSError) as error:
         sys.exit(plain(f"Error: {error}"))
     except KeyboardInterrupt:
@@ -32,6 +35,9 @@ def run(harness_class: type[ExportedHarness], name: str) -> None:
 def _parser(name: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(name, description="Answer each problem with the exported harness.")
     parser.add_argument("problems", nargs="*", metavar="PROBLEM", help="default: all of standard input")
+    parser.add_argument(
+        "--image", action="append", default=[], metavar="FILE", help="an image of each problem; repeatable"
+    )
     parser.add_argument("--lines", action="store_true", help="take each line of standard input as a problem")
     parser.add_argument("--json", action="store_true", help="print the answers as a JSON array")
     parser.add_argument("--task", help="which task, if the harness has learned several")
@@ -50,14 +56,19 @@ def _serve_mcp(harness: ExportedHarness, name: str) -> None:
 
     server: MCPServer[None] = MCPServer(name, log_level="WARNING")
 
-    @server.tool(description=harness.description, structured_output=False)
-    async def solve(problem: str) -> str:
+    async def solve_with_images(images: list[str], problem: str = "") -> str:
         try:
-            answer = await asyncio.to_thread(harness.solve, problem)
+            answer = await asyncio.to_thread(harness.solve, problem, images=images)
         except HarnessError as error:
             raise ToolError(str(error)) from None
         return answer.encode(errors="backslashreplace").decode()
 
+    async def solve(problem: str) -> str:
+        return await solve_with_images([], problem)
+
+    about_images = " `images` are the paths of image files." if harness.takes_images else ""
+    register = server.tool("solve", description=harness.description + about_images, structured_output=False)
+    register(solve_with_images if harness.takes_images else solve)
     server.run()
 
 

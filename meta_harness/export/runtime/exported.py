@@ -20,9 +20,11 @@ from meta_harness.export.runtime.host import ExportHost, NoTrace, Tools, UserToo
 from meta_harness.export.runtime.recipe import RECIPE, Recipe, TaskRecipe
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import NotRecorded
+from meta_harness.models.image_files import UnreadableImage, cleaned
 from meta_harness.records.base import digest
 from meta_harness.records.errors import InputError, MetaHarnessError, suggestion
 from meta_harness.records.settings import ModelSettings
+from meta_harness.runtime.images import as_list, file_of, hash_of, problem_with, tag_of
 from meta_harness.sandbox.none import NoSandbox
 from meta_harness.workers.executor import Fault, SandboxConfig
 
@@ -34,7 +36,7 @@ class HarnessError(MetaHarnessError):
 
 
 class NotAProblem(InputError, TypeError):
-    """What was given to `solve` is not text."""
+    """What was given to `solve` is not text, or not an image."""
 
 
 class ExportedHarness:
@@ -72,6 +74,7 @@ class ExportedHarness:
                 )
             python = os.path.abspath(os.path.expanduser(python)) if python else None
         self.description = str(task_recipe.task["description"])
+        self.takes_images, self._needs_image = task_recipe.takes_images, task_recipe.needs_image
         self._scratch = Path(tempfile.mkdtemp(prefix="harness-")).resolve()
         writer = TraceWriter(Path(trace).resolve()) if trace else NoTrace()
         self._host = ExportHost(
@@ -95,29 +98,45 @@ class ExportedHarness:
             NoSandbox(), self._scratch, (), recipe.limits, read_folder(self.folder / "blocks")
         )
 
-    def solve(self, problem: str, *, item: str | None = None) -> str:
-        """Random numbers follow from the problem, or are those of `item` in the sweep, such as `search-007`."""
-        return _wait(self._submit(problem, item))
+    def solve(self, problem: str = "", *, images: Any = (), item: str | None = None) -> str:
+        """Answer a problem. Its `images` are paths, files as bytes, or Pillow images.
 
-    def solve_all(self, problems: Iterable[str]) -> list[str]:
-        """Several at once, with the answers in order. The first failure is raised."""
-        started = [self._submit(problem, None) for problem in problems]
+        Random numbers follow from the problem, or are those of `item` in the sweep, such as `search-007`.
+        """
+        return _wait(self._submit(problem, item, images))
+
+    def solve_all(self, problems: Iterable[str], *, images: Iterable[Any] | None = None) -> list[str]:
+        """Several at once, with the answers in order. The first failure is raised.
+
+        `images` has an entry for each problem: its image, or a list of them.
+        """
+        problems = list(problems)
+        each = [()] * len(problems) if images is None else list(images)
+        if len(each) != len(problems):
+            raise HarnessError(f"There are {len(problems)} problems, but images for {len(each)}.")
+        started: list[Future[str]] = []
         try:
+            for problem, own in zip(problems, each, strict=True):
+                started.append(self._submit(problem, None, own))
             return [_wait(future) for future in started]
         finally:
             for future in started:
                 future.cancel()
 
-    def _submit(self, problem: str, item: str | None) -> Future[str]:
+    def _submit(self, problem: str, item: str | None, images: Any) -> Future[str]:
         if not isinstance(problem, str):
             raise NotAProblem(f"A problem is text, not {type(problem).__name__}.")
         if self._closed or os.getpid() != self._process:
             raise HarnessError("This harness is closed, or was made before a fork. Make a new one.")
-        return self._start(self._solve(problem, item or f"problem-{digest(problem)[:12]}"))
+        files = [_read_image(image, number) for number, image in enumerate(as_list(images), 1)]
+        if self._needs_image and not files:
+            raise HarnessError("This harness needs an image. Give one with --image FILE, or images=[...].")
+        problem = problem_with((tag_of(image_hash) for image_hash, _ in files), problem)
+        return self._start(self._solve(problem, item or f"problem-{digest(problem)[:12]}", dict(files)))
 
-    async def _solve(self, problem: str, item: str) -> str:
+    async def _solve(self, problem: str, item: str, images: Mapping[str, bytes]) -> str:
         async with self._slots:
-            return await self._host.solve(problem, item)
+            return await self._host.solve(problem, item, images)
 
     def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)
@@ -148,6 +167,20 @@ class ExportedHarness:
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+def _read_image(image: Any, number: int) -> tuple[str, bytes]:
+    """Return the image's hash and its file, as a sweep would have them."""
+    name = image if isinstance(image, str | os.PathLike) else f"Image {number}"
+    try:
+        data = file_of(image)
+        return hash_of(data), cleaned(data)
+    except TypeError as error:
+        raise NotAProblem(str(error)) from None
+    except OSError as error:
+        raise HarnessError(f"{name} cannot be read: {error.strerror or error}.") from None
+    except UnreadableImage as why:
+        raise HarnessError(f"{name} {why}.") from None
 
 
 async def _cancel_others() -> None:

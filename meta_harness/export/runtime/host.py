@@ -14,13 +14,15 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from meta_harness.archive.files import read_folder
+from meta_harness.archive.images import ImageFolders
 from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.environments.tool_guest.functions import as_text, binder_for, wrong_arguments
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
-from meta_harness.export.runtime.recipe import TRIAL, Recipe, TaskRecipe
+from meta_harness.export.runtime.recipe import IMAGES, TRIAL, Recipe, TaskRecipe
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import ModelClient, ModelClients
+from meta_harness.models.image_access import ImageAccess, TaskImages
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder, CallStore
@@ -115,6 +117,7 @@ class ExportHost:
         self._providers = providers
         self._user_tools = user_tools
         self._trace = trace
+        self._images = TaskImages(ImageFolders([folder / IMAGES], task.images), set(task.images))
         self._began = time.monotonic()
         self._clients = self._new_clients()
         executor = LocalExecutor(sandbox_config)
@@ -135,19 +138,22 @@ class ExportHost:
         offline = ModelClients.offline(self._recipe.all_models(), self._recipe.named_models)
 
         def replaying(step: str) -> HostServices:
-            return HostServices(self._recorder(step, self._task.replies.values()), offline)
+            recorder = self._recorder(step, self._task.replies.values())
+            return HostServices(recorder, offline, images=ImageAccess(self._images))
 
         await self._runner.load(replaying(LOAD_STEP), self._task.task, self._user_tools.specs, python)
         for lesson in self._task.lessons:
             await self._runner.learn(replaying(lesson.name), lesson.examples)
 
-    async def solve(self, problem: str, item: str) -> str:
+    async def solve(self, problem: str, item: str, images: Mapping[str, bytes]) -> str:
         clients = self._clients
 
         def begin_attempt() -> HostServices:
             recorder = self._recorder(item)
             recorder.write(Start(input=problem))
-            return HostServices(recorder, clients, self._user_tools.call)
+            return HostServices(
+                recorder, clients, self._user_tools.call, images=ImageAccess(self._images, images)
+            )
 
         try:
             answer = await self._runner.solve(problem, begin_attempt)

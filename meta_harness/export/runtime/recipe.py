@@ -8,6 +8,7 @@ from meta_harness.records.events import CallFailed, Replied
 from meta_harness.records.settings import FURTHER, Limits, ModelSettings
 
 RECIPE = "recipe.json"
+IMAGES = "images"
 TRIAL = 0
 """A harness learns once for each trial. An export repeats the first."""
 
@@ -33,6 +34,11 @@ class TaskRecipe(Record):
     lessons: tuple[Lesson, ...]
     replies: dict[str, Replied | CallFailed]
     """What the model said while the harness loaded and learned, by `key_without_model`."""
+    images: tuple[str, ...] = ()
+    """The hashes of the lessons' images, whose files are in `images/`."""
+    takes_images: bool = False
+    needs_image: bool = False
+    """Whether every item of the task had an image, so that a problem without one is a mistake."""
 
 
 class Recipe(Record):

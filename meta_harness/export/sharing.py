@@ -1,0 +1,152 @@
+"""Makes the copy of a sweep that can be published when its data cannot.
+
+Only what is listed here is copied. All of its text is cleared of quotes, and no hash of anything private is kept.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from typing import Any, TypeVar
+
+from meta_harness.archive.proposals import fingerprint
+from meta_harness.archive.reader import Archive
+from meta_harness.archive.shared import SharedParts
+from meta_harness.export.private_text import quotes_in
+from meta_harness.records.base import Files, Record, digest_files
+from meta_harness.records.candidate import Candidate
+from meta_harness.records.iteration import NOTES_FILE
+from meta_harness.records.manifest import FrozenTask, Manifest
+from meta_harness.records.task import TaskSpec
+
+R = TypeVar("R", bound=Record)
+SPEC_FIELDS = {
+    *("name", "description", "scorer", "metric", "metric_direction", "direction", "worst"),
+    *("learning", "batch_size", "has_images"),
+}
+FROZEN_TASK_FIELDS = {"name", "direction", "sizes", "scorer_version"}
+OUR_WORDS = {"status", "lead", "verdict", "split", "unit", "lacks", "picked_on", "ended_by", "basis"}
+"""Fields whose values the optimizer chooses. The text of every other field is searched for quotes."""
+ID = re.compile(r"\d{4,}-[\w-]+")
+WITHHELD = b"This file is left out of the shared copy, because it may hold the task's data.\n"
+
+
+class Redaction:
+    """Clears one sweep for publishing, and keeps count of what it has removed."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+        self._quotes = quotes_in(archive)
+        self._ids = {candidate.id: self._public_id(candidate) for candidate in archive.candidates()}
+        self.removed = Counter[str]()
+        """The number of quotes, by where they were."""
+        self.withheld: list[str] = []
+
+    def parts(self) -> SharedParts:
+        archive = self._archive
+        picks, result = archive.picks(), archive.result()
+        results = {pick.opening: found for pick in picks if (found := archive.result_of(pick))}
+        return SharedParts(
+            manifest=self._manifest(archive.manifest),
+            specs=[self._spec(task.spec) for task in archive.tasks],
+            blocks=archive.blocks(),
+            candidates=list(map(self._candidate, archive.candidates())),
+            iterations=archive.finished_iterations(),
+            notes=self._text(archive.proposer_notes()[NOTES_FILE], "the proposer's notes"),
+            picks=[self._record(pick, "the verdict") for pick in picks],
+            results={opening: self._record(found, "the verdict") for opening, found in results.items()},
+            result=self._record(result, "the verdict") if result else None,
+            heldout_opened=archive.exposure().heldout_opened,
+        )
+
+    def _manifest(self, manifest: Manifest) -> Manifest:
+        """A task's hash would let anybody test a guess at its rows, and its notes quote them."""
+        tasks = (
+            FrozenTask(**task.model_dump(include=FROZEN_TASK_FIELDS), hash="") for task in manifest.tasks
+        )
+        baseline = self._ids.get(manifest.baseline or "")
+        return manifest.model_copy(update={"tasks": tuple(tasks), "baseline": baseline, "is_shared": True})
+
+    def _spec(self, spec: TaskSpec) -> TaskSpec:
+        description = self._text(spec.description, f"the description of {spec.name}")
+        return TaskSpec(**{**spec.model_dump(include=SPEC_FIELDS), "description": description})
+
+    def _public_id(self, candidate: Candidate) -> str:
+        return f"{candidate.number:04}-candidate" if self._has_quote(candidate.name) else candidate.id
+
+    def _has_quote(self, text: str) -> bool:
+        return self._quotes.without_quotes(text)[1] > 0
+
+    def _candidate(self, candidate: Candidate) -> tuple[Candidate, Files]:
+        """The hashes are those of the cleared code. The original's would confirm a guess at what was removed."""
+        name = self._ids[candidate.id]
+        files = self._harness(candidate, name)
+        changes = {
+            "source": digest_files(files),
+            "fingerprint": fingerprint(files),
+            "reason": _without_message(candidate),
+        }
+        if name != candidate.id:
+            changes["name"] = "candidate"
+            self.removed[f"the name of {name}"] += 1
+        where = f"the hypothesis or reason of {name}"
+        return self._record(
+            candidate.model_copy(update=changes), where, kept={"name", "source", "fingerprint"}
+        ), files
+
+    def _harness(self, candidate: Candidate, name: str) -> Files:
+        files = {}
+        for number, (path, content) in enumerate(self._archive.harness(candidate).items(), 1):
+            public_path = f"file-{number}" if path != "harness.py" and self._has_quote(path) else path
+            where = f"{name}/{public_path}"
+            # A flagged harness has memorised rows, perhaps in a form that only the scan could tell.
+            cleared = None if candidate.status == "flagged" else self._file(path, content, where)
+            if cleared is None:
+                self.withheld.append(where)
+            files[public_path] = WITHHELD if cleared is None else cleared
+        return files
+
+    def _file(self, path: str, content: bytes, where: str) -> bytes | None:
+        """Return None for a file that is not text, such as an image or a pickle, or that cannot be cleared."""
+        try:
+            text = content.decode()
+        except UnicodeDecodeError:
+            return None
+        cleared, count = self._quotes.without_quotes(text, is_python=path.endswith(".py"))
+        if "\0" in text or self._quotes.are_hidden_in(path, cleared.encode()):
+            return None
+        self.removed += {where: count}
+        return cleared.encode()
+
+    def _text(self, text: str, where: str) -> str:
+        text = ID.sub(lambda found: self._ids.get(found[0], found[0]), text)
+        if text in self._ids.values():
+            return text
+        cleared, count = self._quotes.without_quotes(text)
+        if self._quotes.are_hidden_in("text", cleared.encode(errors="replace")):
+            self.withheld.append(where)
+            return ""
+        self.removed += {where: count}
+        return cleared
+
+    def _record(self, record: R, where: str, kept: Collection[str] = ()) -> R:
+        def cleared(value: Any) -> Any:
+            if isinstance(value, str):
+                return self._text(value, where)
+            if isinstance(value, list | tuple):
+                return list(map(cleared, value))
+            if not isinstance(value, dict):
+                return value
+            is_control = "figures" in value  # Its name is one of a fixed few.
+            return {
+                self._ids.get(name, name): part
+                if name in OUR_WORDS or name in kept or (is_control and name == "name")
+                else cleared(part)
+                for name, part in value.items()
+            }
+
+        return type(record).model_validate(cleared(record.model_dump()))
+
+
+def _without_message(candidate: Candidate) -> str:
+    """An exception's message may be a cell or a reply of any length, so only the exception's name is kept."""
+    return re.sub(r"(\b\w*(?:Error|Exception)): .*", r"\1", candidate.reason, flags=re.DOTALL)
