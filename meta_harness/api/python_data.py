@@ -7,6 +7,7 @@ from typing import Any
 
 from meta_harness.api.arguments import described
 from meta_harness.records.errors import InputError
+from meta_harness.runtime.images import as_data_url, file_of, media_type_of
 from meta_harness.tasks.formats.table import MOST_ROWS, cell_json
 
 Rows = list[dict[str, Any]]
@@ -63,6 +64,8 @@ def _rows_of_frame(frame: Any) -> Rows:
 def _json_value(value: Any) -> object:
     if _is_from(value, "numpy"):
         return value.tolist()
+    if _is_from(value, "PIL") or (isinstance(value, bytes) and media_type_of(value)):
+        return as_data_url(file_of(value))
     if isinstance(value, set | frozenset):
         return sorted(value, key=str)
     return cell_json(value)

@@ -18,6 +18,7 @@ from meta_harness.api.arguments import (
 )
 from meta_harness.archive.reader import Archive
 from meta_harness.records.base import Json
+from meta_harness.records.errors import InputError
 from meta_harness.records.result import Comparison, Result
 from meta_harness.report.rows import CALL_COLUMNS, ITEM_COLUMNS, call_rows, item_rows
 
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from meta_harness.api.live_harness import LiveHarness
     from meta_harness.api.operations import Brief
     from meta_harness.api.python_code import Harnesses
+    from meta_harness.api.sharing import SharedCopy
     from meta_harness.api.wiring import OpenOptions
 
 T = TypeVar("T")
@@ -126,6 +128,22 @@ class Sweep:
 
         archive = self._archive
         return LiveHarness(archive, archive.find(candidate), trust=trust, sandbox=sandbox, **options)
+
+    @checked_arguments
+    def share(self, out: Place) -> "SharedCopy":
+        """Write a copy that can be published when the data cannot, and return what was removed from it."""
+        from meta_harness.api.sharing import share
+
+        return share(self.path, Path(out))
+
+    @checked_arguments
+    def image(self, image_hash: Annotated[str, "the hash in an image's tag"]) -> bytes:
+        """Return the file of the image that an input or a trace has as `<image HASH>`."""
+        archive = self._archive
+        archive.require_rows()
+        if image_hash not in (images := archive.images):
+            raise InputError(f"This sweep has no image {image_hash!r}. Give the hash in its tag.")
+        return images[image_hash]
 
     @checked_arguments
     def source(self, candidate: CandidateName = "best") -> dict[str, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from meta_harness.archive.grid import is_grid
-from meta_harness.archive.reader import Archive
+from meta_harness.archive.reader import SHARED_COPY_LACKS, Archive
 from meta_harness.cli.terminal import Terminal, command
 from meta_harness.records.calls import in_words
 from meta_harness.records.candidate import Candidate, cost_in_words, in_words_by_model
@@ -64,6 +64,12 @@ def candidates(
         terminal.show(overview.candidate_table(archive, listed).render(style))
     for swap in archive.manifest.swaps:
         terminal.say(swap)
+    _say_what_it_lacks(terminal, archive)
+
+
+def _say_what_it_lacks(terminal: Terminal, archive: Archive) -> None:
+    if archive.manifest.is_shared:
+        terminal.say(SHARED_COPY_LACKS)
 
 
 def candidate(terminal: Terminal, sweep: Path, reference: str, as_json: bool) -> None:
@@ -72,6 +78,7 @@ def candidate(terminal: Terminal, sweep: Path, reference: str, as_json: bool) ->
     archive = Archive(sweep)
     found = archive.find(reference)
     described = inspection.describe(archive, found)
+    _say_what_it_lacks(terminal, archive)
     if as_json:
         terminal.show_json(described)
         return
@@ -132,14 +139,17 @@ def outcome(terminal: Terminal, sweep: Path, as_json: bool) -> None:
         terminal.say(f"{outdated} `rescore` gives the figures under the newer one.")
     if not (result := archive.result()):
         candidates(terminal, sweep, as_json)
-        if archive.manifest.command == "run":
+        if archive.manifest.command == "run" and not archive.manifest.is_shared:
             waits = archive.manifest.takes_proposals
             terminal.say(f"No verdict yet. Next: {command('ask' if waits else 'resume', sweep)}")
     elif as_json:
         terminal.show_json(result)
     else:
         _verdict(terminal, archive, result)
-        _next_steps(terminal, sweep, result)
+        if not archive.manifest.is_shared:
+            _next_steps(terminal, sweep, result)
+    if result:
+        _say_what_it_lacks(terminal, archive)
 
 
 def _verdict(terminal: Terminal, archive: Archive, result: Result) -> None:

@@ -45,9 +45,9 @@ def init(
     options = {"description": description or describe, "scorer": scorer, "encoding": encoding, "sheet": sheet}
 
     def write() -> "Task":
-        if not data or not columns:
+        if not data or not (columns or target):
             raise InputError("A new task needs --data FILE and --input COLUMN.")
-        return write_task(folder, data=data, input=columns, target=target, **options)
+        return write_task(folder, data=data, input=columns or (), target=target, **options)
 
     if describe is None:
         if settings:

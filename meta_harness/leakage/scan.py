@@ -10,6 +10,7 @@ import numpy as np
 
 from meta_harness.leakage.copies import KEY, Copy
 from meta_harness.leakage.documents import FoldedText, fold, letters_of, read_documents, words
+from meta_harness.leakage.image_index import ImageIndex
 from meta_harness.leakage.row_index import RowIndex, slice_lengths
 from meta_harness.records.base import Files
 from meta_harness.records.plain import counted
@@ -145,6 +146,11 @@ class Scan:
 
     def memorised(self, files: Files) -> str | None:
         """Say why these files count as memorising search items, or return None if they do not."""
+        if copies := self._search_images.holders(files):
+            return (
+                f"{_holders(copies.values())} the file or the hash of {counted(len(copies), 'search image')}. That "
+                "cannot carry over to new items: remove it, and use general rules or train examples instead."
+            )
         rows = self._search
         if not rows.items:
             return None
@@ -176,6 +182,11 @@ class Scan:
         """
         if not any(task.splits[split] for task in self._tasks for split in HIDDEN_SPLITS):
             return None
+        if copies := self._hidden_images.holders(files):
+            return (
+                f"{_holders(copies.values())} the file or the hash of {counted(len(copies), 'image')} from the select "
+                "or heldout split, which a proposer must not see. Remove it."
+            )
         rows = self._hidden
         if not rows.items:
             return None
@@ -195,6 +206,14 @@ class Scan:
                     "the file under `resources:` in task.yaml."
                 )
         return None
+
+    @cached_property
+    def _search_images(self) -> ImageIndex:
+        return ImageIndex(self._tasks, wanted=("search",), permitted=("train",))
+
+    @cached_property
+    def _hidden_images(self) -> ImageIndex:
+        return ImageIndex(self._tasks, wanted=HIDDEN_SPLITS, permitted=("train", "search"))
 
     @cached_property
     def _search(self) -> RowIndex:

@@ -10,6 +10,7 @@ from typing import Literal
 from pydantic import Field, JsonValue
 
 from meta_harness.records.base import Files, Record, digest, digest_files
+from meta_harness.records.plain import counted
 from meta_harness.records.resource import Resource
 
 Split = Literal["train", "search", "select", "heldout"]
@@ -171,6 +172,7 @@ class Task:
     def __str__(self) -> str:
         sizes = ", ".join(f"{len(self.splits[split])} {split}" for split in SPLITS if self.splits[split])
         granted = f" Its tools are granted {self.grants}." if str(self.grants or "") else ""
+        sizes += f", with {counted(len(self.images), 'image')}" if self.images else ""
         return f"Task {self.spec.name}: {sizes}; scorer {self.spec.scorer}.{granted}"
 
     @property

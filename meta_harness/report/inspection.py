@@ -38,6 +38,7 @@ def attempts(
     archive: Archive, reference: str, item: str | None, stage: str | None = None, *, wrong: bool = False
 ) -> list[TracedItem]:
     """List the learning steps, and then the items. `item` is an id, `task/id`, or an id's number."""
+    archive.require_rows()
     task, _, name = (item or "").rpartition("/")
     split = name.partition("-")[0]
     stage = stage or (split if split in HIDDEN_SPLITS else SEARCH)

@@ -58,6 +58,7 @@ def _model_names(archive: Archive) -> dict[str, str]:
 
 
 def call_rows(archive: Archive) -> Iterator[Json]:
+    archive.require_rows()
     places = {path: where for where, path in _traces(archive)}
     names = _model_names(archive)
     for path in archive.all_traces():

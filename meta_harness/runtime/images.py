@@ -26,6 +26,7 @@ SIGNATURES = {
 }
 IMAGE_PARTS = ("image", "image_url", "input_image")
 """The `type` of an image in a message, in the formats of Anthropic and OpenAI."""
+PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 TEXT_PARTS = ("text", "input_text", "output_text")
 
 
@@ -121,6 +122,8 @@ def file_of(image: Any) -> bytes:
             return file.read()
     if not hasattr(image, "save"):
         raise TypeError(f"An image is bytes, a path or a Pillow image, not {type(image).__name__}.")
+    if image.mode not in PNG_MODES:
+        image = image.convert("RGB")
     image.save(written := io.BytesIO(), "PNG")
     return written.getvalue()
 

@@ -68,6 +68,10 @@ class ImageColumns:
                     self._tag(e, row, column) for e in _entries(row.cells.get(column))
                 )
 
+    @property
+    def has_paths(self) -> bool:
+        return bool(self._hashes)
+
     def _tag(self, entry: object, row: DataRow, column: str) -> str:
         original = _original(entry, self._bases, f"{row.source}: {column!r}")
         if isinstance(original.file, bytes):
@@ -119,8 +123,9 @@ def _rows(source: DataSource) -> Iterator[DataRow]:
 
 
 def _bases(folder: Path, source: DataSource) -> list[Path]:
-    """A relative path starts at the data, or else at the task's folder."""
-    return list(dict.fromkeys([*(path if path.is_dir() else path.parent for path in source.origins), folder]))
+    """A relative path starts at the data, or else at the task's folder, or where a notebook runs."""
+    of_data = (path if path.is_dir() else path.parent for path in source.origins)
+    return list(dict.fromkeys([*of_data, folder, Path.cwd()]))
 
 
 def _entries(cell: object) -> list[object]:
@@ -176,6 +181,22 @@ def image_columns(folder: Path, source: DataSource) -> list[str]:
         for column, found in entries.items()
         if all(map(_looks_like_image, found)) and any(_is_present(entry, bases) for entry in found)
     ]
+
+
+def chosen_image_columns(
+    folder: Path, source: DataSource, inputs: Sequence[str], target: str | None
+) -> list[str]:
+    """Choose a new task's `images:`. Of several image columns one may show the answer, so the user has to choose."""
+    found = [column for column in image_columns(folder, source) if column != target]
+    if named := [column for column in inputs if column in found]:
+        return named
+    if len(found) > 1:
+        raise InputError(
+            f"The columns {', '.join(found)} hold images. Name those that a harness sees with --input."
+        )
+    if not inputs and not found:
+        raise InputError("A new task needs --data FILE and --input COLUMN.")
+    return found
 
 
 def _looks_like_image(entry: object) -> bool:

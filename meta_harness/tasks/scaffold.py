@@ -18,6 +18,7 @@ from meta_harness.scorers.number import NumberOptions
 from meta_harness.scorers.registry import scorer_class, scorer_for
 from meta_harness.tasks.definition import Definition, read_definition
 from meta_harness.tasks.formats.table import DataRow, cell_text
+from meta_harness.tasks.images import ImageColumns, chosen_image_columns
 from meta_harness.tasks.items import lists_in, make_items, without_empty_rows
 from meta_harness.tasks.loading import load_task, safe_name
 from meta_harness.tasks.sources import read_source
@@ -65,27 +66,34 @@ def write_task(
 ) -> Task:
     """Write a task.yaml, and load it. If that fails, nothing is left behind.
 
-    A data file is copied in, so that the task can be moved. A folder of data is only pointed to.
+    A data file is copied in, so that the task can be moved. A folder of data is only pointed to, and so is a file
+    with paths of images, since those start at the file.
     """
     folder, data = folder.expanduser().resolve(), Path(os.path.abspath(data.expanduser()))
     if os.path.lexists(folder / "task.yaml"):
         raise InputError(f"{folder / 'task.yaml'} already exists. Edit it, or choose another folder.")
     settings = {
         "name": safe_name(folder.name),
-        "description": description or _description(input, target),
-        "input": input[0] if len(input) == 1 else list(input),
+        "description": description or _description(input or ["image"], target),
+        "input": _one_or_list(input) or target,  # With no input, the data has to show an image column.
         "target": target,
         "encoding": encoding,
         "sheet": sheet,
     }
     definition = validated(Definition, {k: v for k, v in settings.items() if v is not None}, "The new task")
-    tables = read_source(folder, definition, data).tables.values()
+    source = read_source(folder, definition, data)
+    images = chosen_image_columns(folder, source, input, target)
+    texts = [column for column in input if column not in images]
+    settings |= {"input": _one_or_list(texts), "images": _one_or_list(images)}
+    definition = definition.model_copy(update={"input": tuple(texts or images), "images": tuple(images)})
+    has_paths = ImageColumns(definition, folder, source).has_paths
+    tables = source.tables.values()
     scoring = _scoring(
         [row for table in tables for row in without_empty_rows(table.rows)], definition, scorer
     )
 
     located = data.parent.resolve() / data.name
-    copied = data.is_file() and not located.is_relative_to(folder)
+    copied = data.is_file() and not located.is_relative_to(folder) and not has_paths
     settings |= {"data": data.name if copied else os.path.relpath(located, folder), **scoring}
     text = yaml.safe_dump({k: v for k, v in settings.items() if v}, sort_keys=False, allow_unicode=True)
     file, _, function = scoring["scorer"].rpartition(":")
@@ -96,14 +104,18 @@ def write_task(
             if copied:
                 _create(folder / data.name, lambda path: shutil.copyfile(data, path), undo)
             if file.endswith(".py") and Path(file).name == file and not (folder / file).exists():
-                source = _SCORER_SOURCE.format(function=function)
-                _create(folder / file, lambda path: path.write_text(source, "utf-8"), undo)
+                code = _SCORER_SOURCE.format(function=function)
+                _create(folder / file, lambda path: path.write_text(code, "utf-8"), undo)
             _create(folder / "task.yaml", lambda path: path.write_text(text + _OPTIONAL_KEYS, "utf-8"), undo)
         except OSError as error:
             raise InputError(f"Cannot write the task in {folder}: {error.strerror}.") from error
         task = load_task(folder)
         undo.pop_all()
     return task
+
+
+def _one_or_list(columns: Sequence[str]) -> str | list[str]:
+    return columns[0] if len(columns) == 1 else list(columns)
 
 
 def _description(input: Sequence[str], target: str | None) -> str:

@@ -2,6 +2,7 @@
 
 import json
 
+import PIL.Image
 import pytest
 
 import meta_harness
@@ -11,7 +12,7 @@ from meta_harness.records.errors import InputError
 from meta_harness.runtime.context import Context, TaskInfo
 from meta_harness.runtime.images import Image, as_base64, hash_of, hashes_in, tag_of
 from meta_harness.tasks.loading import load_task
-from tests.support.lab import all_text
+from tests.support.lab import all_text, colour_of
 from tests.support.vision import colour_in, picture, picture_task, sees
 
 
@@ -168,3 +169,18 @@ def test_where_a_calls_images_go(prompt, images, contents):
 
     assert host.contents == contents
     assert host.uploads == ([as_base64(MADE)] if MADE_TAG in contents[-1] else [])
+
+
+def test_a_task_from_python_takes_pillow_images_and_its_winner_answers_new_ones(lab):
+    lab.provider.script = sees
+    rows = [
+        {"photo": PIL.Image.new("RGB", (9 + n, 9), colour_of(n)), "colour": colour_of(n)} for n in range(9)
+    ]
+    task = meta_harness.Task(rows, description="Name the colour.", images="photo", target="colour")
+
+    sweep = lab.evaluate(task, "few_shot")
+
+    assert sweep.candidates.score[0] == 1
+    assert colour_in(sweep.image(hashes_in(sweep.items.input[0])[0])) == sweep.items.target[0]
+    with sweep.harness() as best:
+        assert best.solve_all(["", ""], images=[picture("blue"), [picture("green")]]) == ["blue", "green"]

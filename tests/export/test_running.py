@@ -7,8 +7,10 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from meta_harness.api.exporting import export
+from meta_harness.runtime.images import hash_of, hashes_in
 from tests.support.lab import all_text, asking
 from tests.support.provider import Refuse
+from tests.support.vision import picture_task, sees
 
 LEARN = """
     self.seen += [(e.input, e.target, e.answer, e.score, random.random()) for e in examples]
@@ -172,3 +174,30 @@ def test_a_tasks_own_tools_give_the_same_text_as_in_the_sweep(lab, using):
     answer = using(export(sweep.path, out="out"), f"{tools}result = Harness(tools=[look]).solve('')")
     assert answer == sweep.items.answer[0]
     assert answer.startswith('{"next":4,"ok":true}|Done.|Error: wrong arguments')
+
+
+def test_it_takes_images_and_sends_what_the_sweep_sent(lab, using, python_with):
+    lab.provider.script = sees
+    task = picture_task(lab.folder / "pictures", extra="input: question", kind="BMP")
+    sweep = lab.evaluate(task, "few_shot")
+    in_sweep, files = (
+        bodies(lab.provider.seen),
+        {hash_of(p.read_bytes()): str(p) for p in task.rglob("*.bmp")},
+    )
+    searched = [files[hashes_in(text)[0]] for text in sweep.items.input]
+    exported = export(sweep.path, out="package")
+    lab.provider.seen.clear()
+
+    answers = using(exported, f"result = Harness().solve_all(['Which colour is it?'] * 3, images={searched})")
+
+    assert (answers, bodies(lab.provider.seen)) == (list(sweep.items.target), in_sweep)
+    assert len(list((lab.folder / "package").rglob("*.png"))) == 3, "only the train images"
+    command = python_with(
+        "package/src", f"import runpy; runpy.run_module('{exported.package}', run_name='__main__')"
+    )
+    given, missing = (
+        subprocess.run([*command, *words], capture_output=True, text=True)
+        for words in (["--image", searched[0]], ["?"])
+    )
+    assert (given.stdout.strip(), given.stderr) == (sweep.items.target[0], "")
+    assert "needs an image" in missing.stderr

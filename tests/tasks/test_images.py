@@ -5,12 +5,16 @@ import json
 
 import datasets
 import pytest
+import yaml
 from PIL import Image, PngImagePlugin
 
+from meta_harness.archive.images import hashes_of
+from meta_harness.leakage.scan import Scan
 from meta_harness.models.image_files import MOST_BYTES, cleaned
 from meta_harness.records.errors import InputError
 from meta_harness.runtime.images import as_data_url, hash_of, hashes_in, tag_of
 from meta_harness.tasks.loading import load_task
+from meta_harness.tasks.scaffold import write_task
 from tests.support.lab import COLOURS, colour_of
 from tests.support.vision import colour_in, picture, picture_task
 
@@ -139,3 +143,39 @@ def test_an_image_keeps_its_hash_when_it_is_converted(tmp_path):
     task = task_of(tmp_path, [{"photo": "scan.bmp"}], "images: photo")
 
     assert task.images[hash_of(bitmap)].startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "text"),
+    [([], None), (["photo"], None), (["question"], "question"), (["photo", "question"], "question")],
+)
+def test_init_notices_the_image_column_and_leaves_the_data_beside_its_images(tmp_path, inputs, text):
+    data = picture_task(tmp_path / "data") / "data.csv"
+
+    task = write_task(tmp_path / "task", data=data, input=inputs, target="colour")
+
+    written = yaml.safe_load((tmp_path / "task" / "task.yaml").read_text())
+    assert (written["images"], written.get("input"), written["data"]) == ("photo", text, "../data/data.csv")
+    assert "with 15 images" in str(task)
+
+
+def test_init_asks_which_of_two_image_columns_a_harness_sees(tmp_path):
+    task_of(tmp_path, [{"photo": "red.png", "mask": "blue.png", "text": n} for n in "ab"])
+
+    with pytest.raises(InputError, match="photo, mask hold images"):
+        write_task(tmp_path / "new", data=tmp_path / "data.jsonl", input=["text"], target="label")
+
+
+def test_a_harness_may_hold_train_images_but_no_others(tmp_path):
+    task = load_task(picture_task(tmp_path / "task", kind="BMP"))
+    train, search, heldout = (hashes_of(task.splits[split]) for split in ("train", "search", "heldout"))
+    scan, originals = Scan([task]), {hash_of(p.read_bytes()): p.read_bytes() for p in tmp_path.rglob("*.bmp")}
+
+    def table(hashes):
+        return {"harness.py": repr({found[:10]: "red" for found in hashes}).encode()}
+
+    assert "3 search images" in scan.memorised(table(search))
+    assert "a.png holds the file" in scan.memorised({"a.png": task.images[search[0]]})
+    assert "1 image from the select or heldout" in scan.hidden_rows({"a.bmp": originals[heldout[0]]})
+    allowed = {**table(train), "a.png": task.images[train[0]]}
+    assert (scan.memorised(allowed), scan.hidden_rows(allowed)) == (None, None)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from meta_harness.archive.files import inside, write_atomically
-from meta_harness.archive.reader import private_folder
+from meta_harness.archive.reader import SHARED_COPY_LACKS, private_folder
 from meta_harness.records.base import Record, to_json
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
@@ -138,6 +138,8 @@ def _plain(source: ReportDocuments) -> Iterator[str]:
         yield grid_table(source.root, "text").render()
         return
     archive = source.sweeps()[0].archive
+    if archive.manifest.is_shared:
+        yield SHARED_COPY_LACKS
     if result := archive.result():
         yield f"Verdict: {result.verdict}. {result.summary}"
     yield candidate_table(archive, archive.candidates()).render()

@@ -74,6 +74,8 @@ class CachedArchive:
         return [n for n in self.archive.begun_iterations() if self.archive.transcript(n).is_file()]
 
     def table(self, candidate: Candidate, split: Split) -> ScoreTable:
+        if self.archive.manifest.is_shared:
+            return ScoreTable({}, 0, self.archive.metric)
         return self._tables.recall(
             (candidate.id, split),
             self.traces(candidate, split),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from meta_harness.archive.reader import SHARED_COPY_LACKS
 from meta_harness.archive.score_table import numbered_items
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
@@ -9,6 +10,7 @@ from meta_harness.records.task import Split
 from meta_harness.report.page.cache import SHOWN_SPLITS, CachedArchive, Document
 
 PREVIEW = 160
+SHARED_REPORT_LACKS = f"{SHARED_COPY_LACKS} The chart of progress counts the cost of scoring only."
 
 
 def summary(cached: CachedArchive) -> Document:
@@ -22,6 +24,7 @@ def summary(cached: CachedArchive) -> Document:
         "name": archive.root.name,
         "created": manifest.created,
         "command": manifest.command,
+        "lacks": SHARED_REPORT_LACKS if manifest.is_shared else "",
         "tasks": [task.name for task in manifest.tasks],
         "sizes": {split: size for split in SHOWN_SPLITS if (size := manifest.size(split))},
         "sign": manifest.direction.sign,
@@ -72,6 +75,8 @@ def preview(text: str | None) -> str | None:
 def matrix(cached: CachedArchive, split: Split) -> Document:
     """List every candidate's score on every item. The page itself works out what was fixed and broken."""
     archive = cached.archive
+    if archive.manifest.is_shared:
+        return {"items": [], "scores": {}}
     items = [
         {"task": task.spec.name, "id": item.id, "input": preview(item.input), "target": preview(item.target)}
         for task, item in numbered_items(archive.tasks, cached.stage(split))

@@ -15,14 +15,15 @@ async function candidateView(sweep, { id }) {
       ? [top, h("section.card", empty(details.message))]
       : [
           top,
-          h(
-            "div.columns.two",
-            confusionsCard(sweep, id, details.confusions),
-            effectCard(sweep, candidate, details, matrix),
-          ),
+          !sweep.lacks &&
+            h(
+              "div.columns.two",
+              confusionsCard(sweep, id, details.confusions),
+              effectCard(sweep, candidate, details, matrix),
+            ),
           details.parents.map((parent) => diffCard(sweep, parent)),
           sourceCard(details.files),
-          candidate.iteration > 0 && lookedAtCard(sweep, candidate, details.looked_at),
+          candidate.iteration > 0 && !sweep.lacks && lookedAtCard(sweep, candidate, details.looked_at),
         ];
   return {
     title: id,

@@ -18,7 +18,7 @@ function overview(sweep) {
     chartCards(sweep),
     lineageCard(sweep),
     candidateTable(sweep),
-    matrixCard(sweep),
+    !sweep.lacks && matrixCard(sweep),
   ];
   return { title: sweep.name, content, slow: ["spent", `matrix/${matrixChoices.split}`] };
 }
@@ -94,7 +94,7 @@ async function show({ inPlace = false, ifChanged = false } = {}) {
 function replaceView({ title, content, index, sweep }) {
   const notice =
     index?.left_out && h("p.notice", `${index.left_out} The command meta-harness view shows everything.`);
-  fill(main, notice, content);
+  fill(main, notice, sweep?.lacks && h("p.notice", sweep.lacks), content);
   document.title = `${title} · Meta-Harness`;
   drawPlaces(index, sweep);
   drawMarks();
