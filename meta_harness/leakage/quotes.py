@@ -4,7 +4,6 @@ Unlike `scan.py`, which weighs evidence before it blames a harness, this takes e
 """
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 
@@ -28,7 +27,8 @@ LONGEST_SHORT = 12
 
 _WORD = re.compile(r"\\[nrt]|((?:[\u3040-\u30ff\u3400-\u9fff])|[^\W_\u3040-\u30ff\u3400-\u9fff]+)")
 _COMPOUND = re.compile(r"[0-9A-Za-z]+(?:[-_/.:@][0-9A-Za-z]+)*")
-_ROUND_NUMBER = re.compile(r"\d{1,2}00+|1024|2048|4096|8192|\d{1,3}\.\d{1,3}|\d+e-\d+")
+_ROUND_NUMBER = re.compile(r"\d{1,2}00+|(19|20)\d\d|1024|2048|4096|8192|\d{1,3}\.\d{1,3}|\d+e-\d+")
+"""Years, settings and scores, which a row has too by chance."""
 _QUOTED = re.compile(r'(?="([^"\n]+)"|\'([^\'\n]+)\'|`([^`\n]+)`|“([^”\n]+)”|‘([^’\n]+)’)')
 _ENCODED = re.compile(
     r"(?<![0-9A-Za-z])(?=[0-9a-f]*[a-f])(?=[0-9a-f]*[0-9])[0-9a-f]{8,}(?![0-9A-Za-z])"
@@ -61,6 +61,9 @@ class Quotes:
         self._row_letters = b"\n".join(letters)
         self._public = b"\n".join(map(letters_of, public))
         self._public_texts = set(map(letters_of, public))
+        for row in letters:  # A description may give a row as an example.
+            if len(row) >= KEY and row not in self._public_texts:
+                self._public = self._public.replace(row, b"\n")
         self._ordinary = {word for text in (*public, *vocabulary) for word in _Words(text).words}
         self._short = {text for text in letters if len(text) < WINDOW} - self._public_texts
         self._identifiers = set(_identifiers(self._rows)) - set(_identifiers(public))
@@ -147,7 +150,7 @@ class Quotes:
 
 def _identifiers(texts: Iterable[str]) -> Iterator[bytes]:
     """Yield dates, ids, longer numbers and mail addresses, whole and in their parts."""
-    compounds = Counter(match for text in texts for match in _COMPOUND.findall(text) if not match.isalpha())
+    compounds = {match for text in texts for match in _COMPOUND.findall(text) if not match.isalpha()}
     for compound in (compound for compound in compounds if not _ROUND_NUMBER.fullmatch(compound)):
         for token in {compound, *re.split(r"[-_/.:@]", compound)}:
             letters = letters_of(token)

@@ -6,7 +6,8 @@
     Provider (base.py)          makes one attempt: local.py, a plug-in, or a `HostedProvider` (hosted.py)
 
 The hosted ones are anthropic.py and openai.py, and bedrock.py, vertex.py and azure.py, which build on those two.
-services.py lists their addresses and keys, and failures.py reads their errors.
+services.py lists their addresses and keys, and failures.py reads their errors. images.py puts images in
+the place of their tags.
 
 Start at `CallRecorder.call`. A new provider is one class like those, and one entry in Hydra's `model` group.
 """

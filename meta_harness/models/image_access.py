@@ -64,7 +64,8 @@ class ImageAccess(Mapping[str, bytes]):
 
     def attach(self, request: Request) -> Request:
         """Return the request with the files for its tags. Raises Rejected for the tag of another item's image."""
-        if not (self._task.files or self.own or self._made):
+        is_embedding = request.wire and request.wire.format == "embeddings"
+        if is_embedding or not (self._task.files or self.own or self._made):
             return request
         tagged = hashes_in(tagged_text(request)) if self._task.files or self.own else []
         if foreign := [found for found in tagged if found not in self]:

@@ -32,16 +32,15 @@ MANY_IMAGES, LONGEST_SIDE_OF_MANY = 20, 2000
 """Claude refuses a longer side in a request of more images than this."""
 MOST_BYTES_IN_ALL = 14_000_000
 """As base64, this leaves room for text in the 20 MB that Gemini and Bedrock take."""
-TEXT_ONLY = re.compile(
-    r"(^|/)(deepseek-(chat|reasoner|r1)|gpt-oss|gpt-3\.5|o[13]-mini|o1-preview|gpt-4(-0613|-32k)?$)", re.I
-)
+TEXT_ONLY = re.compile(r"(^|/)(deepseek-r1|gpt-oss|gpt-3\.5|o[13]-mini|o1-preview|gpt-4(-0613|-32k)?$)", re.I)
 """Hosted models that are known to take no images. Any other is found out by its first refusal."""
 
 
 def takes_images(settings: ModelSettings, provider: object) -> bool:
     """A provider that is not hosted says so with the attribute `takes_images`."""
     if settings.kind in SERVICES:
-        return not TEXT_ONLY.search(settings.name)
+        # On Azure the name is a deployment's, which says nothing for certain.
+        return settings.kind == "azure" or not TEXT_ONLY.search(settings.name)
     return bool(getattr(provider, "takes_images", False))
 
 

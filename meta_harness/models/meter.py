@@ -17,7 +17,6 @@ from meta_harness.models.image_files import blank_image
 from meta_harness.models.images import (
     attached,
     images_in,
-    most_tokens,
     ready_to_send,
     takes_images,
     typical_tokens,
@@ -25,8 +24,8 @@ from meta_harness.models.images import (
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.pace import Account
 from meta_harness.models.prices import Prices
+from meta_harness.models.reservation import most_usage
 from meta_harness.models.throttle import Throttle
-from meta_harness.records.base import to_json
 from meta_harness.records.calls import Message, Reply, Request, Role, Spend, Usage, Wire
 from meta_harness.records.errors import Outage, ProviderDown, Rejected
 from meta_harness.records.events import CallFailed, Replied, Sent
@@ -36,9 +35,6 @@ from meta_harness.runtime.images import hash_of, tag_of
 FIRST_PAUSE, LONGEST_PAUSE, LONGEST_RETRY_AFTER = 0.5, 30.0, 120.0
 PROBE = Request(messages=(Message(role="user", content="Say OK."),))
 EMBEDDING_PROBE = PROBE.model_copy(update={"wire": Wire(format="embeddings", hash="", body={"input": "OK"})})
-DOCUMENT_TYPES = ("document", "file", "input_file")
-TOKENS_PER_DOCUMENT = 5000
-"""Reserved on top of a text document's bytes, for what the provider writes around it."""
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -114,25 +110,8 @@ class MeteredClient:
                 retries += 1
 
     def at_most(self, request: Request, prefix: CountedPrefix = NO_PREFIX) -> Spend:
-        """Return the most that a request can cost.
-
-        No tokenizer makes more tokens than there are bytes. A chat template adds some, and more for tools.
-        """
-        new_messages = request.messages[prefix.messages :]
-        uncounted = new_messages if prefix.messages else (request,)
-        size = sum(len(to_json(part.model_dump(exclude_defaults=True))) for part in uncounted)
-        input_tokens = prefix.tokens + size + (1024 if request.tools else 128)
-        output_tokens = request.max_tokens or self.settings.max_tokens
-        images = images_in(request, prefix.messages)
-        input_tokens += sum(most_tokens(image, self.settings.name) for image in images)
-        if wire := request.wire:
-            # The readable form of a gateway request leaves out fields that are sent all the same.
-            unlisted = len(to_json(wire.body)) - _prefix_bytes(request, prefix.messages) - size
-            input_tokens += max(unlisted, len(to_json(wire.options)))
-            documents = sum(_count_documents(list(message.blocks)) for message in new_messages)
-            input_tokens += TOKENS_PER_DOCUMENT * documents
-            output_tokens *= 0 if wire.format == "embeddings" else int(wire.body.get("n", 1))
-        return self.prices.at_most(input_tokens, output_tokens)
+        """Return the most that a request can cost."""
+        return self.prices.at_most(*most_usage(request, prefix, self.settings))
 
     def _with_defaults(self, request: Request) -> Request:
         """Fill in the model's length and temperature, and replace what UTF-8 cannot carry."""
@@ -276,26 +255,6 @@ def _image_probe() -> Request:
     image = blank_image()
     message = Message(role="user", content=f"{tag_of(hash_of(image))} Say OK.")
     return attached(Request(messages=(message,)), {hash_of(image): image}, are_needed=False)
-
-
-def _prefix_bytes(request: Request, messages: int) -> int:
-    """Return the fewest bytes that a body needs for its system prompt, tools and leading messages."""
-    if not messages:
-        return 0
-    parts: list[object] = [request.system, *((tool.description, tool.parameters) for tool in request.tools)]
-    for message in request.messages[:messages]:
-        parts += [message.content, *message.blocks, *(call.arguments for call in message.tool_calls)]
-    texts = (json.dumps(part, ensure_ascii=False, separators=(",", ":")) for part in parts)
-    return sum(len(text.encode(errors="replace")) for text in texts)
-
-
-def _count_documents(part: object) -> int:
-    if isinstance(part, dict):
-        own = 1 if part.get("type") in DOCUMENT_TYPES else 0
-        return own + _count_documents(list(part.values()))
-    if isinstance(part, list):
-        return sum(map(_count_documents, part))
-    return 0
 
 
 def _with_usage(reply: Reply, request: Request) -> Reply:

@@ -94,7 +94,12 @@ def load_task(
 
 def _is_cheap(definition: Definition, given: Splits) -> bool:
     """This goes by the task alone, not by a model's price, so that sweeps with different models can be paired."""
-    if definition.tools or definition.terminal or scorer_class(definition.scorer).uses_judge:
+    if (
+        definition.images
+        or definition.tools
+        or definition.terminal
+        or scorer_class(definition.scorer).uses_judge
+    ):
         return False
     return fmean(len(item.input) for items in given.values() for item in items) <= LONGEST_CHEAP_INPUT
 

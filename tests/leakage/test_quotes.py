@@ -70,3 +70,11 @@ def test_a_disguised_row_is_removed_or_noticed(disguised):
 
     assert QUOTES.are_hidden_in("harness.py", f"x = {disguised}".encode())
     assert count or QUOTES.are_hidden_in("harness.py", cleared.encode())
+
+
+def test_a_row_that_the_description_gives_as_an_example_is_removed_from_it():
+    description = f"Route the ticket to the team that should take it. Example: {ROWS[5]}"
+
+    cleared, _ = Quotes(ROWS, [], [description], []).without_quotes(description)
+
+    assert cleared == description.replace(ROWS[5], "[removed]")

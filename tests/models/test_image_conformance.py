@@ -126,15 +126,15 @@ def test_a_gateway_client_is_told_that_its_file_is_no_image(connect, provider):
 
 
 def test_a_model_that_is_known_to_take_no_images_is_never_called(connect, provider):
-    with pytest.raises(Rejected, match="deepseek-chat takes no images"):
-        connect("deepseek").ask(tag(RED), images=files(RED))
+    with pytest.raises(Rejected, match="gpt-oss-120b takes no images"):
+        connect("vllm", name="gpt-oss-120b").ask(tag(RED), images=files(RED))
 
     assert not provider.seen
 
 
 def test_a_server_that_refuses_every_image_ends_the_run_and_fails_no_item(connect, tmp_path):
-    with pytest.raises(ProviderDown, match="has images, and unheard-of takes none"):
-        connect("deepseek", name="unheard-of").ask(tag(RED), images=files(RED), needs_images=True)
+    with pytest.raises(ProviderDown, match="has images, and deepseek-chat takes none"):
+        connect("deepseek").ask(tag(RED), images=files(RED), needs_images=True)
 
     assert not any(event.get("rejected") for event in events(tmp_path / "trace.jsonl"))
 

@@ -9,6 +9,7 @@ from meta_harness.models.base import Transient
 from meta_harness.models.clients import CountedPrefix, ModelCall
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
+from meta_harness.models.reservation import TOKENS_PER_DOCUMENT
 from meta_harness.records.calls import Message, Reply, Request, Spend, Usage, Wire
 from meta_harness.records.errors import Outage, ProviderDown, Rejected
 from meta_harness.records.settings import Budget, ModelSettings, Price
@@ -121,6 +122,6 @@ def test_a_reservation_covers_the_counted_prefix_every_choice_and_every_document
     continued = Request(messages=(QUESTION, QUESTION))
 
     assert tokens(n=4) - tokens(n=1) == 3 * 100
-    assert tokens(document) > tokens() + meter.TOKENS_PER_DOCUMENT
+    assert tokens(document) > tokens() + TOKENS_PER_DOCUMENT
     assert tokens(unlisted="z" * 3000) > 3000
     assert 9000 + 400 < client.at_most(continued, CountedPrefix(messages=1, tokens=9000)).tokens < 9000 + 800

@@ -3,8 +3,10 @@ import re
 
 from playwright.sync_api import expect
 
+from meta_harness.api.sharing import share
 from meta_harness.archive.reader import Archive
 from meta_harness.report.page import bundle
+from meta_harness.report.page.bundle import write_report
 from tests.report.chromium import serving
 from tests.report.samples import CAREFUL, MARKUP
 
@@ -159,3 +161,14 @@ def test_the_view_follows_a_running_sweep_and_keeps_the_readers_place(visit, cop
         expect(page.locator("h1")).to_contain_text("hidden row")
         expect(page.locator(".outcome")).to_have_count(2)
     expect(page.locator("#marks")).to_contain_text("Disconnected", timeout=20_000)
+
+
+def test_a_shared_copy_opens_and_says_what_it_lacks(sweep, visit, tmp_path):
+    share(sweep, tmp_path / "public")
+    write_report(tmp_path / "public", report := tmp_path / "report.html")
+
+    for view, shown in (("", "0001-careful"), ("#/0/candidate?id=0001-careful", "Asking for care helps.")):
+        text = visit(report.as_uri() + view).inner_text("main")
+
+        assert shown in text and "This is a shared copy" in text
+        assert "fixed and broke" not in text.lower()

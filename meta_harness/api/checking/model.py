@@ -7,6 +7,7 @@ from meta_harness.archive.trace import read_events
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.session import Session
+from meta_harness.models.images import attached
 from meta_harness.records.calls import Message, Request, Spend, in_words
 from meta_harness.records.errors import InputError, Outage, Rejected
 from meta_harness.records.events import Asked, CallFailed, Failed, Replied, Scored
@@ -66,9 +67,10 @@ def _may_act_outside(task: Task) -> bool:
 async def _probe(session: Session, task: Task, item: Item) -> str:
     """Tries the model alone."""
     message = Message(role="user", content=f"{task.spec.description}\n\n{item.input}")
+    request = attached(Request(messages=(message,)), task.images, are_needed=True)
     try:
         with session.recorder(session.archive.other_trace("check"), "check") as recorder:
-            reply = await recorder.call(session.clients["model"], Request(messages=(message,)))
+            reply = await recorder.call(session.clients["model"], request)
     except Rejected as rejection:
         raise InputError(f"The model refused the first search item: {rejection}") from None
     return f"{session.settings.model.name} answered {reply.text[:60]!r}, for {in_words(recorder.used)}."
