@@ -1,6 +1,10 @@
 """How often the verdict is falsely `better`, and how often the 95% interval covers the true gain.
 
 python scripts/benchmarks/intervals.py [--sweeps 1000] [--repeats 4000] [--seed 0]
+python scripts/benchmarks/intervals.py --metrics [WORD] [--repeats 1000]
+
+`--metrics` measures the metrics that are no mean, in the cases whose name has the word. Its exit status is 1 if
+a coverage is below 93%, or false gains are above 5%.
 """
 
 import argparse
@@ -230,12 +234,31 @@ def power(groups: int, repeats: int, seed: int, size: int = 1) -> float:
     return called_better([whole_groups([size] * groups, gain + broken, broken)], repeats, seed)
 
 
+def other_metrics(word: str, repeats: int, seed: int) -> bool:
+    """Print the table, and return whether every case meets the targets."""
+    from scripts.benchmarks.metric_cases import METRIC_CASES
+
+    print(
+        "| Case | True gain | Coverage | Called `better` | False `better` |\n| --- | --- | --- | --- | --- |"
+    )
+    is_met = True
+    for name, case in METRIC_CASES.items():
+        if word in name:
+            truth, covered, detected, false = case.measure(repeats, seed)
+            print(f"| {name} | {truth:.2f} | {covered:.1%} | {detected:.0%} | {false:.1%} |", flush=True)
+            is_met &= covered >= 0.93 and false <= 0.05
+    return is_met
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--sweeps", type=int, default=1000)
     parser.add_argument("--repeats", type=int, default=4000)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--metrics", nargs="?", const="")
     arguments = parser.parse_args()
+    if arguments.metrics is not None:
+        raise SystemExit(0 if other_metrics(arguments.metrics, arguments.repeats, arguments.seed) else 1)
     print("| Search, heldout items | False `better` | If measured on search |\n| --- | --- | --- |")
     for search, heldout in ((50, 30), (50, 100), (250, 250)):
         honest, naive = false_better(arguments.sweeps, search, heldout, arguments.seed)
