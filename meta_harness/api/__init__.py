@@ -10,6 +10,8 @@ __all__ = [
     "checking",
     "describing",
     "exporting",
+    "figures",
+    "gating",
     "grid",
     "launching",
     "operations",

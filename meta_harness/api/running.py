@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from meta_harness.api import operations, rescoring
 from meta_harness.api.arguments import AnyPath, Flag, OptionalPlace, OptionalText, Place, checked_arguments
 from meta_harness.api.blocking import block_on
-from meta_harness.api.launching.creating import create
+from meta_harness.api.launching.creating import NewSweep, create
 from meta_harness.api.launching.launch import ConfigFile, Launch, options_for_first_run
 from meta_harness.api.notebook import default_progress
 from meta_harness.api.python_code import Harnesses, harness_sources
@@ -115,7 +115,11 @@ def rescore(
 
 
 def start(launch: Launch, progress: Progress) -> Path:
-    root, notes, plan = create(launch)
+    return run_new(launch, create(launch), progress)
+
+
+def run_new(launch: Launch, created: NewSweep, progress: Progress) -> Path:
+    root, notes, plan = created
     progress.began(root)
     for line in (*notes, str(plan)):
         progress.say(line)

@@ -16,10 +16,11 @@ from meta_harness.api.arguments import (
     Place,
     checked_arguments,
 )
+from meta_harness.api.figures import open_for_figures
 from meta_harness.archive.reader import Archive
 from meta_harness.records.base import Json
 from meta_harness.records.errors import InputError
-from meta_harness.records.result import Comparison, Result
+from meta_harness.records.result import Comparison, GateResult, Result
 from meta_harness.report.rows import CALL_COLUMNS, ITEM_COLUMNS, call_rows, item_rows
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from meta_harness.api.wiring import OpenOptions
 
 T = TypeVar("T")
+OptionalNumber = Annotated[float | None, "a number"]
 
 
 class Sweep:
@@ -159,12 +161,37 @@ class Sweep:
         split: OptionalText = None,
         *,
         of: OptionalPlace = None,
+        by: OptionalText = None,
+        trust: Flag = False,
     ) -> Comparison:
-        """`of` is another sweep on the same tasks, to take `against` from."""
+        """`of` is another sweep on the same tasks, to take `against` from. `by` is the column to slice by."""
         from meta_harness.verdict.compare import compare_across
 
-        home, away = self._archive, Sweep(of or self)._archive
-        return compare_across((home, home.find(candidate)), (away, away.find(against)), split)
+        home, away = open_for_figures(self.path, trust=trust), Sweep(of or self)._archive
+        return compare_across((home, home.find(candidate)), (away, away.find(against)), split, by)
+
+    @checked_arguments
+    def slices(
+        self, candidate: CandidateName = "best", *, by: Annotated[str, "a column's name"], trust: Flag = False
+    ) -> "pd.DataFrame":
+        """The score for each split and value of a column. `trust` lets a foreign sweep's own metric run."""
+        from meta_harness.verdict.slicing import slice_scores
+
+        archive = open_for_figures(self.path, trust=trust)
+        return _frame(found.model_dump() for found in slice_scores(archive, archive.find(candidate), by))
+
+    @checked_arguments
+    def gate(
+        self,
+        *,
+        min_score: OptionalNumber = None,
+        against: OptionalPlace = None,
+        max_drop: OptionalNumber = None,
+    ) -> GateResult:
+        """Check the harnesses that `evaluate` scored, as its flags of these names do. Raises if one is unscored."""
+        from meta_harness.verdict.gate import Gate
+
+        return Gate(min_score, Sweep(against)._archive if against else None, max_drop).check(self._archive)
 
 
 def _frame(rows: Iterable[Json], columns: tuple[str, ...] = ()) -> "pd.DataFrame":

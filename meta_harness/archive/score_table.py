@@ -77,6 +77,12 @@ class ScoreTable:
         gain = self.metric.gain([ours for ours, _ in pairs], [theirs for _, theirs in pairs])
         return gain.model_copy(update={"interval": (0.0, 0.0)}) if other is self else gain
 
+    def item_gains(self, other: "ScoreTable") -> dict[int, float]:
+        """For each item that both have, return a number that is positive if it went better here."""
+        numbers = [number for number in self.rows if number in other.rows]
+        gains = self.metric.item_gains(*([table.rows[n] for n in numbers] for table in (self, other)))
+        return dict(zip(numbers, gains, strict=True))
+
     def trial_scores(self) -> list[float]:
         """Return the score that each trial would give alone."""
         rows = list(self.rows.values())

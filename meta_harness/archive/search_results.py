@@ -64,7 +64,8 @@ def search_table(archive: Archive, candidate: Candidate) -> ScoreTable:
 @remembered
 def item_scores(archive: Archive, candidate: Candidate) -> Mapping[int, float]:
     """Return the candidate's score on each item that it ran, by the item's number."""
-    return {number: row.score for number, row in search_table(archive, candidate).rows.items()}
+    rows = search_table(archive, candidate).rows
+    return dict(zip(rows, archive.metric.item_scores(list(rows.values())), strict=True))
 
 
 def search_trace(archive: Archive, candidate: Candidate, task: str) -> Path | None:

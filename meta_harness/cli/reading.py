@@ -13,6 +13,10 @@ from meta_harness.cli.terminal import command
 
 app = typer.Typer()
 OtherName = Annotated[str | None, Argument(metavar="[OTHER]")]
+By = Annotated[str | None, Option(metavar="COLUMN", help="Give the score for each value of this column.")]
+RunMetric = Annotated[
+    bool, Option("--yes", help="Run the metric's code in a sweep from elsewhere, sandboxed.")
+]
 
 
 @app.command("list")
@@ -36,12 +40,23 @@ def show(
     context: Context,
     sweep: SweepPath,
     candidate: Annotated[str | None, Argument(metavar="[CANDIDATE]")] = None,
+    by: By = None,
+    yes: RunMetric = False,
     as_json: AsJson = False,
 ) -> None:
     """Show the sweep's result, or one candidate's hypothesis, figures and source."""
     from meta_harness.cli import screens
 
-    if candidate is None:
+    if by is not None:
+        from meta_harness.api.figures import open_for_figures
+        from meta_harness.cli import comparisons
+        from meta_harness.verdict.slicing import slice_scores
+
+        archive = open_for_figures(sweep, trust=yes)
+        comparisons.slices(
+            terminal_of(context), slice_scores(archive, archive.find(candidate or "best"), by), as_json
+        )
+    elif candidate is None:
         screens.outcome(terminal_of(context), sweep, as_json)
     else:
         screens.candidate(terminal_of(context), sweep, candidate, as_json)
@@ -105,26 +120,21 @@ def compare(
         Path | None, Option(metavar="SWEEP", help="Take OTHER, by default `best`, from this sweep.")
     ] = None,
     split: Annotated[str | None, Option(help="search or heldout. [default: heldout, if both ran]")] = None,
+    by: By = None,
+    yes: RunMetric = False,
     as_json: AsJson = False,
 ) -> None:
-    """Give a candidate's paired gain over another, and the items that it fixed and broke."""
+    """Give a candidate's paired gain over another, the items that it fixed and broke, and slices."""
+    from meta_harness.api.figures import open_for_figures
     from meta_harness.archive.reader import Archive
+    from meta_harness.cli import comparisons
     from meta_harness.verdict.compare import compare_across
 
-    terminal = terminal_of(context)
-    archive = Archive(sweep)
+    archive = open_for_figures(sweep, trust=yes)
     away = Archive(of) if of else archive
     against = away.find(other or "best") if other or of else archive.require_baseline()
-    compared = compare_across((archive, archive.find(candidate)), (away, against), split)
-    if as_json:
-        terminal.show_json(compared)
-        return
-    terminal.paragraph(compared.summary)
-    for task, own in compared.tasks.items() if len(compared.tasks) > 1 else ():
-        terminal.paragraph(f"{task}: {own.score:.3f} against {own.against_score:.3f}, {own}", "- ")
-    for title, items in (("Fixed", compared.fixed), ("Broken", compared.broken)):
-        names = items if len(archive.tasks) > 1 else [item.partition("/")[2] for item in items]
-        terminal.paragraph(f"{title} ({len(items)}): {' '.join(names)}", "- ")
+    compared = compare_across((archive, archive.find(candidate)), (away, against), split, by)
+    comparisons.comparison(terminal_of(context), compared, as_json)
 
 
 @app.command()

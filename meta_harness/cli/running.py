@@ -25,6 +25,9 @@ from meta_harness.cli.arguments import (
 from meta_harness.cli.terminal import command
 from meta_harness.records.errors import InputError
 
+GATE_MISSED = 3
+"""The exit status for a gate that was missed. An outage gives 1, and wrong usage 2."""
+
 app = typer.Typer()
 
 
@@ -70,19 +73,39 @@ def evaluate(
     out: Out = None,
     data: Data = None,
     config: Config = None,
+    min_score: Annotated[
+        float | None, Option(metavar="X", help="Exit with 3 if a harness scores worse than this.")
+    ] = None,
+    against: Annotated[
+        Path | None,
+        Option(metavar="SWEEP", help="Exit with 3 if a harness scores worse than this sweep's best."),
+    ] = None,
+    max_drop: Annotated[
+        float | None, Option(metavar="D", help="With --against, the loss that still passes. [default: 0]")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score harnesses on the search items: a sweep with no proposals."""
+    from meta_harness.api.gating import start_gated
     from meta_harness.api.launching.launch import ConfigFile, Launch
     from meta_harness.api.running import start
-    from meta_harness.cli import screens
+    from meta_harness.archive.reader import Archive
+    from meta_harness.cli import comparisons, screens
     from meta_harness.settings.overrides import parse
+    from meta_harness.verdict.gate import Gate
 
     terminal, (names, settings) = terminal_of(context), names_and_settings(words)
     terminal.resumes(None, settings)
     launch = ConfigFile.of_one_sweep(config).apply_to(
         Launch(names, harness or (), parse(settings), out, data or (), command="evaluate")
     )
+    if (min_score, against, max_drop) != (None, None, None):
+        gate = Gate(min_score, Archive(against) if against else None, max_drop)
+        with screens.standing_if_cut_short(terminal, as_json):
+            archive = Archive(start_gated(launch, gate, terminal))
+        result = gate.check(archive)
+        comparisons.gate(terminal, archive, result, as_json)
+        raise typer.Exit(0 if result.passed else GATE_MISSED)
     with screens.standing_if_cut_short(terminal, as_json):
         root = start(launch, terminal)
     screens.outcome(terminal, root, as_json)

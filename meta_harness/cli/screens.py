@@ -164,6 +164,7 @@ def _verdict(terminal: Terminal, archive: Archive, result: Result) -> None:
     if result.parser_gain:
         terminal.paragraph(result.parser_gain.finding)
     sections = {
+        "Clearly worse": list(map(str, result.worse_slices)),
         "Controls": [f"{control.name.capitalize()}: {control.finding}" for control in result.controls],
         "Notes": result.notes,
         "Spent": [

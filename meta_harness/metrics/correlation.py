@@ -104,6 +104,12 @@ class Pearson(PooledMetric):
     def is_defined_on(self, items: Sequence[GradedItem]) -> bool:
         return all(len({p.target for p in self.predictions(own, 0)}) > 1 for own in by_task(items).values())
 
+    def item_scores(self, items: Sequence[GradedItem]) -> list[float]:
+        """Give 1 to an answer that stands where its target does, and 0 to one two standard deviations away."""
+        errors = self._errors(items)
+        nearness = [round(max(0, 1 - errors[row.task, row.item.id] / 2), 1) for row in items]
+        return nearness if self.item_direction.sign > 0 else [round(1 - value, 1) for value in nearness]
+
     def item_gains(self, ours: Sequence[GradedItem], theirs: Sequence[GradedItem]) -> list[float]:
         """An answer that changed is better if it stands nearer to its target, each on its own scale."""
         our_errors, their_errors = self._errors(ours), self._errors(theirs)

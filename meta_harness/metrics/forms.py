@@ -1,6 +1,8 @@
 """The form in which a task's own metric gets targets and answers: as labels, as numbers or as text."""
 
+import math
 from collections.abc import Sequence
+from statistics import fmean
 from typing import Any
 
 from meta_harness.blocks.thinking import without_thinking
@@ -87,6 +89,13 @@ class NumberForm(TextForm):
         scale = [*self._scale, *(p.target for p in read), *(p.answer for p in read if p.answer is not None)]
         ends = sorted({min(scale), max(scale)} - {target}, key=lambda end: -abs(end - target))
         return ends or [target + 1]
+
+    def error(self, row: GradedItem) -> float:
+        """Return the mean distance of the item's answers from its target. It is infinite if one is missing."""
+        answers = (self._reader.number(trial.answer) for trial in row.trials)
+        return fmean(
+            math.inf if answer is None else abs(answer - self.target(row.item)) for answer in answers
+        )
 
 
 def form_for(task: Task) -> TextForm:

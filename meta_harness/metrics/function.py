@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from meta_harness.metrics.forms import form_for
+from meta_harness.metrics.forms import NumberForm, form_for
 from meta_harness.metrics.permission import code_key, permission_for
 from meta_harness.metrics.process import process_for
 from meta_harness.records.base import Json
@@ -79,6 +79,16 @@ class FunctionMetric(PooledMetric):
             if has_one_target or np.isnan(function.value(read)):
                 return False
         return True
+
+    def item_gains(self, ours: Sequence[GradedItem], theirs: Sequence[GradedItem]) -> list[float]:
+        """Of two numbers with the same score, the one nearer to the target is better."""
+        gains = super().item_gains(ours, theirs)
+        for place, (one, other) in enumerate(zip(ours, theirs, strict=True)):
+            form = self._functions[one.task].form
+            if not gains[place] and isinstance(form, NumberForm):
+                our_error, their_error = form.error(one), form.error(other)
+                gains[place] = float(our_error < their_error) - float(our_error > their_error)
+        return gains
 
     def can_forecast(self, task: str, seen: Sequence[Item], whole: Sequence[Item]) -> bool:
         return self._functions[task].form.can_forecast(seen, whole)

@@ -8,6 +8,7 @@ from meta_harness.records.base import Record
 from meta_harness.records.calls import Role, Spend
 from meta_harness.records.candidate import CandidateId, Difference, ModelUse, Verdict
 from meta_harness.records.manifest import CostUnit
+from meta_harness.records.task import Split
 
 
 class Pick(Record):
@@ -78,6 +79,44 @@ class Saving(Record):
         return self.interval[0] > 0 and (self.as_billed is None or self.as_billed.low > 0)
 
 
+class SliceScore(Record):
+    """A candidate's score on the items of a split that have one value in a column."""
+
+    split: Split
+    column: str
+    value: str
+    items: int
+    failed: int
+    score: float
+    stderr: float | None
+    is_item_mean: bool = False
+    """The metric means nothing on this slice, as F1 on one label, so the score is the mean of the items' scores."""
+
+
+class SliceComparison(Record):
+    """Two candidates on the items that have one value in a column."""
+
+    column: str
+    value: str
+    items: int
+    score: float
+    against_score: float
+    gain: float
+    interval: tuple[float, float] | None = None
+    """It makes no allowance for there being several slices."""
+    is_worse: bool = False
+    """Whether the loss is clear even after allowing for all the slices that were looked at."""
+    is_item_mean: bool = False
+    """See `SliceScore`."""
+
+    def __str__(self) -> str:
+        measure = "the items' mean score" if self.is_item_mean else "the score"
+        return (
+            f"On the {self.items} items whose {self.column} is {self.value!r}, {measure} went from "
+            f"{self.against_score:.3f} to {self.score:.3f}."
+        )
+
+
 class Result(Record):
     winner: CandidateId | None = None
     baseline: CandidateId | None = None
@@ -100,6 +139,8 @@ class Result(Record):
     heldout: dict[CandidateId, Measured] = Field(default_factory=dict)
     parser_gain: ParserGain | None = None
     """None if there is no gain, or if no task has a scorer that compares an answer with a target."""
+    worse_slices: tuple[SliceComparison, ...] = ()
+    """The slices of the held-out items on which the winner is clearly worse. They quote hidden rows' cells."""
     controls: tuple[Control, ...] = ()
     notes: tuple[str, ...] = ()
     ended_by: str = ""
@@ -133,4 +174,19 @@ class Comparison(Record):
     """Each task alone. These intervals make no allowance for there being several."""
     fixed: tuple[str, ...]
     broken: tuple[str, ...]
+    slices: tuple[SliceComparison, ...] = ()
     summary: str
+
+
+class GateCheck(Record):
+    candidate: CandidateId
+    score: float
+    passed: bool
+    finding: str
+    comparison: Comparison | None = None
+    """With the best candidate of the sweep whose score is to be kept. It lists the items that broke."""
+
+
+class GateResult(Record):
+    passed: bool
+    checks: tuple[GateCheck, ...]

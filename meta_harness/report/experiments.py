@@ -9,9 +9,10 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import spent_in
 from meta_harness.records.base import Json, digest
 from meta_harness.records.calls import Spend
+from meta_harness.records.result import Result
 from meta_harness.report.tables import ReportTable
 
-FIGURES = ("median", "best", "gain", "saving", "usd")
+FIGURES = ("median", "best", "baseline", "winner", "gain", "saving", "usd")
 
 
 def grid_rows(root: Path) -> list[Json]:
@@ -41,7 +42,10 @@ def _without_seed(cell: Cell) -> Json:
 
 
 def _arm_row(arm: list[tuple[Cell, Archive]], with_savings: bool) -> Json:
-    """Give means and standard deviations over the seeds. Median and best are of the proposals' search scores."""
+    """Give means and standard deviations over the seeds.
+
+    Median and best are of the proposals' search scores. Baseline, winner and gain are on the held-out items.
+    """
     archives = [archive for _, archive in arm]
     row = {**_without_seed(arm[0][0]), "seeds": len(arm)}
     each = [_figures(archive) for archive in archives]
@@ -63,13 +67,20 @@ def _arm_row(arm: list[tuple[Cell, Archive]], with_savings: bool) -> Json:
 def _figures(archive: Archive) -> dict[str, float | None]:
     scores = [c.score for c in archive.candidates() if c.iteration and c.score is not None]
     result = archive.result()
+    heldout = _heldout_scores(result) if result and result.heldout else {}
     return {
+        "baseline": heldout.get("baseline"),
+        "winner": heldout.get("winner"),
         "median": median(scores) if scores else None,
         "best": max(scores, key=archive.manifest.direction.oriented, default=None),
         "gain": result.gain if result and result.split == "heldout" else None,
         "saving": result.saving.share if result and result.saving and result.split == "heldout" else None,
         "usd": spent_by(archive).dollars,
     }
+
+
+def _heldout_scores(result: Result) -> dict[str, float]:
+    return {role: result.heldout[getattr(result, role)].score for role in ("baseline", "winner")}
 
 
 def spent_by(archive: Archive) -> Spend:
@@ -87,10 +98,9 @@ def _transfer_row(cell: Cell, archive: Archive) -> Json:
     row |= {key: value for key, value in cell.values.items() if key not in ("task", "model.name")}
     if not result or not result.heldout or not result.interval:
         return row | {"verdict": "unfinished", "usd": spent_by(archive).dollars}
-    scores = {role: result.heldout[getattr(result, role)].score for role in ("baseline", "winner")}
     interval = dict(zip(("low", "high"), result.interval, strict=True))
     evidence = {"items": result.items, "groups": result.groups} if result.groups else {"items": result.items}
-    figures = {**evidence, **scores, "gain": result.gain, **interval}
+    figures = {**evidence, **_heldout_scores(result), "gain": result.gain, **interval}
     if saving := result.saving:
         figures |= {
             "saving": saving.share,

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 
+from meta_harness.archive.item_table import one_line
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
-from meta_harness.records.result import Result
+from meta_harness.records.result import Result, SliceComparison, SliceScore
 from meta_harness.report.tables import ReportTable
 
-LONGEST_REASON = 70
+LONGEST_REASON, LONGEST_VALUE = 70, 40
+ITEM_MEAN = "mean item score"
 TOOL_COLUMNS = {
     "success": "success",
     "steps_per_item": "steps/item",
@@ -74,3 +76,28 @@ def frontier_table(archive: Archive, result: Result) -> ReportTable:
             notes.append("off the frontier")
         rows.append([c.id, c.score, held.score if held else None, *costs, ", ".join(notes)])
     return ReportTable(["id", "search", "heldout", "tokens/item", "usd/item", ""], rows)
+
+
+def slice_score_table(slices: Sequence[SliceScore]) -> ReportTable:
+    rows = [
+        [s.split, _value(s), s.items, s.score, s.stderr, s.failed, ITEM_MEAN if s.is_item_mean else ""]
+        for s in slices
+    ]
+    return ReportTable(["split", slices[0].column, "items", "score", "stderr", "failed", ""], rows)
+
+
+def slice_comparison_table(slices: Sequence[SliceComparison]) -> ReportTable:
+    rows = []
+    for s in slices:
+        interval = f"{s.interval[0]:+.3f} to {s.interval[1]:+.3f}" if s.interval else ""
+        notes = [
+            note for note, applies in (("clearly worse", s.is_worse), (ITEM_MEAN, s.is_item_mean)) if applies
+        ]
+        rows.append(
+            [s.column, _value(s), s.items, s.score, s.against_score, s.gain, interval, ", ".join(notes)]
+        )
+    return ReportTable(["column", "value", "items", "score", "against", "gain", "95% interval", ""], rows)
+
+
+def _value(found: SliceScore | SliceComparison) -> str:
+    return one_line(found.value, LONGEST_VALUE)

@@ -15,6 +15,7 @@ from meta_harness.evaluation.session import Session
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.manifest import CostUnit
 from meta_harness.stats.mean import Mean
+from meta_harness.stats.metric_racing import MetricRace
 from meta_harness.stats.racing import CHECK_EVERY, Race, RaceToSave, Run, item_order
 from meta_harness.verdict.scoring_cost import can_spare_trials
 from meta_harness.workers.executor import all_of
@@ -26,7 +27,7 @@ HISTORY = 60
 @dataclass(frozen=True)
 class RacePlan:
     order: Sequence[int]
-    race: Race | None = None
+    race: Race | MetricRace | None = None
     """None if the candidate runs every item whatever happens."""
     window: int = CHECK_EVERY
     only_hopeless: bool = False
@@ -35,9 +36,12 @@ class RacePlan:
 
 def as_run(table: ScoreTable, unit: CostUnit) -> Run:
     scores, costs = np.full(table.size, np.nan), np.full(table.size, np.nan)
+    metric = table.metric
     for number, cost in table.costs(unit).items():
-        scores[number], costs[number] = table.metric.direction.oriented(table.rows[number].score), cost
-    return Run(scores, costs)
+        row = table.rows[number]
+        score = metric.item_score(row) if isinstance(metric, Mean) else row.score
+        scores[number], costs[number] = metric.direction.oriented(score), cost
+    return Run(scores, costs, {} if isinstance(metric, Mean) else table.rows)
 
 
 def window_for(concurrency: int, racers: int) -> int:
@@ -63,10 +67,11 @@ class RacePlanner:
             if other.iteration != candidate.iteration or (candidate.tuned and not other.tuned)
         ]
         rivals = archive.frontier(c for c in archive.eligible(others) if c.lead != "lost")
-        if not (candidate.iteration and settings.race and isinstance(archive.metric, Mean) and rivals):
+        if not (candidate.iteration and settings.race and archive.metric.supports_racing and rivals):
             return RacePlan(self._order(candidate))
         concluded = [c for c in others if c.status in ("scored", "stopped")]
-        history = [self._run_of(c.id) for c in concluded[-HISTORY:]]
+        is_mean = isinstance(archive.metric, Mean)
+        history = [self._run_of(c.id) for c in concluded[-HISTORY:]] if is_mean else []
         groups = [item.group for task in archive.tasks for item in task.splits["search"]]
         race = self._race({c.id: self._run_of(c.id) for c in rivals}, history, groups)
         is_cheap = can_spare_trials(self._session, rivals[0], candidate.iteration)
@@ -77,11 +82,15 @@ class RacePlanner:
         window = window_for(settings.model.concurrency, settings.proposals * settings.trials)
         return RacePlan(self._order(candidate), race, window, is_cheap, archive.manifest.cost_unit)
 
-    def _race(self, rivals: dict[str, Run], history: list[Run], groups: list[str]) -> Race:
-        if not (goal := self._archive.goal).saves:
+    def _race(self, rivals: dict[str, Run], history: list[Run], groups: list[str]) -> Race | MetricRace:
+        goal, metric, baseline = self._archive.goal, self._archive.metric, None
+        if goal.saves:
+            name = self._archive.require_baseline().id
+            baseline = (name, self._run_of(name))
+        if not isinstance(metric, Mean):
+            return MetricRace(metric, rivals, baseline, goal.margin)
+        if not baseline:
             return Race(self._sizes, rivals, history, groups)
-        name = self._archive.require_baseline().id
-        baseline = (name, self._run_of(name))
         return RaceToSave(self._sizes, rivals, history, groups, baseline=baseline, margin=goal.margin)
 
     def _order(self, candidate: Candidate) -> list[int]:
@@ -126,7 +135,7 @@ class Racer:
             self._start_up_to(checkpoint - CHECK_EVERY + self._window)
             while not all(task.done() for task in self._started[:checkpoint]):
                 running = [task for task in self._started if not task.done()]
-                if len(running) <= self._window // 2 and self._safe_whatever_is_pending():
+                if len(running) <= self._window // 2 and self._safe_whatever_is_pending(checkpoint):
                     self._start_up_to(len(self._started) + CHECK_EVERY)
                 await asyncio.wait(
                     [t for t in self._started if not t.done()], return_when=asyncio.FIRST_COMPLETED
@@ -147,14 +156,18 @@ class Racer:
             asyncio.create_task(self._run.score(n)) for n in self._order[len(self._started) : count]
         ]
 
-    def _safe_whatever_is_pending(self) -> bool:
+    def _safe_whatever_is_pending(self, checkpoint: int) -> bool:
         """A slow item need not hold up the next ones, if the candidate would survive even failing it."""
+        if isinstance(self._race, MetricRace):
+            counts = range(checkpoint, len(self._started) + 1)
+            return not any(map(self._race.decides_after, counts))
         numbers = list(self._order[: len(self._started)])
         table = self._run.table.only(numbers)
         if len(table.rows) < sum(task.done() for task in self._started) or not table.rows:
             return False
         run = as_run(table, self._cost_unit)
         pending = [number for number in numbers if number not in table.rows]
-        run.scores[pending] = [table.metric.direction.oriented(self._run.worst(number)) for number in pending]
+        worst = [0 if table.metric.joins_trials else self._run.worst(number) for number in pending]
+        run.scores[pending] = list(map(table.metric.direction.oriented, worst))
         run.costs[pending] = np.nanmax(run.costs)
         return self._race.beaten_by(run, only_hopeless=self._only_hopeless) is None

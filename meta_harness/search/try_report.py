@@ -49,6 +49,10 @@ class TryReport:
         self._theirs = {item: theirs[item] for item in outcome.rows if item in theirs}
         self._metric = archive.metric
         self._direction = archive.item_direction
+        gains = self._metric.item_gains(
+            [self._rows[item] for item in self._theirs], list(self._theirs.values())
+        )
+        self._gains = dict(zip(self._theirs, gains, strict=True))
         self._is_raw = shows_traces(archive)
         self._shows_dollars = archive.goal.saves and archive.manifest.cost_unit == "usd"
 
@@ -103,8 +107,10 @@ class TryReport:
         return f"{tokens} ({dollars(usd)}) per item" if self._shows_dollars else f"{tokens} per item"
 
     def _gain(self, item: str) -> float:
-        theirs = self._theirs.get(item, self._rows[item])
-        return self._direction.gain(self._rows[item].score, theirs.score)
+        return self._gains.get(item, 0.0)
+
+    def _was_otherwise(self, item: str) -> bool:
+        return item in self._theirs and self._theirs[item].score != self._rows[item].score
 
     def _standing(self, item: str) -> tuple[bool, float, float]:
         """Crashes come first, then what the draft broke, and then the lowest scores."""
@@ -116,7 +122,7 @@ class TryReport:
         items = [item for item in self._rows if len(self._rows) <= MOST_SCORES or self._gain(item)]
         scores = [
             f"{item.rpartition('-')[2]}={self._rows[item].score:.3g}"
-            + (f" (was {self._theirs[item].score:.3g})" if self._gain(item) else "")
+            + (f" (was {self._theirs[item].score:.3g})" if self._was_otherwise(item) else "")
             for item in items[:MOST_SCORES]
         ]
         return f"Scores by row: {', '.join(scores)}" if scores else ""

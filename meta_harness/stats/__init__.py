@@ -11,10 +11,12 @@ __all__ = [
     "goal",
     "mean",
     "metric",
+    "metric_racing",
     "paired",
     "pooled",
     "racing",
     "registry",
     "saving",
     "selection",
+    "slices",
 ]

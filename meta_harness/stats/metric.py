@@ -97,6 +97,10 @@ class Metric(ABC):
         differing = {n for n in range(len(ours)) if _outcomes(ours[n]) != _outcomes(theirs[n])}
         return bootstrap.paired_gain(gain_on, grouped(ours), differing)
 
+    def item_scores(self, items: Sequence[GradedItem]) -> list[float]:
+        """Return how well each item went, as a proposer is shown it, in the direction of the items' own scores."""
+        return [item.score for item in items]
+
     def item_gains(self, ours: Sequence[GradedItem], theirs: Sequence[GradedItem]) -> list[float]:
         """Return a number for each item that is positive if `ours` did better on it, and negative if worse."""
         gain = self.item_direction.gain

@@ -6,6 +6,7 @@ scripts/benchmarks/intervals.py measures how often their interval covers the tru
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from statistics import fmean
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -118,12 +119,18 @@ class PooledMetric(Metric):
             other = self._sampled(task, [trial + their_extra for trial in their_trials], counts)
             return self.direction.sign * (one - other)
 
-        batches = []
+        batches, plain = [], []
         for counts in _resamples(groups, self.samples, rng):
             is_chosen = rng.integers(len(made_up), size=(len(counts), 1)) == owners
-            extended = np.hstack([counts, is_chosen * rng.poisson(share, (len(counts), 1))])
+            copies = rng.poisson(share, (len(counts), 1))
+            extended = np.hstack([counts, is_chosen * copies])
             batches.append([gains(wrong, right, extended), gains(right, wrong, extended)])
-        return np.concatenate(batches, axis=1)
+            plain += batches[-1][0][copies[:, 0] == 0].tolist()
+        with_loss, with_win = np.concatenate(batches, axis=1)
+        # With few items for each label, samples understate a gain, just as the items understate the true one.
+        gain = self.direction.gain(self.task_score(ours), self.task_score(theirs))
+        bias = fmean(list(filter(math.isfinite, plain)) or [gain]) - gain
+        return np.array([with_loss - 2 * max(bias, 0), with_win - 2 * min(bias, 0)])
 
     def _read(self, items: Sequence[GradedItem]) -> list[list[Prediction]]:
         return [self.predictions(items, trial) for trial in range(len(items[0].trials))]

@@ -3,12 +3,13 @@
 import math
 import random
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from meta_harness.stats.metric import GradedItem
 from meta_harness.stats.paired import Groups, paired_gain
 from meta_harness.stats.rasch import fit_rasch
 
@@ -38,6 +39,8 @@ class Run:
 
     scores: NDArray[np.float64]
     costs: NDArray[np.float64]
+    rows: Mapping[int, GradedItem] = field(default_factory=dict)
+    """The results by item number, which only a metric that is no mean needs."""
 
 
 def item_order(sizes: Sequence[int], seed: int, batch: int) -> list[int]:
@@ -148,7 +151,7 @@ class Race:
         for row, (rival, theirs) in enumerate(self._rivals.items()):
             if leads[row] > TINY or not (scores < self._scores[row, done]).any():
                 continue
-            cheaper = _chance_cheaper(run.costs[done], theirs.costs[done], groups, left)
+            cheaper = chance_cheaper(run.costs[done], theirs.costs[done], groups, left)
             if cheaper < limit:
                 chance = cheaper + (1 - cheaper) * self._chance_higher(row, scores, done, groups)
                 if chance < limit and (not only_hopeless or self._is_worse(run, theirs, done)):
@@ -239,7 +242,7 @@ class RaceToSave(Race):
         if left in (0, 1):
             return None
         name, baseline = self._baseline
-        cheaper = _chance_cheaper(
+        cheaper = chance_cheaper(
             run.costs[done], baseline.costs[done], self._groups.only(done), left, share=1
         )
         if cheaper < NO_SAVING or self._is_worse(run, baseline, done, self._margin):
@@ -254,7 +257,7 @@ def _stack(rivals: Sequence[Run], history: Sequence[Run]) -> NDArray[np.float64]
     return np.array([run.scores for run in (*rivals, *others)], dtype=np.float64)
 
 
-def _chance_cheaper(
+def chance_cheaper(
     ours: NDArray[np.float64],
     theirs: NDArray[np.float64],
     groups: Groups,

@@ -4,4 +4,14 @@ Start at `conclusion.conclude`. `finalists` chooses the winner, `result` works o
 traces, and `replay` checks them again for `reproduce`.
 """
 
-__all__ = ["compare", "conclusion", "finalists", "regrading", "replay", "reserve", "scoring_cost"]
+__all__ = [
+    "compare",
+    "conclusion",
+    "finalists",
+    "gate",
+    "regrading",
+    "replay",
+    "reserve",
+    "scoring_cost",
+    "slicing",
+]

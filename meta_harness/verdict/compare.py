@@ -8,34 +8,51 @@ from meta_harness.records.candidate import Candidate, Verdict
 from meta_harness.records.errors import InputError
 from meta_harness.records.result import Comparison, TaskComparison
 from meta_harness.verdict.result import PairedTables, heldout_verdict, paired_tables
+from meta_harness.verdict.slicing import compared_slices
 from meta_harness.verdict.summary import CONCLUSIONS
 
 
-def compare(archive: Archive, ours: Candidate, theirs: Candidate, split: str | None = None) -> Comparison:
+def compare(
+    archive: Archive, ours: Candidate, theirs: Candidate, split: str | None = None, by: str | None = None
+) -> Comparison:
     """Compare on `heldout` if both have run there, and otherwise on `search`.
 
     It is exploratory unless it is the very comparison that was fixed before `heldout` was first opened.
+    `by` names the column to slice by. Without it, every column that has a few common values is used.
     """
     first, names = archive.pick(1), (ours.id, theirs.id)
     for tried in _splits(split):
         if not (tables := paired_tables(archive, *names, tried)):
             continue
         if tried == "search":
-            return _comparison(*names, tables)
+            return _comparison(archive, *names, tables, by)
         confirms = bool(first and archive.confirms(first) and {first.winner, first.baseline} == set(names))
         confirms &= not archive.goal.saves  # What that goal fixed beforehand is a test of the margin.
         verdict = heldout_verdict(archive, *names, tables.difference)
-        return _comparison(*names, tables, verdict, exploratory=not confirms)
+        return _comparison(archive, *names, tables, by, verdict, exploratory=not confirms)
     raise InputError(f"{ours.id} and {theirs.id} have no scored {split or 'search'} items in common.")
 
 
 def compare_across(
-    ours: tuple[Archive, Candidate], theirs: tuple[Archive, Candidate], split: str | None = None
+    ours: tuple[Archive, Candidate],
+    theirs: tuple[Archive, Candidate],
+    split: str | None = None,
+    by: str | None = None,
 ) -> Comparison:
     """This is always exploratory, since neither sweep fixed the pair beforehand. Both need the whole split."""
     (home, one), (away, other) = ours, theirs
     if home.root.samefile(away.root):
-        return compare(home, one, other, split)
+        return compare(home, one, other, split, by)
+    require_pairable(home, away)
+    names = (f"{one.id} of {home.root}", f"{other.id} of {away.root}")
+    for tried in _splits(split):
+        tables = PairedTables(ScoreTable.on(*ours, tried), ScoreTable.on(*theirs, tried), tried)
+        if all(table.rows and table.complete for table in (tables.ours, tables.theirs)):
+            return _comparison(home, *names, tables, by)
+    raise InputError(f"{names[0]} and {names[1]} are not both fully scored on {split or 'search'}.")
+
+
+def require_pairable(home: Archive, away: Archive) -> None:
     if [task.grading_hash for task in home.tasks] != [task.grading_hash for task in away.tasks]:
         raise InputError(
             f"{home.root} and {away.root} cannot be paired: they need the same tasks, in the same order, "
@@ -48,12 +65,10 @@ def compare_across(
         )
     if home.manifest.judges != away.manifest.judges:
         raise InputError(f"{home.root} and {away.root} cannot be paired: different judges scored them.")
-    names = (f"{one.id} of {home.root}", f"{other.id} of {away.root}")
-    for tried in _splits(split):
-        tables = PairedTables(ScoreTable.on(*ours, tried), ScoreTable.on(*theirs, tried), tried)
-        if all(table.rows and table.complete for table in (tables.ours, tables.theirs)):
-            return _comparison(*names, tables)
-    raise InputError(f"{names[0]} and {names[1]} are not both fully scored on {split or 'search'}.")
+    if home.metric.joins_trials and home.manifest.settings.trials != away.manifest.settings.trials:
+        raise InputError(
+            f"{home.root} and {away.root} cannot be paired: their metric needs the same `trials`."
+        )
 
 
 def _splits(wanted: str | None) -> list[Literal["heldout", "search"]]:
@@ -64,17 +79,20 @@ def _splits(wanted: str | None) -> list[Literal["heldout", "search"]]:
 
 
 def _comparison(
+    archive: Archive,
     candidate: str,
     against: str,
     tables: PairedTables,
+    by: str | None,
     verdict: Verdict | None = None,
     *,
     exploratory: bool = True,
 ) -> Comparison:
     ours, theirs, measured = tables.ours, tables.theirs, tables.difference
     verdict = verdict or measured.verdict
-    item_gain = ours.metric.item_direction.gain
-    changes = {f"{a.task}/{a.item.id}": item_gain(a.score, b.score) for a, b in ours.pairs(theirs)}
+    changes = {
+        f"{ours.rows[n].task}/{ours.rows[n].item.id}": gain for n, gain in ours.item_gains(theirs).items()
+    }
     prefix = "Exploratory: " if exploratory else ""
     split = "held-out" if tables.is_heldout else "search"
     summary = (
@@ -94,6 +112,7 @@ def _comparison(
         tasks={task: _on_task(task, ours, theirs) for task in ours.task_names},
         fixed=tuple(name for name, change in changes.items() if change > 0),
         broken=tuple(name for name, change in changes.items() if change < 0),
+        slices=compared_slices(archive, ours, theirs, by),
         summary=summary,
     )
 

@@ -100,7 +100,7 @@ class Controls:
         reading = f"the model adds {added}"
         if added.verdict != "better":
             reading = f"there is no evidence that the model helps it: {added}"
-        if not added.gain and all(ours.score == theirs.score for ours, theirs in self._ours.pairs(blank)):
+        if not added.gain and not any(self._ours.item_gains(blank).values()):
             reading = "it scores the same without the model"
         return ControlFinding(
             f"With every reply blanked the winner scores {blank.score:.3f}, so {reading}.",
@@ -120,10 +120,12 @@ class Controls:
         specs = {task.spec.name: task.spec for task in self._archive.tasks}
         if any(vote_of("", spec) is None for spec in specs.values()):
             return ControlFinding(f"{calls}, but this scorer's answers cannot be voted on.", {})
-        stage = Stage("vote", self._stage.split, range(votes))
+        # A metric that needs every trial to pass must ask that of as many votes.
+        rounds = self._trials if self._archive.metric.joins_trials else 1
+        stage = Stage("vote", self._stage.split, range(votes * rounds))
         sampled = (await self._run(self._baseline, stage)).only(self._ours.rows)
         voted = replace(
-            sampled, rows={n: majority_vote(row, specs[row.task]) for n, row in sampled.rows.items()}
+            sampled, rows={n: _voted(row, specs[row.task], votes) for n, row in sampled.rows.items()}
         )
         lead = self._ours.gain_over(voted)
         reading = "is not just more sampling" if lead.verdict == "better" else "may be just more sampling"
@@ -148,7 +150,17 @@ class Controls:
             f"In {len(scores)} trials on the search items the winner scored {min(scores):.3f} to "
             f"{max(scores):.3f} (standard deviation {stdev(scores):.3f})."
         )
+        if self._archive.metric.joins_trials and trials > 1:
+            finding += " Each of those is the share of items solved in one trial alone."
         return ControlFinding(finding, {"scores": scores, "stdev": stdev(scores)})
+
+
+def _voted(row: GradedItem, spec: TaskSpec, votes: int) -> GradedItem:
+    """Hold a vote among each `votes` trials of the row."""
+    rounds = (
+        replace(row, trials=row.trials[start : start + votes]) for start in range(0, len(row.trials), votes)
+    )
+    return replace(row, trials=tuple(majority_vote(one, spec).trials[0] for one in rounds))
 
 
 def majority_vote(row: GradedItem, spec: TaskSpec) -> GradedItem:

@@ -39,7 +39,7 @@ async def tables_on(session: Session, candidates: Sequence[Candidate], stage: St
 
 def needs_more_trials(ours: ScoreTable, theirs: ScoreTable, goal: Goal) -> bool:
     """Whether two candidates are close although they differ on some items, so that noise may decide."""
-    differ = any(one.score != other.score for one, other in ours.pairs(theirs))
+    differ = any(ours.item_gains(theirs).values())
     return differ and is_close(goal.with_margin(ours.gain_over(theirs)))
 
 

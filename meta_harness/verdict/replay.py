@@ -298,6 +298,8 @@ async def _misreported_result(archive: Archive, pick: Pick, result: Result) -> s
     heldout = {name: measured for name, measured in derived.heldout.items() if name in result.heldout}
     checked = {"winner", "baseline", "gain", "interval", "verdict", "exploratory", "heldout", "gap"}
     checked |= {"items", "groups", "margin", "saving"}
+    if result.worse_slices:  # A result of an earlier release names none.
+        checked.add("worse_slices")
     derived = derived.model_copy(update={"heldout": heldout})
     if wrong := _first_unequal("the result", result, derived, checked):
         return wrong

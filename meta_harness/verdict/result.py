@@ -11,11 +11,12 @@ from meta_harness.archive.score_table import ScoreTable, assumed_row, failed_row
 from meta_harness.archive.trace import read_events
 from meta_harness.records.candidate import Difference, Verdict, in_words_by_model
 from meta_harness.records.events import Unscored
-from meta_harness.records.result import Measured, Pick, Result, Saving
+from meta_harness.records.result import Measured, Pick, Result, Saving, SliceComparison
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage
 from meta_harness.verdict.parser_gain import parser_gain
 from meta_harness.verdict.saving import is_lower_at_worst, measure_saving
+from meta_harness.verdict.slicing import compared_slices
 from meta_harness.verdict.summary import summary_of
 
 
@@ -152,9 +153,16 @@ def result_for(archive: Archive, pick: Pick) -> Result:
         frontier=pick.frontier,
         heldout=heldout,
         parser_gain=parser_gain(archive, pick.baseline, tables.ours, tables.theirs, tables.split, measured),
+        worse_slices=_worse_slices(archive, tables),
         notes=(*pick.notes, *_notes(archive, pick, tables)),
     )
     return result.model_copy(update={"summary": summary_of(result, measured, winner, baseline)})
+
+
+def _worse_slices(archive: Archive, tables: PairedTables) -> tuple[SliceComparison, ...]:
+    if not tables.is_heldout or tables.ours is tables.theirs:
+        return ()
+    return tuple(found for found in compared_slices(archive, tables.ours, tables.theirs) if found.is_worse)
 
 
 def _measured_frontier(archive: Archive, pick: Pick) -> dict[str, Measured]:
@@ -164,6 +172,10 @@ def _measured_frontier(archive: Archive, pick: Pick) -> dict[str, Measured]:
 
 def _notes(archive: Archive, pick: Pick, tables: PairedTables) -> Iterator[str]:
     manifest, held = archive.manifest, tables.is_heldout
+    if (spec := archive.tasks[0].spec).metric != "mean":
+        yield f"Scores are the metric {spec.metric}."
+    if archive.metric.joins_trials and manifest.settings.trials == 1:
+        yield "With trials=1, that is just the share of items solved. Set trials=4 for pass^4."
     if not manifest.size("heldout"):
         yield "There is no held-out split, so nothing can be confirmed."
     elif not held or not tables.ours.complete:

@@ -1,6 +1,7 @@
 """A candidate's failures on the search items, in groups, with examples."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from meta_harness.archive.item_table import one_line
@@ -11,7 +12,7 @@ from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Replied, Scored
 from meta_harness.records.plain import counted
 from meta_harness.records.task import TaskSpec
-from meta_harness.stats.metric import GradedItem
+from meta_harness.stats.metric import GradedItem, by_task
 
 MOST_GROUPS, MOST_EXAMPLES, MOST_NAMED = 8, 12, 8
 MOST_CHARACTERS = 7000
@@ -46,6 +47,8 @@ class Failures:
     """All that happened on the first item of the first group, shortened."""
     ignored: tuple[str, ...] = ()
     """The sampling settings that the provider ignored in the examples' calls."""
+    breakdowns: tuple[str, ...] = ()
+    """For each task, where its metric loses most, if the items' own scores do not show that."""
 
 
 def failures_text(archive: Archive, candidate: Candidate) -> str:
@@ -58,6 +61,7 @@ def failures_text(archive: Archive, candidate: Candidate) -> str:
         return f"It solves all {failures.items} search items that it ran." if failures.items else ""
     missed = sum(len(group.items) for group in failures.groups)
     parts = [f"It misses the full score on {missed} of {counted(failures.items, 'search item')}."]
+    parts += failures.breakdowns
     for group in failures.groups[:MOST_GROUPS]:
         heading = f"**{counted(len(group.items), 'item')}: {group.title}**"
         others = group.items[len(group.examples) :]
@@ -107,7 +111,16 @@ def failures_of(archive: Archive, candidate: Candidate) -> Failures:
         items=len(rows),
         conversation=clipped(Narrator().as_text(calls, PASSAGE), CONVERSATION),
         ignored=tuple(sorted({name for reply in replies for name in reply.ignored})),
+        breakdowns=tuple(_breakdowns(archive, rows)),
     )
+
+
+def _breakdowns(archive: Archive, rows: list[GradedItem]) -> Iterator[str]:
+    for task, own in by_task(rows).items():
+        if lines := archive.metric.breakdown(own):
+            where = f" in {task}" if len(archive.tasks) > 1 else ""
+            heading = f"**Where `{archive.tasks[0].spec.metric}` loses most{where}**"
+            yield "\n- ".join([heading, *lines])
 
 
 def _grouped(archive: Archive, rows: list[GradedItem]) -> dict[str, list[GradedItem]]:

@@ -31,6 +31,10 @@ function verdictCard(sweep) {
   const remarks = [
     ...(result?.parser_gain ? [["Parser's gain", result.parser_gain.finding]] : []),
     ...(result?.controls ?? []).map((control) => [`Control: ${control.name}`, control.finding]),
+    ...(result?.worse_slices ?? []).map((slice) => [
+      "Clearly worse",
+      `On the ${slice.items} items whose ${slice.column} is ${slice.value}, the score went from ${slice.against_score.toFixed(3)} to ${slice.score.toFixed(3)}.`,
+    ]),
     ...(result?.notes ?? []).map((note) => ["Note", note]),
   ];
   return h(
