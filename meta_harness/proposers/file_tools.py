@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 LINE = 1500
+IMAGES = (".png", ".jpeg", ".jpg", ".gif", ".webp")
 
 
 def _paged(lines: Iterable[str], page: int, offset: int) -> str:
@@ -40,6 +41,8 @@ def _lines(path: str) -> Iterator[tuple[int, str]]:
 def read(page: int, path: str, offset: int, limit: int, column: int) -> str:
     if os.path.isdir(path):
         return _paged(sorted(os.listdir(path))[offset - 1 :], page, offset)
+    if path.endswith(IMAGES) and os.path.isfile(path):
+        return "This is an image, which cannot be shown as text. The shell's Python can open it with Pillow."
     width, lines = page if limit == 1 else LINE, itertools.islice(_lines(path), offset - 1, None)
     text = _paged(
         (f"{n}\t{_cut(n, line, column, width)}" for n, line in itertools.islice(lines, limit)), page, offset
@@ -82,7 +85,7 @@ def grep(page: int, pattern: str, path: str, offset: int) -> str:
         return f"No file is at {path}."
 
     def matches() -> Iterator[str]:
-        for name in paths:
+        for name in (name for name in paths if not name.endswith(IMAGES)):
             for number, line in _lines(name):
                 if match := wanted.search(line):
                     start = match.start() - LINE // 3 if match.end() > LINE else 0

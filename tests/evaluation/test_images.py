@@ -8,6 +8,7 @@ import pytest
 import meta_harness
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.view import Restricted
+from meta_harness.proposers import file_tools
 from meta_harness.records.errors import InputError
 from meta_harness.runtime.context import Context, TaskInfo
 from meta_harness.runtime.images import Image, as_base64, hash_of, hashes_in, tag_of
@@ -184,3 +185,11 @@ def test_a_task_from_python_takes_pillow_images_and_its_winner_answers_new_ones(
     assert colour_in(sweep.image(hashes_in(sweep.items.input[0])[0])) == sweep.items.target[0]
     with sweep.harness() as best:
         assert best.solve_all(["", ""], images=[picture("blue"), [picture("green")]]) == ["blue", "green"]
+
+
+def test_a_proposers_file_tools_never_show_an_image_as_text(tmp_path):
+    (tmp_path / "a.png").write_bytes(picture())
+    (tmp_path / "b.txt").write_text("IHDR")
+
+    assert file_tools.grep(1000, "IHDR", str(tmp_path), 0) == f"{tmp_path}/b.txt:1: IHDR"
+    assert file_tools.read(1000, str(tmp_path / "a.png"), 1, 10, 0).startswith("This is an image")

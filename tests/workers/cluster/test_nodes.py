@@ -16,6 +16,7 @@ from tests.conftest import KEY
 from tests.support import cluster as on
 from tests.support.lab import events, knows_when_told
 from tests.support.provider import Refuse, Say
+from tests.support.vision import picture_task, sees
 
 RAY = "executor=ray"
 WHERE = "import os\ndef where() -> str: return os.getcwd()[::-1]  # Tools' own paths are masked.\n"
@@ -200,3 +201,14 @@ def test_an_sdk_harness_finds_its_own_python_its_resources_and_the_gateway_on_a_
     cluster.add("a")
     sweep = lab.evaluate(task, [lab.harness("plain", solve)], RAY, f"python={own}")
     assert sweep.candidates.score.tolist() == [1]
+
+
+def test_a_harness_on_a_node_reads_its_image_and_sends_one_of_its_own(lab, cluster):
+    lab.provider.script = sees
+    solve = "return self.ctx.model('Which?', images=[self.ctx.images[0].data + b' ']).text"
+    cluster.add("a")
+
+    sweep = lab.evaluate(picture_task(lab.folder / "pictures"), lab.harness("own", solve), RAY)
+
+    assert sweep.candidates.score[0] == 1
+    assert [seen.images[0][-1:] for seen in lab.provider.seen] == [b" "] * 3
