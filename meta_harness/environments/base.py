@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from meta_harness.records.base import Files, Json
-from meta_harness.records.calls import ToolSpec
+from meta_harness.records.calls import ToolSpec, Usage
 from meta_harness.records.events import ToolUsed
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Grade, Item, Task
@@ -50,6 +50,9 @@ class Environment(ABC):
 
     has_task_tools: ClassVar[bool] = False
     """Whether the task brings its own tools, which `meta-harness check` then loads and lists."""
+    typical_turns: ClassVar[int] = 6
+    typical_turn: ClassVar[Usage] = Usage(input_tokens=3_000, output_tokens=150)
+    """Guesses at an item's model calls, for the plan of a sweep that has not run one yet."""
 
     def __init__(
         self, task: Task, settings: Settings, executor: Executor, sandbox_config: SandboxConfig
@@ -72,7 +75,7 @@ class Environment(ABC):
     @classmethod
     @abstractmethod
     def may_act_outside(cls, task: Task) -> bool:
-        """Whether an item may start a container, reach the network or do something that cannot be undone."""
+        """Whether an item may change something in the world, so that `check` must not run one."""
 
     @classmethod
     def describe(cls, settings: Settings) -> str:

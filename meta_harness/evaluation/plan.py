@@ -1,35 +1,22 @@
-"""Estimates what a sweep will cost, and fits it to its budget before the first call.
+"""Estimates what a sweep will cost, and fits it to its budget before the first call."""
 
-What a judge costs is in the ledger but in no candidate's figures, so it is estimated apart.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from statistics import fmean
+from typing import NamedTuple
 
-from meta_harness.archive.images import hashes_of
-from meta_harness.archive.reader import Archive
-from meta_harness.archive.trace import read_events
-from meta_harness.environments.registry import environment_class
+from meta_harness.evaluation.guesses import TURN, guess_proposing, guess_scoring
 from meta_harness.evaluation.power import outlook
-from meta_harness.models.images import typical_tokens
 from meta_harness.models.prices import Prices
-from meta_harness.records.base import Record, to_json
-from meta_harness.records.calls import Spend, Usage, in_words
-from meta_harness.records.events import Replied
+from meta_harness.records.base import Record
+from meta_harness.records.calls import Spend, in_words
 from meta_harness.records.manifest import Command
 from meta_harness.records.plain import counted
 from meta_harness.records.settings import Budget, Settings
 from meta_harness.records.task import Split, Task
-from meta_harness.scorers.registry import uses_judge
 from meta_harness.settings import groups
 
 EXTRAS_SHARE = 0.15
 """The most of a cap that is kept back for what a verdict can do without: selection, frontier, controls."""
-TURN = Usage(input_tokens=38_000, cache_read_tokens=35_600, cache_write_tokens=2_400, output_tokens=600)
-"""A guess at one turn of a coding agent, used until the sweep has figures of its own."""
-SINGLE_CALL = Usage(input_tokens=6_000, output_tokens=1_500)
-"""The same for a proposal that takes one call."""
 ALLOWED_TURNS = 100
 """By default, an iteration's proposing may cost as much as this many typical turns."""
 SHORTEST_ITERATION = 0.2
@@ -44,13 +31,9 @@ MOST_TUNED, TUNING_SHARE = 4, 0.25
 """By default, tuning a leader may cost this share of one iteration's proposing."""
 ROWS_WITH_IMAGES = 5
 """A typical prompt shows the images of the item and of four examples."""
-TOOL_TURNS, TOOL_TURN = 6, Usage(input_tokens=3_000, output_tokens=150)
-"""The same for one item of a task with tools."""
+NOTABLE_CHANGE = 1.5
+"""A plan is shown again if the cost of scoring turns out to be this many times higher or lower."""
 UNITS = ("usd", "tokens", "calls")
-
-INSTRUCTIONS, ANSWER, GRADE = 300, 300, 60
-"""Guesses in tokens: the judge's fixed prompt, an answer with its logs, and one criterion's grade."""
-BYTES_PER_TOKEN = 5
 
 
 class Plan(Record):
@@ -61,6 +44,7 @@ class Plan(Record):
     scoring: Spend
     verdict: Spend
     budget: Budget
+    basis: str
     shortfall: str = ""
     """Why the budget buys no iteration, if it buys none."""
     power: str = ""
@@ -75,16 +59,41 @@ class Plan(Record):
             at_once = f", {self.parallel} at once" if self.parallel > 1 else ""
             tuned = f", {counted(self.tuning, 'setting')} tried for each new leader" if self.tuning else ""
             extent = f"about {counted(self.iterations, 'iteration')}{at_once}{tuned}; "
-        return f"Estimated plan for {caps or 'no budget'}: {extent}{shares}.\n{self.power}".strip()
+        plan = f"Estimated plan for {caps or 'no budget'}: {extent}{shares}. It rests on {self.basis}."
+        return f"{plan}\n{self.power}".strip()
+
+    def differs_from(self, other: "Plan") -> bool:
+        """Whether somebody who has read the other plan should be shown this one."""
+        if (self.iterations, self.parallel) != (other.iterations, other.parallel):
+            return True
+        unit = "usd" if self.scoring.usd or other.scoring.usd else "tokens"
+        low, high = sorted(getattr(plan.scoring, unit) for plan in (self, other))
+        return bool(high > NOTABLE_CHANGE * low)
 
 
-def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command: Command = "run") -> Plan:
-    """Assumes that a harness makes one call an item, with eight examples in its prompt, or several with tools."""
-    on = partial(guess_scoring, settings, tasks)
+class MeasuredCosts(NamedTuple):
+    on: Callable[[Split], Spend]
+    """What scoring one candidate on a split costs."""
+    basis: str
+    """Where the figures come from, in words."""
+
+
+def make_plan(
+    settings: Settings,
+    tasks: Sequence[Task],
+    starting: int,
+    command: Command = "run",
+    measured: MeasuredCosts | None = None,
+) -> Plan:
+    """`starting` is the number of starting harnesses. Without `measured` costs, those of scoring are guessed."""
+    on, basis = measured or MeasuredCosts(
+        partial(guess_scoring, settings, tasks), "a guess at an item's cost"
+    )
     first, nothing = on("heldout" if command == "transfer" else "search") * starting, Spend()
     power = outlook(settings, tasks) if settings.goal == "cheaper" and command != "evaluate" else ""
     if command != "run":
         return Plan(
+            basis=basis,
             power=power,
             iterations=None,
             proposing=nothing,
@@ -106,11 +115,12 @@ def make_plan(settings: Settings, tasks: Sequence[Task], starting: int, command:
     if not shortfall:
         iterations = max(iterations, min(settings.iterations, 1))
     return Plan(
+        basis=basis,
         shortfall=shortfall,
         power=power,
         iterations=iterations,
         parallel=_parallel_for(settings, iterations),
-        tuning=tuning(settings, tasks),
+        tuning=tuning(settings, tasks, on("search")),
         proposing=proposing * iterations,
         scoring=first + scoring * iterations,
         verdict=verdict,
@@ -130,11 +140,6 @@ def _shortfall(settings: Settings, scoring: Spend) -> str:
                 "proposer=reflect or a lower proposer.turns."
             )
     return ""
-
-
-def parallel(settings: Settings, tasks: Sequence[Task]) -> int:
-    """Return how many iterations are proposed at once."""
-    return make_plan(settings, tasks, starting=1).parallel
 
 
 def _parallel_for(settings: Settings, iterations: int) -> int:
@@ -166,44 +171,6 @@ def tuning(settings: Settings, tasks: Sequence[Task], scoring: Spend | None = No
     return int(min([MOST_TUNED, *counts]))
 
 
-def guess_scoring(settings: Settings, tasks: Sequence[Task], split: Split) -> Spend:
-    """For one candidate in all trials, before any call has been made."""
-    prices = Prices(settings.model)
-    costs = (_typical_item(task, settings, prices) * len(task.splits[split]) for task in tasks)
-    return sum(costs, guess_judging(settings, tasks, split)) * settings.trials
-
-
-def _typical_item(task: Task, settings: Settings, prices: Prices) -> Spend:
-    acts = environment_class(task) is not None
-    return prices.cost(TOOL_TURN) * TOOL_TURNS if acts else prices.cost(_typical_call(task, settings))
-
-
-def _typical_call(task: Task, settings: Settings) -> Usage:
-    items = task.splits["search"]
-    row = fmean([len(f"{item.input}{item.target or ''}".encode()) for item in items] or [0])
-    fixed = len(" ".join((task.spec.description, *task.spec.labels)).encode())
-    prompt = int((fixed + 9 * row) / 3) + ROWS_WITH_IMAGES * _image_tokens(task)
-    return Usage(input_tokens=prompt, output_tokens=min(settings.model.max_tokens, 300))
-
-
-def _image_tokens(task: Task) -> int:
-    """Estimate the tokens of one item's images, from the first few items."""
-    items = task.splits["search"][:10] if task.images else ()
-    return round(fmean([sum(typical_tokens(task.images[h]) for h in hashes_of([i])) for i in items] or [0]))
-
-
-def guess_proposing(settings: Settings) -> Spend:
-    model, traits = settings.proposer.model, groups.proposer_traits(settings.proposer.kind)
-    if not model or not traits.uses_model:
-        return Spend()
-    if traits.single_call:
-        typical = Prices(model).cost(SINGLE_CALL) * settings.proposals
-    else:
-        typical = Prices(model).cost(TURN) * min(traits.turns, settings.proposer.turns)
-    limit = settings.proposer.usd
-    return typical * (limit / typical.usd) if limit and limit < typical.usd else typical
-
-
 def allowance(settings: Settings) -> float | None:
     """The cost limit for one iteration's proposing: as set, or else far more than a typical one costs."""
     if settings.proposer.usd or not settings.proposer.model:
@@ -215,67 +182,4 @@ def kept_back(needed: Spend, extras: Spend, budget: Budget) -> Spend:
     caps = [(getattr(budget, unit), getattr(extras, unit)) for unit in UNITS]
     return needed + extras * min(
         [1, *(EXTRAS_SHARE * cap / cost for cap, cost in caps if cap is not None and cost)]
-    )
-
-
-def guess_judging(settings: Settings, tasks: Sequence[Task], split: Split) -> Spend:
-    """For one candidate in one trial, before any call has been made."""
-    if not (model := settings.judge_on(split)):
-        return Spend()
-    prices = Prices(model)
-    return sum((prices.cost(_guess(task)) * len(task.splits[split]) for task in _judged(tasks)), Spend())
-
-
-class JudgingCosts:
-    """Goes by the dearest calls so far, one for each search item: no candidate has cost more than those."""
-
-    def __init__(self, archive: Archive) -> None:
-        self._archive = archive
-        self._settings = archive.manifest.settings
-        self._measured: dict[str, tuple[int, Usage]] = {}
-
-    def on(self, split: Split) -> Spend:
-        """For one candidate, in all trials."""
-        if not (model := self._settings.judge_on(split)):
-            return Spend()
-        prices, tasks = Prices(model), _judged(self._archive.tasks)
-        costs = (prices.cost(self._usage(task)) * len(task.splits[split]) for task in tasks)
-        return sum(costs, Spend()) * self._settings.trials
-
-    def reservation(self) -> Spend:
-        """What has to be free for the last held-out grade to be asked for."""
-        if not (model := self._settings.judge_on("heldout")):
-            return Spend()
-        prompt = max(self._usage(task).input_tokens for task in _judged(self._archive.tasks))
-        return Prices(model).at_most(prompt * BYTES_PER_TOKEN, model.max_tokens)
-
-    def _usage(self, task: Task) -> Usage:
-        name = task.spec.name
-        trace = self._archive.judge_trace(name)
-        size = trace.stat().st_size if trace.exists() else 0
-        # Read again only once it has grown by a tenth, or a long sweep would spend its time here.
-        if name not in self._measured or size > 1.1 * self._measured[name][0]:
-            usages = sorted((e.reply.usage for e in read_events(trace, Replied)), key=lambda u: -u.tokens)
-            dearest = usages[: len(task.splits["search"])] or [_guess(task)]
-            self._measured[name] = (
-                size,
-                Usage(
-                    input_tokens=round(fmean(usage.input_tokens for usage in dearest)),
-                    output_tokens=round(fmean(usage.output_tokens for usage in dearest)),
-                ),
-            )
-        return self._measured[name][1]
-
-
-def _judged(tasks: Sequence[Task]) -> list[Task]:
-    return [task for task in tasks if uses_judge(task)]
-
-
-def _guess(task: Task) -> Usage:
-    row = fmean([len(f"{item.input}{item.target or ''}".encode()) for item in task.splits["search"]] or [0])
-    fixed = len(task.spec.description.encode()) + len(to_json(task.spec.scorer_options))
-    criteria = task.spec.scorer_options["criteria"]
-    return Usage(
-        input_tokens=INSTRUCTIONS + ANSWER + int((fixed + row) / 3) + _image_tokens(task),
-        output_tokens=GRADE * (len(criteria) if isinstance(criteria, list) else 1),
     )

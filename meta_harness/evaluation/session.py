@@ -10,7 +10,7 @@ from pathlib import Path
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.archive.writer import Writer
 from meta_harness.evaluation.evaluator import Evaluator
-from meta_harness.evaluation.plan import JudgingCosts
+from meta_harness.evaluation.judging_costs import JudgingCosts
 from meta_harness.evaluation.run import CandidateRun
 from meta_harness.leakage.scan import Scan
 from meta_harness.models.clients import ModelClients, StandIn

@@ -19,8 +19,9 @@ class InFlight:
     At most `parallel` proposers are at work. As many again may have ended and be waiting for their scores.
     """
 
-    def __init__(self, parallel: int, progress: Progress) -> None:
-        self.parallel = parallel
+    def __init__(self, progress: Progress) -> None:
+        self.parallel = 1
+        """The search sets this once it knows what scoring costs."""
         self.scoring_seconds = 0.0
         """How long the latest scoring took, which is the guess at how long the next will."""
         self._progress = progress

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
-from meta_harness.evaluation import plan
+from meta_harness.evaluation.plan import MeasuredCosts, make_plan
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Proposer, brief_template_of, needs_view, try_command_of
 from meta_harness.proposers.focus import choose_focus
@@ -41,7 +41,7 @@ class Search:
     def __init__(self, session: Session, proposer: Proposer, workspace: Path) -> None:
         self.workspace = Workspace(session.archive, workspace)
         """The first proposer's workspace. Those that work beside it get further ones."""
-        self.in_flight = InFlight(plan.parallel(session.settings, session.archive.tasks), session.progress)
+        self.in_flight = InFlight(session.progress)
         self._session = session
         self._archive = session.archive
         self._proposer = proposer
@@ -141,6 +141,7 @@ class Search:
         async with self._session.spending(time_share=reserve.SEARCH_TIME):
             await self._score([candidate for candidate in self._unscored() if not candidate.iteration])
         self._archive.require_baseline()
+        self._plan()
         # Iterations go one at a time, so that each meets the rivals and the leader that it met, or would have.
         async with self._spending():
             await self._leads.check_starting()
@@ -150,6 +151,20 @@ class Search:
                     await self._follow_up(number)
         self._archive.history.update()
         self._has_caught_up = True
+
+    def _plan(self) -> None:
+        """Plan the search by what the dearest starting harness has cost, which is the same on every resume."""
+        settings, archive = self._session.settings, self._archive
+        starting = [candidate for candidate in archive.candidates() if not candidate.iteration]
+        dearest = reserve.dearest_of(starting)
+        costs = MeasuredCosts(
+            lambda split: reserve.cost_on(self._session, split, dearest), f"what {dearest.id} has cost"
+        )
+        revised = make_plan(settings, archive.tasks, len(starting), measured=costs)
+        self.in_flight.parallel = revised.parallel
+        is_first_plan = self._next_number() == 1 and not archive.iteration_start(1)
+        if is_first_plan and revised.differs_from(make_plan(settings, archive.tasks, len(starting))):
+            self._session.progress.say(str(revised.model_copy(update={"power": ""})))
 
     async def _follow_up(self, number: int) -> None:
         """Check whether a scored iteration has taken the lead, and if so, tune the new leader's options."""

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable
-from meta_harness.evaluation.plan import SHORTEST_ITERATION, guess_proposing
+from meta_harness.evaluation.guesses import guess_proposing
+from meta_harness.evaluation.plan import SHORTEST_ITERATION
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend
 from meta_harness.scorers.registry import scorer_class

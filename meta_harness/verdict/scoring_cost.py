@@ -8,7 +8,7 @@ from math import inf
 from pathlib import Path
 
 from meta_harness.archive.trace import read_events
-from meta_harness.evaluation.plan import guess_proposing
+from meta_harness.evaluation.guesses import guess_proposing
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate

@@ -1,6 +1,7 @@
 """Caps are hard, and a capped sweep still ends with a result."""
 
 import json
+import re
 
 import pytest
 
@@ -192,3 +193,22 @@ def test_a_perfect_baseline_ends_the_search_unless_it_is_too_dear_to_win(lab):
     assert "proposer" not in sweep.result.spent
     assert resume(sweep.path, stop={"perfect": False}).result.ended_by == "iterations=1"
     assert lab.optimize(task, careful, "winner.max_tokens=1", iterations=1).result.ended_by == "iterations=1"
+
+
+def test_check_plans_by_a_real_item_and_a_sweep_revises_its_plan_by_its_starting_harnesses(lab):
+    lab.provider.script = with_proposer(drafting(endless_drafts))
+    task = lab.task(search=4, heldout=0)
+    talkative = lab.harness(
+        "talkative", "return [self.ctx.model(f'{n} {problem}').text for n in range(20)][0]"
+    )
+    words = [task, "--harness", talkative, "iterations=1", "proposals=1", "controls=false"]
+
+    checked = next(found["detail"] for found in lab.json("check", *words) if found["check"] == "cost")
+    guessed, revised = (
+        line for line in lab.cli("run", *words).stderr.splitlines() if "Estimated plan" in line
+    )
+
+    # The starting harness and one proposal each take 20 calls on each of the 4 items.
+    assert re.search(r"scoring \S+ in 160 calls.*the one item that ran", checked)
+    assert re.search(r"scoring \S+ in 8 calls.*a guess", guessed)
+    assert re.search(r"scoring \S+ in 160 calls.*what 0000-talkative has cost", revised)

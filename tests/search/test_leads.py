@@ -8,7 +8,7 @@ import pytest
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.view import Restricted
-from meta_harness.evaluation.plan import JudgingCosts
+from meta_harness.evaluation.judging_costs import JudgingCosts
 from meta_harness.records.errors import CapReached, Outage
 from meta_harness.search.leads import LeadChecker
 from meta_harness.verdict import conclusion, finalists, reserve

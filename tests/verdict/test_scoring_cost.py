@@ -1,6 +1,6 @@
 import pytest
 
-from meta_harness.evaluation.plan import guess_proposing, guess_scoring
+from meta_harness.evaluation.guesses import guess_proposing, guess_scoring
 from meta_harness.records.calls import Spend
 from meta_harness.settings.composing import compose
 from meta_harness.tasks.loading import load_task

@@ -4,12 +4,13 @@ import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from meta_harness.api import wiring
 from meta_harness.api.checking.calls import try_calls
 from meta_harness.api.checking.judge import try_judges
-from meta_harness.api.checking.model import try_model
+from meta_harness.api.checking.model import measured_item_costs, try_model
 from meta_harness.api.checking.scorer import try_scorer
 from meta_harness.api.launching.creating import create, has_verifier, try_cheats
 from meta_harness.api.launching.launch import Launch, load_tasks, options_for_first_run, starting_sources
@@ -18,12 +19,14 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Recording
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluator import Evaluator
-from meta_harness.evaluation.plan import Plan, make_plan
+from meta_harness.evaluation.guesses import guess_scoring
+from meta_harness.evaluation.plan import MeasuredCosts, Plan, make_plan
 from meta_harness.evaluation.session import Session
 from meta_harness.models.clients import ModelClients
 from meta_harness.models.meter import EMBEDDING_PROBE
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record
+from meta_harness.records.calls import Spend
 from meta_harness.records.errors import CapReached, InputError, MetaHarnessError
 from meta_harness.records.plain import counted
 from meta_harness.records.progress import Progress
@@ -49,6 +52,7 @@ class Check:
         self._settings = compose(launch.overrides)
         self._tasks = load_tasks(launch, self._settings)
         self._judged = [task for task in self._tasks if uses_judge(task)]
+        self._item_costs: dict[str, Spend] = {}
         if self._judged:
             self._settings = compose(launch.overrides, judged=True)
         if grades and len(self._judged) != 1:
@@ -152,7 +156,9 @@ class Check:
 
     async def _model(self) -> str:
         async with self._temporary_sweep() as session:
-            return await try_model(session)
+            text = await try_model(session)
+            self._item_costs = measured_item_costs(session)
+            return text
 
     async def _python(self) -> str:
         packages = own_python.packages_in(self._settings.python)
@@ -196,7 +202,9 @@ class Check:
 
     def _plan(self) -> Plan:
         starting = starting_sources(self._launch, self._settings, self._tasks)
-        return make_plan(self._settings, self._tasks, len(starting))
+        on = partial(guess_scoring, self._settings, self._tasks, measured=self._item_costs)
+        costs = MeasuredCosts(on, "the one item that ran") if self._item_costs else None
+        return make_plan(self._settings, self._tasks, len(starting), measured=costs)
 
 
 def power_of(tasks: Sequence[Task]) -> str:

@@ -6,6 +6,7 @@ from meta_harness.api.checking.calls import ToolIgnored, try_calls
 from meta_harness.archive.trace import read_events
 from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluation import Evaluation
+from meta_harness.evaluation.guesses import typical_item
 from meta_harness.evaluation.session import Session
 from meta_harness.models.images import attached
 from meta_harness.records.calls import Message, Request, Spend, in_words
@@ -58,8 +59,20 @@ async def try_model(session: Session) -> str:
     return "\n".join(lines)
 
 
+def measured_item_costs(session: Session) -> dict[str, Spend]:
+    """Return what the item of `try_model` cost, by its task's name, if that says more than the guess does.
+
+    A bare prompt says little about the prompts with examples that will follow it, so there the dearer figure counts.
+    """
+    task, candidate = session.archive.tasks[0], session.archive.candidates()[0]
+    replies = read_events(session.archive.trace(candidate, task.spec.name), Replied)
+    cost = sum((reply.cost for reply in replies if reply.item == task.splits["search"][0].id), Spend())
+    guess = typical_item(task, session.settings)
+    is_dearer = cost.usd > guess.usd or cost.tokens > guess.tokens or cost.calls > guess.calls
+    return {task.spec.name: cost} if is_dearer or (cost.calls and environment_class(task)) else {}
+
+
 def _may_act_outside(task: Task) -> bool:
-    """Whether an item may start a container, reach the network or do what cannot be undone."""
     environment = environment_class(task)
     return environment is not None and environment.may_act_outside(task)
 

@@ -17,7 +17,7 @@ from meta_harness.environments.terminal.harbor import (
 from meta_harness.environments.terminal.local import LocalBackend
 from meta_harness.environments.terminal.task_config import TERMINAL_SCORER, TaskConfig, read_task_config
 from meta_harness.records.base import Json
-from meta_harness.records.calls import ToolSpec
+from meta_harness.records.calls import ToolSpec, Usage
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.settings import HarborSettings, Settings
 from meta_harness.records.task import Item, Task
@@ -71,6 +71,10 @@ class TerminalInstance(EnvironmentInstance):
 
 
 class TerminalEnvironment(Environment):
+    typical_turns = 40
+    typical_turn = Usage(
+        input_tokens=30_000, cache_read_tokens=28_000, cache_write_tokens=2_000, output_tokens=500
+    )
     _is_available = False
 
     @classmethod
@@ -83,7 +87,7 @@ class TerminalEnvironment(Environment):
 
     @classmethod
     def may_act_outside(cls, task: Task) -> bool:
-        return True
+        return False
 
     @classmethod
     def describe(cls, settings: Settings) -> str:

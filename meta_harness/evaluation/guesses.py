@@ -1,0 +1,60 @@
+"""Guesses at what scoring and proposing cost, for use until a sweep has figures of its own."""
+
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+from meta_harness.environments.registry import environment_class
+from meta_harness.evaluation.judging_costs import guess_judging
+from meta_harness.models.prices import Prices
+from meta_harness.records.calls import Spend, Usage
+from meta_harness.records.settings import Settings
+from meta_harness.records.task import Split, Task
+from meta_harness.settings import groups
+
+TURN = Usage(input_tokens=38_000, cache_read_tokens=35_600, cache_write_tokens=2_400, output_tokens=600)
+"""A guess at one turn of a coding agent."""
+SINGLE_CALL = Usage(input_tokens=6_000, output_tokens=1_500)
+"""The same for a proposal that takes one call."""
+
+
+def guess_scoring(
+    settings: Settings, tasks: Sequence[Task], split: Split, measured: Mapping[str, Spend] | None = None
+) -> Spend:
+    """For one candidate in all trials. `measured` has what one item has really cost, by the task's name."""
+    item_costs = {task.spec.name: typical_item(task, settings) for task in tasks} | dict(measured or {})
+    costs = (item_costs[task.spec.name] * len(task.splits[split]) for task in tasks)
+    return sum(costs, guess_judging(settings, tasks, split)) * settings.trials
+
+
+def typical_item(task: Task, settings: Settings) -> Spend:
+    """A harness is taken to make one call with eight examples in its prompt, unless it acts in an environment."""
+    prices = Prices(settings.model)
+    if environment := environment_class(task):
+        return prices.cost(environment.typical_turn) * environment.typical_turns
+    return prices.cost(_typical_call(task, settings))
+
+
+def _typical_call(task: Task, settings: Settings) -> Usage:
+    items = task.splits["search"]
+    row = fmean([len(f"{item.input}{item.target or ''}".encode()) for item in items] or [0])
+    fixed = len(" ".join((task.spec.description, *task.spec.labels)).encode())
+    prompt = int((fixed + 9 * row) / 3) + ROWS_WITH_IMAGES * _image_tokens(task)
+    return Usage(input_tokens=prompt, output_tokens=min(settings.model.max_tokens, 300))
+
+
+def _image_tokens(task: Task) -> int:
+    """Estimate the tokens of one item's images, from the first few items."""
+    items = task.splits["search"][:10] if task.images else ()
+    return round(fmean([sum(typical_tokens(task.images[h]) for h in hashes_of([i])) for i in items] or [0]))
+
+
+def guess_proposing(settings: Settings) -> Spend:
+    model, traits = settings.proposer.model, groups.proposer_traits(settings.proposer.kind)
+    if not model or not traits.uses_model:
+        return Spend()
+    if traits.single_call:
+        typical = Prices(model).cost(SINGLE_CALL) * settings.proposals
+    else:
+        typical = Prices(model).cost(TURN) * min(traits.turns, settings.proposer.turns)
+    limit = settings.proposer.usd
+    return typical * (limit / typical.usd) if limit and limit < typical.usd else typical
