@@ -95,6 +95,7 @@ class _TaskFolder:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._has_written_rows = False
 
     def write(self, keys: dict[str, Any]) -> None:
         converters = {
@@ -109,6 +110,8 @@ class _TaskFolder:
             "corpus": _corpus,
         }
         written = {key: _plain(converters.get(key, _plain)(value)) for key, value in keys.items()}
+        if self._has_written_rows:
+            written["paths_from"] = _absolute(written.get("paths_from", "."))
         text = yaml.safe_dump(written, sort_keys=False, allow_unicode=True)
         (self._folder / "task.yaml").write_text(text, "utf-8")
 
@@ -116,16 +119,20 @@ class _TaskFolder:
         if isinstance(given, str | os.PathLike):
             return _absolute(given)
         if not isinstance(given, Mapping):
-            return write_rows(given, self._folder / "data").name
+            return self._rows(given, "data")
         if all(isinstance(part, str | int | os.PathLike) for part in given.values()):
             return given if given.keys() & {"hub", "generator"} else _absolute(given)
         if given.keys() <= set(SPLITS):
-            return {split: write_rows(rows, self._folder / split).name for split, rows in given.items()}
+            return {split: self._rows(rows, split) for split, rows in given.items()}
         # The files of a folder become splits by their usual names, such as `validation` and `test`.
         (self._folder / "data").mkdir()
         for split, rows in given.items():
-            write_rows(rows, self._folder / "data" / safe_name(str(split)))
+            self._rows(rows, f"data/{safe_name(str(split))}")
         return "data"
+
+    def _rows(self, rows: Any, name: str) -> str:
+        self._has_written_rows = True
+        return write_rows(rows, self._folder / name).name
 
     def _function(self, given: str | AnyFunction, role: str, arguments: Sequence[str] = ()) -> str:
         if callable(given):

@@ -3,18 +3,25 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
+from meta_harness.archive.images import hashes_of
 from meta_harness.environments.registry import environment_class
-from meta_harness.evaluation.judging_costs import guess_judging
+from meta_harness.models.images import typical_tokens
 from meta_harness.models.prices import Prices
+from meta_harness.records.base import to_json
 from meta_harness.records.calls import Spend, Usage
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Split, Task
+from meta_harness.scorers.registry import uses_judge
 from meta_harness.settings import groups
 
 TURN = Usage(input_tokens=38_000, cache_read_tokens=35_600, cache_write_tokens=2_400, output_tokens=600)
 """A guess at one turn of a coding agent."""
 SINGLE_CALL = Usage(input_tokens=6_000, output_tokens=1_500)
 """The same for a proposal that takes one call."""
+INSTRUCTIONS, ANSWER, GRADE = 300, 300, 60
+"""Guesses in tokens: the judge's fixed prompt, an answer with its logs, and one criterion's grade."""
+ROWS_WITH_IMAGES = 5
+"""A typical prompt shows the images of the item and of four examples."""
 
 
 def guess_scoring(
@@ -42,12 +49,6 @@ def _typical_call(task: Task, settings: Settings) -> Usage:
     return Usage(input_tokens=prompt, output_tokens=min(settings.model.max_tokens, 300))
 
 
-def _image_tokens(task: Task) -> int:
-    """Estimate the tokens of one item's images, from the first few items."""
-    items = task.splits["search"][:10] if task.images else ()
-    return round(fmean([sum(typical_tokens(task.images[h]) for h in hashes_of([i])) for i in items] or [0]))
-
-
 def guess_proposing(settings: Settings) -> Spend:
     model, traits = settings.proposer.model, groups.proposer_traits(settings.proposer.kind)
     if not model or not traits.uses_model:
@@ -58,3 +59,33 @@ def guess_proposing(settings: Settings) -> Spend:
         typical = Prices(model).cost(TURN) * min(traits.turns, settings.proposer.turns)
     limit = settings.proposer.usd
     return typical * (limit / typical.usd) if limit and limit < typical.usd else typical
+
+
+def guess_judging(settings: Settings, tasks: Sequence[Task], split: Split) -> Spend:
+    """For one candidate in one trial, before any call has been made."""
+    if not (model := settings.judge_on(split)):
+        return Spend()
+    prices = Prices(model)
+    return sum(
+        (prices.cost(typical_grading(task)) * len(task.splits[split]) for task in judged(tasks)), Spend()
+    )
+
+
+def judged(tasks: Sequence[Task]) -> list[Task]:
+    return [task for task in tasks if uses_judge(task)]
+
+
+def typical_grading(task: Task) -> Usage:
+    row = fmean([len(f"{item.input}{item.target or ''}".encode()) for item in task.splits["search"]] or [0])
+    fixed = len(task.spec.description.encode()) + len(to_json(task.spec.scorer_options))
+    criteria = task.spec.scorer_options["criteria"]
+    return Usage(
+        input_tokens=INSTRUCTIONS + ANSWER + int((fixed + row) / 3) + _image_tokens(task),
+        output_tokens=GRADE * (len(criteria) if isinstance(criteria, list) else 1),
+    )
+
+
+def _image_tokens(task: Task) -> int:
+    """Estimate the tokens of one item's images, from the first few items."""
+    items = task.splits["search"][:10] if task.images else ()
+    return round(fmean([sum(typical_tokens(task.images[h]) for h in hashes_of([i])) for i in items] or [0]))

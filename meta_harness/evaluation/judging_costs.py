@@ -1,29 +1,16 @@
 """What a judge costs is in the ledger but in no candidate's figures, so it is estimated apart."""
 
-from collections.abc import Sequence
 from statistics import fmean
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_events
+from meta_harness.evaluation.guesses import judged, typical_grading
 from meta_harness.models.prices import Prices
-from meta_harness.records.base import to_json
 from meta_harness.records.calls import Spend, Usage
 from meta_harness.records.events import Replied
-from meta_harness.records.settings import Settings
 from meta_harness.records.task import Split, Task
-from meta_harness.scorers.registry import uses_judge
 
-INSTRUCTIONS, ANSWER, GRADE = 300, 300, 60
-"""Guesses in tokens: the judge's fixed prompt, an answer with its logs, and one criterion's grade."""
 BYTES_PER_TOKEN = 5
-
-
-def guess_judging(settings: Settings, tasks: Sequence[Task], split: Split) -> Spend:
-    """For one candidate in one trial, before any call has been made."""
-    if not (model := settings.judge_on(split)):
-        return Spend()
-    prices = Prices(model)
-    return sum((prices.cost(_guess(task)) * len(task.splits[split]) for task in _judged(tasks)), Spend())
 
 
 class JudgingCosts:
@@ -38,7 +25,7 @@ class JudgingCosts:
         """For one candidate, in all trials."""
         if not (model := self._settings.judge_on(split)):
             return Spend()
-        prices, tasks = Prices(model), _judged(self._archive.tasks)
+        prices, tasks = Prices(model), judged(self._archive.tasks)
         costs = (prices.cost(self._usage(task)) * len(task.splits[split]) for task in tasks)
         return sum(costs, Spend()) * self._settings.trials
 
@@ -46,7 +33,7 @@ class JudgingCosts:
         """What has to be free for the last held-out grade to be asked for."""
         if not (model := self._settings.judge_on("heldout")):
             return Spend()
-        prompt = max(self._usage(task).input_tokens for task in _judged(self._archive.tasks))
+        prompt = max(self._usage(task).input_tokens for task in judged(self._archive.tasks))
         return Prices(model).at_most(prompt * BYTES_PER_TOKEN, model.max_tokens)
 
     def _usage(self, task: Task) -> Usage:
@@ -56,7 +43,7 @@ class JudgingCosts:
         # Read again only once it has grown by a tenth, or a long sweep would spend its time here.
         if name not in self._measured or size > 1.1 * self._measured[name][0]:
             usages = sorted((e.reply.usage for e in read_events(trace, Replied)), key=lambda u: -u.tokens)
-            dearest = usages[: len(task.splits["search"])] or [_guess(task)]
+            dearest = usages[: len(task.splits["search"])] or [typical_grading(task)]
             self._measured[name] = (
                 size,
                 Usage(
@@ -65,17 +52,3 @@ class JudgingCosts:
                 ),
             )
         return self._measured[name][1]
-
-
-def _judged(tasks: Sequence[Task]) -> list[Task]:
-    return [task for task in tasks if uses_judge(task)]
-
-
-def _guess(task: Task) -> Usage:
-    row = fmean([len(f"{item.input}{item.target or ''}".encode()) for item in task.splits["search"]] or [0])
-    fixed = len(task.spec.description.encode()) + len(to_json(task.spec.scorer_options))
-    criteria = task.spec.scorer_options["criteria"]
-    return Usage(
-        input_tokens=INSTRUCTIONS + ANSWER + int((fixed + row) / 3) + _image_tokens(task),
-        output_tokens=GRADE * (len(criteria) if isinstance(criteria, list) else 1),
-    )

@@ -29,8 +29,6 @@ MOST_PARALLEL, GENERATIONS = 4, 4
 """Iterations run at once only as far as this many generations are left, each able to build on the last."""
 MOST_TUNED, TUNING_SHARE = 4, 0.25
 """By default, tuning a leader may cost this share of one iteration's proposing."""
-ROWS_WITH_IMAGES = 5
-"""A typical prompt shows the images of the item and of four examples."""
 NOTABLE_CHANGE = 1.5
 """A plan is shown again if the cost of scoring turns out to be this many times higher or lower."""
 UNITS = ("usd", "tokens", "calls")

@@ -139,6 +139,8 @@ class Definition(Record):
     resources: Annotated[dict[str, str], BeforeValidator(_resources_by_name)] = Field(default_factory=dict)
     corpus: CorpusSource | None = None
     item_files: str | None = None
+    paths_from: str | None = None
+    """The folder at which the paths in `images` and `item_files` start, if that is not the data's."""
     tools: Tools | None = None
     terminal: str | None = None
     files: Texts = ()

@@ -57,7 +57,7 @@ class ImageColumns:
 
     def __init__(self, definition: Definition, folder: Path, source: DataSource) -> None:
         self._columns = definition.images
-        self._bases = _bases(folder, source)
+        self._bases = _bases(folder, source, definition.paths_from)
         self._originals: dict[str, _Original] = {}
         self._hashes: dict[Path, str] = {}
         if not definition.item_files and not definition.tools:
@@ -122,10 +122,11 @@ def _rows(source: DataSource) -> Iterator[DataRow]:
     return (row for table in source.tables.values() for row in table.rows)
 
 
-def _bases(folder: Path, source: DataSource) -> list[Path]:
-    """A relative path starts at the data, or else at the task's folder, or where a notebook runs."""
-    of_data = (path if path.is_dir() else path.parent for path in source.origins)
-    return list(dict.fromkeys([*of_data, folder, Path.cwd()]))
+def _bases(folder: Path, source: DataSource, paths_from: str | None) -> list[Path]:
+    """Unless `paths_from` is set, a relative path starts at the data, or else at the task's folder."""
+    if paths_from:
+        return [folder / os.path.expanduser(paths_from)]
+    return list(dict.fromkeys([*(path if path.is_dir() else path.parent for path in source.origins), folder]))
 
 
 def _entries(cell: object) -> list[object]:
@@ -170,9 +171,9 @@ def _file_named(name: str, bases: Sequence[Path]) -> Path | None:
     return next((path.resolve() for path in paths if os.path.isfile(path)), None)
 
 
-def image_columns(folder: Path, source: DataSource) -> list[str]:
+def image_columns(folder: Path, source: DataSource, paths_from: str | None = None) -> list[str]:
     """Name the columns whose first cells are all images, or paths of image files that exist."""
-    bases, entries = _bases(folder, source), dict[str, list[object]]()
+    bases, entries = _bases(folder, source, paths_from), dict[str, list[object]]()
     for row in islice(_rows(source), ROWS_LOOKED_AT):
         for column, cell in row.cells.items():
             entries.setdefault(column, []).extend(_entries(cell))
@@ -213,7 +214,7 @@ def _is_present(entry: object, bases: Sequence[Path]) -> bool:
 
 def _refuse_paths_as_text(definition: Definition, folder: Path, source: DataSource) -> None:
     """A model cannot see an image by its path, and the path may give the label away."""
-    for column in image_columns(folder, source):
+    for column in image_columns(folder, source, definition.paths_from):
         if column in definition.input and column not in definition.images:
             raise InputError(
                 f"The input {column!r} holds images, which would reach the model as text. "

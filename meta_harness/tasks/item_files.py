@@ -20,7 +20,9 @@ def with_item_files(task: Task, definition: Definition, data: Sequence[Path]) ->
         return task
     folder = task.origins[0]
     base = folder
-    if data:
+    if definition.paths_from:
+        base = (folder / os.path.expanduser(definition.paths_from)).resolve()
+    elif data:
         base = data[0] if data[0].is_dir() else data[0].parent
     scorer = [folder / file] if (file := task.spec.scorer.rpartition(":")[0]) else []
     reader = ItemFiles(column, base, [*data, *scorer, folder / "task.yaml"])

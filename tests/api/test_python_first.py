@@ -9,6 +9,7 @@ import datasets
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import meta_harness
 from meta_harness import InputError, Sweep, Task, evaluate, optimize, resume
@@ -222,3 +223,23 @@ def test_a_metric_can_be_a_function(lab):
 
     sweep = evaluate(Task(rows(), **KEYS, sizes=SIZES, metric=share_called_red), plain)
     assert sweep.candidates.score[0] == 0.5
+
+
+def test_images_can_be_paths_from_the_working_folder_or_objects(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    pictures = [Image.new("RGB", (8, 8), colour) for colour in COLOURS]
+    for number, picture in enumerate(pictures):
+        picture.save(f"{number}.png")
+    keys = {"description": "Name the colour.", "target": "colour"}
+    paths = pd.DataFrame({"picture": ["0.png", "1.png", "2.png"], "colour": COLOURS})
+    objects = [
+        {"picture": picture, "colour": colour} for picture, colour in zip(pictures, COLOURS, strict=True)
+    ]
+
+    tasks = [Task({"search": given}, **keys, images="picture") for given in (paths, objects)]
+    with pytest.raises(InputError, match="would reach the model as text"):
+        Task({"search": paths}, **keys, input="picture")
+
+    monkeypatch.chdir("/")
+    from_paths, from_objects = (load_task(os.fspath(task)).images for task in tasks)
+    assert len(from_paths) == 3 and from_paths == from_objects

@@ -30,7 +30,7 @@ async def try_model(session: Session) -> str:
                 lines.append(await try_calls("model", settings.model, settings.budget, with_tools=True))
             except ToolIgnored as ignored:  # A harness can still call the tools from its own code.
                 lines.append(str(ignored))
-        return "\n".join([*lines, "No harness was run, since this task's tools act on a machine."])
+        return "\n".join([*lines, "No harness was run, since this task's tools act outside the sandbox."])
 
     candidate = session.archive.candidates()[0]
     trace = session.archive.trace(candidate, task.spec.name)
