@@ -196,7 +196,6 @@ def test_a_perfect_baseline_ends_the_search_unless_it_is_too_dear_to_win(lab):
 
 
 def test_check_plans_by_a_real_item_and_a_sweep_revises_its_plan_by_its_starting_harnesses(lab):
-    lab.provider.script = with_proposer(drafting(endless_drafts))
     task = lab.task(search=4, heldout=0)
     talkative = lab.harness(
         "talkative", "return [self.ctx.model(f'{n} {problem}').text for n in range(20)][0]"
@@ -204,6 +203,7 @@ def test_check_plans_by_a_real_item_and_a_sweep_revises_its_plan_by_its_starting
     words = [task, "--harness", talkative, "iterations=1", "proposals=1", "controls=false"]
 
     checked = next(found["detail"] for found in lab.json("check", *words) if found["check"] == "cost")
+    lab.provider.script = with_proposer(drafting(endless_drafts))
     guessed, revised = (
         line for line in lab.cli("run", *words).stderr.splitlines() if "Estimated plan" in line
     )
