@@ -1,7 +1,7 @@
 """Ask the model, with the task's description and labels but no examples."""
 
 from blocks.answers import read_answer
-from blocks.prompts import direct_instructions
+from blocks.prompts import chat_turns, direct_instructions
 
 
 class Harness:
@@ -9,5 +9,9 @@ class Harness:
         self.ctx = ctx
 
     def solve(self, problem):
-        reply = self.ctx.model(f"{direct_instructions(self.ctx.task)}\n\nInput: {problem}\nAnswer:")
+        instructions = direct_instructions(self.ctx.task)
+        if turns := chat_turns(problem):
+            reply = self.ctx.model(turns, system=instructions)
+        else:
+            reply = self.ctx.model(f"{instructions}\n\nInput: {problem}\nAnswer:")
         return read_answer(reply.text, self.ctx.task)

@@ -33,6 +33,7 @@ _REMARK = re.compile(
 """Where a short answer ends: at a blank line, at "Explanation:", or at a sentence that comments on it."""
 _OPENS_BLOCK = re.compile(r"(?:(?:def|class|if|for|while|with) [^\n]*|[a-z_][\w-]*):\r?\n[ \t]+\S")
 """A line of code or YAML that ends in a colon. It is part of the answer, unlike "The labels are:"."""
+_JSON_OPENING = re.compile(r"""\{\s*["'}]|\[\s*(?:["'{\[\]]|-?\d[\d.\s]*[,\]])""")
 _REASON = re.compile(r",? (?:because|since)\b|, (?:as|which)\b")
 
 
@@ -78,6 +79,18 @@ def json_answer(text: str, keys: Sequence[str]) -> str | None:
             value = by_key[key]
             return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return None
+
+
+def json_in(text: str) -> str | None:
+    """The longest JSON object or array in the text. A part of one that is broken or cut off does not count."""
+    decoder, found, end = json.JSONDecoder(), [], 0
+    while opening := _JSON_OPENING.search(text, end):
+        try:
+            end = decoder.raw_decode(text, opening.start())[1]
+        except (ValueError, RecursionError):
+            return None
+        found.append(text[opening.start() : end])
+    return max(reversed(found), key=len, default=None)
 
 
 def boxed(text: str) -> str | None:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ._labels import mentions, pick_label
-from ._marks import json_answer, long_answer, short_answer, stated_answer
+from ._marks import json_answer, json_in, long_answer, short_answer, stated_answer
 from ._numbers import pick_number
 from ._text import FENCE, bare, unfenced
 from .thinking import without_thinking
@@ -39,6 +39,8 @@ def read_answer(text: str, task: Any, default: str | None = None) -> str:
     With a `default`, only an answer that the reply marks as one replaces it.
     """
     reply = without_thinking(text)
+    if task.answer_kind == "json":
+        return _read_json(reply, default)
     if not task.short_answers:
         return _read_long(reply, task, default)
     reply = _before_invented_examples(reply)
@@ -52,6 +54,8 @@ def read_answer(text: str, task: Any, default: str | None = None) -> str:
         return pick_number(passage)
     if task.answer_kind == "math":
         return bare(passage)
+    if task.answer_kind == "choice":
+        return _read_choice(passage, task.labels)
     if task.labels:
         return pick_label(passage, task.labels)
     return marked or stated_answer(reply) or bare(_only_code(reply))
@@ -107,6 +111,8 @@ def _is_only_talk(passage: str, task: Any) -> bool:
     """As in "Answer: Let me think." The answer itself is then somewhere else in the reply."""
     if len(passage.split()) < 4 or task.several_labels or re.search(r"not\b|n't|\bnone\b", passage, re.I):
         return False
+    if task.answer_kind == "choice":  # It may be an option's text.
+        return False
     if task.answer_kind == "number":
         return not re.search(r"\d", passage)
     return bool(task.labels) and not mentions(passage, task.labels)
@@ -121,6 +127,22 @@ def _read_long(reply: str, task: Any, default: str | None) -> str:
     if not re.search(r"```|code block|markdown", task.description, re.I):
         answer = _only_code(answer) if task.answer_kind == "code" else unfenced(answer)
     return answer.lstrip("\n").rstrip()
+
+
+def _read_choice(passage: str, letters: Sequence[str]) -> str:
+    """The scorer reads a single line itself, since it knows the options: "Vitamin C" need not be option C."""
+    passage = bare(passage)
+    if letter := re.fullmatch(r"\(?([A-Z])\)?\.?", passage):
+        return letter[1]
+    return pick_label(passage, letters) if "\n" in passage else passage
+
+
+def _read_json(reply: str, default: str | None) -> str:
+    marked = long_answer(reply)
+    if marked is None and default is not None:
+        return default
+    passage = marked or reply
+    return json_in(_only_code(passage)) or json_in(passage) or passage.strip()
 
 
 def _only_code(text: str) -> str:

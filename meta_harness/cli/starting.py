@@ -20,9 +20,12 @@ def init(
     context: Context,
     folder: Annotated[Path, Argument(metavar="DIR")],
     settings: SettingWords = None,
-    data: Annotated[Path | None, Option(help="A CSV, TSV, JSON, JSON Lines, Parquet or xlsx file.")] = None,
-    columns: Annotated[
-        list[str] | None, Option("--input", help="The column that the harness sees; repeatable.")
+    data: Annotated[
+        Path | None, Option(help="A CSV, TSV, JSON, JSON Lines, Parquet or xlsx file, gzipped or not.")
+    ] = None,
+    inputs: Annotated[
+        list[str] | None,
+        Option("--input", help="The column that the harness sees; repeatable. `a.b` is a nested field."),
     ] = None,
     target: Annotated[str | None, Option(help="The column with the right answers.")] = None,
     description: Annotated[str | None, Option(help="What the harness is to do.")] = None,
@@ -33,6 +36,28 @@ def init(
     scorer: Annotated[
         str | None, Option(help="A scorer's name, such as exact or number. [default: by the targets]")
     ] = None,
+    metric: Annotated[
+        str | None, Option(help="How items add up, such as macro_f1. [default: by the targets]")
+    ] = None,
+    positive: Annotated[str | None, Option(help="The label that `--metric f1` is about.")] = None,
+    choices: Annotated[
+        str | None, Option(help="The column of options, or one for each, as in A,B,C,D.")
+    ] = None,
+    choice_target: Annotated[
+        str | None, Option(help="How a target names an option: letter, index, index_from_1 or text.")
+    ] = None,
+    tests: Annotated[
+        str | None, Option(help="The column of Python tests that an answer has to pass.")
+    ] = None,
+    group: Annotated[
+        str | None, Option(help="Rows that share a value in this column stay in one split.")
+    ] = None,
+    order_by: Annotated[str | None, Option(help="A column of dates. The latest rows are held out.")] = None,
+    date_format: Annotated[str | None, Option(help="The format of those dates, such as %d/%m/%Y.")] = None,
+    columns: Annotated[str | None, Option(help="Names for a file with no header, as in text,label.")] = None,
+    rows: Annotated[
+        str | None, Option(help="The list that holds a JSON file's rows. [default: by the columns]")
+    ] = None,
     encoding: Annotated[str | None, Option(help="The file's encoding, if it is not UTF-8.")] = None,
     sheet: Annotated[str | None, Option(help="The worksheet to read.")] = None,
     yes: Yes = False,
@@ -42,12 +67,33 @@ def init(
     from meta_harness.cli import screens
     from meta_harness.tasks.scaffold import write_task
 
-    options = {"description": description or describe, "scorer": scorer, "encoding": encoding, "sheet": sheet}
+    keys = {
+        "description": description,
+        "scorer": scorer,
+        "metric": metric,
+        "positive": positive,
+        "choices": _names(choices),
+        "choice_target": choice_target,
+        "tests": tests,
+        "group": group,
+        "order_by": order_by,
+        "date_format": date_format,
+        "columns": _names(columns),
+        "rows": rows,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
 
     def write() -> "Task":
-        if not data or not (columns or target):
+        if not data or not (inputs or target):
             raise InputError("A new task needs --data FILE and --input COLUMN.")
-        return write_task(folder, data=data, input=columns or (), target=target, **options)
+        return write_task(
+            folder,
+            data=data,
+            input=inputs or (),
+            target=target,
+            **keys | {"description": description or describe},
+        )
 
     if describe is None:
         if settings:
@@ -60,8 +106,14 @@ def init(
 
     opening = open_options(context, None, settings, yes)
     describing.require_ready(folder, describe, opening.overrides)
-    changes = any((data, columns, target, description, scorer, encoding, sheet))
+    changes = any((data, inputs, target, *keys.values()))
     if not describing.is_under_way(folder) and (changes or not (folder.expanduser() / "task.yaml").exists()):
-        write()
+        picks = [note for note in write().notes if note.startswith("Picked ")]
+        if not as_json:
+            terminal_of(context).show("\n".join(picks))
     written = block_on(describing.write_first_harness(folder, describe, opening))
     screens.new_task(terminal_of(context), folder, written.task, as_json, written)
+
+
+def _names(listed: str | None) -> list[str]:
+    return [name.strip() for name in listed.split(",")] if listed else []

@@ -3,8 +3,10 @@
 import asyncio
 import os
 import tempfile
+from collections.abc import Sequence
 from dataclasses import dataclass
 from subprocess import STDOUT
+from typing import IO
 
 from meta_harness.environments.base import EnvironmentFault
 from meta_harness.records.settings import Limits
@@ -37,9 +39,17 @@ class ScriptResult:
 
 
 async def run_script(
-    sandbox: Sandbox, grants: Grants, script: str, limits: Limits, seconds: float
+    sandbox: Sandbox,
+    grants: Grants,
+    script: str,
+    limits: Limits,
+    seconds: float,
+    pipe_ends: Sequence[IO[bytes]] = (),
 ) -> ScriptResult:
-    """Run a script. Every process that it started has ended when this returns."""
+    """Run a script. Every process that it started has ended when this returns.
+
+    The script inherits `pipe_ends`. They are closed here once it has them, so that their other ends see it exit.
+    """
     limited = (
         f"ulimit -c 0 -f {limits.file_mb << 10} -d {limits.memory_mb << 10} 2>/dev/null; "
         f'echo {STARTED}; eval "$(cat)"'
@@ -50,8 +60,15 @@ async def run_script(
             stdin.write(script.encode(errors="replace"))
             stdin.seek(0)
             process = sandbox.spawn(
-                ["bash", "-c", limited], grants, stdin=stdin, stdout=stdout, stderr=STDOUT
+                ["bash", "-c", limited],
+                grants,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=STDOUT,
+                pass_fds=[end.fileno() for end in pipe_ends],
             )
+        for end in pipe_ends:
+            end.close()
         output, stopped, transport = bytearray(), "", None
         quota = Quota(limits, grants.write)
         quota.cover_sandbox(process.popen.pid)

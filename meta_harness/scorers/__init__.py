@@ -4,4 +4,15 @@ Start at `base.py` for the `Scorer` type, and at CONTRIBUTING.md for a simple on
 `Grader` in `grading.py`, which applies the rules that hold for every scorer.
 """
 
-__all__ = ["base", "exact", "grading", "judge", "number", "registry", "rereading", "structures", "text"]
+__all__ = [
+    "base",
+    "choice",
+    "exact",
+    "grading",
+    "judge",
+    "number",
+    "registry",
+    "rereading",
+    "structures",
+    "text",
+]

@@ -69,7 +69,7 @@ class Scorer(ABC):
     description: ClassVar[str] = ""
     """One or two sentences for the proposer's brief, on how answers are scored."""
 
-    needs_target: ClassVar[bool] = True
+    needs_target: bool = True
     scores_zero_to_one: ClassVar[bool] = True
     """If false, task.yaml may set `direction` and `worst`."""
     uses_judge: ClassVar[bool] = False
@@ -82,7 +82,7 @@ class Scorer(ABC):
     """Whether it writes `score_reply`, with which a verdict tells better reading of replies from better answers."""
 
     # A harness finds these three in `ctx.task`.
-    answer_kind: ClassVar[Literal["text", "number", "math", "code"]] = "text"
+    answer_kind: ClassVar[Literal["text", "number", "math", "code", "choice", "json"]] = "text"
     short_answers: ClassVar[bool] = False
     """Whether an answer is a short value, and not prose or a program."""
     several_labels: ClassVar[bool] = False
@@ -92,6 +92,8 @@ class Scorer(ABC):
     """Whether targets that repeat are class labels. With None they are, unless all of them are numbers."""
     answer_lists: ClassVar[tuple[ListKind, ...]] = ()
     """In a target that is a list of one of these kinds, each entry is a right answer."""
+    no_answer: ClassVar[str] = ""
+    """The target of a row whose list of right answers is empty. Without one, such a row is an error."""
     check_sample: ClassVar[int | None] = 5
     """How many targets of each split `meta-harness check` grades as answers. None means all."""
 

@@ -44,9 +44,14 @@ def canonical_json(text: str) -> str | None:
     if text[:1] + text[-1:] not in ("[]", "{}"):
         return None
     try:
-        return _canonical(_parse(text))
+        return canonical_value(_parse(text))
     except (ValueError, ArithmeticError, RecursionError):
         return None
+
+
+def read_exactly(text: str) -> Any:
+    """Return the array or object in a text that `canonical_json` accepts. Its decimals lose no digits."""
+    return _parse(without_fence(text))
 
 
 def read_structure(text: str) -> Any:
@@ -81,7 +86,7 @@ def _parse(text: str, *, exact: bool = True) -> Any:
         raise ValueError("It is neither JSON nor a Python literal.") from error
 
 
-def _canonical(value: object) -> str:
+def canonical_value(value: object) -> str:
     match value:
         case None | bool() | str():
             return json.dumps(value, ensure_ascii=False)
@@ -89,9 +94,9 @@ def _canonical(value: object) -> str:
             number = Decimal(str(value))
             return str(number.normalize(Context(prec=len(str(value))))) if number else "0"
         case list():
-            return "[" + ", ".join(map(_canonical, value)) + "]"
+            return "[" + ", ".join(map(canonical_value, value)) + "]"
         case dict():
-            pairs = (f"{_canonical(str(key))}: {_canonical(part)}" for key, part in value.items())
+            pairs = (f"{canonical_value(str(key))}: {canonical_value(part)}" for key, part in value.items())
             return "{" + ", ".join(sorted(pairs)) + "}"
         case _:
             raise ValueError("JSON has no such value.")

@@ -12,6 +12,7 @@ from meta_harness.environments.terminal.task_config import TERMINAL_SCORER
 from meta_harness.records.base import Record, Texts, column_key, refuse_unknown, validated
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Split
+from meta_harness.tasks.json_schema import with_typed_schema
 
 ChoiceTarget = Literal["letter", "index", "index_from_1", "text"]
 
@@ -182,10 +183,20 @@ def read_definition(file: Path) -> Definition:
         values["corpus"] = _corpus(values["corpus"], f"{file}, corpus")
     if isinstance(values.get("sizes"), dict):
         refuse_unknown(values["sizes"], SPLITS, f"{file}, sizes")
-    definition = validated(Definition, values, str(file))
+    definition = validated(Definition, _with_scoring(values, file), str(file))
     if problem := _contradiction(definition):
         raise InputError(f"{file}: {problem}")
     return definition
+
+
+def _with_scoring(values: dict[str, Any], file: Path) -> dict[str, Any]:
+    """Fill in the scorer that `choices` or `tests` implies, and read the schema of `json`."""
+    values = dict(values)
+    if values.get("scorer") == "json" and isinstance(options := values.get("scorer_options"), dict):
+        values["scorer_options"] = with_typed_schema(options, file)
+    if "choices" in values or "tests" in values:
+        values.setdefault("scorer", "choice" if "choices" in values else "python_tests")
+    return values
 
 
 def _corpus(given: object, where: str) -> CorpusSource:
@@ -242,6 +253,8 @@ def _contradiction(definition: Definition) -> str | None:
         return f"the target {definition.target!r} is under `images:`, but an answer is text."
     if definition.images and definition.corpus and definition.corpus.unused:
         return "a corpus is text, so it cannot be the unused rows of a task with images."
+    if definition.date_format and not definition.order_by:
+        return "`date_format` needs `order_by:`, the column of dates."
     if definition.scorer == TERMINAL_SCORER and not definition.terminal:
         return (
             f"the scorer {TERMINAL_SCORER} is for terminal tasks. Give `terminal:`, or choose another scorer."

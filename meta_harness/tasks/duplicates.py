@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, repeat
 
 from meta_harness.records.base import digest
 from meta_harness.records.task import Item
@@ -24,7 +24,7 @@ Trigram = tuple[str, str, str]
 def input_key(item: Item) -> str:
     """Return a key that is equal for inputs that differ only in case, spacing and sentence punctuation."""
     words = unicodedata.normalize("NFKC", item.input).replace("’", "'").casefold().split()
-    return " ".join(filter(None, (word.rstrip(".,;:!?。") for word in words))) or item.input
+    return " ".join(filter(None, map(str.rstrip, words, repeat(".,;:!?。")))) or item.input
 
 
 def files_key(item: Item, column: str | None) -> str:

@@ -1,15 +1,17 @@
 """Turns rows into items, each with an input and its right answers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import Item
+from meta_harness.records.task import Item, Split
 from meta_harness.runtime.images import problem_with
 from meta_harness.scorers.base import ListKind, Scorer
 from meta_harness.scorers.structures import read_list
+from meta_harness.tasks.choices import Question, has_choices, lettered, read_questions
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import Chat, DataRow, NumberCell, answered_chat, cell_json, cell_text
+from meta_harness.tasks.item_tests import tests_of
 
 MOST_CELL_CHARACTERS = 1_000_000
 
@@ -19,44 +21,88 @@ _UNMARKED = ("no", "n", "false", "0", "0.0", "")
 
 def make_items(rows: Sequence[DataRow], definition: Definition, scorer: Scorer) -> list[Item]:
     """Return an item for each row that is not empty. The items get their ids when they are split."""
-    rows = without_empty_rows(rows)
-    if not definition.target:
-        return [_item(row, [], definition) for row in rows]
-    answers = _right_answers([row.cells.get(definition.target) for row in rows], definition, scorer)
-    return [_item(row, right, definition) for row, right in zip(rows, answers, strict=True)]
+    return items_by_split({"train": rows}, definition, scorer)["train"]
+
+
+def items_by_split(
+    tables: Mapping[Split, Sequence[DataRow]], definition: Definition, scorer: Scorer
+) -> dict[Split, list[Item]]:
+    tables = {split: without_empty_rows(rows) for split, rows in tables.items()}
+    maker = _ItemMaker(definition, scorer)
+    if not has_choices(definition):
+        return {split: maker.items(rows) for split, rows in tables.items()}
+    questions = iter(read_questions([row for rows in tables.values() for row in rows], definition))
+    return {
+        split: [maker.choice_item(row, next(questions)) for row in rows] for split, rows in tables.items()
+    }
 
 
 def without_empty_rows(rows: Sequence[DataRow]) -> list[DataRow]:
-    return [row for row in rows if any(cell_text(cell).strip() for cell in row.cells.values())]
+    return [row for row in rows if any(map(str.strip, map(cell_text, row.cells.values())))]
 
 
-def _item(row: DataRow, answers: list[str], definition: Definition) -> Item:
-    cells = {column: _cell(row, column) for column in definition.used_columns}
-    for column in definition.input:
-        chat = answered_chat(row.cells.get(column))
-        if chat and _ends_in_the_answer(chat, answers):
-            if not (chat.earlier_turns and chat.reply.strip()):
-                raise InputError(f"{row.source}: the chat in {column!r} needs a question and then a reply.")
-            cells[column] = cell_text(chat.earlier_turns)
-            answers = answers or [chat.reply]
-    tags = [cells[column] for column in definition.images]
-    inputs = {column: cells[column] for column in definition.input if column not in definition.images}
-    text = "\n".join(inputs.values() if len(inputs) == 1 else (f"{c}: {cell}" for c, cell in inputs.items()))
-    for name, texts in ((definition.input[0], [*inputs.values(), *tags]), (definition.target, answers)):
-        if texts and not any(text.strip() for text in texts):
-            raise InputError(f"{row.source}: {name!r} is empty. Fill it in, or delete the row.")
-    mark = cells[definition.must_pass].strip().lower() if definition.must_pass else ""
+class _ItemMaker:
+    def __init__(self, definition: Definition, scorer: Scorer) -> None:
+        self._definition = definition
+        self._scorer = scorer
+        # The options are shown lettered, below the other inputs.
+        self._inputs = [
+            name for name in definition.input if name not in (*definition.choices, *definition.images)
+        ]
+        self._others = [name for name in definition.used_columns if name not in self._inputs]
+
+    def items(self, rows: Sequence[DataRow]) -> list[Item]:
+        if not (target := self._definition.target):
+            return [self._item(row, []) for row in rows]
+        answers = right_answers([row.cells.get(target) for row in rows], self._definition, self._scorer)
+        return list(map(self._item, rows, answers))
+
+    def choice_item(self, row: DataRow, question: Question) -> Item:
+        item = self._item(row, list(question.right))
+        shown = f"{item.input}\n{lettered(question.options)}" if self._definition.choices else item.input
+        return item.model_copy(update={"input": shown.lstrip("\n"), "choices": question.options})
+
+    def _item(self, row: DataRow, answers: list[str]) -> Item:
+        definition = self._definition
+        inputs = [_cell(row, column) for column in self._inputs]
+        for column in self._others:
+            _cell(row, column)
+        for place, column in enumerate(self._inputs):
+            chat = answered_chat(row.cells.get(column)) if "{" in inputs[place] else None
+            if chat and _ends_in_the_answer(chat, answers):
+                if not (chat.earlier_turns and chat.reply.strip()):
+                    raise InputError(
+                        f"{row.source}: the chat in {column!r} needs a question and then a reply."
+                    )
+                inputs[place] = cell_text(chat.earlier_turns)
+                answers = answers or [chat.reply]
+        tags = [_cell(row, column) for column in definition.images]
+        if (inputs or tags) and not any(map(str.strip, inputs + tags)):
+            raise _empty(row, definition.input[0])
+        text = inputs[0] if len(inputs) == 1 else "\n".join(map("{}: {}".format, self._inputs, inputs))
+        if answers and not any(map(str.strip, answers)):
+            raise _empty(row, definition.target)
+        return Item(
+            id="",
+            input=problem_with(tags, text) if tags else text,
+            target=answers[0] if answers else None,
+            accepted=tuple(answers[1:]),
+            tests=tests_of(row, definition.tests) if definition.tests else "",
+            row=dict(zip(row.cells, map(cell_json, row.cells.values()), strict=True)),
+            source=row.source,
+            must_pass=_is_marked(row, definition.must_pass) if definition.must_pass else False,
+        )
+
+
+def _empty(row: DataRow, column: str | None) -> InputError:
+    return InputError(f"{row.source}: {column!r} is empty. Fill it in, or delete the row.")
+
+
+def _is_marked(row: DataRow, column: str) -> bool:
+    mark = _cell(row, column).strip().lower()
     if mark not in _MARKED + _UNMARKED:
-        raise InputError(f"{row.source}: {definition.must_pass!r} is {mark!r}. Write yes, no or nothing.")
-    return Item(
-        id="",
-        input=problem_with(tags, text) if tags else text,
-        target=answers[0] if answers else None,
-        accepted=tuple(answers[1:]),
-        row={column: cell_json(value) for column, value in row.cells.items()},
-        source=row.source,
-        must_pass=mark in _MARKED,
-    )
+        raise InputError(f"{row.source}: {column!r} is {mark!r}. Write yes, no or nothing.")
+    return mark in _MARKED
 
 
 def _ends_in_the_answer(chat: Chat, answers: list[str]) -> bool:
@@ -72,6 +118,8 @@ def input_cells(item: Item) -> list[str]:
 
 def _cell(row: DataRow, column: str) -> str:
     value = row.cells.get(column)
+    if type(value) is str and len(value) <= MOST_CELL_CHARACTERS:
+        return value
     if isinstance(value, bytes) or (isinstance(value, dict) and isinstance(value.get("bytes"), bytes)):
         raise InputError(f"{row.source}: {column!r} holds binary data, but inputs and targets are text.")
     text = cell_text(value)
@@ -90,6 +138,8 @@ def lists_in(cells: Sequence[object]) -> list[list[object] | None]:
     """
     texts = [cell.strip() for cell in cells if isinstance(cell, str)]
     are_lists = all(text.startswith("[") and read_list(text) is not None for text in texts)
+    if len(texts) == len(cells) and not are_lists:
+        return [None] * len(cells)
     return [_entries(cell, texts_are_lists=are_lists) for cell in cells]
 
 
@@ -102,7 +152,7 @@ def _entries(cell: object, *, texts_are_lists: bool) -> list[object] | None:
     return None
 
 
-def _right_answers(cells: Sequence[object], definition: Definition, scorer: Scorer) -> list[list[str]]:
+def right_answers(cells: Sequence[object], definition: Definition, scorer: Scorer) -> list[list[str]]:
     """Return, for each cell, its target and then any further answers that are accepted."""
     lists = lists_in(cells)
     if definition.list_target is None:
@@ -111,10 +161,13 @@ def _right_answers(cells: Sequence[object], definition: Definition, scorer: Scor
         entries_are_answers = definition.list_target == "any"
     answers = []
     for cell, entries in zip(cells, lists, strict=True):
-        texts = dict.fromkeys(_target_text(entry, scorer) for entry in entries or ())
+        if entries is None:
+            answers.append([_target_text(cell, scorer)])
+            continue
+        texts = dict.fromkeys(_target_text(entry, scorer) for entry in entries)
         accepted = [text for text in texts if text.strip()]
-        if entries is not None and entries_are_answers:
-            answers.append(accepted or [""])
+        if entries_are_answers:
+            answers.append(accepted or [scorer.no_answer])
         elif scorer.runs_task_code and definition.list_target is None:
             # Only the task's own code knows what its list means, so it gets both the list and the entries.
             answers.append([_target_text(cell, scorer), *accepted])
@@ -131,6 +184,8 @@ def _kind_of(lists: Sequence[list[object] | None]) -> ListKind:
 
 
 def _target_text(cell: object, scorer: Scorer) -> str:
+    if type(cell) is str:
+        return cell
     if isinstance(cell, list) and (chat := answered_chat(cell)):
         return chat.reply
     text = cell_text(cell)

@@ -1,11 +1,14 @@
 """Loads a `Task` from its folder, with notes on its splits."""
 
+import gc
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
+from string import ascii_uppercase
 
 from meta_harness.records.base import refuse_unknown
 from meta_harness.records.errors import InputError
@@ -15,11 +18,14 @@ from meta_harness.stats.registry import metric_for, with_checked_metric
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.code import read_code, with_tools
 from meta_harness.tasks.corpus import with_corpus
+from meta_harness.tasks.dates import Dates
 from meta_harness.tasks.definition import Definition, read_definition
 from meta_harness.tasks.duplicates import files_key, group_key, input_key
 from meta_harness.tasks.images import ImageColumns
 from meta_harness.tasks.item_files import with_item_files
-from meta_harness.tasks.items import make_items
+from meta_harness.tasks.item_tests import with_tests_column
+from meta_harness.tasks.items import items_by_split
+from meta_harness.tasks.ordered_splits import order_notes
 from meta_harness.tasks.resources import with_resources
 from meta_harness.tasks.row_history import RowHistory
 from meta_harness.tasks.sources import DataSource, read_source, refuse_one_row
@@ -32,6 +38,19 @@ LONGEST_CHEAP_INPUT = 2000
 """Items are cheap to score only if their inputs have at most this many characters on average."""
 
 
+@contextmanager
+def garbage_collection_paused() -> Iterator[None]:
+    """Loading makes millions of objects that stay alive, and the collector would scan them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@garbage_collection_paused()
 def load_task(
     task: str | Path,
     *,
@@ -56,7 +75,8 @@ def load_task(
     source = _source(folder, definition, data)
     refuse_one_row(source, definition)
     images = ImageColumns(definition, folder, source)
-    given = {split: make_items(table.rows, definition, scorer) for split, table in source.tables.items()}
+    definition = with_tests_column(definition, source.rows)
+    given = items_by_split({split: table.rows for split, table in source.tables.items()}, definition, scorer)
     if not any(given.values()):
         raise InputError(
             f"{source.origins[0].name if source.origins else definition.data.hub} has no rows of data."
@@ -69,13 +89,24 @@ def load_task(
     if asked.get("search") == 0:
         raise InputError("The size of search cannot be 0: it is the one split that a sweep needs.")
 
-    targets = Targets([item for items in given.values() for item in items], scorer, definition.labels)
+    rows = [item for items in given.values() for item in items]
+    letters = ascii_uppercase[: max(len(item.choices) for item in rows)]
+    targets = Targets(rows, scorer, tuple(letters) or definition.labels)
+    dates = Dates(rows, definition.order_by, definition.date_format) if definition.order_by else None
     history = (history or RowHistory()).with_seen_file(folder)
     splitter = Splitter(
-        seed, targets.stratum, definition.group, definition.item_files, history, _is_cheap(definition, given)
+        seed,
+        targets.stratum,
+        definition.group,
+        definition.item_files,
+        history,
+        _is_cheap(definition, given),
+        dates,
     )
     splits = splitter.split(given, asked, use_all=source.uses_all_rows)
     notes += splitter.notes
+    if dates:
+        notes += order_notes(splits, dates, dates.text, given)
     loaded = Task(
         spec=spec.model_copy(update={"labels": targets.labels(splits["train"])}),
         splits=splits,

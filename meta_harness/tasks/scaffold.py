@@ -1,11 +1,12 @@
-"""Writes a new task around a user's data, as `meta-harness init` does, and guesses how to score it."""
+"""Writes a new task around a user's data, as `meta-harness init` does."""
 
 import json
 import os
+import random
 import shutil
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,27 +14,29 @@ import yaml
 
 from meta_harness.records.base import validated
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import Task, TaskSpec
-from meta_harness.scorers.number import NumberOptions
-from meta_harness.scorers.registry import scorer_class, scorer_for
+from meta_harness.records.task import Task
 from meta_harness.tasks.definition import Definition, read_definition
-from meta_harness.tasks.formats.table import DataRow, cell_text
+from meta_harness.tasks.formats.files import format_suffix
+from meta_harness.tasks.guessing.group import guess_group
+from meta_harness.tasks.guessing.guess import Guess
+from meta_harness.tasks.guessing.metric import guess_metric
+from meta_harness.tasks.guessing.scorer import guess_scorer
 from meta_harness.tasks.images import ImageColumns, chosen_image_columns
-from meta_harness.tasks.items import lists_in, make_items, without_empty_rows
-from meta_harness.tasks.loading import load_task, safe_name
-from meta_harness.tasks.sources import read_source
+from meta_harness.tasks.items import without_empty_rows
+from meta_harness.tasks.loading import garbage_collection_paused, load_task, safe_name
+from meta_harness.tasks.sources import DataSource, read_source, refuse_one_row
 
-_MOST_NUMERIC_LABELS = 12
-_LEAST_SHARE_OF_LABELS = 1 / 3
-_LEAST_SHARE_OF_NUMBERS = 3 / 4
-"""A stray `n/a` among numbers is then reported, and does not have all of them compared as text."""
+_MOST_ROWS_READ = 3000
+"""Guesses go by a sample of this many rows."""
 
-OWN_SCORER = "scorer.py:score"
+_LEAST_ROWS_TO_TRAIN = 10
+"""A correlation needs two items in a split, so a smaller file has no rows to spare for train."""
 
 _OPTIONAL_KEYS = """
 # Optional:
 # sizes: {train: 100, search: 50, heldout: 100}
 # group: customer       # rows that share a value in this column stay in one split
+# order_by: date        # the rows that are latest in this column are held out
 # must_pass: critical   # a column that marks the rows that a winner must get right
 # learning: online      # harnesses answer each train row before they see its target
 """
@@ -53,50 +56,44 @@ _SCORER_SOURCE = '''def {function}(answer, item):
 '''
 
 
-def write_task(
-    folder: Path,
-    *,
-    data: Path,
-    input: Sequence[str],
-    target: str | None,
-    description: str | None = None,
-    scorer: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-) -> Task:
+@garbage_collection_paused()
+def write_task(folder: Path, *, data: Path, input: Sequence[str], target: str | None, **keys: Any) -> Task:
     """Write a task.yaml, and load it. If that fails, nothing is left behind.
 
-    A data file is copied in, so that the task can be moved. A folder of data is only pointed to, and so is a file
-    with paths of images, since those start at the file.
+    `keys` are further keys of task.yaml. The scorer, the metric and the group are guessed unless they are among
+    them, and the task's first notes say why. A data file is copied in, so that the task can be moved. A folder of
+    data is only pointed to, and so is a file with paths of images, since those start at the file.
     """
     folder, data = folder.expanduser().resolve(), Path(os.path.abspath(data.expanduser()))
     if os.path.lexists(folder / "task.yaml"):
         raise InputError(f"{folder / 'task.yaml'} already exists. Edit it, or choose another folder.")
-    settings = {
+    given = {key: value for key, value in {"target": target, **keys}.items() if value}
+    settings: dict[str, Any] = {
         "name": safe_name(folder.name),
-        "description": description or _description(input or ["image"], target),
+        "description": "",
         "input": _one_or_list(input) or target,  # With no input, the data has to show an image column.
-        "target": target,
-        "encoding": encoding,
-        "sheet": sheet,
+        **given,
     }
-    definition = validated(Definition, {k: v for k, v in settings.items() if v is not None}, "The new task")
+    definition = validated(Definition, settings, "The new task")
+    _refuse_needless_keys(data, definition)
     source = read_source(folder, definition, data)
-    images = chosen_image_columns(folder, source, input, target)
+    refuse_one_row(source, definition, even_if_plain=True)
+    images = list(definition.images) or chosen_image_columns(folder, source, input, target)
     texts = [column for column in input if column not in images]
     settings |= {"input": _one_or_list(texts), "images": _one_or_list(images)}
     definition = definition.model_copy(update={"input": tuple(texts or images), "images": tuple(images)})
     has_paths = ImageColumns(definition, folder, source).has_paths
-    tables = source.tables.values()
-    scoring = _scoring(
-        [row for table in tables for row in without_empty_rows(table.rows)], definition, scorer
-    )
+    guesses = _guesses(source, definition, given)
+    del source  # The task is loaded from what is written, and a large file should not be in memory twice.
 
     located = data.parent.resolve() / data.name
     copied = data.is_file() and not located.is_relative_to(folder) and not has_paths
-    settings |= {"data": data.name if copied else os.path.relpath(located, folder), **scoring}
+    settings["description"] = definition.description or _description(input or ["image"], target, guesses)
+    settings["data"] = data.name if copied else os.path.relpath(located, folder)
+    for guess in guesses:
+        settings |= guess.keys
     text = yaml.safe_dump({k: v for k, v in settings.items() if v}, sort_keys=False, allow_unicode=True)
-    file, _, function = scoring["scorer"].rpartition(":")
+    file, _, function = settings["scorer"].rpartition(":")
 
     with ExitStack() as undo:
         try:
@@ -111,39 +108,63 @@ def write_task(
             raise InputError(f"Cannot write the task in {folder}: {error.strerror}.") from error
         task = load_task(folder)
         undo.pop_all()
-    return task
+    return replace(task, notes=(*_reasons(guesses), *task.notes))
+
+
+def _refuse_needless_keys(data: Path, definition: Definition) -> None:
+    """A flag that has no effect is most often a sign that the wrong file was given."""
+    if not data.is_file():
+        return
+    suffix = format_suffix(data)
+    if definition.sheet and suffix not in (".xlsx", ".xlsm"):
+        raise InputError(f"{data.name} is no workbook, so it has no sheets. Leave out --sheet.")
+    if definition.rows and "json" not in suffix:
+        raise InputError(f"{data.name} is no JSON file, so it has no lists of rows. Leave out --rows.")
+    if definition.columns and suffix == ".parquet":
+        raise InputError(f"{data.name} names its own columns. Leave out --columns.")
+
+
+def _guesses(source: DataSource, definition: Definition, given: Mapping[str, Any]) -> list[Guess]:
+    """Guess the keys that the user has not given."""
+    rows = source.rows
+    if len(rows) > _MOST_ROWS_READ:
+        # An even sample would meet a pattern in the file, such as labels that take turns.
+        rows = random.Random(0).sample(rows, _MOST_ROWS_READ)
+    if not (rows := without_empty_rows(rows)):
+        raise InputError(f"{source.origins[0].name} has no rows of data.")
+    guesses = [guess_scorer(rows, definition, given.get("scorer"))]
+    scoring = {key: value for key, value in guesses[0].keys.items() if value}
+    if "metric" not in given:
+        guesses.append(guess_metric(rows, definition.model_copy(update=scoring)))
+    is_correlation = given.get("metric", guesses[-1].keys.get("metric")) in ("spearman", "pearson")
+    if (
+        is_correlation
+        and len(source.tables) == 1
+        and len(rows) < _LEAST_ROWS_TO_TRAIN
+        and "sizes" not in given
+    ):
+        guesses.append(Guess({"sizes": {"train": 0, "search": max(2, len(rows) // 2)}}))
+    if "group" not in given and "order_by" not in given:
+        guesses.append(guess_group(source.rows, definition, next(iter(source.tables.values())).inherited))
+    return guesses
 
 
 def _one_or_list(columns: Sequence[str]) -> str | list[str]:
     return columns[0] if len(columns) == 1 else list(columns)
 
 
-def _description(input: Sequence[str], target: str | None) -> str:
+def _description(input: Sequence[str], target: str | None, guesses: Sequence[Guess]) -> str:
     given = " and ".join(input)
+    if form := next((guess.form for guess in reversed(guesses) if guess.form), ""):
+        return f"Given the {given}, answer with {form}."
     return f"Given the {given}, answer with the {target} only." if target else f"Respond to the {given}."
 
 
-def _scoring(rows: Sequence[DataRow], definition: Definition, name: str | None) -> dict[str, Any]:
-    """Return the keys of task.yaml that say how answers are scored. `name` is the scorer that the user chose."""
-    is_label_set = _are_label_sets(lists_in([row.cells.get(definition.target or "") for row in rows]))
-    if not name and is_label_set:
-        return {"scorer": "label_set"}
-    chosen = scorer_class(name or OWN_SCORER)
-    # A scorer whose options are not known yet cannot read the targets, so a plain one does.
-    reader = "label_set" if is_label_set or chosen.several_labels else "exact"
-    items = make_items(rows, definition, scorer_for(TaskSpec(name="", description="", scorer=reader)))
-    if not name and any(item.target is not None for item in items):
-        return _likely_scorer([item.right_answers for item in items])
-    list_target = None
-    if chosen.uses_judge and is_label_set:
-        list_target = "whole"
-    elif chosen.runs_task_code and any(item.accepted for item in items):
-        list_target = "any"
-    return {
-        "scorer": name or OWN_SCORER,
-        "list_target": list_target,
-        "scorer_options": chosen.starter_options,
-    }
+def _reasons(guesses: Sequence[Guess]) -> Iterator[str]:
+    for keys, why, _ in guesses:
+        if why:
+            key, value = next(iter(keys.items()))
+            yield f"Picked `{key}: {value}`, because {why}. `--{key}` overrides that."
 
 
 def _make_folder(folder: Path, undo: ExitStack) -> None:
@@ -162,39 +183,6 @@ def _create(path: Path, write: Callable[[Path], object], undo: ExitStack) -> Non
         ) from error
     undo.callback(path.unlink)
     write(path)
-
-
-def _are_label_sets(lists: Sequence[list[object] | None]) -> bool:
-    """Whether the lists in a target column are sets of labels, and not several spellings of one answer.
-
-    Labels combine freely, so they recur in different lists. The spellings of one answer always come together.
-    """
-    # In a list of numbers the order may matter, and `exact` forgives less.
-    if None in lists or not any(type(entry) is str for entries in lists for entry in entries or ()):
-        return False
-    sets = [frozenset(map(cell_text, entries or ())) for entries in lists]
-    different_lists = Counter(entry for entries in set(sets) for entry in entries)
-    recurs = [different_lists[entry] > 1 for entries in sets for entry in entries]
-    return not all(sets) or sum(recurs) >= _LEAST_SHARE_OF_LABELS * len(recurs)
-
-
-def _likely_scorer(answers: Sequence[Sequence[str]]) -> dict[str, Any]:
-    """Guess the scorer's keys of task.yaml from each item's right answers.
-
-    A few numbers that repeat, such as ratings, are labels. So are codes with leading zeros.
-    """
-    distinct = {answer for right in answers for answer in right}
-    varied = len(distinct) > min(_MOST_NUMERIC_LABELS, len(answers) / 2)
-    codes = any(answer.startswith("0") and answer[1:2].isdigit() for answer in distinct)
-    if not varied or codes:
-        return {"scorer": "exact"}
-    with_points, with_commas = (
-        sum(NumberOptions(decimal=mark).read_target(answer) is not None for answer in distinct)
-        for mark in (".", ",")
-    )
-    if max(with_points, with_commas) < _LEAST_SHARE_OF_NUMBERS * len(distinct):
-        return {"scorer": "exact"}
-    return {"scorer": "number", "scorer_options": {"decimal": ","} if with_commas > with_points else None}
 
 
 def name_harness(file: Path, name: str) -> None:

@@ -73,3 +73,17 @@ def search_top_up(search: int, unused: int, train: int) -> int:
     """Return the size of `search` where items are cheap to score. Train gives rows while it stays the larger."""
     spare = unused + max(0, min((train - search - unused) // 2, train - LEAST_TRAIN))
     return max(search, min(search + spare, MOST_CHEAP_SEARCH))
+
+
+def topped_up(
+    sizes: Mapping[Split, int], rows: int, splits: Collection[Split], *, from_train: bool
+) -> dict[Split, int]:
+    """Return the sizes after the top-ups of `splits`, for a cut that has to know all of them beforehand."""
+    sizes = dict(sizes)
+    for split in splits:
+        unused = rows - sum(sizes.values())
+        size_for = select_top_up if split == "select" else search_top_up
+        size = size_for(sizes["search"], unused, sizes["train"] if from_train else 0)
+        sizes["train"] -= max(0, size - sizes.get(split, 0) - unused)
+        sizes[split] = size
+    return sizes

@@ -4,15 +4,13 @@ Every random choice comes from hashing an item with the seed, so the order of ro
 row that an earlier sweep used keeps its split, and a row that a proposer has seen never goes to a hidden one.
 """
 
-import hashlib
-import unicodedata
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Item, Split
-from meta_harness.tasks.duplicates import files_key, group_key, images_key, input_key
+from meta_harness.tasks.duplicates import images_key
+from meta_harness.tasks.ordered_splits import TimeOf, cut_in_order
 from meta_harness.tasks.row_history import EarlierPlace, RowHistory
 from meta_harness.tasks.split_sizes import (
     DEFAULT_LIMITS,
@@ -20,10 +18,9 @@ from meta_harness.tasks.split_sizes import (
     plan_sizes,
     search_top_up,
     select_top_up,
+    topped_up,
 )
-
-Unit = list[Item]
-"""Items that go to one split together."""
+from meta_harness.tasks.units import Unit, Units
 
 
 @dataclass
@@ -38,12 +35,15 @@ class Splitter:
     history: RowHistory = field(default_factory=RowHistory)
     is_cheap: bool = False
     """Whether an item is cheap to score, so that `search` may be larger."""
+    time_of: TimeOf | None = None
+    """If given, the splits follow each other in time, and the held-out items are the latest."""
     notes: list[str] = field(default_factory=list, init=False)
     """What the user should know about rows that could not stay where they were."""
     _earlier: dict[int, EarlierPlace] = field(default_factory=dict, init=False)
     """What the history says of each item. The key is its `id()`, since two rows can be equal in every field."""
-    _joins_by_images: bool = field(default=False, init=False)
-    """This is false if every row has the same images, such as one map that all the questions are about."""
+
+    def __post_init__(self) -> None:
+        self._units = Units(self.seed, self.stratum, self.group, self.files)
 
     def split(
         self, given: Mapping[Split, Sequence[Item]], asked: Mapping[Split, int], *, use_all: bool
@@ -51,27 +51,28 @@ class Splitter:
         """Sample the `given` splits, and cut the others from train. `use_all` lifts the default limits on sizes."""
         pools = {split: list(items) for split, items in given.items()}
         self._apply_history(pools)
-        self._joins_by_images = len({images_key(item) for items in pools.values() for item in items}) > 1
-        home: Split = "search" if "search" in pools else "train"
-        if home not in pools:
-            raise InputError("The data has neither a search split nor a train split to cut one from.")
-        for split in pools.keys() - {home}:
-            pools[home] += [item for item in pools[split] if item.must_pass]
-            pools[split] = [item for item in pools[split] if not item.must_pass]
-
+        self._units.joins_by_images = (
+            len({key for items in pools.values() for key in map(images_key, items)}) > 1
+        )
+        home = _gather_must_pass(pools)
         home_rows = list(pools[home])
         missing = [split for split in SPLITS if split not in pools]
         if home == "search":
             missing = [split for split in missing if asked.get(split)]
+        decided = {*asked, *given.keys() - {"search"}}
         splits: dict[Split, list[Item]] = {}
+        units: list[Unit] = []
         if missing:
             if "train" not in pools:
                 raise InputError(
                     f"The sizes ask for {missing[0]} rows, but there is no train to cut them from."
                 )
-            pool = pools.pop("train")
+            units = self._units.connected(pool := pools.pop("train"))
             sizes = plan_sizes(len(pool), ["train", *missing], asked)
-            splits = self._cut(pool, sizes, asked, use_all=use_all)
+            if self.time_of:
+                splits = self._cut_in_order(units, sizes, asked, decided, use_all=use_all)
+            else:
+                splits = self._cut(units, sizes, asked, use_all=use_all)
         for split, items in pools.items():
             size = asked.get(split, len(items) if use_all else DEFAULT_LIMITS[split])
             splits[split] = self._sample(items, size, split)
@@ -80,9 +81,10 @@ class Splitter:
                 "No rows are left for search, since equal inputs and rows of one group stay together. "
                 "Add more varied rows, or set `sizes: {train: 0}`."
             )
-        short = self._to_top_up(splits, decided={*asked, *given.keys() - {"search"}})
+        short = [] if self.time_of else self._to_top_up(len(splits.get("select", ())), decided)
         others = [item for split, items in pools.items() if split != home for item in items]
-        units = self._units_apart_from(home_rows, others) if short else []
+        if short and (others or home != "train"):
+            units = self._units_apart_from(home_rows, others)
         for split in short:
             # Train gives rows only if search was cut from it too. Otherwise they may be of another kind.
             self._top_up(splits, split, units, from_train=home == "train" and "train" not in asked)
@@ -115,6 +117,8 @@ class Splitter:
         A new row joins the rest of its unit. If a proposer has seen any of a unit, none of it stays hidden.
         """
         kept: dict[Split, list[Unit]] = {split: [] for split in splits}
+        if not self._earlier:
+            return kept, units
         free: list[Unit] = []
         moved: list[Item] = []
         for unit in units:
@@ -130,9 +134,8 @@ class Splitter:
             for home in homes:
                 joining = homes[0] == home
                 members = zip(unit, earlier, strict=True)
-                kept[home].append(
-                    [item for item, was in members if was == home or (joining and was not in homes)]
-                )
+                staying = [item for item, was in members if was == home or (joining and was not in homes)]
+                kept[home].append(self._units.of(staying))
         if moved:
             self.notes.append(
                 f"{len(moved)} hidden row(s) are no longer hidden, because a proposer has seen another row of "
@@ -149,12 +152,12 @@ class Splitter:
             taken += [item for unit in kept for item in unit]
 
     def _cut(
-        self, items: Sequence[Item], sizes: Mapping[Split, int], asked: Mapping[Split, int], *, use_all: bool
+        self, units: list[Unit], sizes: Mapping[Split, int], asked: Mapping[Split, int], *, use_all: bool
     ) -> dict[Split, list[Item]]:
-        """Share one pool of items among several splits."""
-        units = self._units(items)
+        """Share one pool of units among several splits."""
+        rows = sum(map(len, units))
         splits: dict[Split, list[Item]] = {split: [] for split in SPLITS if split in sizes}
-        if "search" in splits:
+        if "search" in splits and any(item.must_pass for unit in units for item in unit):
             splits["search"] = [item for unit in units if _must_pass(unit) for item in unit]
             units = [unit for unit in units if not _must_pass(unit)]
         kept, units = self._keep_in_place(units, splits.keys())
@@ -166,13 +169,42 @@ class Splitter:
         open_ended: list[Split] = ["train"] if use_all else ["heldout", "train"]
         for split in open_ended:
             if split not in asked and sizes.get(split):
-                units = self._fill(
-                    splits[split], units, len(items) if use_all else DEFAULT_LIMITS[split], split
-                )
+                units = self._fill(splits[split], units, rows if use_all else DEFAULT_LIMITS[split], split)
         return splits
 
-    def _to_top_up(self, splits: Mapping[Split, Sequence[Item]], decided: Collection[Split]) -> list[Split]:
-        wanted: dict[Split, bool] = {"select": not splits.get("select"), "search": self.is_cheap}
+    def _cut_in_order(
+        self,
+        units: list[Unit],
+        sizes: dict[Split, int],
+        asked: Mapping[Split, int],
+        decided: Collection[Split],
+        *,
+        use_all: bool,
+    ) -> dict[Split, list[Item]]:
+        assert self.time_of
+        items = self._units.shuffled((item for unit in units for item in unit), "cut")
+        items.sort(key=self.time_of, reverse=True)
+        if "search" in sizes:
+            short = self._to_top_up(sizes.get("select", 0), decided)
+            sizes = topped_up(sizes, len(items), short, from_train="train" not in asked)
+        if use_all and "train" not in asked:
+            sizes["train"] += len(items) - sum(sizes.values())
+        fixed: dict[int, Split] = {id(item): "search" for item in items if item.must_pass}
+        kept, _ = self._keep_in_place([unit for unit in units if not _must_pass(unit)], sizes.keys())
+        for split, its_units in kept.items():
+            earlier = {id(item) for unit in its_units for item in unit if self._earlier_split(item) == split}
+            fixed |= dict.fromkeys(
+                [id(item) for item in items if id(item) in earlier][: asked.get(split)], split
+            )
+        splits = cut_in_order(items, units, sizes, fixed, self._is_seen)
+        if self.group and sum(map(len, splits.values())) < sum(sizes.values()):
+            self.notes.append(
+                f"Where the rows of one {self.group!r} span the time of several splits, only the latest split has any."
+            )
+        return splits
+
+    def _to_top_up(self, select: int, decided: Collection[Split]) -> list[Split]:
+        wanted: dict[Split, bool] = {"select": not select, "search": self.is_cheap}
         return [split for split, is_wanted in wanted.items() if is_wanted and split not in decided]
 
     def _top_up(
@@ -180,8 +212,13 @@ class Splitter:
     ) -> None:
         """Move whole units to `select` or `search`: first the unused ones, and then those of train."""
         places = {id(item): name for name, items in splits.items() for item in items}
-        unused = [unit for unit in units if not any(id(item) in places for item in unit)]
-        train = [unit for unit in units if from_train and all(places.get(id(i)) == "train" for i in unit)]
+        placed = places.keys()
+        unused, train = list[Unit](), list[Unit]()
+        for unit in units:
+            if placed.isdisjoint(map(id, unit)):
+                unused.append(unit)
+            elif from_train and all(places.get(id(item)) == "train" for item in unit):
+                train.append(unit)
         taken = list(splits.get(split, []))
         if self.history.items:
             # The earlier sweep's splits stand, so only its own rows of this split return.
@@ -200,10 +237,13 @@ class Splitter:
     def _units_apart_from(self, items: Sequence[Item], others: Sequence[Item]) -> list[Unit]:
         """Leave out the units that reach into another file, so that no copy of a held-out row moves to search."""
         foreign = set(map(id, others))
-        return [unit for unit in self._units([*items, *others]) if foreign.isdisjoint(map(id, unit))]
+        return [
+            unit for unit in self._units.connected([*items, *others]) if foreign.isdisjoint(map(id, unit))
+        ]
 
     def _without_first_of_each_label(self, units: list[Unit]) -> list[Unit]:
         """Harnesses are told the labels that train has, so it has to keep them all."""
+        units = sorted(units, key=lambda unit: self._units.draw(unit[0], "unit"))
         firsts = {self.stratum(item): id(unit) for unit in reversed(units) for item in unit}
         kept = set(firsts.values())
         return [unit for unit in units if id(unit) not in kept]
@@ -211,7 +251,7 @@ class Splitter:
     def _sample(self, items: Sequence[Item], size: int, split: Split) -> list[Item]:
         """Choose up to `size` items from a split that the data itself provides."""
         taken = [item for item in items if item.must_pass]
-        units = [[item] for item in items if not item.must_pass]
+        units = [self._units.of([item]) for item in items if not item.must_pass]
         self._refill(taken, [unit for unit in units if self._earlier_split(unit[0]) == split], size, split)
         self._fill(taken, [unit for unit in units if self._earlier_split(unit[0]) != split], size, split)
         return taken
@@ -220,64 +260,27 @@ class Splitter:
         """Add units to `taken` while they fit, and return the others."""
         if len(taken) >= size:
             return units
-        barred, others = list[Unit](), list[Unit]()
-        for unit in self._interleaved(units, split):
+        used: set[int] = set()
+        too_large: list[Unit] = []
+        for unit in self._units.interleaved(units, split):
             if split in HIDDEN_SPLITS and any(map(self._is_seen, unit)):
-                barred.append(unit)
-            elif len(taken) + len(unit) <= size:
-                taken += unit
-            else:
-                others.append(unit)
-        if others and not taken:
-            others.sort(key=len)
-            taken += others.pop(0)
-        return others + barred
-
-    def _interleaved(self, units: list[Unit], split: Split) -> list[Unit]:
-        """Order the units so that every prefix has the labels in proportion. For train, one of each comes first."""
-        strata: dict[str, list[Unit]] = {}
-        for unit in sorted(units, key=lambda unit: self._item_random(unit[0], "cut")):
-            label = Counter(map(self.stratum, unit)).most_common(1)[0][0]
-            strata.setdefault(label, []).append(unit)
-        placed: list[tuple[float, Unit]] = []
-        for label, members in strata.items():
-            offset = self._random(split, label)
-            for rank, unit in enumerate(members):
-                placed.append(((rank + offset) / len(members), unit))
-        order = [unit for _, unit in sorted(placed, key=lambda entry: entry[0])]
-        if split == "train":
-            firsts = {id(members[0]) for members in strata.values()}
-            order.sort(key=lambda unit: id(unit) not in firsts)
-        return order
-
-    def _units(self, items: Sequence[Item]) -> list[Unit]:
-        """Group the items into the connected components under "equal input", "same group" and "same images"."""
-        parents: dict[str, str] = {}
-
-        def root(key: str) -> str:
-            while (parent := parents.setdefault(key, key)) != key:
-                parents[key] = parents[parent]
-                key = parents[key]
-            return key
-
-        keyed = [
-            (f"input {input_key(item)}{files_key(item, self.files)}", item)
-            for item in self._shuffled(items, "unit")
-        ]
-        for key, item in keyed:
-            if group := group_key(item, self.group):
-                parents[root(key)] = root(f"group {group}")
-            if self._joins_by_images and (images := images_key(item)):
-                parents[root(key)] = root(f"images {images}")
-        units: dict[str, Unit] = {}
-        for key, item in keyed:
-            units.setdefault(root(key), []).append(item)
-        return list(units.values())
+                continue
+            if len(taken) + len(unit) > size:
+                too_large.append(unit)
+                continue
+            taken += unit
+            used.add(id(unit))
+            if len(taken) == size:
+                break
+        if too_large and not taken:
+            taken += (smallest := min(too_large, key=len))
+            used.add(id(smallest))
+        return [unit for unit in units if id(unit) not in used]
 
     def _numbered(self, items: Sequence[Item], split: Split) -> list[Item]:
         """Give the items their ids. Those that keep an id come first, and new ones get numbers that no item had."""
         kept, new = list[Item](), list[Item]()
-        for item in self._shuffled(items, "order"):
+        for item in self._units.shuffled(items, "order"):
             if self._earlier_split(item) == split and (earlier_id := self._earlier[id(item)].id):
                 kept.append(item.model_copy(update={"id": earlier_id}))
             else:
@@ -294,7 +297,7 @@ class Splitter:
 
     def _with_groups(self, items: Sequence[Item]) -> tuple[Item, ...]:
         """Set the `group` of each item that shares its unit with others, to the id of the first of them."""
-        units = (unit for unit in self._units(items) if len(unit) > 1)
+        units = (unit for unit in self._units.connected(items) if len(unit) > 1)
         groups: dict[str, str] = {}
         for unit in units:
             groups |= dict.fromkeys((item.id for item in unit), min(unit, key=_id_number).id)
@@ -303,16 +306,16 @@ class Splitter:
             for item in items
         )
 
-    def _shuffled(self, items: Sequence[Item], purpose: str) -> list[Item]:
-        return sorted(items, key=lambda item: (self._item_random(item, purpose), item.target or ""))
 
-    def _item_random(self, item: Item, purpose: str) -> float:
-        return self._random(purpose, unicodedata.normalize("NFKC", item.input) + files_key(item, self.files))
-
-    def _random(self, purpose: str, text: str) -> float:
-        """Return a number from 0 to 1 that depends only on the seed, the purpose and the text."""
-        data = f"{self.seed}\0{purpose}\0{text}".encode(errors="backslashreplace")
-        return int.from_bytes(hashlib.blake2b(data, digest_size=6).digest()) / 2**48
+def _gather_must_pass(pools: dict[Split, list[Item]]) -> Split:
+    """Move the marked rows to the pool that search comes from, and return that pool's name."""
+    home: Split = "search" if "search" in pools else "train"
+    if home not in pools:
+        raise InputError("The data has neither a search split nor a train split to cut one from.")
+    for split in pools.keys() - {home}:
+        pools[home] += [item for item in pools[split] if item.must_pass]
+        pools[split] = [item for item in pools[split] if not item.must_pass]
+    return home
 
 
 def _must_pass(unit: Unit) -> bool:

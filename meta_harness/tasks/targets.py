@@ -24,13 +24,18 @@ class Targets:
         self._labels: dict[str | None, dict[str, str]] = {None: {}}
         """For each target, the spelling of each of its labels by the label's key."""
         for item in items:
-            self._add(item)
+            if item.target is None or item.accepted or item.target not in self._labels:
+                self._add(item)
         self._with_several = next((item for item in items if item.accepted), None)
         self._counts = Counter(key for item in items for key in self._labels[item.target])
         self.are_labels = (
             bool(declared) if declared is not None else self._may_be_labels() and self._labels_repeat()
         )
         """Whether the targets come from a fixed set of labels."""
+        self._strata = {
+            target: min(keys, key=lambda key: (self._counts[key], key), default="")
+            for target, keys in (self._labels.items() if self.are_labels else ())
+        }
 
     def _add(self, item: Item) -> None:
         scorer = self._scorer
@@ -81,8 +86,7 @@ class Targets:
 
     def stratum(self, item: Item) -> str:
         """Return the item's rarest label, since that is the one that a split would most easily miss."""
-        keys = self._labels[item.target] if self.are_labels else {}
-        return min(keys, key=lambda key: (self._counts[key], key), default="")
+        return self._strata.get(item.target, "")
 
     def labels(self, train: Iterable[Item]) -> tuple[str, ...]:
         """Return the labels that a harness is told. Each has its most common spelling in train."""

@@ -1,3 +1,4 @@
+import json
 import runpy
 
 import pytest
@@ -57,3 +58,66 @@ def test_an_error_leaves_nothing_behind(tmp_path, data, mistake):
     with pytest.raises(InputError):
         write_task(tmp_path / "deep/new", data=data, input=["yes"], **mistake)
     assert list(tmp_path.iterdir()) == [data]
+
+
+def init(tmp_path, targets, column="a", **keys):
+    lines = (json.dumps({"q": f"q{n}", column: target}) for n, target in enumerate(targets))
+    (tmp_path / "d.jsonl").write_text("\n".join(lines))
+    return write_task(tmp_path / "new", data=tmp_path / "d.jsonl", input=["q"], target=column, **keys)
+
+
+@pytest.mark.parametrize(
+    ("targets", "column", "picked"),
+    [
+        (["ok"] * 36 + ["fraud"] * 4, "a", ("exact", {}, "macro_f1")),
+        (["ok"] * 22 + ["fraud"] * 18, "a", ("exact", {}, "mean")),
+        ([n / 8 for n in range(40)], "rating", ("number", {}, "spearman")),
+        ([n / 8 for n in range(40)], "answer", ("number", {}, "mean")),
+        ([f"2 * {n} is\n#### {2 * n}" for n in range(20)], "a", ("number", {"prefix": ["####"]}, "mean")),
+        ([f"\\frac{{1}}{{{n}}}" for n in range(2, 9)], "a", ("math", {}, "mean")),
+        (
+            ["is: x;y", "is: y;z", "is: x", "is: z"] * 5,
+            "a",
+            ("label_set", {"separator": ";", "prefix": ["is:"]}, "mean"),
+        ),
+        (["Paris, France", "Lyon, France", "Rome, Italy"] * 7, "a", ("exact", {}, "mean")),
+        ([f"the house at number {n}" for n in range(20)], "a", ("token_f1", {}, "mean")),
+    ],
+)
+def test_init_says_what_it_picked_and_why(tmp_path, targets, column, picked):
+    task = init(tmp_path, targets, column)
+    assert (task.spec.scorer, task.spec.scorer_options, task.spec.metric) == picked
+    assert task.notes[0].startswith(f"Picked `scorer: {picked[0]}`, because")
+    assert task.notes[1].startswith(f"Picked `metric: {picked[2]}`, because")
+
+
+@pytest.mark.parametrize(
+    ("targets", "flag", "choice"),
+    [
+        ([f"{'a long reply ' * 9}{n}" for n in range(20)], "scorer", "token_f1"),
+        ([n / 8 for n in range(40)], "metric", "spearman"),
+    ],
+)
+def test_init_asks_for_a_flag_where_the_data_is_ambiguous(tmp_path, targets, flag, choice):
+    with pytest.raises(InputError, match=f"--{flag} {choice}"):
+        init(tmp_path, targets)
+    assert getattr(init(tmp_path, targets, **{flag: choice}).spec, flag) == choice
+
+
+@pytest.mark.parametrize(
+    ("targets", "keys", "message"),
+    [(["x", "y"], {"sheet": "Data"}, "is no workbook"), (["x"], {}, "is the only row")],
+)
+def test_init_refuses_what_cannot_be_meant(tmp_path, targets, keys, message):
+    with pytest.raises(InputError, match=message):
+        init(tmp_path, targets, **keys)
+
+
+def test_init_groups_nested_rows_by_what_is_around_them(tmp_path):
+    articles = [
+        {"title": f"t{n}", "qas": [{"q": f"q{n}.{m}", "a": "xy"[m]} for m in (0, 1)]} for n in range(20)
+    ]
+    (tmp_path / "d.json").write_text(json.dumps({"data": articles}))
+    task = write_task(tmp_path, data=tmp_path / "d.json", input=["q"], target="a")
+    assert "Picked `group: title`" in task.notes[2]
+    assert all(item.group for item in task.splits["heldout"])

@@ -18,9 +18,12 @@ RUBRIC = {"criteria": [{"name": "right", "description": "It is right."}]}
 
 @pytest.fixture(params=["init", "by hand"])
 def load(request, tmp_path, write):
-    def load(name, input, target, scorer):
+    def load(name, input, target, scorer, *, is_guessed=True):
         if request.param == "init":
-            task = write_task(tmp_path / "new", data=FILES / name, input=[input], target=target)
+            chosen = None if is_guessed else scorer
+            task = write_task(
+                tmp_path / "new", data=FILES / name, input=[input], target=target, scorer=chosen
+            )
         else:
             task = load_task(write({}, data=str(FILES / name), input=input, target=target, scorer=scorer))
         assert task.spec.scorer == scorer
@@ -99,13 +102,13 @@ def test_init_tells_a_users_scorer_of_accepted_answers(tmp_path):
 
 
 def test_objects_are_compared_as_json(load):
-    task = load("objects.jsonl", "text", "fields", "exact")
+    task = load("objects.jsonl", "text", "fields", "exact", is_guessed=False)
     assert score(task, items(task)[0], '{"currency":"EUR","total":40.50,"number":"17"}') == 1
     assert score(task, items(task)[0], '{"currency":"EUR","total":40.51,"number":"17"}') == 0
 
 
 def test_an_indented_solution_passes_its_test(load):
-    for item in items(load("indented.jsonl", "prompt", "solution", "exact")):
+    for item in items(load("indented.jsonl", "prompt", "solution", "exact", is_guessed=False)):
         assert item.target == item.row["solution"]
         exec(item.input + item.target + item.row["test"], {})
 

@@ -1,0 +1,97 @@
+"""Units, which are the items that go to one split together, and the seeded order in which splits take them."""
+
+import hashlib
+import heapq
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter, itemgetter
+
+from meta_harness.records.task import Item, Split
+from meta_harness.tasks.duplicates import files_key, group_key, images_key, input_key
+
+
+class Unit(list[Item]):
+    __slots__ = ("draw", "label")
+
+    label: str
+    """The label by which the unit is stratified."""
+    draw: float
+    """The unit's seeded random number."""
+
+
+@dataclass
+class Units:
+    """Makes and orders units. Every random choice comes from hashing an item with the seed."""
+
+    seed: int
+    stratum: Callable[[Item], str]
+    group: str | None
+    files: str | None
+    joins_by_images: bool = False
+    """This is false if every row has the same images, such as one map that all the questions are about."""
+
+    def of(self, items: list[Item]) -> Unit:
+        unit = Unit(items)
+        if len(items) == 1:
+            unit.label = self.stratum(items[0])
+        else:
+            unit.label = Counter(map(self.stratum, items)).most_common(1)[0][0]
+        unit.draw = self.draw(items[0], "cut")
+        return unit
+
+    def connected(self, items: Sequence[Item]) -> list[Unit]:
+        """Return the connected components under "equal input", "same group" and "same images"."""
+        keys = [input_key(item) + files_key(item, self.files) for item in items]
+        members: defaultdict[str, list[Item]] = defaultdict(list)
+        if self.group or self.joins_by_images:
+            keys = self._joined(keys, items)
+        for key, item in zip(keys, items, strict=True):
+            members[key].append(item)
+        return [self.of(self.shuffled(unit, "unit") if len(unit) > 1 else unit) for unit in members.values()]
+
+    def _joined(self, keys: Sequence[str], items: Sequence[Item]) -> list[str]:
+        parents: dict[str, str] = {}
+
+        def root(key: str) -> str:
+            while (parent := parents.setdefault(key, key)) != key:
+                parents[key] = parents[parent]
+                key = parents[key]
+            return key
+
+        for key, item in zip(keys, items, strict=True):
+            if group := group_key(item, self.group):
+                parents[root(f"input {key}")] = root(f"group {group}")
+            if self.joins_by_images and (images := images_key(item)):
+                parents[root(f"input {key}")] = root(f"images {images}")
+        return [root(f"input {key}") for key in keys]
+
+    def interleaved(self, units: Iterable[Unit], split: Split) -> Iterator[Unit]:
+        """Order the units so that every prefix has the labels in proportion. For train, one of each comes first.
+
+        A split takes few of a large file's units, so the order is worked out only as far as it is read.
+        """
+        strata: defaultdict[str, list[Unit]] = defaultdict(list)
+        for unit in sorted(units, key=attrgetter("draw")):
+            strata[unit.label].append(unit)
+        spread = [_spread(members, self._random(split, label)) for label, members in strata.items()]
+        if split == "train":
+            yield from map(itemgetter(1), sorted(map(next, spread), key=itemgetter(0)))
+        yield from map(itemgetter(1), heapq.merge(*spread, key=itemgetter(0)))
+
+    def shuffled(self, items: Iterable[Item], purpose: str) -> list[Item]:
+        return sorted(items, key=lambda item: (self.draw(item, purpose), item.target or ""))
+
+    def draw(self, item: Item, purpose: str) -> float:
+        return self._random(purpose, unicodedata.normalize("NFKC", item.input) + files_key(item, self.files))
+
+    def _random(self, purpose: str, text: str) -> float:
+        """Return a number from 0 to 1 that depends only on the seed, the purpose and the text."""
+        data = f"{self.seed}\0{purpose}\0{text}".encode("utf-8", "backslashreplace")
+        return int.from_bytes(hashlib.blake2b(data, digest_size=6).digest()) / 2**48
+
+
+def _spread(members: Sequence[Unit], offset: float) -> Iterator[tuple[float, Unit]]:
+    """Place the units of one label at even steps from 0 to 1."""
+    return (((rank + offset) / len(members), unit) for rank, unit in enumerate(members))
