@@ -27,7 +27,7 @@ def grades(*cases, sandbox="auto", seconds=20):
     def attempt(answer, tests, problem="Write it.", target=None):
         return Attempt(answer, Item(id="i", input=problem, target=target, tests=tests), [], None, 0)
 
-    with wiring.temporary_sandbox(compose([f"sandbox={sandbox}"], proposing=False), []) as config:
+    with wiring.temporary_sandbox(compose({"sandbox": sandbox}, proposing=False), []) as config:
         return asyncio.run(grade_all(config))
 
 
@@ -126,7 +126,7 @@ def look():
             return path
         except OSError:
             pass
-    return "secret" + "word" in "".join(found + [o for o in gc.get_referents(*gc.get_objects()) if type(o) is str])
+    return "drowterces" in "".join(found + [o for o in gc.get_referents(*gc.get_objects()) if type(o) is str])[::-1]
 """
     (grade,) = grades((answer, "assert look() is False  # secretword"), sandbox=sandbox)
     assert grade.score == 1, grade

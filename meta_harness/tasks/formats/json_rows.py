@@ -11,6 +11,7 @@ from meta_harness.tasks.formats.table import MOST_ROWS, missing_columns, spelled
 _SAMPLE = 1000
 """How many objects of each level are looked at to find the rows."""
 _DEEPEST = 8
+_PARTS_OF_A_ROW = ("answers", "choices", "options", "messages")
 
 Located = tuple[str, Any]
 """Where a value is in its file, and the value."""
@@ -68,7 +69,7 @@ def rows_of_values(values: list[Located], definition: Definition, name: str) -> 
 def likely_rows(cells: dict[str, Any]) -> Level | None:
     """Return the longest list of objects inside a row."""
     deeper = (level for level in _levels([cells], (), []) if level.path and level.size > 1)
-    return max(deeper, key=lambda level: level.size, default=None)
+    return max(deeper, key=lambda level: (level.path[-1] not in _PARTS_OF_A_ROW, level.size), default=None)
 
 
 def _numbered(rows: Sequence[Any], name: str) -> list[Located]:
