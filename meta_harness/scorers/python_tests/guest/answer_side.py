@@ -9,7 +9,7 @@ import textwrap
 from types import CodeType, ModuleType
 from typing import Any
 
-from .wire import Wire
+from .pipe import ValuePipe
 
 _OPERATIONS: dict[str, Any] = {
     **vars(operator),
@@ -22,20 +22,20 @@ _OPERATIONS: dict[str, Any] = {
 class Callback:
     """A function or an iterator that the tests passed in."""
 
-    def __init__(self, wire: "AnswerWire", number: int) -> None:
-        self.wire, self.number = wire, number
+    def __init__(self, pipe: "AnswerPipe", number: int) -> None:
+        self.pipe, self.number = pipe, number
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self.wire.ask("call", self, arguments, keywords)
+        return self.pipe.ask("call", self, arguments, keywords)
 
     def __iter__(self) -> "Callback":
         return self
 
     def __next__(self) -> Any:
-        return self.wire.ask("next", self)
+        return self.pipe.ask("next", self)
 
 
-class AnswerWire(Wire):
+class AnswerPipe(ValuePipe):
     def reference(self, value: Any) -> Any:
         if isinstance(value, Callback):
             return ["yours", value.number]
@@ -101,8 +101,8 @@ def _program(answer: str, start: str) -> list[CodeType]:
 def main(job_file: str, reading: str, writing: str) -> None:
     with open(job_file, "rb") as file:
         job = json.load(file)
-    wire = AnswerWire(reading, writing)
-    wire.send("started")
+    pipe = AnswerPipe(reading, writing)
+    pipe.send("started")
     # What the answer prints must not stop it at the limit on output.
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
@@ -110,11 +110,11 @@ def main(job_file: str, reading: str, writing: str) -> None:
     try:
         for code in _program(job["answer"], job["start"]):
             exec(code, vars(module))
-        wire.send("value", wire.encode((module, [name for name in vars(module) if name[:2] != "__"])), None)
+        pipe.send("value", pipe.encode((module, [name for name in vars(module) if name[:2] != "__"])), None)
     except BaseException as error:
-        wire.send_error(error)
+        pipe.send_error(error)
     try:
-        wire.serve()
+        pipe.serve()
     finally:
         os._exit(0)
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
-from .wire import Wire
+from .pipe import ValuePipe
 
 _ALONE = ("len", "iter", "next", "bool", "str", "repr", "hash", "neg", "getitem", "setitem", "delitem")
 _WITH_ANOTHER = ("eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "mul", "truediv", "and", "or")
@@ -19,29 +19,29 @@ class Abort(BaseException):
 class Remote:
     """An object in the answer's process."""
 
-    def __init__(self, wire: "TestsWire", number: int) -> None:
-        vars(self).update(_wire=wire, _number=number)
+    def __init__(self, pipe: "TestsPipe", number: int) -> None:
+        vars(self).update(_pipe=pipe, _number=number)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        return self._wire.call(self, arguments, keywords)
+        return self._pipe.call(self, arguments, keywords)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__") and name not in ("__name__", "__doc__"):
             raise AttributeError(name)
-        return self._wire.ask("getattr", self, name)
+        return self._pipe.ask("getattr", self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self._wire.ask("setattr", self, name, value)
+        self._pipe.ask("setattr", self, name, value)
 
     def __instancecheck__(self, value: Any) -> bool:
-        return isinstance(value, Remote) and bool(self._wire.ask("isinstance", value, self))
+        return isinstance(value, Remote) and bool(self._pipe.ask("isinstance", value, self))
 
 
 def _forwarded(name: str) -> Callable[..., Any]:
     def method(self: Remote, *others: Any) -> Any:
         if name in _WITH_ANOTHER and not isinstance(others[0], Remote):
             return NotImplemented
-        return self._wire.ask(f"{name}_" if name in ("and", "or") else name, self, *others)
+        return self._pipe.ask(f"{name}_" if name in ("and", "or") else name, self, *others)
 
     return method
 
@@ -50,7 +50,7 @@ for _name in (*_ALONE, *_WITH_ANOTHER):
     setattr(Remote, f"__{_name}__", _forwarded(_name))
 
 
-class TestsWire(Wire):
+class TestsPipe(ValuePipe):
     def __init__(self, reading: str, writing: str) -> None:
         super().__init__(reading, writing)
         self._stand_ins: dict[int, Any] = {}

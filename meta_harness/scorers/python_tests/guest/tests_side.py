@@ -14,14 +14,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .remote import TestsWire
+from .remote import TestsPipe
 
 TESTS_FILE = "hidden_tests.py"
 
 
-def _namespace(wire: TestsWire, job: dict[str, Any], tests: ast.Module) -> dict[str, Any]:
+def _namespace(pipe: TestsPipe, job: dict[str, Any], tests: ast.Module) -> dict[str, Any]:
     """Return the tests' globals. An answer replaces `abs` or `math` only if the item asks for that name."""
-    module, defined = wire.reply()[0]
+    module, defined = pipe.reply()[0]
     names: dict[str, Any] = {"__name__": "__main__"}
     for statement in job["given"]:
         with suppress(Exception):  # An import that only the item's own solution needs may be missing.
@@ -48,10 +48,10 @@ def _is_module_in(tests: ast.Module, name: str) -> bool:
     return any(isinstance(holder, ast.Name) and holder.id == name for holder in holders)
 
 
-def _run(wire: TestsWire, job: dict[str, Any]) -> None:
+def _run(pipe: TestsPipe, job: dict[str, Any]) -> None:
     """Run the module, and then its `test` functions and test classes. The first failure is raised."""
     tests = ast.parse(job["tests"], TESTS_FILE)
-    names = _namespace(wire, job, tests)
+    names = _namespace(pipe, job, tests)
     if "unittest" in job["tests"]:
         import_module("unittest").main = lambda *arguments, **keywords: None  # type: ignore[attr-defined]
     random.seed(0)
@@ -91,27 +91,27 @@ def _run_class(cls: Any) -> None:
                 _run_function(getattr(cls(), name))
 
 
-def _outcome(wire: TestsWire, job: dict[str, Any]) -> tuple[str, str]:
+def _outcome(pipe: TestsPipe, job: dict[str, Any]) -> tuple[str, str]:
     failure: BaseException | None = None
     try:
-        _run(wire, job)
+        _run(pipe, job)
     except BaseException as error:
         failure = error
-    if wire.lost:
-        return "failed", wire.lost
-    if wire.unsupported:
+    if pipe.lost:
+        return "failed", pipe.lost
+    if pipe.unsupported:
         return (
             "broken",
-            f"the tests pass the answer a {wire.unsupported}, and can pass only data and functions",
+            f"the tests pass the answer a {pipe.unsupported}, and can pass only data and functions",
         )
     if failure is None:
-        return ("passed", "") if wire.requests else ("broken", "the tests pass without using the answer")
+        return ("passed", "") if pipe.requests else ("broken", "the tests pass without using the answer")
     kind = type(failure).__name__
     lines = [
         frame.lineno for frame in traceback.extract_tb(failure.__traceback__) if frame.filename == TESTS_FILE
     ]
     where = f" at line {lines[-1]} of the tests" if lines else ""
-    if any(failure is error for error in wire.raised):
+    if any(failure is error for error in pipe.raised):
         return "failed", f"The answer raised {kind}{where}: {str(failure)[:300]}"
     if isinstance(failure, NotImplementedError) or (isinstance(failure, ModuleNotFoundError) and lines):
         return "broken", f"the tests cannot run: {failure}"
@@ -123,12 +123,12 @@ def _outcome(wire: TestsWire, job: dict[str, Any]) -> tuple[str, str]:
 def main(job_file: str, reading: str, writing: str) -> None:
     job = json.loads(Path(job_file).read_bytes())
     result = Path("result.json").resolve()
-    wire = TestsWire(reading, writing)
-    wire.receive()
+    pipe = TestsPipe(reading, writing)
+    pipe.receive()
     Path("answer-started").touch()
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
-    outcome, reason = _outcome(wire, job)
+    outcome, reason = _outcome(pipe, job)
     result.write_text(json.dumps({"outcome": outcome, "reason": reason}))
     os._exit(0)
 

@@ -39,7 +39,7 @@ _TYPES = {
 }
 
 
-class Wire(ABC):
+class ValuePipe(ABC):
     """One side's end of the pipes."""
 
     def __init__(self, reading: str, writing: str) -> None:
