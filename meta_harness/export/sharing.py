@@ -12,10 +12,12 @@ from meta_harness.archive.proposals import fingerprint
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.shared import SharedParts
 from meta_harness.export.private_text import quotes_in
+from meta_harness.leakage.quotes import REMOVED
 from meta_harness.records.base import Files, Record, digest_files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.iteration import NOTES_FILE
 from meta_harness.records.manifest import FrozenTask, Manifest
+from meta_harness.records.result import Result
 from meta_harness.records.task import TaskSpec
 
 R = TypeVar("R", bound=Record)
@@ -53,8 +55,8 @@ class Redaction:
             iterations=archive.finished_iterations(),
             notes=self._text(archive.proposer_notes()[NOTES_FILE], "the proposer's notes"),
             picks=[self._record(pick, "the verdict") for pick in picks],
-            results={opening: self._record(found, "the verdict") for opening, found in results.items()},
-            result=self._record(result, "the verdict") if result else None,
+            results={opening: self._result(found) for opening, found in results.items()},
+            result=self._result(result) if result else None,
             heldout_opened=archive.exposure().heldout_opened,
         )
 
@@ -69,6 +71,16 @@ class Redaction:
     def _spec(self, spec: TaskSpec) -> TaskSpec:
         description = self._text(spec.description, f"the description of {spec.name}")
         return TaskSpec(**{**spec.model_dump(include=SPEC_FIELDS), "description": description})
+
+    def _result(self, result: Result) -> Result:
+        """A slice is named by a cell of hidden rows, which may be too short to be found as a quote."""
+        labels = {label for task in self._archive.tasks for label in task.spec.labels}
+        slices = tuple(
+            named if named.value in labels else named.model_copy(update={"value": REMOVED})
+            for named in result.worse_slices
+        )
+        self.removed += {"the verdict": sum(named.value == REMOVED for named in slices)}
+        return self._record(result.model_copy(update={"worse_slices": slices}), "the verdict")
 
     def _public_id(self, candidate: Candidate) -> str:
         return f"{candidate.number:04}-candidate" if self._has_quote(candidate.name) else candidate.id

@@ -88,7 +88,9 @@ def write_task(folder: Path, *, data: Path, input: Sequence[str], target: str | 
 
     located = data.parent.resolve() / data.name
     copied = data.is_file() and not located.is_relative_to(folder) and not has_paths
-    settings["description"] = definition.description or _description(input or ["image"], target, guesses)
+    settings["description"] = definition.description or _description(
+        ["image", *texts] if images else input, target, guesses
+    )
     settings["data"] = data.name if copied else os.path.relpath(located, folder)
     for guess in guesses:
         settings |= guess.keys

@@ -3,6 +3,7 @@
 import ast
 import json
 import re
+import shutil
 import subprocess
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from meta_harness import InputError, Sweep
 from meta_harness.archive.reader import Archive
 from meta_harness.records.base import digest_files
+from meta_harness.records.result import SliceComparison
 from tests.report.conftest import own_lab
 from tests.support.lab import all_text, harness_source, knows_when_told, with_proposer
 from tests.support.provider import Say
@@ -25,7 +27,7 @@ FILES = {
     "drafts/fix-6004/harness.py": QUOTING,
     "drafts/fix-6004/proposal.md": f"Parents: 0000-plain\nCare helps. {EVIDENCE}",
     "drafts/crash/harness.py": harness_source(learn="raise KeyError(examples[0].input[-9:])"),
-    "notes.md": "Being careful worked. Next, What colour is object 6007?",
+    "notes/notes.md": "Being careful worked. Next, What colour is object 6007?",
 }
 
 
@@ -71,7 +73,7 @@ def test_code_scores_lineage_and_verdict_are_kept_and_removals_are_named(made):
     assert copy.candidates[figures].equals(sweep.candidates[figures])
     assert copy.result.model_dump_json() == sweep.result.model_dump_json().replace("fix-6004", "candidate")
     assert (winner.id, winner.parents) == ("0001-candidate", ("0000-plain",))
-    assert winner.hypothesis == "Care helps. To '[removed]?' it said: [removed]."
+    assert winner.hypothesis == "Care helps. To '[removed]' it said: [removed]."
     assert winner.source == digest_files(archive.harness(winner))
     assert "SHOT = '[removed]? green.'" in ast.unparse(ast.parse(copy.source()["harness.py"]))
     assert archive.proposer_notes()["notes.md"] == "Being careful worked. Next, [removed]?"
@@ -79,6 +81,19 @@ def test_code_scores_lineage_and_verdict_are_kept_and_removals_are_named(made):
         "Removed 2 quotes from 0001-candidate/harness.py" in said and "Left out 0000-plain/logo.png" in said
     )
     assert json.loads((copy.path / "removed.json").read_text())["removed"]["the proposer's notes"] == 1
+
+
+def test_the_cell_that_names_a_slice_is_removed_unless_it_is_a_label(made, tmp_path):
+    figures = {"items": 9, "score": 0, "against_score": 1, "gain": -1}
+    slices = [SliceComparison(column="ward", value=value, **figures) for value in ("no", "red")]
+    result = made[0].result.model_copy(update={"worse_slices": tuple(slices)})
+    sweep = shutil.copytree(made[0].path, tmp_path / "sweep")
+    (sweep / "private" / "result.json").write_text(result.model_dump_json())
+
+    Sweep(sweep).share(tmp_path / "public")
+
+    shared = Sweep(tmp_path / "public").result
+    assert [named.value for named in shared.worse_slices] == ["[removed]", "red"]
 
 
 def test_list_show_and_report_read_it_and_say_what_it_lacks(made, lab):

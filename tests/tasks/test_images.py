@@ -179,3 +179,15 @@ def test_a_harness_may_hold_train_images_but_no_others(tmp_path):
     assert "1 image from the select or heldout" in scan.hidden_rows({"a.bmp": originals[heldout[0]]})
     allowed = {**table(train), "a.png": task.images[train[0]]}
     assert (scan.memorised(allowed), scan.hidden_rows(allowed)) == (None, None)
+
+
+def test_a_multiple_choice_question_about_an_image(tmp_path):
+    rows = [
+        {"photo": f"{colour}.png", "options": ["red", "blue"], "label": colour} for colour in ("red", "blue")
+    ]
+
+    task = task_of(tmp_path, rows, "images: photo\nchoices: options\nscorer: choice")
+
+    shown = {colour_in(task.images[hashes_in(item.input)[0]]): item for item in items_of(task)}
+    assert (shown["red"].target, shown["blue"].target) == ("A", "B")
+    assert shown["red"].input.startswith(tag_of(hash_of(RED))) and "blue" in shown["red"].input
