@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
+from typing import Any
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Item, Split
@@ -15,6 +16,7 @@ from meta_harness.tasks.item_tests import tests_of
 
 MOST_CELL_CHARACTERS = 1_000_000
 
+_ONLY_TEXT = frozenset({str})
 _MARKED = ("yes", "y", "true", "1", "1.0", "x")
 _UNMARKED = ("no", "n", "false", "0", "0.0", "")
 
@@ -49,7 +51,7 @@ class _ItemMaker:
         self._inputs = [
             name for name in definition.input if name not in (*definition.choices, *definition.images)
         ]
-        self._others = [name for name in definition.used_columns if name not in self._inputs]
+        self._used = definition.used_columns
 
     def items(self, rows: Sequence[DataRow]) -> list[Item]:
         if not (target := self._definition.target):
@@ -63,12 +65,48 @@ class _ItemMaker:
         return item.model_copy(update={"input": shown.lstrip("\n"), "choices": question.options})
 
     def _item(self, row: DataRow, answers: list[str]) -> Item:
-        definition = self._definition
-        inputs = [_cell(row, column) for column in self._inputs]
-        for column in self._others:
-            _cell(row, column)
+        """This runs for every row of a large file, so what most tasks do not use is kept out of its way."""
+        definition, cells = self._definition, row.cells
+        is_plain = _ONLY_TEXT.issuperset(map(type, cells.values()))
+        for column in self._used:
+            _check_cell(row, column)
+        inputs = list(map(cell_text, map(cells.get, self._inputs)))
+        text = inputs[0] if len(inputs) == 1 else self._joined(inputs)
+        if "{" in text:
+            inputs, answers = self._without_replies(row, inputs, answers)
+            text = self._joined(inputs)
+        if definition.images:
+            tags = [cell_text(cells.get(column)) for column in definition.images]
+            inputs, text = inputs + tags, problem_with(tags, text)
+        if inputs and not "".join(inputs).strip():
+            raise _empty(row, definition.input[0])
+        if answers and not "".join(answers).strip():
+            raise _empty(row, definition.target)
+        fields: dict[str, Any] = {
+            "id": "",
+            "input": text,
+            "target": answers[0] if answers else None,
+            "row": cells if is_plain else dict(zip(cells, map(cell_json, cells.values()), strict=True)),
+            "source": row.source,
+        }
+        if len(answers) > 1:
+            fields["accepted"] = answers[1:]
+        if definition.tests:
+            fields["tests"] = tests_of(row, definition.tests)
+        if definition.must_pass:
+            fields["must_pass"] = _is_marked(row, definition.must_pass)
+        return Item(**fields)
+
+    def _joined(self, inputs: Sequence[str]) -> str:
+        return inputs[0] if len(inputs) == 1 else "\n".join(map("{}: {}".format, self._inputs, inputs))
+
+    def _without_replies(
+        self, row: DataRow, inputs: list[str], answers: list[str]
+    ) -> tuple[list[str], list[str]]:
+        """Take the last turn off each chat that ends in the answer. Return the inputs, and the right answers."""
+        inputs = list(inputs)
         for place, column in enumerate(self._inputs):
-            chat = answered_chat(row.cells.get(column)) if "{" in inputs[place] else None
+            chat = answered_chat(row.cells.get(column))
             if chat and _ends_in_the_answer(chat, answers):
                 if not (chat.earlier_turns and chat.reply.strip()):
                     raise InputError(
@@ -76,22 +114,7 @@ class _ItemMaker:
                     )
                 inputs[place] = cell_text(chat.earlier_turns)
                 answers = answers or [chat.reply]
-        tags = [_cell(row, column) for column in definition.images]
-        if (inputs or tags) and not any(map(str.strip, inputs + tags)):
-            raise _empty(row, definition.input[0])
-        text = inputs[0] if len(inputs) == 1 else "\n".join(map("{}: {}".format, self._inputs, inputs))
-        if answers and not any(map(str.strip, answers)):
-            raise _empty(row, definition.target)
-        return Item(
-            id="",
-            input=problem_with(tags, text) if tags else text,
-            target=answers[0] if answers else None,
-            accepted=tuple(answers[1:]),
-            tests=tests_of(row, definition.tests) if definition.tests else "",
-            row=dict(zip(row.cells, map(cell_json, row.cells.values()), strict=True)),
-            source=row.source,
-            must_pass=_is_marked(row, definition.must_pass) if definition.must_pass else False,
-        )
+        return inputs, answers
 
 
 def _empty(row: DataRow, column: str | None) -> InputError:
@@ -99,7 +122,7 @@ def _empty(row: DataRow, column: str | None) -> InputError:
 
 
 def _is_marked(row: DataRow, column: str) -> bool:
-    mark = _cell(row, column).strip().lower()
+    mark = cell_text(row.cells.get(column)).strip().lower()
     if mark not in _MARKED + _UNMARKED:
         raise InputError(f"{row.source}: {column!r} is {mark!r}. Write yes, no or nothing.")
     return mark in _MARKED
@@ -116,19 +139,17 @@ def input_cells(item: Item) -> list[str]:
     return [text for column, text in cells if text.strip() and f"\n{column}: {text}\n" in f"\n{item.input}\n"]
 
 
-def _cell(row: DataRow, column: str) -> str:
+def _check_cell(row: DataRow, column: str) -> None:
     value = row.cells.get(column)
     if type(value) is str and len(value) <= MOST_CELL_CHARACTERS:
-        return value
+        return
     if isinstance(value, bytes) or (isinstance(value, dict) and isinstance(value.get("bytes"), bytes)):
         raise InputError(f"{row.source}: {column!r} holds binary data, but inputs and targets are text.")
-    text = cell_text(value)
-    if len(text) > MOST_CELL_CHARACTERS:
+    if (length := len(cell_text(value))) > MOST_CELL_CHARACTERS:
         raise InputError(
-            f"{row.source}: {column!r} has {len(text):,} characters; the limit is {MOST_CELL_CHARACTERS:,}. "
+            f"{row.source}: {column!r} has {length:,} characters; the limit is {MOST_CELL_CHARACTERS:,}. "
             "Shorten it, or delete the row."
         )
-    return text
 
 
 def lists_in(cells: Sequence[object]) -> list[list[object] | None]:
@@ -155,6 +176,8 @@ def _entries(cell: object, *, texts_are_lists: bool) -> list[object] | None:
 def right_answers(cells: Sequence[object], definition: Definition, scorer: Scorer) -> list[list[str]]:
     """Return, for each cell, its target and then any further answers that are accepted."""
     lists = lists_in(cells)
+    if lists.count(None) == len(lists):
+        return [[_target_text(cell, scorer)] for cell in cells]
     if definition.list_target is None:
         entries_are_answers = _kind_of(lists) in scorer.answer_lists
     else:

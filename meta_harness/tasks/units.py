@@ -32,24 +32,31 @@ class Units:
     joins_by_images: bool = False
     """This is false if every row has the same images, such as one map that all the questions are about."""
 
-    def of(self, items: list[Item]) -> Unit:
-        unit = Unit(items)
-        if len(items) == 1:
-            unit.label = self.stratum(items[0])
+    def of(self, items: Iterable[Item]) -> Unit:
+        return self._described(Unit(items))
+
+    def _described(self, unit: Unit) -> Unit:
+        if len(unit) == 1:
+            unit.label = self.stratum(unit[0])
         else:
-            unit.label = Counter(map(self.stratum, items)).most_common(1)[0][0]
-        unit.draw = self.draw(items[0], "cut")
+            unit.label = Counter(map(self.stratum, unit)).most_common(1)[0][0]
+        unit.draw = self.draw(unit[0], "cut")
         return unit
 
     def connected(self, items: Sequence[Item]) -> list[Unit]:
         """Return the connected components under "equal input", "same group" and "same images"."""
-        keys = [input_key(item) + files_key(item, self.files) for item in items]
-        members: defaultdict[str, list[Item]] = defaultdict(list)
+        keys = list(map(input_key, items))
+        if self.files:
+            keys = [key + files_key(item, self.files) for key, item in zip(keys, items, strict=True)]
+        members: defaultdict[str, Unit] = defaultdict(Unit)
         if self.group or self.joins_by_images:
             keys = self._joined(keys, items)
         for key, item in zip(keys, items, strict=True):
             members[key].append(item)
-        return [self.of(self.shuffled(unit, "unit") if len(unit) > 1 else unit) for unit in members.values()]
+        for unit in members.values():
+            if len(unit) > 1:
+                unit[:] = self.shuffled(unit, "unit")
+        return list(map(self._described, members.values()))
 
     def _joined(self, keys: Sequence[str], items: Sequence[Item]) -> list[str]:
         parents: dict[str, str] = {}
@@ -73,8 +80,10 @@ class Units:
         A split takes few of a large file's units, so the order is worked out only as far as it is read.
         """
         strata: defaultdict[str, list[Unit]] = defaultdict(list)
-        for unit in sorted(units, key=attrgetter("draw")):
+        for unit in units:
             strata[unit.label].append(unit)
+        for members in strata.values():
+            members.sort(key=attrgetter("draw"))
         spread = [_spread(members, self._random(split, label)) for label, members in strata.items()]
         if split == "train":
             yield from map(itemgetter(1), sorted(map(next, spread), key=itemgetter(0)))

@@ -78,7 +78,9 @@ def _lines(
 
 def _reader(text: str, separator: str, definition: Definition, **options: Any) -> Iterator[list[str]]:
     quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if definition.quoted else csv.QUOTE_NONE
-    return csv.reader(io.StringIO(text), delimiter=separator, quoting=quoting, **options)
+    # A StringIO would take four bytes for each character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode(errors="surrogatepass")), "utf-8", "surrogatepass", "\n")
+    return csv.reader(lines, delimiter=separator, quoting=quoting, **options)
 
 
 def _with_indentation(

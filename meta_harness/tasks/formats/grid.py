@@ -66,7 +66,9 @@ def from_grid(lines: Iterable[GridRow], header: GridRow, definition: Definition,
         elif len(cells) > width and any(cells[width:]):
             raise InputError(_surplus(source, cells, width, has_header=bool(start)))
         else:
-            table.add(dict(zip(columns, cells + [""] * (width - len(cells)), strict=False)), source)
+            if len(cells) < width:
+                cells = cells + [""] * (width - len(cells))
+            table.add(dict(zip(columns, cells, strict=False)), source)
     if above:
         kind = "comment lines" if all(cell.startswith(COMMENT_STARTS) for cell in above) else "a title"
         table.notes.append(

@@ -37,8 +37,7 @@ def leave_out_stray_rows(table: DataTable, definition: Definition) -> None:
     # Looking closely at every row would be slow, and only these can be stray.
     suspects = {0, len(rows) - 1}
     for name in {header[0], *(names[0] for names in needed if names)}:
-        cells = enumerate(str(row.cells[name]) for row in rows)
-        suspects.update(n for n, cell in cells if not cell or cell.startswith(COMMENT_STARTS))
+        suspects.update([n for n, row in enumerate(rows) if str(row.cells[name])[:1] in ("", "#", "/")])
     kinds = {n: kind for n in sorted(suspects) if (kind := _kind(rows, n, needed))}
     for kind in dict.fromkeys(kinds.values()):
         first, *others = (rows[n] for n in kinds if kinds[n] == kind)
