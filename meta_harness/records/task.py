@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, JsonValue, SkipValidation
+from pydantic import Field, JsonValue
 
 from meta_harness.records.base import Files, Record, digest, digest_files
 from meta_harness.records.plain import counted
@@ -55,8 +55,8 @@ class Item(Record):
     """The options of a multiple-choice item, in the order of their letters. `target` is then a letter."""
     tests: str = ""
     """Python source that tests an answer. Only the scorer sees it."""
-    row: dict[str, SkipValidation[JsonValue]] = Field(default_factory=dict)
-    """Every column of the row. Only the scorer sees it. Its readers give JSON, and checking that again is slow."""
+    row: dict[str, JsonValue] = Field(default_factory=dict)
+    """Every column of the row. Only the scorer sees it."""
     source: str = ""
     """Where the user finds the row, such as `tickets.csv, row 12`. Never an absolute path."""
     must_pass: bool = False

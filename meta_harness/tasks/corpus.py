@@ -21,6 +21,7 @@ from meta_harness.tasks.duplicates import NearCopies, group_key
 from meta_harness.tasks.formats.streams import stream_file, stream_hub
 from meta_harness.tasks.formats.table import DataRow, cell_text
 from meta_harness.tasks.items import input_cells
+from meta_harness.tasks.unplaced import AnyItem
 
 SolvedProblem = tuple[str, str]
 """A problem and its solution."""
@@ -55,7 +56,7 @@ def scored_items(task: Task) -> list[Item]:
     return [item for split in ("search", *HIDDEN_SPLITS) for item in task.splits[split]]
 
 
-def with_corpus(task: Task, folder: Path, definition: Definition, pool: Sequence[Item]) -> Task:
+def with_corpus(task: Task, folder: Path, definition: Definition, pool: Sequence[AnyItem]) -> Task:
     """Add the corpus to the task. `pool` is the train part of its data, before any split was cut from it."""
     if not (source := definition.corpus):
         return task
@@ -118,7 +119,7 @@ def _with_corpus_file(task: Task, resource: Resource, kept: int, note: str) -> T
 
 
 def _unused(
-    task: Task, pool: Sequence[Item], scored: Sequence[Item], group: str | None
+    task: Task, pool: Sequence[AnyItem], scored: Sequence[Item], group: str | None
 ) -> Iterable[SolvedProblem]:
     """Return the rows that no split takes. Train rows are left out too, since a harness is tried on those."""
     used = {item.source for items in task.splits.values() for item in items}

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from typing import NoReturn
 
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import Item
+from meta_harness.tasks.unplaced import AnyItem
 
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})[-/. ](\d{1,2})[-/. ]\d{4}(?!\d)")
 _GIVE_THE_FORMAT = "Give its format with `init --date-format`, or with `date_format:` in task.yaml"
@@ -17,7 +17,7 @@ _GIVE_THE_FORMAT = "Give its format with `init --date-format`, or with `date_for
 class Dates:
     """Call it with an item to get that item's time. A column of numbers, such as years, is taken as it is."""
 
-    def __init__(self, items: Sequence[Item], column: str, date_format: str | None) -> None:
+    def __init__(self, items: Sequence[AnyItem], column: str, date_format: str | None) -> None:
         self._column = column
         self._sources = {self.text(item): item.source for item in reversed(items)}
         """The first row that has each text."""
@@ -35,10 +35,10 @@ class Dates:
         if len(set(self._times.values())) == 1 < len(items):
             raise InputError(f"Every row has the same {column!r}, so that column cannot order the splits.")
 
-    def __call__(self, item: Item) -> float:
+    def __call__(self, item: AnyItem) -> float:
         return self._times[self.text(item)]
 
-    def text(self, item: Item) -> str:
+    def text(self, item: AnyItem) -> str:
         cell = item.row.get(self._column)
         return "" if cell is None else str(cell).strip()
 

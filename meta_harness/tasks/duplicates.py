@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from itertools import chain, repeat
 
 from meta_harness.records.base import digest
-from meta_harness.records.task import Item
 from meta_harness.runtime.images import hashes_in
+from meta_harness.tasks.unplaced import AnyItem
 
 COPIED_SHARE = 0.6
 """A text that holds this much of a problem's trigrams of words is a copy of it."""
@@ -21,23 +21,23 @@ _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\d+|[^\W\d_\u3040-\u30ff\u340
 Trigram = tuple[str, str, str]
 
 
-def input_key(item: Item) -> str:
+def input_key(item: AnyItem) -> str:
     """Return a key that is equal for inputs that differ only in case, spacing and sentence punctuation."""
     words = unicodedata.normalize("NFKC", item.input).replace("’", "'").casefold().split()
     return " ".join(filter(None, map(str.rstrip, words, repeat(".,;:!?。")))) or item.input
 
 
-def files_key(item: Item, column: str | None) -> str:
+def files_key(item: AnyItem, column: str | None) -> str:
     """Return a key for the item's files, since the same question about other files is another question."""
     return digest(item.row.get(column)) if column else ""
 
 
-def images_key(item: Item) -> str:
+def images_key(item: AnyItem) -> str:
     """Return a key for the item's images, since questions about the same image must not be parted."""
     return " ".join(sorted(set(hashes_in(item.input)))) if item.input.startswith("<image ") else ""
 
 
-def group_key(item: Item, column: str | None) -> str:
+def group_key(item: AnyItem, column: str | None) -> str:
     """Return the item's value in the `group` column. It is empty if the item belongs to no group."""
     value = item.row.get(column) if column else None
     return "" if value is None else str(value).strip().casefold()

@@ -10,6 +10,7 @@ from meta_harness.tasks.definition import read_definition
 from meta_harness.tasks.items import make_items
 from meta_harness.tasks.loading import read_spec
 from meta_harness.tasks.sources import read_source
+from meta_harness.tasks.unplaced import UnplacedItem, with_id
 
 RESPONSE, GRADE = "response", "grade"
 _WORDS = {"pass": "1", "yes": "1", "true": "1", "fail": "0", "no": "0", "false": "0"}
@@ -41,16 +42,16 @@ def read_grades(file: Path, task_folder: Path) -> list[Graded]:
     wider = own.model_copy(update={"input": (*own.input, RESPONSE, GRADE)})
     rows = read_source(task_folder, wider, file).rows
     return [
-        Graded(item.model_copy(update={"id": f"graded-{number}"}), _response(item), _grade(item))
+        Graded(with_id(item, f"graded-{number}"), _response(item), _grade(item))
         for number, item in enumerate(make_items(rows, own, scorer_for(read_spec(own, task_folder))))
     ]
 
 
-def _response(item: Item) -> str:
+def _response(item: UnplacedItem) -> str:
     return "" if item.row[RESPONSE] is None else str(item.row[RESPONSE])
 
 
-def _grade(item: Item) -> float:
+def _grade(item: UnplacedItem) -> float:
     text = str(item.row[GRADE]).strip().lower()
     try:
         if 0 <= (grade := float(_WORDS.get(text, text))) <= 1:

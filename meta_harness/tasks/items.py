@@ -1,11 +1,14 @@
 """Turns rows into items, each with an input and its right answers."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from decimal import Decimal
-from typing import Any
+from typing import cast
+
+from pydantic import JsonValue
 
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import Item, Split
+from meta_harness.records.task import Split
 from meta_harness.runtime.images import problem_with
 from meta_harness.scorers.base import ListKind, Scorer
 from meta_harness.scorers.structures import read_list
@@ -13,6 +16,7 @@ from meta_harness.tasks.choices import Question, has_choices, lettered, read_que
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import Chat, DataRow, NumberCell, answered_chat, cell_json, cell_text
 from meta_harness.tasks.item_tests import tests_of
+from meta_harness.tasks.unplaced import AnyItem, UnplacedItem
 
 MOST_CELL_CHARACTERS = 1_000_000
 
@@ -21,14 +25,14 @@ _MARKED = ("yes", "y", "true", "1", "1.0", "x")
 _UNMARKED = ("no", "n", "false", "0", "0.0", "")
 
 
-def make_items(rows: Sequence[DataRow], definition: Definition, scorer: Scorer) -> list[Item]:
+def make_items(rows: Sequence[DataRow], definition: Definition, scorer: Scorer) -> list[UnplacedItem]:
     """Return an item for each row that is not empty. The items get their ids when they are split."""
     return items_by_split({"train": rows}, definition, scorer)["train"]
 
 
 def items_by_split(
     tables: Mapping[Split, Sequence[DataRow]], definition: Definition, scorer: Scorer
-) -> dict[Split, list[Item]]:
+) -> dict[Split, list[UnplacedItem]]:
     tables = {split: without_empty_rows(rows) for split, rows in tables.items()}
     maker = _ItemMaker(definition, scorer)
     if not has_choices(definition):
@@ -53,18 +57,18 @@ class _ItemMaker:
         ]
         self._used = definition.used_columns
 
-    def items(self, rows: Sequence[DataRow]) -> list[Item]:
+    def items(self, rows: Sequence[DataRow]) -> list[UnplacedItem]:
         if not (target := self._definition.target):
             return [self._item(row, []) for row in rows]
         answers = right_answers([row.cells.get(target) for row in rows], self._definition, self._scorer)
         return list(map(self._item, rows, answers))
 
-    def choice_item(self, row: DataRow, question: Question) -> Item:
+    def choice_item(self, row: DataRow, question: Question) -> UnplacedItem:
         item = self._item(row, list(question.right))
         shown = f"{item.input}\n{lettered(question.options)}" if self._definition.choices else item.input
-        return item.model_copy(update={"input": shown.lstrip("\n"), "choices": question.options})
+        return replace(item, input=shown.lstrip("\n"), choices=question.options)
 
-    def _item(self, row: DataRow, answers: list[str]) -> Item:
+    def _item(self, row: DataRow, answers: list[str]) -> UnplacedItem:
         """This runs for every row of a large file, so what most tasks do not use is kept out of its way."""
         definition, cells = self._definition, row.cells
         is_plain = _ONLY_TEXT.issuperset(map(type, cells.values()))
@@ -82,20 +86,17 @@ class _ItemMaker:
             raise _empty(row, definition.input[0])
         if answers and not "".join(answers).strip():
             raise _empty(row, definition.target)
-        fields: dict[str, Any] = {
-            "id": "",
-            "input": text,
-            "target": answers[0] if answers else None,
-            "row": cells if is_plain else dict(zip(cells, map(cell_json, cells.values()), strict=True)),
-            "source": row.source,
-        }
-        if len(answers) > 1:
-            fields["accepted"] = answers[1:]
-        if definition.tests:
-            fields["tests"] = tests_of(row, definition.tests)
-        if definition.must_pass:
-            fields["must_pass"] = _is_marked(row, definition.must_pass)
-        return Item(**fields)
+        return UnplacedItem(
+            text,
+            answers[0] if answers else None,
+            tuple(answers[1:]),
+            cast("dict[str, JsonValue]", cells)
+            if is_plain
+            else {name: cell_json(cell) for name, cell in cells.items()},
+            row.source,
+            _is_marked(row, definition.must_pass) if definition.must_pass else False,
+            tests_of(row, definition.tests) if definition.tests else "",
+        )
 
     def _joined(self, inputs: Sequence[str]) -> str:
         return inputs[0] if len(inputs) == 1 else "\n".join(map("{}: {}".format, self._inputs, inputs))
@@ -133,7 +134,7 @@ def _ends_in_the_answer(chat: Chat, answers: list[str]) -> bool:
     return not answers or chat.reply.strip().casefold() in (answer.strip().casefold() for answer in answers)
 
 
-def input_cells(item: Item) -> list[str]:
+def input_cells(item: AnyItem) -> list[str]:
     """Return the cells that were joined to make the input. There are none if the input is one column."""
     cells = ((column, cell_text(value)) for column, value in item.row.items())
     return [text for column, text in cells if text.strip() and f"\n{column}: {text}\n" in f"\n{item.input}\n"]

@@ -12,7 +12,7 @@ from string import ascii_uppercase
 
 from meta_harness.records.base import refuse_unknown
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import SPLITS, Direction, Item, Split, Task, TaskSpec
+from meta_harness.records.task import SPLITS, Direction, Split, Task, TaskSpec
 from meta_harness.scorers.registry import ScorerUnavailable, scorer_class, scorer_for
 from meta_harness.stats.registry import metric_for, with_checked_metric
 from meta_harness.tasks.bundled import locate
@@ -32,8 +32,9 @@ from meta_harness.tasks.sources import DataSource, read_source, refuse_one_row
 from meta_harness.tasks.splitting import Splitter
 from meta_harness.tasks.targets import Targets
 from meta_harness.tasks.terminal import read_folders, with_folders
+from meta_harness.tasks.unplaced import AnyItem
 
-Splits = Mapping[Split, Sequence[Item]]
+Splits = Mapping[Split, Sequence[AnyItem]]
 LONGEST_CHEAP_INPUT = 2000
 """Items are cheap to score only if their inputs have at most this many characters on average."""
 
@@ -185,7 +186,7 @@ def _checked(sizes: Mapping[Split, int]) -> dict[Split, int]:
     return dict(sizes)
 
 
-def _fits(sizes: Mapping[Split, int], given: Mapping[Split, list[Item]]) -> bool:
+def _fits(sizes: Mapping[Split, int], given: Splits) -> bool:
     """Whether train can supply the splits that have to be cut from it, with some to spare for the others."""
     cut = [split for split in SPLITS if split == "train" or split not in given]
     if len(given) > 1 and "search" in given and not any(sizes.get(split) for split in cut[1:]):
@@ -232,7 +233,7 @@ def _counts(given: Splits, splits: Splits, asked: Mapping[Split, int]) -> Iterat
         yield "There is no heldout split, so a sweep cannot confirm its winner."
 
 
-def _overlap(splits: Splits, key: Callable[[Item], str], what: str) -> Iterator[str]:
+def _overlap(splits: Splits, key: Callable[[AnyItem], str], what: str) -> Iterator[str]:
     keyed = {split: [(key(item), item) for item in items] for split, items in splits.items()}
     for first, second in combinations(SPLITS, 2):
         earlier = dict(keyed[first])
@@ -245,7 +246,7 @@ def _overlap(splits: Splits, key: Callable[[Item], str], what: str) -> Iterator[
 
 
 def _conflicts(splits: Splits, targets: Targets, files: str | None) -> Iterator[str]:
-    first: dict[str, Item] = {}
+    first: dict[str, AnyItem] = {}
     conflicts = []
     for items in splits.values():
         for item in items:

@@ -6,19 +6,20 @@ Nothing here reads a date. Whatever gives items a time, such as a column or a co
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
-from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Item, Split
+from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Split
 from meta_harness.tasks.units import Unit
+from meta_harness.tasks.unplaced import AnyItem
 
-TimeOf = Callable[[Item], float]
+TimeOf = Callable[[AnyItem], float]
 
 
 def cut_in_order(
-    latest_first: Sequence[Item],
+    latest_first: Sequence[AnyItem],
     units: Sequence[Unit],
     sizes: Mapping[Split, int],
     fixed: Mapping[int, Split],
-    is_seen: Callable[[Item], bool],
-) -> dict[Split, list[Item]]:
+    is_seen: Callable[[AnyItem], bool],
+) -> dict[Split, list[AnyItem]]:
     """Share the items among the splits in `sizes`. `fixed` has, by `id()`, those whose split is already decided.
 
     A unit belongs to the split that takes its latest item. Its items from before that split began are not used,
@@ -27,7 +28,7 @@ def cut_in_order(
     unit_of = {id(item): number for number, unit in enumerate(units) for item in unit}
     seen = {number for number, unit in enumerate(units) if any(map(is_seen, unit))}
     owners = {unit_of[item]: split for item, split in fixed.items()}
-    splits: dict[Split, list[Item]] = {split: [] for split in SPLITS if split in sizes}
+    splits: dict[Split, list[AnyItem]] = {split: [] for split in SPLITS if split in sizes}
     to_come = Counter(fixed[id(item)] for item in latest_first if id(item) in fixed and not item.must_pass)
     room = Counter(sizes) - Counter(fixed.values())
     open_splits = list(splits)
@@ -51,9 +52,9 @@ def cut_in_order(
 
 
 def order_notes(
-    splits: Mapping[Split, Sequence[Item]],
+    splits: Mapping[Split, Sequence[AnyItem]],
     time_of: TimeOf,
-    shown: Callable[[Item], str],
+    shown: Callable[[AnyItem], str],
     given: Collection[Split],
 ) -> Iterator[str]:
     """Say which times each split covers, and whether the held-out items fail to be the latest."""

@@ -10,6 +10,7 @@ from meta_harness.records.base import digest
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, Item, Split, Task
 from meta_harness.tasks.duplicates import NearCopies, files_key, input_key
+from meta_harness.tasks.unplaced import AnyItem
 
 SEEN_FILE = "seen_by_proposer.json"
 """In a task's folder: hashes of the train rows from which `init --describe` had a harness written."""
@@ -39,7 +40,7 @@ class RowHistory:
         described = _read_seen(folder)
         return replace(self, seen=self.seen | described, described=described)
 
-    def places(self, rows: Sequence[Item], files_column: str | None) -> list[EarlierPlace | None]:
+    def places(self, rows: Sequence[AnyItem], files_column: str | None) -> list[EarlierPlace | None]:
         """Return what is known about each of today's rows, or None for one that is new."""
         if not self.items and not self.seen:
             return [None] * len(rows)
@@ -47,7 +48,7 @@ class RowHistory:
         reworded = _rewordings(rows, matches, [item for split, item in gone if split not in HIDDEN_SPLITS])
         return [self._place(row, matches.get(n), n in reworded) for n, row in enumerate(rows)]
 
-    def _place(self, row: Item, match: PlacedItem | None, is_reworded: bool) -> EarlierPlace | None:
+    def _place(self, row: AnyItem, match: PlacedItem | None, is_reworded: bool) -> EarlierPlace | None:
         if match:
             split, earlier = match
             return EarlierPlace(split, earlier.id if self.keeps_ids else "", split not in HIDDEN_SPLITS)
@@ -56,7 +57,7 @@ class RowHistory:
         return EarlierPlace(None, is_seen=True) if is_reworded or seen_key(row) in self.seen else None
 
 
-def seen_key(item: Item) -> str:
+def seen_key(item: AnyItem) -> str:
     """Return a row's name in a list of those that a proposer has seen. Sweeps store it, so it cannot change."""
     return digest(item.input.casefold().split())[:16]
 
@@ -89,10 +90,10 @@ def _read_seen(folder: Path) -> frozenset[str]:
 
 
 def _match(
-    rows: Sequence[Item], earlier: Sequence[PlacedItem], files_column: str | None
+    rows: Sequence[AnyItem], earlier: Sequence[PlacedItem], files_column: str | None
 ) -> tuple[dict[int, PlacedItem], list[PlacedItem]]:
     """Pair rows, by their number, with earlier items. Also return the earlier items that are gone."""
-    ways_to_match: tuple[Callable[[Item], object], ...] = (
+    ways_to_match: tuple[Callable[[AnyItem], object], ...] = (
         lambda item: (item.input, files_key(item, files_column), item.target),
         lambda item: (input_key(item), files_key(item, files_column)),  # Its label was mended.
         lambda item: digest(item.row) if item.row else id(item),  # Other columns make its input.
@@ -110,7 +111,7 @@ def _match(
     return matches, unmatched
 
 
-def _rewordings(rows: Sequence[Item], matches: dict[int, PlacedItem], gone: Sequence[Item]) -> set[int]:
+def _rewordings(rows: Sequence[AnyItem], matches: dict[int, PlacedItem], gone: Sequence[Item]) -> set[int]:
     """Return the new rows that nearly repeat a seen row that is gone. Mending a typo does not make a row unseen."""
     if not gone:
         return set()

@@ -21,12 +21,13 @@ from meta_harness.tasks.split_sizes import (
     topped_up,
 )
 from meta_harness.tasks.units import Unit, Units
+from meta_harness.tasks.unplaced import AnyItem, with_id
 
 
 @dataclass
 class Splitter:
     seed: int
-    stratum: Callable[[Item], str]
+    stratum: Callable[[AnyItem], str]
     """Gives the label by which an item is stratified."""
     group: str | None = None
     """The column whose equal values keep rows together."""
@@ -46,7 +47,7 @@ class Splitter:
         self._units = Units(self.seed, self.stratum, self.group, self.files)
 
     def split(
-        self, given: Mapping[Split, Sequence[Item]], asked: Mapping[Split, int], *, use_all: bool
+        self, given: Mapping[Split, Sequence[AnyItem]], asked: Mapping[Split, int], *, use_all: bool
     ) -> dict[Split, tuple[Item, ...]]:
         """Sample the `given` splits, and cut the others from train. `use_all` lifts the default limits on sizes."""
         pools = {split: list(items) for split, items in given.items()}
@@ -60,7 +61,7 @@ class Splitter:
         if home == "search":
             missing = [split for split in missing if asked.get(split)]
         decided = {*asked, *given.keys() - {"search"}}
-        splits: dict[Split, list[Item]] = {}
+        splits: dict[Split, list[AnyItem]] = {}
         units: list[Unit] = []
         if missing:
             if "train" not in pools:
@@ -90,7 +91,7 @@ class Splitter:
             self._top_up(splits, split, units, from_train=home == "train" and "train" not in asked)
         return {split: self._with_groups(self._numbered(splits.get(split, []), split)) for split in SPLITS}
 
-    def _apply_history(self, pools: dict[Split, list[Item]]) -> None:
+    def _apply_history(self, pools: dict[Split, list[AnyItem]]) -> None:
         """Look the rows up in the history, and take those that a proposer has seen out of hidden files."""
         rows = [item for split in SPLITS for item in pools.get(split, ())]
         places = zip(rows, self.history.places(rows, self.files), strict=True)
@@ -103,10 +104,10 @@ class Splitter:
                     f"such as {seen[0].source}."
                 )
 
-    def _is_seen(self, item: Item) -> bool:
+    def _is_seen(self, item: AnyItem) -> bool:
         return id(item) in self._earlier and self._earlier[id(item)].is_seen
 
-    def _earlier_split(self, item: Item) -> Split | None:
+    def _earlier_split(self, item: AnyItem) -> Split | None:
         return self._earlier[id(item)].split if id(item) in self._earlier else None
 
     def _keep_in_place(
@@ -120,7 +121,7 @@ class Splitter:
         if not self._earlier:
             return kept, units
         free: list[Unit] = []
-        moved: list[Item] = []
+        moved: list[AnyItem] = []
         for unit in units:
             is_seen = any(map(self._is_seen, unit))
             allowed = [split for split in splits if not (is_seen and split in HIDDEN_SPLITS)]
@@ -143,7 +144,7 @@ class Splitter:
             )
         return kept, free
 
-    def _refill(self, taken: list[Item], kept: list[Unit], asked: int | None, split: Split) -> None:
+    def _refill(self, taken: list[AnyItem], kept: list[Unit], asked: int | None, split: Split) -> None:
         """Put back the units that were in the split, unless a smaller size is now asked for."""
         before = sum(self._earlier_split(item) == split for unit in kept for item in unit)
         if asked is not None and asked < before:
@@ -153,10 +154,10 @@ class Splitter:
 
     def _cut(
         self, units: list[Unit], sizes: Mapping[Split, int], asked: Mapping[Split, int], *, use_all: bool
-    ) -> dict[Split, list[Item]]:
+    ) -> dict[Split, list[AnyItem]]:
         """Share one pool of units among several splits."""
         rows = sum(map(len, units))
-        splits: dict[Split, list[Item]] = {split: [] for split in SPLITS if split in sizes}
+        splits: dict[Split, list[AnyItem]] = {split: [] for split in SPLITS if split in sizes}
         if "search" in splits and any(item.must_pass for unit in units for item in unit):
             splits["search"] = [item for unit in units if _must_pass(unit) for item in unit]
             units = [unit for unit in units if not _must_pass(unit)]
@@ -180,7 +181,7 @@ class Splitter:
         decided: Collection[Split],
         *,
         use_all: bool,
-    ) -> dict[Split, list[Item]]:
+    ) -> dict[Split, list[AnyItem]]:
         assert self.time_of
         items = self._units.shuffled((item for unit in units for item in unit), "cut")
         items.sort(key=self.time_of, reverse=True)
@@ -208,7 +209,7 @@ class Splitter:
         return [split for split, is_wanted in wanted.items() if is_wanted and split not in decided]
 
     def _top_up(
-        self, splits: dict[Split, list[Item]], split: Split, units: Sequence[Unit], *, from_train: bool
+        self, splits: dict[Split, list[AnyItem]], split: Split, units: Sequence[Unit], *, from_train: bool
     ) -> None:
         """Move whole units to `select` or `search`: first the unused ones, and then those of train."""
         places = {id(item): name for name, items in splits.items() for item in items}
@@ -234,7 +235,7 @@ class Splitter:
         splits["train"] = [item for item in splits.get("train", []) if id(item) not in moved]
         splits[split] = taken
 
-    def _units_apart_from(self, items: Sequence[Item], others: Sequence[Item]) -> list[Unit]:
+    def _units_apart_from(self, items: Sequence[AnyItem], others: Sequence[AnyItem]) -> list[Unit]:
         """Leave out the units that reach into another file, so that no copy of a held-out row moves to search."""
         foreign = set(map(id, others))
         return [
@@ -248,7 +249,7 @@ class Splitter:
         kept = set(firsts.values())
         return [unit for unit in units if id(unit) not in kept]
 
-    def _sample(self, items: Sequence[Item], size: int, split: Split) -> list[Item]:
+    def _sample(self, items: Sequence[AnyItem], size: int, split: Split) -> list[AnyItem]:
         """Choose up to `size` items from a split that the data itself provides."""
         taken = [item for item in items if item.must_pass]
         units = [self._units.of([item]) for item in items if not item.must_pass]
@@ -256,7 +257,7 @@ class Splitter:
         self._fill(taken, [unit for unit in units if self._earlier_split(unit[0]) != split], size, split)
         return taken
 
-    def _fill(self, taken: list[Item], units: list[Unit], size: int, split: Split) -> list[Unit]:
+    def _fill(self, taken: list[AnyItem], units: list[Unit], size: int, split: Split) -> list[Unit]:
         """Add units to `taken` while they fit, and return the others."""
         if len(taken) >= size:
             return units
@@ -277,12 +278,12 @@ class Splitter:
             used.add(id(smallest))
         return [unit for unit in units if id(unit) not in used]
 
-    def _numbered(self, items: Sequence[Item], split: Split) -> list[Item]:
+    def _numbered(self, items: Sequence[AnyItem], split: Split) -> list[Item]:
         """Give the items their ids. Those that keep an id come first, and new ones get numbers that no item had."""
-        kept, new = list[Item](), list[Item]()
+        kept, new = list[Item](), list[AnyItem]()
         for item in self._units.shuffled(items, "order"):
             if self._earlier_split(item) == split and (earlier_id := self._earlier[id(item)].id):
-                kept.append(item.model_copy(update={"id": earlier_id}))
+                kept.append(with_id(item, earlier_id))
             else:
                 new.append(item)
         used = (
@@ -290,9 +291,7 @@ class Splitter:
         )
         first = max(used, default=-1) + 1
         width = max(3, len(str(first + len(new) - 1)))
-        numbered = [
-            item.model_copy(update={"id": f"{split}-{n:0{width}}"}) for n, item in enumerate(new, first)
-        ]
+        numbered = [with_id(item, f"{split}-{n:0{width}}") for n, item in enumerate(new, first)]
         return sorted(kept, key=_id_number) + numbered
 
     def _with_groups(self, items: Sequence[Item]) -> tuple[Item, ...]:
@@ -307,7 +306,7 @@ class Splitter:
         )
 
 
-def _gather_must_pass(pools: dict[Split, list[Item]]) -> Split:
+def _gather_must_pass(pools: dict[Split, list[AnyItem]]) -> Split:
     """Move the marked rows to the pool that search comes from, and return that pool's name."""
     home: Split = "search" if "search" in pools else "train"
     if home not in pools:
@@ -322,5 +321,5 @@ def _must_pass(unit: Unit) -> bool:
     return any(item.must_pass for item in unit)
 
 
-def _id_number(item: Item) -> int:
+def _id_number(item: AnyItem) -> int:
     return int(item.id.rpartition("-")[2])

@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.task import Item, Split
+from meta_harness.records.task import Split
 from meta_harness.scorers.base import Scorer, UnreadableTarget
 from meta_harness.scorers.number import NumberOptions
 from meta_harness.scorers.text import TextScorer
+from meta_harness.tasks.unplaced import AnyItem
 
 MOST_LABELS = 1000
 MOST_LABEL_CHARACTERS = 100
@@ -16,7 +17,7 @@ MOST_LABEL_CHARACTERS = 100
 class Targets:
     """All of a task's targets, read as its scorer reads them."""
 
-    def __init__(self, items: Sequence[Item], scorer: Scorer, declared: Sequence[str] | None) -> None:
+    def __init__(self, items: Sequence[AnyItem], scorer: Scorer, declared: Sequence[str] | None) -> None:
         """`declared` is the `labels:` of task.yaml. Raises InputError for a target that cannot be used."""
         self._scorer = scorer
         self._declared = declared
@@ -37,7 +38,7 @@ class Targets:
             for target, keys in (self._labels.items() if self.are_labels else ())
         }
 
-    def _add(self, item: Item) -> None:
+    def _add(self, item: AnyItem) -> None:
         scorer = self._scorer
         if item.target is None and scorer.needs_target:
             raise InputError(
@@ -56,7 +57,7 @@ class Targets:
             if self._declared and isinstance(scorer, TextScorer):
                 self._require_declared(item, labels)
 
-    def _require_declared(self, item: Item, labels: Mapping[str, str]) -> None:
+    def _require_declared(self, item: AnyItem, labels: Mapping[str, str]) -> None:
         for key, label in labels.items():
             if key not in self._known:
                 advice = suggestion(label, self._known.values())
@@ -84,11 +85,11 @@ class Targets:
         short = all(len(key) <= MOST_LABEL_CHARACTERS for key in counts)
         return 0 < len(counts) <= MOST_LABELS and short and once <= counts.total() / 2
 
-    def stratum(self, item: Item) -> str:
+    def stratum(self, item: AnyItem) -> str:
         """Return the item's rarest label, since that is the one that a split would most easily miss."""
         return self._strata.get(item.target, "")
 
-    def labels(self, train: Iterable[Item]) -> tuple[str, ...]:
+    def labels(self, train: Iterable[AnyItem]) -> tuple[str, ...]:
         """Return the labels that a harness is told. Each has its most common spelling in train."""
         if self._declared is not None or not self.are_labels:
             return tuple(self._known.values())
@@ -97,10 +98,10 @@ class Targets:
         by_key = dict(sorted(spellings, key=lambda pair: (spellings[pair], pair)))
         return tuple(sorted(by_key.values()))
 
-    def differ(self, first: Item, second: Item) -> bool:
+    def differ(self, first: AnyItem, second: AnyItem) -> bool:
         return self._labels[first.target].keys() != self._labels[second.target].keys()
 
-    def notes(self, splits: Mapping[Split, Sequence[Item]]) -> list[str]:
+    def notes(self, splits: Mapping[Split, Sequence[AnyItem]]) -> list[str]:
         notes = self._unseen(splits) + self._spellings() if self.are_labels else []
         if self._with_several and not self._scorer.runs_task_code:
             notes.append(
@@ -109,7 +110,7 @@ class Targets:
             )
         return notes
 
-    def _unseen(self, splits: Mapping[Split, Sequence[Item]]) -> list[str]:
+    def _unseen(self, splits: Mapping[Split, Sequence[AnyItem]]) -> list[str]:
         if not splits["train"]:
             return (
                 [] if self._declared else ["With no train rows and no `labels:`, harnesses know no labels."]

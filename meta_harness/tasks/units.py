@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 
-from meta_harness.records.task import Item, Split
+from meta_harness.records.task import Split
 from meta_harness.tasks.duplicates import files_key, group_key, images_key, input_key
+from meta_harness.tasks.unplaced import AnyItem
 
 
-class Unit(list[Item]):
+class Unit(list[AnyItem]):
     __slots__ = ("draw", "label")
 
     label: str
@@ -26,13 +27,13 @@ class Units:
     """Makes and orders units. Every random choice comes from hashing an item with the seed."""
 
     seed: int
-    stratum: Callable[[Item], str]
+    stratum: Callable[[AnyItem], str]
     group: str | None
     files: str | None
     joins_by_images: bool = False
     """This is false if every row has the same images, such as one map that all the questions are about."""
 
-    def of(self, items: Iterable[Item]) -> Unit:
+    def of(self, items: Iterable[AnyItem]) -> Unit:
         return self._described(Unit(items))
 
     def _described(self, unit: Unit) -> Unit:
@@ -43,7 +44,7 @@ class Units:
         unit.draw = self.draw(unit[0], "cut")
         return unit
 
-    def connected(self, items: Sequence[Item]) -> list[Unit]:
+    def connected(self, items: Sequence[AnyItem]) -> list[Unit]:
         """Return the connected components under "equal input", "same group" and "same images"."""
         keys = list(map(input_key, items))
         if self.files:
@@ -58,7 +59,7 @@ class Units:
                 unit[:] = self.shuffled(unit, "unit")
         return list(map(self._described, members.values()))
 
-    def _joined(self, keys: Sequence[str], items: Sequence[Item]) -> list[str]:
+    def _joined(self, keys: Sequence[str], items: Sequence[AnyItem]) -> list[str]:
         parents: dict[str, str] = {}
 
         def root(key: str) -> str:
@@ -89,10 +90,10 @@ class Units:
             yield from map(itemgetter(1), sorted(map(next, spread), key=itemgetter(0)))
         yield from map(itemgetter(1), heapq.merge(*spread, key=itemgetter(0)))
 
-    def shuffled(self, items: Iterable[Item], purpose: str) -> list[Item]:
+    def shuffled(self, items: Iterable[AnyItem], purpose: str) -> list[AnyItem]:
         return sorted(items, key=lambda item: (self.draw(item, purpose), item.target or ""))
 
-    def draw(self, item: Item, purpose: str) -> float:
+    def draw(self, item: AnyItem, purpose: str) -> float:
         return self._random(purpose, unicodedata.normalize("NFKC", item.input) + files_key(item, self.files))
 
     def _random(self, purpose: str, text: str) -> float:

@@ -37,6 +37,7 @@ from meta_harness.settings import groups
 from meta_harness.settings.composing import compose
 from meta_harness.stats.paired import Groups, detectable_gain
 from meta_harness.tasks.graded_answers import Graded, read_grades
+from meta_harness.tasks.loading import garbage_collection_paused
 
 
 class CheckResult(Record):
@@ -80,7 +81,10 @@ class Check:
         findings = []
         for name, step in steps.items():
             try:
-                findings.append(CheckResult(check=name, ok=True, detail=await step()))
+                with (
+                    garbage_collection_paused()
+                ):  # Most of a check's time goes to importing a provider's SDK.
+                    findings.append(CheckResult(check=name, ok=True, detail=await step()))
             except MetaHarnessError as error:
                 # `evaluate` needs no proposer, so a task can be fit for use before one is set up.
                 status = 0 if name == "proposer" and isinstance(error, InputError) else error.exit_status

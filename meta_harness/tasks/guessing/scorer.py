@@ -7,7 +7,7 @@ from statistics import fmean
 
 from meta_harness.records.base import column_key
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import Item, TaskSpec
+from meta_harness.records.task import TaskSpec
 from meta_harness.scorers.number import NumberOptions
 from meta_harness.scorers.registry import scorer_class, scorer_for
 from meta_harness.scorers.structures import read_structure
@@ -17,6 +17,7 @@ from meta_harness.tasks.formats.table import DataRow, cell_text
 from meta_harness.tasks.guessing.guess import Guess
 from meta_harness.tasks.guessing.label_sets import are_label_sets, joined_labels
 from meta_harness.tasks.items import lists_in, make_items
+from meta_harness.tasks.unplaced import UnplacedItem
 
 OWN_SCORER = "scorer.py:score"
 
@@ -116,7 +117,7 @@ def _by_targets(rows: Sequence[DataRow], definition: Definition, name: str | Non
     return Guess(keys, "there are no targets; write your rule in scorer.py")
 
 
-def _refuse_squad_answers(item: Item, definition: Definition) -> None:
+def _refuse_squad_answers(item: UnplacedItem, definition: Definition) -> None:
     if re.search(r'"answer_start":', item.target or "") and re.search(r'"text":', item.target or ""):
         raise InputError(
             f"{item.source}: {definition.target!r} holds the answers' texts and their positions. To score the texts, "
@@ -133,7 +134,7 @@ def _options_for(name: str, cells: Sequence[object]) -> object:
     return guess.keys.get("scorer_options") if guess else None
 
 
-def _likely_scorer(items: Sequence[Item]) -> Guess:
+def _likely_scorer(items: Sequence[UnplacedItem]) -> Guess:
     """A few numbers that repeat, such as ratings, are labels. So are codes with leading zeros."""
     answers = [answer for item in items for answer in item.right_answers]
     distinct = set(answers)
@@ -177,7 +178,7 @@ def _numbers(answers: Sequence[str]) -> Guess | None:
     return Guess({"scorer": "number", "scorer_options": options}, why, "one number" if marked else "")
 
 
-def _spans(items: Sequence[Item]) -> Guess | None:
+def _spans(items: Sequence[UnplacedItem]) -> Guess | None:
     answered = [item for item in items if item.target and item.target != scorer_class("token_f1").no_answer]
     quoted = [item for item in answered if (item.target or "") in item.input]
     has_phrases = any(" " in (item.target or "").strip() for item in quoted)
@@ -188,7 +189,7 @@ def _spans(items: Sequence[Item]) -> Guess | None:
     return None
 
 
-def _free_text(items: Sequence[Item]) -> Guess:
+def _free_text(items: Sequence[UnplacedItem]) -> Guess:
     words = fmean(len((item.target or "").split()) for item in items)
     if len(items) < _LEAST_ROWS_TO_JUDGE or words < 2:
         return Guess(
