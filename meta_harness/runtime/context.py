@@ -45,7 +45,7 @@ class TaskInfo:
     """False where a judge, tests or the task's own scorer read the answer, which may then be long."""
     several_labels: bool = False
     answer_kind: str = "text"
-    """`number`, `math`, `code` (a command checks the answer) or `text`."""
+    """`number`, `math`, `code` (tests or a command check the answer), `choice`, `json` or `text`."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 Start at `load_task` in `loading.py`, which calls the other files in order: `definition.py` reads task.yaml,
 `sources.py` and `formats/` read the rows, `items.py` makes items of them, and `splitting.py` cuts the splits.
+`scaffold.py` writes a new task, with what `guessing/` works out from the data.
 """
 
 __all__ = [
