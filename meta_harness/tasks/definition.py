@@ -139,6 +139,8 @@ class Definition(Record):
     editable: Texts = ()
     resources: Annotated[dict[str, str], BeforeValidator(_resources_by_name)] = Field(default_factory=dict)
     corpus: CorpusSource | None = None
+    passages: str | None = None
+    """The column of the text that answers each row. Harnesses get all such texts as one resource."""
     item_files: str | None = None
     paths_from: str | None = None
     """The folder at which the paths in `images` and `item_files` start, if that is not the data's."""
@@ -149,7 +151,15 @@ class Definition(Record):
     @property
     def used_columns(self) -> tuple[str, ...]:
         """Every column that the data must have."""
-        further = (self.target, self.tests, self.group, self.order_by, self.must_pass, self.item_files)
+        further = (
+            self.target,
+            self.tests,
+            self.group,
+            self.order_by,
+            self.must_pass,
+            self.item_files,
+            self.passages,
+        )
         return tuple(filter(None, (*self.input, *self.images, *self.choices, *further)))
 
 
@@ -255,6 +265,8 @@ def _contradiction(definition: Definition) -> str | None:
         return "a corpus is text, so it cannot be the unused rows of a task with images."
     if definition.date_format and not definition.order_by:
         return "`date_format` needs `order_by:`, the column of dates."
+    if definition.passages and column_key(definition.passages) == column_key(definition.target or ""):
+        return f"the target {definition.target!r} is also `passages`, so harnesses could read every answer."
     if definition.scorer == TERMINAL_SCORER and not definition.terminal:
         return (
             f"the scorer {TERMINAL_SCORER} is for terminal tasks. Give `terminal:`, or choose another scorer."

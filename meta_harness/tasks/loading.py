@@ -26,6 +26,7 @@ from meta_harness.tasks.item_files import with_item_files
 from meta_harness.tasks.item_tests import with_tests_column
 from meta_harness.tasks.items import items_by_split
 from meta_harness.tasks.ordered_splits import order_notes
+from meta_harness.tasks.passages import with_passages
 from meta_harness.tasks.resources import with_resources
 from meta_harness.tasks.row_history import RowHistory
 from meta_harness.tasks.sources import DataSource, read_source, refuse_one_row
@@ -120,6 +121,7 @@ def load_task(
     if definition.terminal:
         return with_resources(with_folders(loaded, source), definition)
     loaded = with_corpus(loaded, folder, definition, given.get("train", ()))
+    loaded = with_passages(loaded, definition.passages, rows)
     loaded = with_tools(with_item_files(loaded, definition, source.origins), definition)
     return with_resources(images.added_to(loaded), definition)
 

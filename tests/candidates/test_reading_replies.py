@@ -38,7 +38,9 @@ def test_zero_shot_gives_the_answer_that_the_reply_holds(load, case):
 
 
 @pytest.mark.parametrize("name", sorted(HARNESSES - WITHOUT_A_REPLY_TO_READ))
-def test_every_starting_harness_asks_for_a_form_and_reads_it(load, name):
+def test_every_starting_harness_asks_for_a_form_and_reads_it(load, name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("passages.jsonl").write_text('{"text": "A passage."}\n')
     spec = TaskSpec(name="task", description="Do it.", labels=("billing", "tech"))
     ctx = replying(
         "<think>Answer: billing</think>It is no bill.\n\n## Answer\n**Tech** (the app crashed)", spec
