@@ -135,9 +135,15 @@ def _ends_in_the_answer(chat: Chat, answers: list[str]) -> bool:
 
 
 def input_cells(item: AnyItem) -> list[str]:
-    """Return the cells that were joined to make the input. There are none if the input is one column."""
+    """Return the cells that were joined to make the input. There are none if it is one column and no options."""
     cells = ((column, cell_text(value)) for column, value in item.row.items())
-    return [text for column, text in cells if text.strip() and f"\n{column}: {text}\n" in f"\n{item.input}\n"]
+    shown = f"\n{item.input}\n"
+    return [
+        text
+        for column, text in cells
+        if text.strip()
+        and (f"\n{column}: {text}\n" in shown or (item.choices and shown.startswith(f"\n{text}\nA. ")))
+    ]
 
 
 def _check_cell(row: DataRow, column: str) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Item, Split
 from meta_harness.tasks.duplicates import images_key
+from meta_harness.tasks.item_ids import numbered, with_groups
 from meta_harness.tasks.ordered_splits import TimeOf, cut_in_order
 from meta_harness.tasks.row_history import EarlierPlace, RowHistory
 from meta_harness.tasks.split_sizes import (
@@ -21,7 +22,7 @@ from meta_harness.tasks.split_sizes import (
     topped_up,
 )
 from meta_harness.tasks.units import Unit, Units
-from meta_harness.tasks.unplaced import AnyItem, with_id
+from meta_harness.tasks.unplaced import AnyItem
 
 
 @dataclass
@@ -89,7 +90,7 @@ class Splitter:
         for split in short:
             # Train gives rows only if search was cut from it too. Otherwise they may be of another kind.
             self._top_up(splits, split, units, from_train=home == "train" and "train" not in asked)
-        return {split: self._with_groups(self._numbered(splits.get(split, []), split)) for split in SPLITS}
+        return {split: self._numbered(splits.get(split, []), split) for split in SPLITS}
 
     def _apply_history(self, pools: dict[Split, list[AnyItem]]) -> None:
         """Look the rows up in the history, and take those that a proposer has seen out of hidden files."""
@@ -278,32 +279,12 @@ class Splitter:
             used.add(id(smallest))
         return [unit for unit in units if id(unit) not in used]
 
-    def _numbered(self, items: Sequence[AnyItem], split: Split) -> list[Item]:
-        """Give the items their ids. Those that keep an id come first, and new ones get numbers that no item had."""
-        kept, new = list[Item](), list[AnyItem]()
-        for item in self._units.shuffled(items, "order"):
-            if self._earlier_split(item) == split and (earlier_id := self._earlier[id(item)].id):
-                kept.append(with_id(item, earlier_id))
-            else:
-                new.append(item)
-        used = (
-            _id_number(item) for was, item in self.history.items if was == split and self.history.keeps_ids
-        )
-        first = max(used, default=-1) + 1
-        width = max(3, len(str(first + len(new) - 1)))
-        numbered = [with_id(item, f"{split}-{n:0{width}}") for n, item in enumerate(new, first)]
-        return sorted(kept, key=_id_number) + numbered
-
-    def _with_groups(self, items: Sequence[Item]) -> tuple[Item, ...]:
-        """Set the `group` of each item that shares its unit with others, to the id of the first of them."""
-        units = (unit for unit in self._units.connected(items) if len(unit) > 1)
-        groups: dict[str, str] = {}
-        for unit in units:
-            groups |= dict.fromkeys((item.id for item in unit), min(unit, key=_id_number).id)
-        return tuple(
-            item.model_copy(update={"group": groups[item.id]}) if item.id in groups else item
-            for item in items
-        )
+    def _numbered(self, items: Sequence[AnyItem], split: Split) -> tuple[Item, ...]:
+        kept_ids = {
+            id(item): self._earlier[id(item)].id for item in items if self._earlier_split(item) == split
+        }
+        used = [item.id for was, item in self.history.items if was == split and self.history.keeps_ids]
+        return with_groups(numbered(self._units.shuffled(items, "order"), split, kept_ids, used), self._units)
 
 
 def _gather_must_pass(pools: dict[Split, list[AnyItem]]) -> Split:
@@ -319,7 +300,3 @@ def _gather_must_pass(pools: dict[Split, list[AnyItem]]) -> Split:
 
 def _must_pass(unit: Unit) -> bool:
     return any(item.must_pass for item in unit)
-
-
-def _id_number(item: AnyItem) -> int:
-    return int(item.id.rpartition("-")[2])

@@ -259,3 +259,11 @@ def test_tests_are_found_and_never_become_the_target(write):
     lines = "\n".join(json.dumps({"text": text, **row}) for text in "ab")
     item = items(load_task(write({"d.jsonl": lines}, scorer="python_tests")))[0]
     assert (item.target, item.tests.split()[-1]) == (None, "check(one)")
+
+
+def test_a_corpus_loses_a_question_that_is_scored_with_options(write):
+    lines = "\n".join(
+        json.dumps({"text": text, "o": ["one two", "three four"], "team": "A"}) for text in ("Why?", "How?")
+    )
+    files = {"d.jsonl": lines, "more.csv": "text,team\nWhy?,one two\nWhen?,never\n"}
+    assert load_task(write(files, choices="o", corpus="more.csv")).spec.corpus == 1
