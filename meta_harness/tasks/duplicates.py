@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import chain, repeat
 
 from meta_harness.records.base import digest
@@ -18,6 +18,9 @@ _LAYOUT = re.compile(r"\\(?:left|right|displaystyle|text|mathrm|mathbf)(?![a-z])
 # One Chinese or Japanese character, a number, a word, or an operator.
 _TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|\d+|[^\W\d_\u3040-\u30ff\u3400-\u9fff]+|[-+*/^=<>]")
 
+_LOWER = bytes(range(256)).lower()
+_IGNORED = bytes(code for code in range(128) if chr(code).isspace()) + b".,;:!?"
+
 Trigram = tuple[str, str, str]
 
 
@@ -25,6 +28,25 @@ def input_key(item: AnyItem) -> str:
     """Return a key that is equal for inputs that differ only in case, spacing and sentence punctuation."""
     words = unicodedata.normalize("NFKC", item.input).replace("’", "'").casefold().split()
     return " ".join(filter(None, map(str.rstrip, words, repeat(".,;:!?。")))) or item.input
+
+
+def input_keys(items: Sequence[AnyItem]) -> list[str]:
+    """Return keys that are equal just where the items' `input_key` is, and much sooner for a large file.
+
+    Most inputs differ even without their spaces and punctuation, and those need no exact key.
+    """
+    rough = [
+        (item.input if item.input.isascii() else input_key(item))
+        .encode("utf-8", "surrogatepass")
+        .translate(_LOWER, _IGNORED)
+        for item in items
+    ]
+    counts = Counter(rough)
+    # No exact key is a space and then a number.
+    return [
+        input_key(item) if counts[key] > 1 else f" {n}"
+        for n, (key, item) in enumerate(zip(rough, items, strict=True))
+    ]
 
 
 def files_key(item: AnyItem, column: str | None) -> str:

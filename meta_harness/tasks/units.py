@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from operator import attrgetter, itemgetter
 
 from meta_harness.records.task import Split
-from meta_harness.tasks.duplicates import files_key, group_key, images_key, input_key
+from meta_harness.tasks.duplicates import files_key, group_key, images_key, input_keys
 from meta_harness.tasks.unplaced import AnyItem
 
 
@@ -46,7 +46,7 @@ class Units:
 
     def connected(self, items: Sequence[AnyItem]) -> list[Unit]:
         """Return the connected components under "equal input", "same group" and "same images"."""
-        keys = list(map(input_key, items))
+        keys = input_keys(items)
         if self.files:
             keys = [key + files_key(item, self.files) for key, item in zip(keys, items, strict=True)]
         members: defaultdict[str, Unit] = defaultdict(Unit)
@@ -94,7 +94,8 @@ class Units:
         return sorted(items, key=lambda item: (self.draw(item, purpose), item.target or ""))
 
     def draw(self, item: AnyItem, purpose: str) -> float:
-        return self._random(purpose, unicodedata.normalize("NFKC", item.input) + files_key(item, self.files))
+        text = unicodedata.normalize("NFKC", item.input)
+        return self._random(purpose, text + files_key(item, self.files) if self.files else text)
 
     def _random(self, purpose: str, text: str) -> float:
         """Return a number from 0 to 1 that depends only on the seed, the purpose and the text."""
