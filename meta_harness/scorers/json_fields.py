@@ -25,6 +25,7 @@ from meta_harness.scorers.structures import (
     without_fence,
 )
 from meta_harness.scorers.text import MarkerOptions, TextScorer, quote
+from meta_harness.scorers.typography import composed
 
 MOST_FIELDS_IN_FEEDBACK = 10
 MOST_VALUE_CHARACTERS = 80
@@ -117,6 +118,7 @@ class JsonScorer(TextScorer):
         return Grade(score=0, feedback=f"The answer breaks the schema: {errors}.") if errors else None
 
     def _same(self, given: str, wanted: str) -> bool:
+        given, wanted = composed(given), composed(wanted)
         return given == wanted or (not self.options.case_sensitive and given.casefold() == wanted.casefold())
 
     def _is_free(self, place: Place, target: Any) -> bool:

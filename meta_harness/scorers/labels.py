@@ -6,15 +6,13 @@ import unicodedata
 from meta_harness.scorers.base import UnreadableTarget
 from meta_harness.scorers.structures import without_fence
 from meta_harness.scorers.text import MarkerOptions, TextScorer
-from meta_harness.scorers.typography import plain, same_length_plain
+from meta_harness.scorers.typography import composed, plain, same_length_plain
 
 # In `"a", "b"` the first quote and the last are no pair. An apostrophe within a word is no quote.
 _WRAPPED = re.compile(
     r"""(?P<mark>\*{1,3}+|[`"'])(?P<quoted>(?:(?!(?P=mark)\W).)*)(?P=mark)|(?P<sentence>.*)\.""", re.S
 )
 _MOST_WRAPPERS = 6
-_LONGEST_NORMALIZED = 500
-"""Normalizing takes quadratic time on a flood of combining marks."""
 _MEANINGFUL_PUNCTUATION = re.compile(
     r"""
       [#%]                               # C#, 5%
@@ -36,9 +34,7 @@ class LabelScorer(TextScorer):
     targets_are_labels = True
 
     def label_key(self, label: str) -> str:
-        label = unwrap(plain(label))
-        if len(label) <= _LONGEST_NORMALIZED:
-            label = unicodedata.normalize("NFC", label)
+        label = composed(unwrap(plain(label)))
         if self.options.ignore_punctuation:
             label = _without_punctuation(label).strip() or label
         label = " ".join(label.split())

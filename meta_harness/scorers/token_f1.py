@@ -6,6 +6,7 @@ from collections import Counter
 
 from meta_harness.records.task import Grade
 from meta_harness.scorers.text import MarkerOptions, TextScorer, quote
+from meta_harness.scorers.typography import composed
 
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
@@ -13,7 +14,7 @@ _ARTICLE = re.compile(r"\b(?:a|an|the)\b")
 
 def squad_words(text: str) -> list[str]:
     """SQuAD drops only ASCII punctuation and English articles. So does this, so that scores can be compared."""
-    return _ARTICLE.sub(" ", text.lower().translate(_WITHOUT_PUNCTUATION)).split()
+    return _ARTICLE.sub(" ", composed(text).lower().translate(_WITHOUT_PUNCTUATION)).split()
 
 
 class TokenF1Scorer(TextScorer):

@@ -62,6 +62,7 @@ def test_a_starting_harness_reads_a_choice(reply):
         ("The Bridge!", ["a bridge"], 1),
         ("opened in May", ["May 1932", "in May 1932"], 2 / 3),
         ("May May May", ["May 1932"], 0.4),
+        ("Café", ["cafe\u0301"], 1),
         ("co-op", ["coop"], 1),
         ("“May”", ["May"], 0),
         ("", ["May"], 0),

@@ -151,6 +151,7 @@ def test_a_full_row_is_left_out_only_if_it_cannot_be_an_item(write, table, input
         ("d.csv", "first,a\nsecond,b,c\n", NAMED, "row 2 has 3 cells, but `columns` names 2"),
         ("d.csv", f"```csv\n{TABLE}", {}, "opens with a Markdown fence"),
         ("d.json", '[\n// first\n{"text": "a"}]', {}, "line 2, .*comment line"),
+        ("d.json", '[{"text": "a"},\n]', {}, "a comma follows the last entry"),
         ("d.csv.gz", gzip.compress(TABLE.encode())[:-9], {}, "incomplete gzip file"),
         ("d.json", json.dumps({"a": OBJECTS, "b": OBJECTS}), {}, "both 'a' and 'b'.*--rows a"),
         (

@@ -139,4 +139,6 @@ def _fault(error: json.JSONDecodeError) -> str:
         return "this is a comment line, which JSON cannot have inside a value. Delete it."
     if error.doc.startswith("```", error.pos) or (not error.pos and "\n```" in error.doc):
         return "the file holds a Markdown fence. Delete the fence and any text around the data."
+    if re.search(r",\s*[]}]$", error.doc[max(0, error.pos - 200) : error.pos + 1]) or "trailing" in error.msg:
+        return "this is not valid JSON, since a comma follows the last entry. Delete that comma."
     return f"this is not valid JSON ({error.msg})."
