@@ -29,6 +29,7 @@ def test_a_grid_shares_splits_and_budget_resumes_and_ends_with_the_ablation_tabl
         ("traces", 2, 1, 0),
     ]
     assert rows[0]["gain"] == pytest.approx(2 / 3) and "2 invalid" in rows[0]["proposals"]
+    assert (rows[0]["baseline"], rows[0]["winner"], rows[0]["winner_sd"]) == (pytest.approx(1 / 3), 1, 0)
     manifests = [json.loads(path.read_text()) for path in lab.folder.glob("grid/*/sweep.json")]
     shared = {
         (m["tasks"][0]["hash"], m["settings"]["budget"]["usd"], m["settings"]["race"]) for m in manifests

@@ -60,6 +60,8 @@ def test_macro_f1_picks_the_winner_and_the_verdict_names_the_slice_that_paid_for
         assert "north" not in all_text(sweep.path / folder)
     assert "north" not in result.summary + "".join(result.notes)
     assert lab.json("reproduce", sweep.path)["reproduced"]
+    lab.cli("share", sweep.path, "--out", "shared")
+    assert "heldout-north" not in all_text("shared")
 
     by_colour = sweep.slices("eager", by="Colour")
     assert by_colour[["split", "value", "items", "score", "is_item_mean"]].values.tolist() == [
@@ -115,3 +117,27 @@ def test_pass_all_prefers_the_harness_that_never_slips(lab):
     by_item = sweep.items.groupby(["candidate", "item"]).score
     assert list(sweep.candidates.score) == pytest.approx(list(by_item.min().groupby("candidate").mean()))
     assert by_item.mean()["0000-flaky"].mean() > sweep.candidates.score[1] > sweep.candidates.score[0]
+
+
+def test_a_saving_has_to_keep_the_metric_and_not_just_the_mean(lab):
+    task = skewed_task(lab, "f1\npositive: blue", search=40, heldout=0)
+    right = NUMBER + "return 'red' if n % 5 else 'blue'"
+    drafts = {"half": NUMBER + "return 'red' if n % 10 else 'blue'", "lean": ASK + right}
+
+    sweep = search(lab, task, drafts, "goal=cheaper", "margin=0.15", "controls=false", start=ASK * 2 + right)
+
+    assert sweep.items.query("candidate == '0001-half' and stage == 'search'").score.mean() == pytest.approx(
+        0.9
+    )
+    assert sweep.result.winner == "0002-lean"
+    assert "The positive label is `blue`." in (sweep.path / "proposer/iteration-001/brief.md").read_text()
+
+
+def test_under_pass_all_the_vote_has_to_pass_in_every_trial_too(lab):
+    task = lab.task(search=3, heldout=3, extra="metric: pass_all")
+    drafts = {"twice": ASK * 2 + NUMBER + "return ('red', 'green', 'blue')[n % 3]"}
+
+    sweep = search(lab, task, drafts, "trials=2", start=ASK + "return 'red'")
+
+    assert set(sweep.items.query("stage == 'vote'").trial) == {0, 1, 2, 3}
+    assert sweep.result.controls[1].figures["voted"] == pytest.approx(1 / 3)
