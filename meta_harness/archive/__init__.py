@@ -10,6 +10,7 @@ __all__ = [
     "history",
     "images",
     "inheritance",
+    "input_form",
     "item_orders",
     "item_table",
     "narrative",

@@ -14,6 +14,10 @@ from meta_harness.stats.pooled import Counts, PooledMetric, Prediction, Scores, 
 
 MOST_CUTS = 64
 MOST_DESCRIBED = 8
+LEAST_CHANGE = 0.1
+"""In standard deviations: an answer that moves less has neither fixed nor broken its item."""
+MISSING_DISTANCE = 100.0
+"""In standard deviations: a missing answer is further from its target than any that was given."""
 NO_ANSWER = (
     "An item's own score does not count, and neither does the scale of the answers. A failed item, or an answer "
     "that is not one number, counts as an answer at the wrong end of the scale."
@@ -51,15 +55,20 @@ class Pearson(PooledMetric):
         return np.full(len(targets), high), np.full(len(targets), low)
 
     def predictions(self, items: Sequence[GradedItem], trial: int) -> list[Prediction]:
-        number = self._readers[items[0].task].number
-        targets = np.array([number(row.item.target) for row in items], dtype=np.float64)
-        answers = np.array([number(row.trials[trial].answer) for row in items], dtype=np.float64)
+        targets, answers = self._numbers(items, trial)
         if np.isnan(answers).any():
             answers = self._with_wrong_answers(targets, answers)
         pairs = zip(targets.tolist(), answers.tolist(), items, strict=True)
         return [
             Prediction(target, answer, row.trials[trial].score, row.item) for target, answer, row in pairs
         ]
+
+    def _numbers(self, items: Sequence[GradedItem], trial: int) -> tuple[Array, Array]:
+        """Return the targets and the answers, with NaN where there is no answer."""
+        number = self._readers[items[0].task].number
+        targets = np.array([number(row.item.target) for row in items], dtype=np.float64)
+        answers = np.array([number(row.trials[trial].answer) for row in items], dtype=np.float64)
+        return targets, answers
 
     def _with_wrong_answers(self, targets: Array, answers: Array) -> Array:
         """Give high answers to the missing items with low targets, and low ones to the rest. Try each cut."""
@@ -117,20 +126,26 @@ class Pearson(PooledMetric):
         for one, other in zip(ours, theirs, strict=True):
             number, key = self._readers[one.task].number, (one.task, one.item.id)
             is_same = {number(t.answer) for t in one.trials} == {number(t.answer) for t in other.trials}
-            gains.append(0.0 if is_same else round(their_errors[key] - our_errors[key], 9))
+            gain = their_errors[key] - our_errors[key]
+            gains.append(0.0 if is_same or abs(gain) < LEAST_CHANGE else gain)
         return gains
 
     def _errors(self, items: Sequence[GradedItem]) -> dict[tuple[str, str], float]:
         """Return how far each item's answers are from its target, in standard deviations."""
         errors = {}
         for task, own in by_task(items).items():
-            trials = [_columns(self.predictions(own, trial)) for trial in range(len(own[0].trials))]
-            distances = [
-                np.abs(self._standard(targets) - self._standard(answers)) for targets, answers in trials
-            ]
+            distances = [self._distances(own, trial) for trial in range(len(own[0].trials))]
             for row, error in zip(own, np.mean(distances, axis=0).tolist(), strict=True):
                 errors[task, row.item.id] = error
         return errors
+
+    def _distances(self, items: Sequence[GradedItem], trial: int) -> Array:
+        """The items with no answer are left out of the scales, so that they do not move the others."""
+        targets, answers = self._numbers(items, trial)
+        distances, given = np.full(len(items), MISSING_DISTANCE), ~np.isnan(answers)
+        if given.any():
+            distances[given] = np.abs(self._standard(targets[given]) - self._standard(answers[given]))
+        return distances
 
     def _standard(self, values: Array) -> Array:
         centred: Array = self._centred(values, once_each(len(values)))[0]

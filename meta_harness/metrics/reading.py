@@ -9,6 +9,7 @@ from meta_harness.blocks.thinking import without_thinking
 from meta_harness.records.base import from_json
 from meta_harness.records.events import Scored
 from meta_harness.records.task import Item, Task
+from meta_harness.scorers.choice import ChoiceScorer
 from meta_harness.scorers.exact import ExactScorer
 from meta_harness.scorers.number import NotOneNumber, NumberOptions
 from meta_harness.scorers.registry import scorer_for
@@ -53,7 +54,10 @@ class LabelReader:
             return None
         if self._direction.passes(scored.score):
             return self.target(item)
-        given = self.keys(scored.answer) & known
+        answer = scored.answer
+        if isinstance(self._scorer, ChoiceScorer):  # An option's text stands for its letter.
+            answer = self._scorer.chosen(without_thinking(answer), item.choices) or ""
+        given = self.keys(answer) & known
         return given if given or self.several else None
 
     def spelling(self, key: str) -> str:

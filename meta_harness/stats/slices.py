@@ -25,7 +25,7 @@ Slices = dict[str, list[int]]
 
 def columns_of(rows: Sequence[GradedItem]) -> list[str]:
     """Name the rows' columns, with nested fields as dotted names, and `task` if there are several tasks."""
-    names = dict.fromkeys(name for row in rows for name, _ in _cells(row.item.row))
+    names = dict.fromkeys(name for row in rows for name, _ in flat_cells(row.item.row))
     return list(dict.fromkeys([TASK, *names] if len({row.task for row in rows}) > 1 else names))
 
 
@@ -77,10 +77,10 @@ def is_clearly_worse(difference: Difference, among: int) -> bool:
     return difference.gain + widening * (difference.high - difference.gain) < 0
 
 
-def _cells(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def flat_cells(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, cell in row.items():
         if isinstance(cell, dict):
-            yield from _cells(cell, f"{prefix}{name}.")
+            yield from flat_cells(cell, f"{prefix}{name}.")
         else:
             yield prefix + name, cell
 
@@ -88,7 +88,7 @@ def _cells(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
 def _by_value(rows: Sequence[GradedItem], column: str) -> Slices:
     slices: Slices = {}
     for place, row in enumerate(rows):
-        cell = dict(_cells(row.item.row)).get(column, row.task if column == TASK else None)
+        cell = dict(flat_cells(row.item.row)).get(column, row.task if column == TASK else None)
         for value in dict.fromkeys(map(_text, cell if isinstance(cell, list) and cell else [cell])):
             slices.setdefault(value, []).append(place)
     return slices

@@ -90,9 +90,8 @@ def _comparison(
 ) -> Comparison:
     ours, theirs, measured = tables.ours, tables.theirs, tables.difference
     verdict = verdict or measured.verdict
-    changes = {
-        f"{ours.rows[n].task}/{ours.rows[n].item.id}": gain for n, gain in ours.item_gains(theirs).items()
-    }
+    by_size = sorted(ours.item_gains(theirs).items(), key=lambda change: -abs(change[1]))
+    changes = {f"{ours.rows[n].task}/{ours.rows[n].item.id}": gain for n, gain in by_size}
     prefix = "Exploratory: " if exploratory else ""
     split = "held-out" if tables.is_heldout else "search"
     summary = (

@@ -41,6 +41,8 @@ def test_a_correlation_calls_an_item_broken_if_its_answer_moved_away():
     task = task_of([1, 2, 3, 4, 5], "spearman")
     before, after = graded(task, [10, 20, 30, 40, 50]), graded(task, [10, 20, 30, 40, 5])
     assert list(np.sign(prepared(task).item_gains(after, before))) == [0, 0, 0, 0, -1]
+    crashing = graded(task, [None, None, 3, 4, 5])
+    assert list(np.sign(prepared(task).item_gains(crashing, before))) == [-1, -1, 0, 0, 0]
     assert prepared(task).item_scores(before) == [1] * 5
     assert prepared(task).breakdown(after)[0] == "search-4: target '5', answer '5'"
 

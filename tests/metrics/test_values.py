@@ -1,6 +1,7 @@
 """The built-in metrics equal scikit-learn's and SciPy's, and a failure never scores above an answer."""
 
 import json
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -81,6 +82,16 @@ def test_answers_are_read_as_the_scorer_reads_them():
     options = {"scorer": "number", "scorer_options": {"decimal": ","}}
     found = score_of("pearson", ["1,5", "2", "4"], ["It is 0,5.", "3", "3,5 points"], **options)
     assert found == pytest.approx(pearsonr([1.5, 2, 4], [0.5, 3, 3.5]).statistic)
+
+
+def test_an_options_text_counts_as_its_letter():
+    task = task_of("AABC", "macro_f1", scorer="choice", labels=tuple("ABC"))
+    items = tuple(
+        item.model_copy(update={"choices": ("owl", "bat", "cod")}) for item in task.splits["search"]
+    )
+    task = replace(task, splits={**task.splits, "search": items})
+    found = prepared(task).score(graded(task, ["owl", "cod", "(B)", "C. cod"]))
+    assert found == pytest.approx(f1_score(list("AABC"), list("ACBC"), average="macro"))
 
 
 @pytest.mark.parametrize("no_answer", [None, "unsure"])
