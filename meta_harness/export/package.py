@@ -21,6 +21,7 @@ from meta_harness.archive.files import (
     write_folder,
 )
 from meta_harness.archive.images import file_name, hashes_of
+from meta_harness.archive.input_form import input_form
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Outcome, is_reusable, key_without_model
 from meta_harness.archive.trace import read_events, read_scores
@@ -98,6 +99,8 @@ def make_package(
         "manifest": archive.manifest,
         "result": archive.result(),
         "recipe": recipe,
+        "metric": archive.tasks[0].spec.metric,
+        "input_forms": {task.spec.name: input_form(task) for task in archive.tasks},
         "sweep": archive.root.name,
         "notes": notes,
     }

@@ -103,3 +103,15 @@ def test_the_local_models_runtime_needs_no_providers_sdk():
     files = runtime_files(["meta_harness.export.runtime.command", "meta_harness.models.local"])
     needed, _ = requirements(libraries_of_runtime(files), [], {"torch": "2.13", "transformers": "5.27"})
     assert [r.name for r in needed] == ["h11", "jinja2", "pillow", "pydantic", "torch", "transformers"]
+
+
+def test_the_card_shows_the_form_of_the_input_and_the_metric_but_no_row(lab):
+    rows = "".join(f"object {n},shelf {n},{('red', 'blue')[n % 2]}\n" for n in range(12))
+    definition = "description: Say.\ndata: rows.csv\ninput: [thing, place]\ntarget: colour\nmetric: mcc"
+    task = lab.task(files={"task.yaml": definition, "rows.csv": f"thing,place,colour\n{rows}"})
+    export(lab.evaluate(task, lab.harness("red", "return 'red'")).path, out="out")
+
+    card = (lab.folder / "out/README.md").read_text()
+    assert "any other:\n\n    thing: <thing>\n    place: <place>\n\n## Scores" in card
+    assert "metric:\n\n    mcc\n\n| Split" in card
+    assert "shelf" not in card
