@@ -44,7 +44,7 @@ def articles(count=3):
         ("d.jsonl", gzip.compress(LINES.encode()), {}),
         ("unpacked.jsonl.GZ", LINES, {}),
         ("d.csv", "first;a\nsecond;b\nthird;c\n", NAMED),
-        ("d.csv", TABLE.replace("text", "Text"), NAMED),
+        ("d.csv", TABLE.replace("text,team", "sentence,Team"), NAMED),
         ("d.json", json.dumps(PAIRS), NAMED),
         ("d.json", json.dumps({"version": 1, "rows": PAIRS}), NAMED),
         ("d.json", json.dumps([["text", "team"], *PAIRS]), {}),

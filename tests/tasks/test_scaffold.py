@@ -121,3 +121,9 @@ def test_init_groups_nested_rows_by_what_is_around_them(tmp_path):
     task = write_task(tmp_path, data=tmp_path / "d.json", input=["q"], target="a")
     assert "Picked `group: title`" in task.notes[2]
     assert all(item.group for item in task.splits["heldout"])
+
+
+def test_one_bad_target_does_not_hide_that_rows_have_options(tmp_path):
+    (tmp_path / "d.csv").write_text("q,A,B,C,a\nq1,x,y,z,A\nq2,x,y,z,n/a\nq3,x,y,z,C\n")
+    with pytest.raises(InputError, match="row 3: the target 'n/a' names none"):
+        write_task(tmp_path, data=tmp_path / "d.csv", input=["q"], target="a")

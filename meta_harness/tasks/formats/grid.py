@@ -61,7 +61,7 @@ def from_grid(lines: Iterable[GridRow], header: GridRow, definition: Definition,
         source = f"{name}, row {number}"
         if number < start:
             above.append(cells[0])
-        elif cells == titles or not (start or table.rows or _differs_from(cells, titles)):
+        elif cells == titles or (not start and not table.rows and _names_a_column(cells, titles)):
             table.notes.append(f"{source} repeats the header and is not an item.")
         elif len(cells) > width and any(cells[width:]):
             raise InputError(_surplus(source, cells, width, has_header=bool(start)))
@@ -88,8 +88,9 @@ def _column_names(header: GridRow, definition: Definition, name: str) -> list[st
         raise
 
 
-def _differs_from(cells: Sequence[str], titles: Sequence[str]) -> bool:
-    return list(map(column_key, filter(None, cells))) != list(map(column_key, titles))
+def _names_a_column(cells: Sequence[str], titles: Sequence[str]) -> bool:
+    """A file that was given `columns:` may have a header after all."""
+    return any(column_key(cell) == column_key(title) for cell, title in zip(cells, titles, strict=False))
 
 
 def _surplus(source: str, cells: Sequence[str], width: int, *, has_header: bool) -> str:

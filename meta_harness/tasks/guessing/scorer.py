@@ -64,7 +64,12 @@ def _by_columns(rows: Sequence[DataRow], definition: Definition, name: str | Non
         trial = definition.model_copy(update={"choices": columns})
         try:
             choices.read_questions(rows, trial)
-        except choices.NoOptions:
+        except choices.NoOptions as error:
+            first = rows[:_LEAST_ROWS_TO_JUDGE]
+            if sum(_is_question(row, trial) for row in first) >= len(first) / 2:
+                raise InputError(
+                    f"{error} If these are no multiple-choice items, give `--scorer exact`."
+                ) from None
             continue
         where = f"in {', '.join(map(repr, columns))}" if columns else "lettered in the input"
         named = columns[0] if len(columns) == 1 else list(columns)
@@ -72,6 +77,15 @@ def _by_columns(rows: Sequence[DataRow], definition: Definition, name: str | Non
             {"scorer": choices.SCORER, "choices": named}, f"each target names one of the options {where}"
         )
     return None
+
+
+def _is_question(row: DataRow, definition: Definition) -> bool:
+    try:
+        choices.read_questions([row], definition)
+    except InputError as error:
+        # One row alone often leaves open whether positions count from 0 or from 1.
+        return not isinstance(error, choices.NoOptions)
+    return True
 
 
 def _possible_options(rows: Sequence[DataRow], definition: Definition) -> Iterator[tuple[str, ...]]:
