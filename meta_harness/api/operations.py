@@ -3,7 +3,8 @@
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from meta_harness.search import trying
 from meta_harness.search.briefing import brief_for
 from meta_harness.search.loop import run_search
 from meta_harness.search.steps import SearchOver
+from meta_harness.tracking.process import tracked
 from meta_harness.verdict import conclusion, reserve
 
 
@@ -31,6 +33,16 @@ class Brief:
     text: str
     workspace: Path
     drafts: Path
+
+
+@asynccontextmanager
+async def _tracked_session(root: Path, options: OpenOptions) -> AsyncIterator[Session]:
+    async with open_session(root, options) as session:
+        archive = session.archive
+        async with tracked(
+            archive.root, session.settings.track, state.tracking_lock(archive), options.progress
+        ):
+            yield session
 
 
 async def resume(root: Path, options: OpenOptions, note: str | None = None) -> Result | None:
@@ -45,7 +57,7 @@ async def resume(root: Path, options: OpenOptions, note: str | None = None) -> R
 
 async def run_to_end(root: Path, options: OpenOptions, note: str | None = None) -> Result | None:
     """Run a sweep to its end from wherever it stands. Return None if it has no verdict to give yet."""
-    async with open_session(root, options) as session:
+    async with _tracked_session(root, options) as session:
         if note:
             session.archive.add_advice(note)
         if session.archive.manifest.command == "run":
@@ -57,7 +69,7 @@ async def run_to_end(root: Path, options: OpenOptions, note: str | None = None) 
 
 
 async def score_without_searching(root: Path, options: OpenOptions) -> None:
-    async with open_session(root, options) as session:
+    async with _tracked_session(root, options) as session:
         await _score_unscored(session)
 
 
@@ -82,7 +94,7 @@ def _search_is_over(reason: Exception) -> InputError:
 async def ask(root: Path, options: OpenOptions) -> Brief:
     """Begin an iteration for an external proposer."""
     _require_external(root)
-    async with open_session(root, options) as session:
+    async with _tracked_session(root, options) as session:
         search = search_on(session)
         try:
             iteration = await search.ask()
@@ -105,7 +117,7 @@ def own_command() -> str:
 async def tell(root: Path, harnesses: Sequence[Path | Proposal], options: OpenOptions) -> list[Candidate]:
     """Score an external proposer's harnesses. If it names none, those are the workspace's drafts."""
     _require_external(root)
-    async with open_session(root, options) as session:
+    async with _tracked_session(root, options) as session:
         search, archive = search_on(session), session.archive
         drafts, harnesses = search.workspace.drafts, harnesses or search.workspace.draft_folders()
         if not harnesses:
@@ -156,7 +168,7 @@ async def try_draft(folder: Path, items: int, options: OpenOptions) -> str:
 
 async def finish(root: Path, options: OpenOptions) -> Result:
     """End the search where it stands."""
-    async with open_session(root, options) as session:
+    async with _tracked_session(root, options) as session:
         search = search_on(session)
         result = await search.finish_early()
         remove_tree(search.workspace.view)

@@ -181,6 +181,7 @@ class Settings(Record):
     stop: Stop = Stop()
     winner: Winner = Winner()
     harbor: HarborSettings = HarborSettings()
+    track: Literal["mlflow", "wandb"] | None = None
     sandbox: str = "auto"
     executor: str = "local"
 

@@ -9,7 +9,7 @@ from meta_harness.settings.composing import default_tree, judge_of, validated, w
 from meta_harness.settings.overrides import Overrides, as_main_model, further_model_of
 
 MAY_CHANGE = (
-    *("iterations", "budget", "stop", "race", "tune", "proposer"),
+    *("iterations", "budget", "stop", "race", "tune", "proposer", "track"),
     *("sandbox", "executor", "python", "unfinished", "limits.tool_seconds"),
     *("harbor.variables", "harbor.concurrency"),
     *(f"{model}.{name}" for model in MODEL_ROLES for name in ACCESS),

@@ -46,6 +46,7 @@ from meta_harness.search import screening
 from meta_harness.settings import groups
 from meta_harness.settings.composing import compose, cost_unit, local_paths
 from meta_harness.stats.registry import metric_for
+from meta_harness.tracking.process import require_installed
 from meta_harness.workers.executor import SandboxConfig
 
 RECORDED_PACKAGES = (
@@ -126,6 +127,7 @@ def _checked_setup(launch: Launch) -> tuple[Settings, list[Task], Sandbox]:
     if launch.out:
         require_unused(launch.out)
     wiring.build_models(settings)
+    require_installed(settings.track)
     sandbox = wiring.working_sandbox(settings.sandbox)
     groups.implementation("executor", settings.executor).check()
     tasks = load_tasks(launch, settings)

@@ -83,6 +83,8 @@ def grants(manifest: Manifest) -> list[str]:
             f"Harbor, outside the sandbox: builds and runs the tasks' images in {harbor.environment!r}, "
             f"with the variables {list(harbor.variables)}"
         )
+    if settings.track:
+        lines.append(f"your {settings.track} tracker, which gets its settings, scores and costs")
     return [
         *lines,
         f"proposer: {settings.proposer.kind} {settings.proposer.options}",
@@ -144,6 +146,10 @@ def _workspace_name(archive: Archive) -> str:
 
 def reply_cache_file(archive: Archive) -> Path:
     return cache_folder() / "journals" / f"{location_key(archive)}.sqlite"
+
+
+def tracking_lock(archive: Archive) -> Path:
+    return cache_folder() / "tracking" / f"{location_key(archive)}.lock"
 
 
 def location_key(archive: Archive) -> str:
