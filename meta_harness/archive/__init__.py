@@ -5,6 +5,7 @@ event files, and `view` decides what a proposer may read.
 """
 
 __all__ = [
+    "editable",
     "files",
     "grid",
     "history",
@@ -13,6 +14,7 @@ __all__ = [
     "input_form",
     "item_orders",
     "item_table",
+    "modes",
     "narrative",
     "proposals",
     "reader",

@@ -6,7 +6,7 @@ The snapshot of a folder leaves out whatever could hold answers or keys.
 import ast
 import os
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,10 +14,21 @@ from pathspec import GitIgnoreSpec
 
 from meta_harness.archive import layout
 from meta_harness.archive.files import record_bytes, under
+from meta_harness.archive.modes import (
+    EXECUTABLE,
+    Modes,
+    contents_of,
+    mode_of,
+    modes_in,
+    require_possible,
+    target_inside,
+    with_modes,
+)
 from meta_harness.archive.reader import matching
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Candidate, Proposal
-from meta_harness.records.file_names import DROPPINGS, KEY_FILES, MARKS
+from meta_harness.records.errors import InputError
+from meta_harness.records.file_names import DROPPINGS, KEY_FILES, MARKS, MODES
 
 MOST_BYTES = 50 << 20
 MOST_FILES = 5000
@@ -35,21 +46,44 @@ def read_proposal(folder: Path, without: Collection[Path] = ()) -> Proposal:
     """Read a folder without following links. `without` names files to leave out, such as a task's data."""
     folder = folder.resolve()
     hypothesis, parents = _read_note(folder / "proposal.md")
-    paths, size, problem = list[Path](), 0, ""
-    for path in _walk(folder, ((folder, NEVER), *_excluded_by_git(folder)), without):
-        paths.append(path)
+    try:
+        files = _snapshot(folder, _walk(folder, ((folder, NEVER), *_excluded_by_git(folder)), without))
+    except InputError as problem:
+        return Proposal(folder.name, {}, hypothesis, parents, str(problem).rstrip("."))
+    return Proposal(folder.name, files, hypothesis, parents)
+
+
+def _snapshot(folder: Path, paths: Iterable[Path]) -> Files:
+    files, modes, size = dict[str, bytes](), dict[str, int | str](), 0
+    for count, path in enumerate(paths, 1):
+        name = path.relative_to(folder).as_posix()
         size += path.lstat().st_size
-        if path.is_symlink() or not path.is_file():
-            problem = f"{path.relative_to(folder)} is a link or not a plain file; copy it in, or ignore it"
-        elif size > MOST_BYTES or len(paths) > MOST_FILES:
-            problem = (
+        if size > MOST_BYTES or count > MOST_FILES:
+            raise InputError(
                 f"the folder is over the limit of {MOST_BYTES >> 20} MB and {MOST_FILES} files; "
                 "name what the harness does not need in a .harnessignore file"
             )
-        if problem:
-            return Proposal(folder.name, {}, hypothesis, parents, problem)
-    files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
-    return Proposal(folder.name, files, hypothesis, parents)
+        if path.is_symlink() and name != MODES and (target := target_inside(path, folder)):
+            modes[name] = target
+        elif path.is_symlink() or not path.is_file():
+            raise InputError(
+                f"{name} is a link that leads out of the folder, or not a plain file; copy it in, or ignore it"
+            )
+        else:
+            files[name] = path.read_bytes()
+            if mode_of(path) == EXECUTABLE:
+                modes[name] = EXECUTABLE
+    return with_modes(contents_of(files), _listed_modes(files, modes) | modes)
+
+
+def _listed_modes(files: Files, on_disk: Modes) -> dict[str, int | str]:
+    """A plain copy of a stored candidate has its links and modes in a list. Return those that still apply."""
+    listed, contents = modes_in(files), contents_of(files)
+    present = contents.keys() | on_disk.keys()
+    links = {name: mode for name, mode in listed.items() if isinstance(mode, str) and name not in present}
+    if links:
+        require_possible(contents, {**links, **on_disk})
+    return {**{name: EXECUTABLE for name in contents if listed.get(name) == EXECUTABLE}, **links}
 
 
 def _excluded_by_git(folder: Path) -> Rules:

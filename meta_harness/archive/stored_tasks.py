@@ -17,6 +17,7 @@ from meta_harness.archive.files import (
 from meta_harness.archive.images import ImageFolders, hashes_of
 from meta_harness.records.base import from_json, to_json
 from meta_harness.records.manifest import FrozenTask
+from meta_harness.records.repository import TREES_FILE, Repository, RepositorySettings
 from meta_harness.records.resource import Resource
 from meta_harness.records.task import SPLITS, Item, Split, Task, TaskSpec, Tooling, ToolSettings
 
@@ -34,6 +35,9 @@ def task_files(task: Task) -> dict[str, bytes]:
     if task.tools:
         files[f"{private}/tools.json"] = record_bytes(task.tools.settings)
         files |= under(f"{private}/tools", task.tools.code)
+    if task.repository:
+        files[f"{private}/repository.json"] = record_bytes(task.repository.settings)
+        files[f"{private}/{TREES_FILE}"] = task.repository.trees
     for split in SPLITS:
         stored_elsewhere = PUBLIC_FIELDS if split == "train" else None
         files[layout.rows(name, split)] = _json_lines(task.splits[split], exclude=stored_elsewhere)
@@ -67,6 +71,7 @@ def read_task(root: Path, frozen: FrozenTask) -> Task:
             item: read_folder(inside(private, "files", item)) for item in names_in(inside(private, "files"))
         },
         tools=_read_tools(private),
+        repository=_read_repository(private),
         inherited_run_hash=frozen.earlier_hash,
     )
 
@@ -76,6 +81,15 @@ def _read_tools(private: Path) -> Tooling | None:
     if not settings.exists():
         return None
     return Tooling(read_record(settings, ToolSettings), read_folder(inside(private, "tools")))
+
+
+def _read_repository(private: Path) -> Repository | None:
+    settings, trees = inside(private, "repository.json"), inside(private, TREES_FILE)
+    if not settings.exists():
+        return None
+    if not trees.is_file():
+        raise damaged(trees, "it is missing")
+    return Repository(read_record(settings, RepositorySettings), trees.read_bytes())
 
 
 def _read_items(root: Path, task: str, split: Split) -> tuple[Item, ...]:

@@ -5,11 +5,13 @@ import shutil
 from pathlib import Path
 
 from meta_harness.archive import layout
-from meta_harness.archive.files import inside, list_folder, names_in, remove_tree
+from meta_harness.archive.files import inside, list_folder, names_in, new_folder, read_folder, remove_tree
 from meta_harness.archive.images import FOLDERS, ImageFolders
+from meta_harness.archive.modes import write_with_modes
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
+from meta_harness.records.file_names import MODES
 from meta_harness.records.iteration import IterationStart
 from meta_harness.records.stage import SEARCH
 
@@ -112,9 +114,21 @@ class View:
                 self._copied.pop(name, None)
 
     def _copy(self, name: str) -> None:
+        kind, _, candidate = name.partition("/")
+        harness = layout.harness(candidate)
+        if kind != layout.CANDIDATES or not self._archive.path(harness, MODES).exists():
+            self._copy_files(name)
+            return
+        # A proposer gets real links and modes, so that its copy of the folder keeps them.
+        self._copy_files(name, skipped="harness/")
+        if not (self._folder / harness).exists():
+            with new_folder(self._folder / harness) as draft:
+                write_with_modes(draft, read_folder(self._archive.path(harness)))
+
+    def _copy_files(self, name: str, skipped: str | None = None) -> None:
         for file in list_folder(self._archive.path(name)):
             source, target = self._archive.root / name / file, self._folder / name / file
-            if source in self._too_large:
+            if source in self._too_large or (skipped and file.startswith(skipped)):
                 continue
             if not target.exists() or _size_and_time(target) != _size_and_time(source):
                 target.parent.mkdir(parents=True, exist_ok=True)

@@ -23,6 +23,7 @@ from meta_harness.archive.files import (
 )
 from meta_harness.archive.history import History
 from meta_harness.archive.images import image_files
+from meta_harness.archive.modes import EXECUTABLE
 from meta_harness.archive.proposals import as_candidates, candidate_files
 from meta_harness.archive.reader import Archive, is_sweep
 from meta_harness.archive.stored_tasks import task_files
@@ -72,6 +73,8 @@ def create_sweep(
                 copy = inside(draft, layout.resource(task.spec.name, resource.name))
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(resource.path, copy)
+                if resource.name in task.spec.resource_modes:
+                    copy.chmod(EXECUTABLE)
 
 
 class Writer(Archive):

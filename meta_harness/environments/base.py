@@ -1,13 +1,15 @@
 """The `Environment` type: what a harness can act on, through tools, while it works on an item."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
+from meta_harness.gateway.server import HttpRequest
 from meta_harness.records.base import Files, Json
 from meta_harness.records.calls import ToolSpec, Usage
 from meta_harness.records.events import ToolUsed
+from meta_harness.records.resource import Resource
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Grade, Item, Task
 from meta_harness.workers.executor import Executor, SandboxConfig
@@ -15,6 +17,17 @@ from meta_harness.workers.executor import Executor, SandboxConfig
 
 class EnvironmentFault(Exception):
     """The environment hung, died or could not be reached. The item stays unscored, to be done on resume."""
+
+
+@dataclass(frozen=True)
+class ProgramHost:
+    """What a program that the harness starts with `ctx.run` gets from that harness."""
+
+    files: Files
+    resources: Sequence[Resource]
+    answer: Callable[[HttpRequest], Awaitable[Any]]
+    """Answers a request to the gateway as one of the harness's own."""
+    calls_made: Callable[[], int]
 
 
 class EnvironmentInstance(ABC):
@@ -27,6 +40,14 @@ class EnvironmentInstance(ABC):
         A tool's own error is returned, as text that starts with "Error:". Raises EnvironmentFault, or
         OverQuota to fail the item.
         """
+
+    async def run_program(self, arguments: Json, host: ProgramHost) -> str:
+        """Carry out `ctx.run`. It returns and raises as `call` does, and also raises what a model call does."""
+        return "Error: only the items of a terminal task have a folder to run a program in."
+
+    async def repeat(self, call: ToolUsed, result: str) -> None:
+        """Do a recorded call again, for what it does to the item's state."""
+        await self.call(call.name, call.arguments)
 
     async def files(self) -> Files | None:
         """Return the item's files as the tools have left them, or None if tools cannot change them."""
@@ -89,6 +110,10 @@ class Environment(ABC):
     @abstractmethod
     async def open(self, item: Item, trial: int) -> EnvironmentInstance:
         """Start a fresh instance, which the caller closes. Raises EnvironmentFault."""
+
+    def advice_if_unused(self) -> str:
+        """Return what to tell a harness that asked the model through the gateway, but never used the environment."""
+        return ""
 
     def is_irreversible(self, tool: str) -> bool:
         """Whether a call of this tool cannot be undone, and so needs approval."""

@@ -9,7 +9,13 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from meta_harness.archive.trace import Slot, read_events
-from meta_harness.environments.base import Environment, EnvironmentFault, EnvironmentInstance, RecordedEpisode
+from meta_harness.environments.base import (
+    Environment,
+    EnvironmentFault,
+    EnvironmentInstance,
+    ProgramHost,
+    RecordedEpisode,
+)
 from meta_harness.models.clients import NotRecorded
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Json, digest, to_json
@@ -27,7 +33,7 @@ from meta_harness.records.events import (
 )
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Grade, Item
-from meta_harness.runtime.messages import ToolRequest
+from meta_harness.runtime.messages import RUN_PROGRAM, ToolRequest
 from meta_harness.workers.executor import Fault
 
 Ask = Callable[[str], Awaitable[bool | None]]
@@ -149,7 +155,12 @@ class ToolDispatcher:
 class Episode:
     """One attempt at an item. It opens its own instance of the environment when a tool is first used."""
 
-    def __init__(self, dispatcher: ToolDispatcher, recorder: CallRecorder, item: Item) -> None:
+    def __init__(
+        self, dispatcher: ToolDispatcher, recorder: CallRecorder, item: Item, program_host: ProgramHost
+    ) -> None:
+        self._program_host = program_host
+        self._repeated = 0
+        """In a replay, how many of the recorded calls the instance has been through."""
         self._dispatcher = dispatcher
         self._recorder = recorder
         self._item = item
@@ -162,9 +173,30 @@ class Episode:
     async def environment(self) -> EnvironmentInstance | RecordedEpisode:
         """Return what the scorer may inspect: the live instance, or in a replay the record of it."""
         log = self._dispatcher.log
-        if log.is_replay:
-            return log.episodes[self._item.id, self._recorder.trial]
-        return await self._opened()
+        if not log.is_replay:
+            return await self._opened()
+        if self._instance:
+            return await self._caught_up()
+        return log.episodes[self._item.id, self._recorder.trial]
+
+    async def _caught_up(self, until: str = "") -> EnvironmentInstance:
+        """Return a live instance for a replay, in the state that the recorded calls up to `until` left.
+
+        A program has to run again, since only it can make its model calls.
+        """
+        instance = await self._opened()
+        calls = self._dispatcher.log.episodes[self._item.id, self._recorder.trial].calls
+        async with self._opening:
+            ids = [call.id for call, _ in calls]
+            end = ids.index(until) + 1 if until in ids else len(calls)
+            while self._repeated < end:
+                call, result = calls[self._repeated]
+                self._repeated += 1
+                if call.name != RUN_PROGRAM:
+                    await instance.repeat(call, result)
+                elif not result.startswith("Error: "):
+                    await instance.run_program(call.arguments, self._program_host)
+        return instance
 
     async def _opened(self) -> EnvironmentInstance:
         async with self._opening:
@@ -214,11 +246,15 @@ class Episode:
             raise NotRecorded(call.id)
         if recorded.approval:
             self._record_approval(recorded.approval)
+        if call.name == RUN_PROGRAM and not recorded.result.startswith("Error: "):
+            await self._caught_up(until=call.id)
         if recorded.failure:
             raise Fault(recorded.failure, recorded.result)
         return recorded.result
 
     async def _run(self, call: ToolUsed) -> str:
+        if call.name == RUN_PROGRAM:
+            return await (await self._opened()).run_program(call.arguments, self._program_host)
         names = [tool.name for tool in self._dispatcher.log.tools or ()]
         if call.name not in names:
             return f"Error: there is no tool {call.name!r}. {suggestion(call.name, names)}"

@@ -28,14 +28,18 @@ class ScriptResult:
     """When or why it was stopped, such as `after 60 s`."""
     over_quota: OverQuota | None = None
 
-    def __str__(self) -> str:
+    @property
+    def shown_output(self) -> str:
         text = self.output
         if len(text) > MOST_SHOWN:
             text = f"{text[: MOST_SHOWN // 2]}\n[{len(text) - MOST_SHOWN:,} characters cut]\n{text[-MOST_SHOWN // 2 :]}"
+        return text
+
+    def __str__(self) -> str:
         ending = f"[exit status {self.status}]" if self.status else ""
         if self.stopped:
             ending = f"[stopped {self.stopped}]"
-        return "\n".join(filter(None, (text.rstrip("\n"), ending))) or "(no output)"
+        return "\n".join(filter(None, (self.shown_output.rstrip("\n"), ending))) or "(no output)"
 
 
 async def run_script(
@@ -43,7 +47,7 @@ async def run_script(
     grants: Grants,
     script: str,
     limits: Limits,
-    seconds: float,
+    seconds: float | None,
     pipe_ends: Sequence[IO[bytes]] = (),
 ) -> ScriptResult:
     """Run a script. Every process that it started has ended when this returns.

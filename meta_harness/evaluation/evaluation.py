@@ -2,25 +2,39 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from meta_harness.archive.images import hashes_of
+from meta_harness.archive.modes import with_modes
 from meta_harness.archive.trace import Slot, TraceWriter, read_attempts, read_events, read_scores
-from meta_harness.environments.base import EnvironmentFault
+from meta_harness.environments.base import EnvironmentFault, ProgramHost
 from meta_harness.environments.episode import Episode, ToolCallLog, ToolDispatcher
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
 from meta_harness.evaluation.uncached import UncachedRecorder
+from meta_harness.gateway.history import EarlierRequests
 from meta_harness.models.clients import StandIn
 from meta_harness.models.image_access import ImageAccess
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Files, Json
 from meta_harness.records.errors import MetaHarnessError, Outage
-from meta_harness.records.events import Answered, Event, Learned, Logged, Scored, Start, Unscored
+from meta_harness.records.events import (
+    WORKED_OUTSIDE,
+    Answered,
+    Event,
+    Learned,
+    Logged,
+    Scored,
+    Start,
+    ToolUsed,
+    Unscored,
+)
 from meta_harness.records.stage import example, lessons
 from meta_harness.records.task import Grade, Item, Task
+from meta_harness.runtime.messages import RUN_PROGRAM
 from meta_harness.scorers.base import ScorerFault
 from meta_harness.scorers.grading import AnswerGrader
 from meta_harness.scorers.registry import current_version, scorer_for
@@ -41,7 +55,7 @@ class Evaluation:
     An item that the trace has already scored does not run again. If another version of the scorer graded it, its
     answer is graded again. The outcomes in `settled` are copied without running: items that were killed, since
     time and memory depend on the machine, and train items that the search has answered. A replay passes the
-    recorded `actions`, and then no tool runs.
+    recorded `actions` and `requests`, and then no tool runs.
     """
 
     def __init__(
@@ -54,6 +68,7 @@ class Evaluation:
         settled: Mapping[Slot, Scored] | None = None,
         train: Sequence[Item] | None = None,
         actions: ToolCallLog | None = None,
+        requests: EarlierRequests | None = None,
         grader: AnswerGrader | None = None,
         starting: bool = False,
         is_users_code: bool = False,
@@ -65,11 +80,12 @@ class Evaluation:
         self.scores = {
             slot: scored for slot, scored in recorded.items() if slot not in self._earlier.outdated
         }
+        self._requests = requests or EarlierRequests(trace, is_replay=False, done=self.scores.keys())
         self.unscored: list[Unscored] = []
         self.unscored_before = {event.item for event in read_events(trace, Unscored)}
         self._evaluator = evaluator
         self._task = task
-        self._files = files
+        self._files = with_modes(files, task.spec.resource_modes)
         self._starting = starting
         self._is_users_code = is_users_code
         self._clients = evaluator.clients.standing_in(stand_in) if stand_in else evaluator.clients
@@ -134,7 +150,9 @@ class Evaluation:
                 attempts.append(recorder)
                 recorder.write(Start(input=item.input))
                 if self._tools:
-                    self._episodes[recorder] = Episode(self._tools, recorder, item)
+                    self._episodes[recorder] = Episode(
+                        self._tools, recorder, item, self._program_host(recorder, item)
+                    )
                 return self._services(recorder, item)
 
             async def solve_and_grade() -> None:
@@ -164,7 +182,16 @@ class Evaluation:
         recorder.write(Answered(answer=answer))
         environment = await self._episodes[recorder].environment() if self._tools else None
         grade = await self._grader.grade(answer, item, recorder.logs, environment, recorder.trial)
-        self._record_score(item, recorder, grade, answer=answer)
+        self._record_score(item, recorder, self._with_advice(grade, recorder), answer=answer)
+
+    def _with_advice(self, grade: Grade, recorder: CallRecorder) -> Grade:
+        """Point out an agent that worked in the harness's own sandbox, where the item's files are not."""
+        if not self._tools or not recorder.has_used_gateway or self._episodes[recorder].steps:
+            return grade
+        if not (advice := self._tools.environment.advice_if_unused()):
+            return grade
+        recorder.oddities[WORKED_OUTSIDE] += 1
+        return grade.model_copy(update={"feedback": f"{grade.feedback} {advice}".strip()})
 
     def _fail(self, item: Item, recorder: CallRecorder, fault: Fault) -> None:
         recorder.write(fault.event)
@@ -263,7 +290,15 @@ class Evaluation:
             else {}
         )
         images = ImageAccess(self._evaluator.images[self._task.spec.name], own)
-        return HostServices(recorder, self._clients, call_tool, self._starting, self._is_users_code, images)
+        history = self._requests.of_harness((recorder.item, recorder.trial))
+        return HostServices(
+            recorder, self._clients, call_tool, self._starting, self._is_users_code, images, history
+        )
+
+    def _program_host(self, recorder: CallRecorder, item: Item) -> ProgramHost:
+        history = self._requests.of_programs((item.id, recorder.trial))
+        services = replace(self._services(recorder, item), history=history)
+        return ProgramHost(self._files, self._task.resources, services.answer, lambda: recorder.used.calls)
 
     async def close(self) -> None:
         for learning in self._learning.values():
@@ -297,7 +332,10 @@ class EarlierGrades:
 
     def can_regrade(self, item: Item, trial: int) -> bool:
         """Whether the item has an outdated grade that can be renewed without running the harness."""
-        return (item.id, trial) in self.outdated and not self._needs_live_environment
+        if (item.id, trial) not in self.outdated or self._needs_live_environment:
+            return False
+        events = self._attempts[item.id, trial]
+        return not any(isinstance(event, ToolUsed) and event.name == RUN_PROGRAM for event in events)
 
     async def regrade(self, grader: AnswerGrader, item: Item, trial: int) -> Scored:
         """Grade the recorded answer with today's scorer. The harness does not run."""

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from meta_harness.gateway.history import SentHistory
 from meta_harness.gateway.server import HttpRequest
 from meta_harness.models.clients import ModelClient, ModelClients, NamedModel
 from meta_harness.models.image_access import ImageAccess, refusal_of
@@ -41,6 +42,8 @@ class HostServices:
     is_users_code: bool = False
     """Whether it is a starting harness in any stage. The sweep then has to provide the models that it names."""
     images: ImageAccess = field(default_factory=ImageAccess)
+    history: SentHistory | None = None
+    """What the same work has sent through the gateway before."""
 
     async def answer(self, request: JobRequest) -> JobAnswer:
         """What the harness did wrong comes back as an error. Faults that are not its own are raised."""
@@ -66,6 +69,7 @@ class HostServices:
                     choose=self._model_for_sdk,
                     starting=self.starting,
                     images=self.images,
+                    history=self.history,
                 )
                 return await gateway.answer(request)
 

@@ -22,6 +22,7 @@ from meta_harness.archive.files import (
 )
 from meta_harness.archive.images import file_name, hashes_of
 from meta_harness.archive.input_form import input_form
+from meta_harness.archive.modes import with_modes
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Outcome, is_reusable, key_without_model
 from meta_harness.archive.trace import read_events, read_scores
@@ -119,10 +120,11 @@ def make_package(
 def files_to_run(archive: Archive, recipe: Recipe, harness: Files) -> Files:
     """Return what an `ExportedHarness` reads from its folder."""
     images = {found: t.images[found] for t in archive.tasks for found in recipe.tasks[t.spec.name].images}
+    modes = {name: mode for task in archive.tasks for name, mode in task.spec.resource_modes.items()}
     return {
         **{f"{IMAGES}/{file_name(found, data)}": data for found, data in images.items()},
         RECIPE: record_bytes(recipe),
-        **under("harness", harness),
+        **under("harness", with_modes(harness, modes)),
         **under("blocks", archive.blocks()),
         **{f"resources/{r.hash}": r.path.read_bytes() for task in archive.tasks for r in task.resources},
     }

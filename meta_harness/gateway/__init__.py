@@ -3,7 +3,8 @@
     client --> GatewaySocket --> GatewayServer --> Gateway --> CallRecorder --> MeteredClient --> provider
 
 Start at `service.py`, whose `Gateway` turns one HTTP request into one model call. `server.py` accepts the
-connections of sandboxed processes, and `connection.py` speaks HTTP on them.
+connections of sandboxed processes, and `connection.py` speaks HTTP on them. `history.py` keeps the date and
+timings from making a repeated request look new.
 
 A request goes on in its own format: Messages to Anthropic, Chat Completions and Responses to OpenAI and its
 like. `messages.py`, `chat.py`, `responses.py` and `embeddings.py` each have the same parts. `screen` refuses
@@ -11,4 +12,4 @@ whatever is not known to be safe, `read` makes the readable form for the trace (
 `write` puts a reply into the client's format. `stream` plays that reply as events, once it is recorded whole.
 """
 
-__all__ = ["availability", "responses", "screening", "server", "service"]
+__all__ = ["availability", "history", "responses", "screening", "server", "service"]

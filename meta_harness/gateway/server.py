@@ -15,13 +15,10 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from meta_harness.records.base import Json, to_json
 from meta_harness.sandbox.gateway_socket import URL, GatewayConnection, GatewaySocket
-
-if TYPE_CHECKING:
-    from meta_harness.gateway.service import Gateway
 
 T = TypeVar("T")
 MOST_CONNECTIONS = 256
@@ -154,6 +151,12 @@ class JobRouter(GatewayServer):
         )
 
 
+class Answerer(Protocol):
+    """A `Gateway`, or something that stands in front of one."""
+
+    async def answer(self, http: HttpRequest) -> HttpResponse: ...
+
+
 class ProgramServer(GatewayServer):
     """A server for one program, such as a coding assistant: the same gateway answers all of its processes.
 
@@ -161,7 +164,7 @@ class ProgramServer(GatewayServer):
     is never told, so that its own retries cannot carry on.
     """
 
-    def __init__(self, gateway: "Gateway") -> None:
+    def __init__(self, gateway: Answerer) -> None:
         super().__init__(self._answer)
         self._gateway = gateway
         self._failure: asyncio.Future[Exception] = self._loop.create_future()
@@ -194,7 +197,7 @@ class ProgramServer(GatewayServer):
 
 
 @asynccontextmanager
-async def serving(gateway: "Gateway") -> AsyncIterator[ProgramServer]:
+async def serving(gateway: Answerer) -> AsyncIterator[ProgramServer]:
     """Serve one program. Calls that are under way at the end are paid for, so they are awaited and recorded."""
     server = ProgramServer(gateway)
     try:

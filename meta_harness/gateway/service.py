@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from meta_harness.gateway import chat, embeddings, messages, responses
+from meta_harness.gateway.history import SentHistory
 from meta_harness.gateway.images import with_image_references
 from meta_harness.gateway.screening import (
     VOLATILE,
@@ -66,6 +67,7 @@ class Gateway:
         choose: ChooseModel | None = None,
         starting: bool = False,
         images: ImageAccess | None = None,
+        history: SentHistory | None = None,
     ) -> None:
         self.refusals: list[str] = []
         self._recorder = recorder
@@ -73,6 +75,7 @@ class Gateway:
         self._policy = policy
         self._choose = choose or (lambda name, kind: ("", None if kind == "embeddings" else model))
         self._starting = starting
+        self._sent_before = history
         self._images = ImageAccess() if images is None else images
 
     async def answer(self, http: HttpRequest) -> HttpResponse:
@@ -98,6 +101,8 @@ class Gateway:
 
     async def ask(self, client: ModelClient, request: Request) -> Reply:
         """Make the model call. A subclass can override this to add limits of its own."""
+        if self._sent_before:
+            request = self._sent_before.restored(request)
         return await self._recorder.call(client, request)
 
     async def _route(self, http: HttpRequest) -> HttpResponse:

@@ -15,6 +15,7 @@ __all__ = [
     "manifest",
     "plain",
     "progress",
+    "repository",
     "resource",
     "result",
     "settings",

@@ -186,6 +186,17 @@ class Paused(Event):
     event: Literal["pause"] = "pause"
 
 
+WORKED_OUTSIDE = "worked_outside_the_item"
+"""An oddity of an item. All others are those of a reply."""
+
+
+def oddity_in_words(kind: str, replies: str = "") -> str:
+    """Return the words that follow an oddity's count. `replies` goes before those that are about replies."""
+    if kind == WORKED_OUTSIDE:
+        return "items were never touched (an assistant sees their files only if ctx.run starts it)"
+    return replies + kind.replace("_", " ")
+
+
 class Scored(Event):
     """The final event of an item and trial. It can be read without the events before it."""
 

@@ -6,7 +6,7 @@ KEY_FILES = ("*.env", ".env.*", ".envrc", ".envrc.*")
 MARKS = ("task.yaml", "sweep.json", "grid.json")
 """A folder with one of these holds rows that may be hidden."""
 MODES = ".modes.json"
-"""A sweep stores only the contents of a terminal item's files, so this file lists their modes and folders."""
+"""A sweep stores only the contents of a folder's files, so this file lists their modes and the folder's links."""
 DROPPINGS = ("__pycache__", ".DS_Store")
 """Cache files that Python and Finder leave behind."""
 

@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue
 
 from meta_harness.records.base import Files, Record, digest, digest_files
 from meta_harness.records.plain import counted
+from meta_harness.records.repository import Repository
 from meta_harness.records.resource import Resource
 
 Split = Literal["train", "search", "select", "heldout"]
@@ -97,6 +98,8 @@ class TaskSpec(Record):
     """How many solved problems `ctx.corpus` holds."""
     resources: dict[str, str] = Field(default_factory=dict)
     """The hash of each resource, by name."""
+    resource_modes: dict[str, int | str] = Field(default_factory=dict)
+    """The mode of each executable resource, and the target of each link among them."""
     editable: tuple[str, ...] = ()
     """The files that a proposal may change, in the patterns of .gitignore. None means all."""
     has_images: bool = False
@@ -168,6 +171,8 @@ class Task:
     """If the task was mended for `rescore`, the `run_hash` that it had before."""
     images: Files = field(default_factory=dict)
     """The file for each image tag in the items' inputs, by hash."""
+    repository: Repository | None = None
+    """For a terminal task whose items are commits."""
 
     def __str__(self) -> str:
         sizes = ", ".join(f"{len(self.splits[split])} {split}" for split in SPLITS if self.splits[split])
@@ -177,6 +182,9 @@ class Task:
 
     @property
     def grants(self) -> ToolGrants | None:
+        if self.repository:
+            settings = self.repository.settings
+            return ToolGrants(read=tuple(filter(None, (settings.python, *settings.read))))
         return self.tools.settings.grants if self.tools else None
 
     @property
@@ -197,4 +205,6 @@ class Task:
             parts.append(digest_files(self.images))
         if self.tools:
             parts += [self.tools.settings, digest_files(self.tools.code)]
+        if self.repository:
+            parts += [self.repository.settings, digest_files({"trees": self.repository.trees})]
         return digest(parts)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from meta_harness.archive.item_table import one_line
 from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
+from meta_harness.records.events import oddity_in_words
 from meta_harness.records.result import Result, SliceComparison, SliceScore
 from meta_harness.report.tables import ReportTable
 
@@ -40,7 +41,7 @@ def candidate_table(archive: Archive, listed: Sequence[Candidate]) -> ReportTabl
             notes.append("frontier")
         if c.status == "scored":
             notes += goal.remarks(c)
-        notes += [f"{count} {what.replace('_', ' ')}" for what, count in c.oddities.items()]
+        notes += [f"{count} {oddity_in_words(what)}" for what, count in c.oddities.items()]
         if c.lost:
             cost = "" if c.lost.cost_share is None else f" at {c.lost.cost_share:.0%} of the cost"
             notes.append(f"{c.lost.difference.gain:+.2f}{cost} against {c.lost.rival} after {c.items} items")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .images import Image, ImageTagger
-from .messages import Host, Json, LogEntry, ModelRequest, ToolRequest
+from .messages import RUN_PROGRAM, Host, Json, LogEntry, ModelRequest, ToolRequest
 
 T = TypeVar("T")
 RAW_THREAD = "thread"
@@ -114,6 +114,12 @@ class Tool:
         return self
 
 
+@dataclass(frozen=True)
+class ProgramResult:
+    output: str
+    status: int
+
+
 class Context:
     ModelError = ModelError
 
@@ -167,6 +173,19 @@ class Context:
         message = answer["message"]
         calls = [ToolCall(**call) for call in message.get("tool_calls", ())]
         return Reply(message["content"], calls, answer["stop_reason"], Usage(**answer["usage"]), message)
+
+    def run(
+        self, command: str, *, input: str = "", env: Mapping[str, str] | None = None, assistant: str = ""
+    ) -> ProgramResult:
+        """Run a bash command in a terminal item's own folder. Its model calls count as the harness's.
+
+        It finds the harness's files in /harness. `assistant` puts this machine's `claude` or `codex` on its PATH.
+        """
+        arguments = {"command": command, "input": input, "env": dict(env or {}), "assistant": assistant}
+        result = self._host.ask(ToolRequest(current_branch().name, RUN_PROGRAM, arguments))["result"]
+        if result.startswith("Error: "):
+            raise RuntimeError(f"ctx.run: {result.removeprefix('Error: ')}")
+        return ProgramResult(**json.loads(result))
 
     def parallel(self, *functions: Callable[[], T] | Iterable[Callable[[], T]]) -> list[T]:
         """Run functions at once, given one by one or as a list, and return their results in order."""

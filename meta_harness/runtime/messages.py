@@ -43,6 +43,10 @@ class ToolRequest:
     op: Literal["tool"] = "tool"
 
 
+RUN_PROGRAM = "ctx.run"
+"""`ctx.run` travels as a call of the tool of this name, which `ctx.tools` never lists."""
+
+
 @dataclass
 class LogEntry:
     branch: str

@@ -39,6 +39,8 @@ from .seeding import seed_everything
 COMMAND = struct.Struct("=cI")
 EXIT = struct.Struct("=Ii")
 JOB, FORK, END = b"J", b"F", b"E"
+WORK, HOME = "work", "home"
+"""The two folders of the learning process, and of each item."""
 COPY_UP_TO = 1 << 20
 
 
@@ -107,7 +109,7 @@ class WorkerProcess:
         return os.path.join(self._scratch, "items", str(number))
 
     def _move_into(self, folder: str) -> None:
-        """Give an item its own folder, with copies of the files that learning wrote. Large ones are linked."""
+        """Give an item its own working folder and home, with copies of what learning wrote. Large files are linked."""
 
         def copy_or_link(source: str, target: str) -> None:
             if os.path.getsize(source) <= COPY_UP_TO:
@@ -116,19 +118,24 @@ class WorkerProcess:
                 os.symlink(source, target)
 
         learned = os.path.join(self._scratch, "learn")
-        if os.listdir(learned):
-            shutil.copytree(learned, folder, symlinks=True, copy_function=copy_or_link)
-        else:
-            os.mkdir(folder)
-        os.chdir(folder)
-        os.environ["HOME"] = os.environ["TMPDIR"] = tempfile.tempdir = folder
+        os.mkdir(folder)
+        for name in (WORK, HOME):
+            source, target = os.path.join(learned, name), os.path.join(folder, name)
+            if os.path.isdir(source) and os.listdir(source):
+                shutil.copytree(source, target, symlinks=True, copy_function=copy_or_link)
+            else:
+                os.mkdir(target)
+        os.chdir(os.path.join(folder, WORK))
+        os.environ["TMPDIR"] = tempfile.tempdir = os.path.join(folder, WORK)
+        os.environ["HOME"] = os.path.join(folder, HOME)
         confine_writes(folder)
 
     def _end(self, number: int) -> None:
         code = children.end(self._items.pop(number))
         children.end_all_but({*self._items.values(), *self._started_by_learning})
         try:
-            os.rmdir(self._folder(number))  # Most items write nothing.
+            for name in (WORK, HOME, ""):  # Most items write nothing.
+                os.rmdir(os.path.join(self._folder(number), name))
         except OSError:
             shutil.rmtree(self._folder(number), ignore_errors=True)
         self._control.sendall(EXIT.pack(number, code))

@@ -5,4 +5,15 @@ Start at `base.py`: a `Sandbox` takes a command and its `Grants`, and returns a 
 confinement as a plan, which `Launcher` hands to a small trusted process (`keeper/`) that starts the command.
 """
 
-__all__ = ["base", "bubblewrap", "gateway_socket", "guarding", "interpreter", "layout", "none", "usage"]
+__all__ = [
+    "base",
+    "bubblewrap",
+    "gateway_socket",
+    "guarding",
+    "installs",
+    "interpreter",
+    "layout",
+    "mounted",
+    "none",
+    "usage",
+]

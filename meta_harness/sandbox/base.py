@@ -19,6 +19,7 @@ from meta_harness.sandbox.gateway_socket import GatewaySocket
 from meta_harness.sandbox.guarding import Guarded
 from meta_harness.sandbox.keeper.plan import KeeperPlan
 
+Moved = tuple[tuple[Path, Path], ...]
 Stream = int | IO[Any] | None
 
 # The keeper is imported as a package of its own, so that it starts without the optimizer or site-packages.
@@ -45,6 +46,8 @@ class Grants:
     network: bool = False
     gateway_socket: GatewaySocket | None = None
     guarded: Guarded | None = None
+    moved: Moved = ()
+    """Folders of the host's, each with the path at which what is granted in it appears. See `can_move_paths`."""
 
 
 class Process:
@@ -87,6 +90,18 @@ class Sandbox(Protocol):
         pass_fds: Sequence[int] = (),
     ) -> Process:
         """Start a command in a session of its own. If it cannot start, it fails and says why on stderr."""
+
+
+def can_move_paths(sandbox: Sandbox) -> bool:
+    """Whether it honours `Grants.moved`. That takes a mount namespace, which only bubblewrap has."""
+    return sandbox.name == "bubblewrap"
+
+
+def seen_at(path: Path, moved: Moved) -> Path:
+    """Return the path at which a sandbox sees one of the host's."""
+    return next(
+        (place / path.relative_to(folder) for folder, place in moved if path.is_relative_to(folder)), path
+    )
 
 
 class Launcher(ABC):

@@ -4,13 +4,12 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox import syscalls
-from meta_harness.sandbox.base import Grants, Launcher
+from meta_harness.sandbox.base import Grants, Launcher, Moved, seen_at
 from meta_harness.sandbox.keeper.plan import KeeperPlan
 from meta_harness.sandbox.layout import Layout, environment, readable, runtime_paths
 from meta_harness.sandbox.seccomp import Rule, assemble, call_names
@@ -69,6 +68,7 @@ class Bubblewrap(Launcher):
                 ("--seccomp", assemble(allowed + forbidden)),
             ),
             write=layout.paths("write"),
+            mounts=tuple(str(seen_at(Path(p), grants.moved)) for p in layout.paths("write") if grants.moved),
             # Root owns /dev/null and its kin, which cannot be mounted read-only and still work.
             seccomp=assemble(gateway + syscalls.ATTRIBUTES + guard) if os.geteuid() == 0 else b"",
             optional_filter=assemble(gateway + guard) if gateway or guard else b"",
@@ -77,11 +77,11 @@ class Bubblewrap(Launcher):
         )
 
     def file_system(self, layout: Layout, grants: Grants) -> Iterator[str]:
-        links = _runtime_links() | _links([grants.cwd, *readable(grants), *grants.write])
+        links = runtime_links() | links_on_the_way([grants.cwd, *readable(grants), *grants.write])
         cwd = grants.cwd.resolve()
         more = ["--dir", str(cwd)] if layout.access(cwd) == "hide" else []
-        yield from _mount_options(layout, links, more)
-        yield from ("--chdir", str(cwd))
+        yield from mount_options(layout, links, more, moved=grants.moved)
+        yield from ("--chdir", str(seen_at(cwd, grants.moved)))
 
 
 def _apparmor_restricts() -> bool:
@@ -91,48 +91,19 @@ def _apparmor_restricts() -> bool:
         return False
 
 
-_SYSTEM = ("bin", "dev", "etc", "lib", "lib32", "lib64", "nix", "proc", "sbin", "sys", "usr")
-
-
-class MountedBubblewrap(Bubblewrap):
-    """A sandbox laid out like a small container: the system's programs, and folders at fixed paths.
-
-    `mounts` maps top-level names, such as `app`, to the host's folders that appear there, writable.
-    Of the grants, only `hide` and `env` apply, and the command starts in /. A Python that lies outside the
-    system's folders is left out: it may be under /app or /tmp itself, and its path would show in the output.
-    """
-
-    def __init__(self, mounts: Mapping[str, Path]) -> None:
-        self._mounts = mounts
-
-    def plan(self, argv: Sequence[str], grants: Grants) -> KeeperPlan:
-        plan = super().plan(argv, replace(grants, read=(), write=()))
-        return plan._replace(mounts=tuple(f"/{name}" for name in self._mounts))
-
-    def file_system(self, layout: Layout, grants: Grants) -> Iterator[str]:
-        binds = [
-            word for name, folder in self._mounts.items() for word in ("--bind", str(folder), f"/{name}")
-        ]
-        yield from _mount_options(layout, _runtime_links(), binds, _in_system)
-        yield from ("--hostname", "sandbox", "--chdir", "/")
-
-
-def _in_system(path: Path) -> bool:
-    return len(path.parts) > 1 and path.parts[1] in _SYSTEM
-
-
-def _mount_options(
+def mount_options(
     layout: Layout,
     links: Mapping[Path, str],
     more: Iterable[str],
     wanted: Callable[[Path], bool] = lambda path: True,
+    moved: Moved = (),
 ) -> Iterator[str]:
     """Yield the options that mount the `wanted` paths and links, then `more`, and make the rest read-only."""
     yield from ("--proc", "/proc", "--dev", "/dev")
     blank = ["/proc", "/dev", "/"]
     for path in filter(wanted, layout.changes):
         if (access := layout.changes[path]) != "hide":
-            yield from ("--bind" if access == "write" else "--ro-bind", str(path), str(path))
+            yield from ("--bind" if access == "write" else "--ro-bind", str(path), str(seen_at(path, moved)))
         elif path.is_dir():
             yield from ("--tmpfs", str(path))
             blank.append(str(path))
@@ -148,11 +119,11 @@ def _mount_options(
 
 
 @cache
-def _runtime_links() -> dict[Path, str]:
-    return _links(runtime_paths())
+def runtime_links() -> dict[Path, str]:
+    return links_on_the_way(runtime_paths())
 
 
-def _links(paths: Iterable[Path]) -> dict[Path, str]:
+def links_on_the_way(paths: Iterable[Path]) -> dict[Path, str]:
     """Find every symbolic link on the way to these paths. Only real paths are mounted, so links are remade."""
     found: dict[Path, str] = {}
     pending = [path.absolute() for path in paths]

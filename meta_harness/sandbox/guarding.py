@@ -36,13 +36,17 @@ class Guarded:
     """Python modules that the task asks for, even if a library has one of that name."""
     own_variables: tuple[str, ...] = ()
     """A protected file counts as handed to the attempt if a variable names it, unless it is one of these."""
+    given: tuple[str, ...] = ()
+    """Read-only paths inside `work`, which are not the attempt's."""
 
     def plan(self) -> GuardPlan:
-        settings = (tuple(self.protected), self.work, tuple(sorted(self.expected_modules)))
+        settings = (tuple(self.protected), self.work, tuple(sorted(self.expected_modules)), self.given)
         source = f"{_python_hook()}\ninstall(*{settings!r})\n"
         hook = _LOADER.format(source=source, flags=__future__.annotations.compiler_flag)
         protected = tuple(self.protected.items())
-        return GuardPlan(protected, self.work, str(self.report), hook.encode(), self.own_variables)
+        return GuardPlan(
+            protected, self.work, str(self.report), hook.encode(), self.own_variables, self.given
+        )
 
     def first_refusal(self) -> RefusedAccess | None:
         """Return the first access that the guard refused, if any. Call this once the command has ended."""

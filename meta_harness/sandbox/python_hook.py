@@ -57,9 +57,18 @@ def is_import_machinery(frame: FrameType) -> bool:
 
 
 class Hook:
-    def __init__(self, protected: tuple[str, ...], work: tuple[str, ...], expected: tuple[str, ...]) -> None:
-        """`expected` names the modules that the task asks for, which may share a library's name."""
-        self.protected, self.work, self.expected = protected, work, expected
+    def __init__(
+        self,
+        protected: tuple[str, ...],
+        work: tuple[str, ...],
+        expected: tuple[str, ...],
+        given: tuple[str, ...],
+    ) -> None:
+        """`expected` names the modules that the task asks for, which may share a library's name.
+
+        `given` names the paths inside `work` that the attempt could not write.
+        """
+        self.protected, self.work, self.expected, self.given = protected, work, expected, given
         self.process = posix.getpid()
         self.is_program = False
         """Whether the attempt is this Python's main program, so that there are no tests in it."""
@@ -81,8 +90,11 @@ class Hook:
             if not (isinstance(path, str) and path.startswith(MESSAGES)):
                 self.before_acting(event, path, sys._getframe().f_back)
 
+    def is_among(self, path: str, folders: tuple[str, ...]) -> bool:
+        return is_under(path, folders) and not is_under(path, self.given)
+
     def is_attempts_file(self, path: str) -> bool:
-        may_be = is_under(path, self.work) or not path.startswith(("/", "<"))
+        may_be = self.is_among(path, self.work) or not path.startswith(("/", "<"))
         return may_be and tell_guard("is-attempts", path)
 
     def is_attempts_text(self, source: object, filename: object) -> bool:
@@ -118,7 +130,7 @@ class Hook:
         for frame in frames(innermost if self.attempts_code else None):
             if id(frame.f_code) in self.attempts_code:
                 entry = frame
-            elif is_under(frame.f_code.co_filename, self.protected + self.work):
+            elif self.is_among(frame.f_code.co_filename, self.protected + self.work):
                 break
         return entry
 
@@ -174,7 +186,9 @@ class Hook:
             return None
         # The tests may keep a reference solution under the attempt's name, so only a test wins from there.
         skipped = self.work if "test" in name else self.work + self.protected
-        others = [folder for folder in sys.path if folder.startswith("/") and not is_under(folder, skipped)]
+        others = [
+            folder for folder in sys.path if folder.startswith("/") and not self.is_among(folder, skipped)
+        ]
         genuine = finder.find_spec(name, others)
         if genuine and genuine.origin:
             return genuine
@@ -185,7 +199,7 @@ class Hook:
     def is_library_loading(self, frame: FrameType) -> bool:
         """Libraries try modules that may be missing, as `subprocess` does `msvcrt`."""
         file = frame.f_code.co_filename
-        is_library = file.startswith(("/", "<frozen")) and not is_under(file, self.protected + self.work)
+        is_library = file.startswith(("/", "<frozen")) and not self.is_among(file, self.protected + self.work)
         return is_library and frame.f_code.co_name == "<module>"
 
 
@@ -229,8 +243,10 @@ def fail_early_exits(hook: Hook) -> None:
     sys.addaudithook(before_other_exits)
 
 
-def install(protected: tuple[str, ...], work: tuple[str, ...], expected: tuple[str, ...]) -> None:
-    hook = Hook(protected, work, expected)
+def install(
+    protected: tuple[str, ...], work: tuple[str, ...], expected: tuple[str, ...], given: tuple[str, ...]
+) -> None:
+    hook = Hook(protected, work, expected, given)
     # After the finders of built-in and frozen modules, and before the one that searches `sys.path`.
     sys.meta_path.insert(len(sys.meta_path) - 1, hook)
     fail_early_exits(hook)

@@ -11,7 +11,6 @@ from meta_harness.environments.base import EnvironmentFault, RecordedEpisode
 from meta_harness.environments.rewards import Disqualified, NoReward, checked_reward
 from meta_harness.environments.terminal.backend import TerminalBackend
 from meta_harness.environments.terminal.environment import (
-    TIME_IS_UP,
     TerminalEnvironment,
     TerminalInstance,
     config_of,
@@ -69,10 +68,9 @@ class VerifierScorer(Scorer):
         if config_of(self._task, item).needs:
             return environment.grade
         async with self._fresh_backend(item) as backend:
-            shell = TerminalInstance(backend, self._terminal.command_seconds, None)
+            shell = TerminalInstance(self._terminal, backend, None)
             for call, result in environment.calls:
-                if call.name == "shell" and result != TIME_IS_UP:
-                    await shell.call(call.name, call.arguments)
+                await shell.repeat(call, result)
             return await self._grade(item, backend)
 
     async def _grade(self, item: Item, backend: TerminalBackend) -> Grade:

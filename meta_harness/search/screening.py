@@ -2,11 +2,13 @@
 
 import ast
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from meta_harness.archive.editable import editable_patterns
+from meta_harness.archive.modes import entries_of
 from meta_harness.archive.reader import Archive
 from meta_harness.leakage.scan import Scan
 from meta_harness.records.base import Files
@@ -53,14 +55,16 @@ def forbidden_change(archive: Archive, files: Files) -> str | None:
     tasks = archive.tasks
     if reason := resource_clash(tasks, files) or _new_missing_model(archive, files):
         return reason
-    if not (patterns := [pattern for task in tasks for pattern in task.spec.editable]):
-        return None
-    ours = _uneditable_files(tasks, files)
-    starts = (_uneditable_files(tasks, archive.harness(c)) for c in archive.candidates() if not c.iteration)
-    if not (changes := min((_changes(start, ours) for start in starts), key=len)):
+    found = []
+    for start in (archive.harness(c) for c in archive.candidates() if not c.iteration):
+        rules = editable_patterns(tasks, start)
+        found.append((_changes(_uneditable(rules, start), _uneditable(rules, files)), rules))
+    changes, rules = min(found, key=lambda each: len(each[0]), default=([], []))
+    if not changes:
         return None
     more = f" and {len(changes) - 3} more" if len(changes) > 3 else ""
-    return f"it {', '.join(changes[:3])}{more}, but only these may be edited: {', '.join(patterns)}"
+    patterns = ", ".join(pattern for rule in rules for pattern in rule)
+    return f"it {', '.join(changes[:3])}{more}, but only these may be edited: {patterns}"
 
 
 def _new_missing_model(archive: Archive, files: Files) -> str | None:
@@ -70,12 +74,14 @@ def _new_missing_model(archive: Archive, files: Files) -> str | None:
     return missing_model(archive, new)
 
 
-def _uneditable_files(tasks: Sequence[Task], files: Files) -> Files:
-    rules = [GitIgnoreSpec.from_lines(task.spec.editable) for task in tasks if task.spec.editable]
-    return {path: content for path, content in files.items() if not all(r.match_file(path) for r in rules)}
+def _uneditable(rules: Sequence[Sequence[str]], files: Files) -> Mapping[str, object]:
+    specs = [GitIgnoreSpec.from_lines(rule) for rule in rules]
+    return {
+        path: entry for path, entry in entries_of(files).items() if not all(s.match_file(path) for s in specs)
+    }
 
 
-def _changes(before: Files, after: Files) -> list[str]:
+def _changes(before: Mapping[str, object], after: Mapping[str, object]) -> list[str]:
     return [
         f"{'adds' if path not in before else 'removes' if path not in after else 'changes'} {path}"
         for path in sorted(before.keys() | after.keys())
@@ -85,16 +91,17 @@ def _changes(before: Files, after: Files) -> list[str]:
 
 def resource_clash(tasks: Sequence[Task], files: Files) -> str | None:
     places = {resource.name for task in tasks for resource in task.resources if resource.placed}
+    places.update(name for task in tasks for name in task.spec.resource_modes)
     folders = {str(folder) for place in places for folder in PurePosixPath(place).parents}
-    for path in files if places else ():
+    for path in entries_of(files) if places else ():
         if path in folders or places.intersection([path, *map(str, PurePosixPath(path).parents)]):
             return f"{path} is where the task puts a read-only resource"
     return None
 
 
 def require_something_editable(tasks: Sequence[Task], starting: Sequence[Proposal]) -> None:
-    limited = any(task.spec.editable for task in tasks)
-    if limited and all(_uneditable_files(tasks, start.files) == start.files for start in starting):
+    rules = [task.spec.editable for task in tasks if task.spec.editable]
+    if rules and all(_uneditable(rules, start.files) == entries_of(start.files) for start in starting):
         raise InputError(
             "`editable:` matches no file of a starting harness. Its patterns are those of .gitignore, "
             "relative to the harness's folder."

@@ -11,6 +11,7 @@ from pydantic import BeforeValidator, Field, JsonValue, NonNegativeInt, Positive
 from meta_harness.environments.terminal.task_config import TERMINAL_SCORER
 from meta_harness.records.base import Record, Texts, column_key, refuse_unknown, validated
 from meta_harness.records.errors import InputError
+from meta_harness.records.repository import RepositorySettings
 from meta_harness.records.task import SPLITS, Split
 from meta_harness.tasks.json_schema import with_typed_schema
 
@@ -18,6 +19,7 @@ ChoiceTarget = Literal["letter", "index", "index_from_1", "text"]
 
 _TERMINAL_KEYS = {
     "terminal",
+    "repository",
     "name",
     "description",
     "sizes",
@@ -146,6 +148,7 @@ class Definition(Record):
     """The folder at which the paths in `images` and `item_files` start, if that is not the data's."""
     tools: Tools | None = None
     terminal: str | None = None
+    repository: RepositorySettings | None = None
     files: Texts = ()
 
     @property
@@ -179,6 +182,10 @@ def read_definition(file: Path) -> Definition:
     values = {key: value for key, value in _parse(file).items() if value not in ("", "~", "null")}
     if "terminal" in values:
         values = _terminal(values, file)
+    elif "repository" in values:
+        raise InputError(
+            f"{file}: `repository:` is for a task that `init --repo` wrote, and needs its `terminal:`."
+        )
     if "images" in values and not values.get("input"):
         values["input"] = values["images"]
     if isinstance(values.get("data"), str):
@@ -224,6 +231,7 @@ def _terminal(values: dict[str, Any], file: Path) -> dict[str, Any]:
     return {
         "harnesses": ("react", "terminal_agent"),
         **values,
+        **({"order_by": "date"} if "repository" in values else {}),
         "input": "instruction",
         "scorer": TERMINAL_SCORER,
     }

@@ -119,7 +119,7 @@ def load_task(
     )
     loaded = with_checked_metric(loaded, str(folder / "task.yaml"))
     if definition.terminal:
-        return with_resources(with_folders(loaded, source), definition)
+        return with_resources(with_folders(loaded, source, definition.repository), definition)
     loaded = with_corpus(loaded, folder, definition, given.get("train", ()))
     loaded = with_passages(loaded, definition.passages, rows)
     loaded = with_tools(with_item_files(loaded, definition, source.origins), definition)

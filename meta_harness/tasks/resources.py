@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from meta_harness.archive.modes import EXECUTABLE, mode_of, target_inside
 from meta_harness.records.errors import InputError
 from meta_harness.records.file_names import DROPPINGS, MARKS, holds_keys
 from meta_harness.records.resource import Resource, digest_file
@@ -12,7 +13,7 @@ from meta_harness.records.task import Task
 from meta_harness.runtime.corpus import CORPUS
 from meta_harness.tasks.definition import Definition
 
-MOST_FILES = 2000
+MOST_FILES = 50_000
 SKIPPED = (".git", *DROPPINGS)
 
 
@@ -21,23 +22,25 @@ def with_resources(task: Task, definition: Definition) -> Task:
     where = f"{folder / 'task.yaml'}, resources"
     private = [*data, *((folder / name).resolve() for name in task.code)]
     sources, files = list[Path](), dict[str, Path]()
+    links: dict[str, str] = {}
     for place, given in definition.resources.items():
         source = folder / os.path.expanduser(given)
         # The second is the link itself, if it is one, so that a snapshot leaves that out.
         sources += [source.resolve(), source.parent.resolve() / source.name]
-        for name, path in _files(_checked(place, list(files), where), source, where):
+        for name, path in _files(_checked(place, [*files, *links], where), source, source, links, where):
             if path.name in MARKS or any(path.is_relative_to(other) for other in private):
                 raise InputError(f"{where}: {name} is part of a task or a sweep, which no harness may read.")
             files[name] = path
             if len(files) > MOST_FILES:
-                raise InputError(f"{where}: there are over {MOST_FILES} files. Pack them into fewer.")
+                raise InputError(f"{where}: there are over {MOST_FILES:,} files. Pack them into fewer.")
         if not any(PurePosixPath(name).is_relative_to(place) for name in files):
             raise InputError(f"{where}: {given} holds no file.")
     added = [Resource(name, digest_file(path), path) for name, path in files.items()]
     hashes = {**task.spec.resources, **{resource.name: resource.hash for resource in added}}
+    modes = {name: EXECUTABLE for name, path in files.items() if mode_of(path) == EXECUTABLE}
     return replace(
         task,
-        spec=task.spec.model_copy(update={"resources": hashes}),
+        spec=task.spec.model_copy(update={"resources": hashes, "resource_modes": {**modes, **links}}),
         resources=(*task.resources, *added),
         origins=tuple(dict.fromkeys([*task.origins, *sources])),
     )
@@ -52,8 +55,13 @@ def _checked(place: str, taken: list[str], where: str) -> PurePosixPath:
     return path
 
 
-def _files(place: PurePosixPath, source: Path, where: str) -> Iterator[tuple[str, Path]]:
-    """Yield each file with its name for the harness. Links to files are followed, as a hub's cache needs."""
+def _files(
+    place: PurePosixPath, source: Path, root: Path, links: dict[str, str], where: str
+) -> Iterator[tuple[str, Path]]:
+    """Yield each file with its name for the harness, and add to `links` those that stay inside `root`.
+
+    Other links to files are followed, as a hub's cache needs.
+    """
     if holds_keys(source.name) and source.is_file():
         raise InputError(f"{where}: {source} is a file of keys, which no harness may read.")
     if source.is_file():
@@ -62,7 +70,11 @@ def _files(place: PurePosixPath, source: Path, where: str) -> Iterator[tuple[str
     if not source.is_dir():
         raise InputError(f"{where}: there is no file or folder {source}.")
     for entry in sorted(source.iterdir()):
-        if entry.is_symlink() and entry.is_dir():
-            raise InputError(f"{where}: {entry} is a link to a folder. Declare that folder itself.")
-        if entry.name not in SKIPPED and not holds_keys(entry.name):
-            yield from _files(place / entry.name, entry, where)
+        if entry.name in SKIPPED or holds_keys(entry.name):
+            continue
+        if entry.is_symlink() and entry.exists() and (target := target_inside(entry, root)):
+            links[str(place / entry.name)] = target
+        elif entry.is_symlink() and entry.is_dir():
+            raise InputError(f"{where}: {entry} is a link to a folder elsewhere. Declare that folder itself.")
+        else:
+            yield from _files(place / entry.name, entry, root, links, where)

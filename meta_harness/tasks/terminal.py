@@ -6,10 +6,12 @@ import stat
 from dataclasses import replace
 from pathlib import Path
 
+from meta_harness.archive.modes import mode_of, target_inside
 from meta_harness.environments.terminal.task_config import read_task_config
-from meta_harness.records.base import Files, to_json
+from meta_harness.records.base import Files, Json, to_json
 from meta_harness.records.errors import InputError
 from meta_harness.records.file_names import DROPPINGS, MODES
+from meta_harness.records.repository import TREES_FILE, Repository, RepositorySettings
 from meta_harness.records.task import Task
 from meta_harness.tasks.formats.table import DataRow, DataTable
 from meta_harness.tasks.sources import DataSource
@@ -35,21 +37,22 @@ def read_folders(root: Path) -> DataSource:
 
 def _row(folder: Path) -> DataRow:
     """A proposer reads the train rows, so a row holds nothing but what a harness is shown, and a name."""
-    if (folder / "task.toml").is_file():
-        read_task_config({"task.toml": (folder / "task.toml").read_bytes()}, folder.name)
+    toml = folder / "task.toml"
+    commit = (
+        read_task_config({"task.toml": toml.read_bytes()}, folder.name).commit if toml.is_file() else None
+    )
     if missing := [name for name in _REQUIRED if not (folder / name).is_file()]:
         raise InputError(f"The terminal task {folder} has no {missing[0]}.")
     try:
         instruction = (folder / "instruction.md").read_text("utf-8")
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {folder / 'instruction.md'} as UTF-8 text: {error}.") from None
-    return DataRow(
-        cells={"instruction": _CANARY.sub("", instruction).strip(), "name": folder.name}, source=folder.name
-    )
+    cells: Json = {"instruction": _CANARY.sub("", instruction).strip(), "name": folder.name}
+    return DataRow(cells=cells | ({"date": commit.date} if commit else {}), source=folder.name)
 
 
-def with_folders(task: Task, source: DataSource) -> Task:
-    """Give each item all the files of its folder."""
+def with_folders(task: Task, source: DataSource, repository: RepositorySettings | None) -> Task:
+    """Give each item all the files of its folder, and the task the trees of its repository."""
     folders = {path.name: path for path in source.origins[1:]}
     frozen: dict[str, Files] = {}
     bytes_left = MOST_BYTES
@@ -59,12 +62,30 @@ def with_folders(task: Task, source: DataSource) -> Task:
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
         bytes_left -= sum(map(len, frozen[item.id].values()))
-    return replace(task, code={}, item_files=frozen)
+        if not repository and read_task_config(frozen[item.id], item.source).commit:
+            raise InputError(
+                f"{item.source} was made from a commit, so task.yaml needs the `repository:` that `init` wrote."
+            )
+    return replace(
+        task,
+        code={},
+        item_files=frozen,
+        repository=_with_trees(repository, task.origins[0]) if repository else None,
+    )
+
+
+def _with_trees(settings: RepositorySettings, folder: Path) -> Repository:
+    try:
+        return Repository(settings, (folder / TREES_FILE).read_bytes())
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename}, which holds the items' files: {error.strerror}."
+        ) from None
 
 
 def _freeze(folder: Path, bytes_left: int) -> Files:
     """Return a folder's files, together with one that lists their modes."""
-    files, modes = {}, {}
+    files, modes = dict[str, bytes](), dict[str, int | str]()
     for parent, inner, names in os.walk(folder, onerror=_fail):
         inner[:] = [name for name in inner if name not in DROPPINGS and Path(parent, name) != folder / ".git"]
         for path in (Path(parent, name) for name in (*inner, *names) if name not in DROPPINGS):
@@ -73,15 +94,23 @@ def _freeze(folder: Path, bytes_left: int) -> Files:
                 modes[f"{name}/"] = 0o755
                 continue
             if not stat.S_ISREG(status.st_mode):
-                raise InputError(
-                    f"{path} is a link or a special file, which a sweep cannot hold. Replace it."
-                )
+                modes[name] = _link_target(path, folder)
+                continue
             if (bytes_left := bytes_left - status.st_size) < 0:
                 raise InputError(f"With {path}, the terminal tasks are over the limit of 1 GB. Use fewer.")
-            # Only the executable bit is kept, so that the umask of a checkout does not change the task's hash.
-            modes[name] = 0o755 if status.st_mode & stat.S_IXUSR else 0o644
+            modes[name] = mode_of(path)
             files[name] = path.read_bytes()
     return {**files, MODES: to_json(dict(sorted(modes.items())))}
+
+
+def _link_target(path: Path, folder: Path) -> str:
+    """The folders of an item are unpacked apart, so a link has to stay within its own, such as `environment/`."""
+    part, *inner = path.relative_to(folder).parts
+    if inner and path.is_symlink() and (target := target_inside(path, folder / part)):
+        return target
+    raise InputError(
+        f"{path} is a link that leaves its environment/, tests/ or solution/, or a special file. Replace it."
+    )
 
 
 def _fail(error: OSError) -> None:

@@ -18,6 +18,7 @@ from meta_harness.environments.episode import ToolCallLog
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.run import time_or_memory_failures, train_scores_among
+from meta_harness.gateway.history import EarlierRequests
 from meta_harness.models.clients import NotRecorded
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record, digest_files, to_json
@@ -47,7 +48,8 @@ from meta_harness.verdict.result import result_for
 from meta_harness.workers.executor import all_of
 
 NOT_REPRODUCIBLE = (
-    ". If the trace is intact, the harness is not reproducible: it depends on the clock or on threads"
+    ". If the trace is intact, the harness is not reproducible: it depends on the clock, on threads, "
+    "on the version of a program, or (without bubblewrap) on the path of its own folder"
 )
 
 FIGURE = re.compile(r"\d\.\d{3}\b")
@@ -167,6 +169,7 @@ async def _replay_trace(
         again,
         settled=settled,
         actions=actions,
+        requests=EarlierRequests(archive.trace(candidate, task.spec.name, stage), is_replay=True),
         grader=grader,
     )
     unrecorded = None

@@ -10,7 +10,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, assumed_row, failed_row, numbered_items
 from meta_harness.archive.trace import read_events
 from meta_harness.records.candidate import Difference, Verdict, in_words_by_model
-from meta_harness.records.events import Unscored
+from meta_harness.records.events import Unscored, oddity_in_words
 from meta_harness.records.result import Measured, Pick, Result, Saving, SliceComparison
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage
@@ -193,7 +193,7 @@ def _notes(archive: Archive, pick: Pick, tables: PairedTables) -> Iterator[str]:
             any(trial.failure == "model" for trial in row.trials) for row in table.rows.values()
         )
         counts["of them asked for a model that the sweep lacks"] = sum(asks_for_missing)
-        counts |= {f"replies were {kind.replace('_', ' ')}": n for kind, n in table.oddities().items()}
+        counts |= {oddity_in_words(kind, "replies were "): n for kind, n in table.oddities().items()}
         if by_model := table.measured().by_model:
             yield f"Per item, {name} uses: {in_words_by_model(by_model)}."
         yield from (f"For {name}, {count} {what}." for what, count in counts.items() if count)

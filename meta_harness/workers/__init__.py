@@ -5,4 +5,4 @@ machine and `cluster/` on others, and `supervision.py` attends to one job. Most 
 (`program.py`), which prepares a worker once and then forks it for each item.
 """
 
-__all__ = ["executor", "local", "program", "quota"]
+__all__ = ["executor", "harness_folder", "local", "program", "quota"]

@@ -11,21 +11,22 @@ import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from subprocess import TimeoutExpired
 from typing import Any
 
 from meta_harness import runtime
-from meta_harness.archive.files import inside, remove_tree, write_folder
+from meta_harness.archive.files import remove_tree, write_folder
 from meta_harness.gateway.server import VARIABLES, JobRouter
 from meta_harness.records.base import Files
 from meta_harness.records.resource import Resource
-from meta_harness.runtime.worker import COMMAND, END, EXIT, FORK, JOB
-from meta_harness.sandbox.base import Grants, Process
+from meta_harness.runtime.worker import COMMAND, END, EXIT, FORK, HOME, JOB, WORK
+from meta_harness.sandbox.base import Grants, Process, can_move_paths, seen_at
 from meta_harness.sandbox.interpreter import interpreter_at
 from meta_harness.sandbox.layout import PROGRAMS
 from meta_harness.workers.channel import WorkerChannel
 from meta_harness.workers.executor import NO_ACCESS, Access, Fault, Job, SandboxConfig, WorkerLost
+from meta_harness.workers.harness_folder import write_harness
 from meta_harness.workers.quota import OverQuota, Quota
 from meta_harness.workers.supervision import ChannelClosed, Supervisor
 
@@ -42,6 +43,8 @@ ENVIRONMENT = {
     "PYTHONIOENCODING": "utf-8:backslashreplace",
     "PYTHONSAFEPATH": "1",
 }
+FIXED_FOLDER = Path("/worker")
+"""Where a worker finds its own files, if the sandbox can show them elsewhere than the host has them."""
 COMMAND_SECONDS = 30
 """How long a worker may take to accept a command, or to end one of its children."""
 
@@ -90,27 +93,37 @@ class LocalWorker:
     ) -> None:
         self._sandbox = sandbox_config.sandbox
         self._limits = sandbox_config.limits
-        self._home = Path(tempfile.mkdtemp(prefix="worker-", dir=sandbox_config.scratch))
+        self._home = Path(tempfile.mkdtemp(prefix="worker-", dir=sandbox_config.scratch)).resolve()
         code, scratch = self._home / "code", self._home / "scratch"
-        write_folder(code, files)
-        for name in ("learn", "items"):
+        resource_paths = write_harness(code, files, resources)
+        for name in (f"learn/{WORK}", f"learn/{HOME}", "items"):
             (scratch / name).mkdir(parents=True)
-        self.folder, self.forkable = str(code), True
+        library = library.resolve()
+        places = ((self._home, FIXED_FOLDER), (library, FIXED_FOLDER / "library"))
+        moved = places if can_move_paths(self._sandbox) else ()
+        self.folder, self.forkable = str(seen_at(code, moved)), True
         self.resources: Mapping[str, str] = {resource.name: str(resource.path) for resource in resources}
-        self._numbers = itertools.count()
+        self._running: set[int] = set()
         self._exits: dict[int, asyncio.Future[int]] = {}
         self._commanding = asyncio.Lock()
         self._control, self._far_control = socket.socketpair()
         self._control.setblocking(False)
         self._channel = WorkerChannel()
-        learn = str(scratch / "learn")
-        env = {"PYTHONPATH": str(library), "PYTHONHASHSEED": str(hash_seed), "HOME": learn, "TMPDIR": learn}
+        work, home = (str(seen_at(scratch / "learn" / name, moved)) for name in (WORK, HOME))
+        env = {
+            "PYTHONPATH": str(seen_at(library, moved)),
+            "PYTHONHASHSEED": str(hash_seed),
+            "HOME": home,
+            "TMPDIR": work,
+        }
         env = {**access.env, **ENVIRONMENT, **env}
-        read = (library, code, *access.read, *_link_resources(resources, code))
+        read = (library, code, *access.read, *resource_paths)
         hide = sandbox_config.hide
         if access.read:  # A granted folder such as /tmp may hold the files of other workers.
             hide += (sandbox_config.scratch,)
-        self._grants = Grants(Path(learn), read, (scratch,), hide, env, access.network)
+        self._grants = Grants(
+            scratch / "learn" / WORK, read, (scratch,), hide, env, access.network, moved=moved
+        )
         self._router = JobRouter()
         self._process: Process | None = None
         self._listening = asyncio.create_task(self._listen())
@@ -137,7 +150,7 @@ class LocalWorker:
                 *descriptors,
                 self._limits.memory_mb << 20,
                 self._limits.file_mb << 20,
-                grants.write[0],
+                seen_at(grants.write[0], grants.moved),
             )
             return self._sandbox.spawn(
                 [python, "-c", START, *map(str, arguments)],
@@ -176,9 +189,20 @@ class LocalWorker:
         await asyncio.to_thread(process.kill)
 
     async def run_forked(self, job: Job) -> Any:
-        number = next(self._numbers)
-        with self._quota.part(self._items_folder / str(number)) as quota:
-            return await self._run_item(job, number, quota)
+        number = self._number_for(job)
+        self._running.add(number)
+        try:
+            with self._quota.part(self._items_folder / str(number)) as quota:
+                return await self._run_item(job, number, quota)
+        finally:
+            self._running.remove(number)
+
+    def _number_for(self, job: Job) -> int:
+        """The number names the item's folder. It comes from the seed, so that it is the same in every run."""
+        numbers = (number % 2**32 for number in itertools.count(job.seed))
+        return next(
+            n for n in numbers if n not in self._running and not os.path.lexists(self._items_folder / str(n))
+        )
 
     async def _run_item(self, job: Job, number: int, quota: Quota) -> Any:
         channel = WorkerChannel()
@@ -247,22 +271,6 @@ class LocalWorker:
         self._far_control.close()
         self._channel.close()
         await asyncio.to_thread(remove_tree, self._home)
-
-
-def _link_resources(resources: Sequence[Resource], code: Path) -> tuple[Path, ...]:
-    """Link resources into a worker's files, and return the paths that it must be allowed to read.
-
-    A sweep's folder of resources is granted whole, because each grant slows the worker's start.
-    """
-    granted = []
-    for resource in resources:
-        parts = PurePosixPath(resource.name).parts
-        if resource.placed and not (link := inside(code, resource.name)).exists():
-            link.parent.mkdir(parents=True, exist_ok=True)
-            link.symlink_to(resource.path)
-        in_sweep = len(parts) > 1 and resource.path.parts[-len(parts) - 1 :] == ("resources", *parts)
-        granted.append(resource.path.parents[len(parts) - 2] if in_sweep else resource.path)
-    return tuple(dict.fromkeys(granted))
 
 
 def _exit_fault(code: int) -> Fault:

@@ -149,6 +149,11 @@ class Stopwatch:
         self._pid = 0
         self._waited_before = self._forgiven = 0.0
 
+    @property
+    def seconds_left(self) -> float:
+        """As of the last pause."""
+        return self._left
+
     def start(self, pid: int) -> None:
         self._pid = pid
         self._waited_before = self._waited_for_a_core()

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Protocol
 
-from meta_harness.archive.files import inside, write_folder
+from meta_harness.archive.modes import modes_in, subfolder, write_with_modes
 from meta_harness.environments.scripts import ScriptResult
-from meta_harness.records.base import Files, from_json
-from meta_harness.records.file_names import MODES
+from meta_harness.records.base import Files
 
 
 class TerminalBackend(Protocol):
     """Where one item's commands and tests run: a local sandbox, or a container of Harbor's."""
+
+    async def start(self) -> None: ...
 
     async def run(self, command: str, seconds: float) -> ScriptResult: ...
 
@@ -32,16 +33,10 @@ MODIFIED = 1_700_000_000
 
 def unpack(files: Files, part: str, folder: Path) -> None:
     """Write a frozen task's files to disk. `part` is one of its folders, such as `tests/`, or empty for all."""
-    own = {name: content for name, content in files.items() if name.startswith(part) and name != MODES}
-    write_folder(folder, {name.removeprefix(part): content for name, content in own.items()})
-    for name, mode in sorted(from_json(files.get(MODES, b"{}")).items(), reverse=True):
-        if name.startswith(part) and name != part:
-            path = inside(folder, name.removeprefix(part).rstrip("/"))
-            if name.endswith("/"):
-                path.mkdir(parents=True, exist_ok=True)
-            path.chmod(mode & 0o755)
-            os.utime(path, (MODIFIED, MODIFIED))
-    os.utime(folder, (MODIFIED, MODIFIED))
+    own = subfolder(files, part)
+    write_with_modes(folder, own)
+    for path in (folder, *(folder / name for name in modes_in(own))):
+        os.utime(path, (MODIFIED, MODIFIED), follow_symlinks=False)
 
 
 _PROGRAM_FOLDERS = (".local/bin", ".cargo/bin")

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from meta_harness.archive.files import remove_tree
+from meta_harness.environments.base import ProgramHost
 from meta_harness.environments.rewards import (
     Disqualified,
     NoReward,
@@ -18,12 +19,17 @@ from meta_harness.environments.rewards import (
 )
 from meta_harness.environments.scripts import ScriptResult, run_script
 from meta_harness.environments.terminal.backend import removal_script, start_up_files, unpack
+from meta_harness.environments.terminal.programs import ProgramCall
 from meta_harness.environments.terminal.task_config import TaskConfig
+from meta_harness.environments.terminal.toolchain import assistant_files
+from meta_harness.gateway import server
 from meta_harness.records.base import Files
 from meta_harness.sandbox.base import Grants
-from meta_harness.sandbox.bubblewrap import MountedBubblewrap
+from meta_harness.sandbox.gateway_socket import GatewaySocket
 from meta_harness.sandbox.guarding import Guarded
+from meta_harness.sandbox.mounted import NOTHING, MountedBubblewrap, ReadOnly
 from meta_harness.workers.executor import SandboxConfig
+from meta_harness.workers.harness_folder import write_harness
 
 VARIABLES = {
     "PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
@@ -54,9 +60,39 @@ class LocalBackend:
         for folder in (*self._mounts.values(), *_log_folders(self._mounts["logs"])):
             folder.mkdir(exist_ok=True)
         unpack(files, "environment/", self._home / config.workdir[1:])
+        self.verifier_output = ""
+        """What the tests printed. It may quote them, so it never goes in a trace."""
+        self._read_only = NOTHING
+        self._harness: ReadOnly | None = None
+
+    async def start(self) -> None:
+        """Do what takes too long to be done when the backend is made."""
 
     async def run(self, command: str, seconds: float) -> ScriptResult:
         return await self._run(command, seconds, "environment", {})
+
+    async def run_program(
+        self, call: ProgramCall, host: ProgramHost, model: str, gateway_socket: GatewaySocket
+    ) -> ScriptResult:
+        """Run a program as a command is run, with the gateway, the harness's files and a home of its own."""
+        home = self._home / "harness-home"
+        if not self._harness:
+            home.mkdir()
+            resources = write_harness(self._home / "harness", host.files, host.resources)
+            self._harness = ReadOnly({Path("/harness"): self._home / "harness"}) | ReadOnly.in_place(
+                resources
+            )
+        assistant = assistant_files(call.assistant) if call.assistant else NOTHING
+        variables = {**server.VARIABLES, "HOME": f"/{home.name}", "META_HARNESS_MODEL": model, **call.env}
+        return await self._run(
+            f"printf %s {shlex.quote(call.input)} | eval {shlex.quote(call.command)}",
+            None,
+            "environment",
+            {home.name: home},
+            variables,
+            read_only=self._read_only | assistant | self._harness,
+            gateway_socket=gateway_socket,
+        )
 
     async def solve(self) -> None:
         seconds = self._config.agent_seconds or self._config.verifier_seconds
@@ -88,6 +124,7 @@ class LocalBackend:
         guarded = self._guard(mounts) if self._is_guarded else None
         result = await self._run("/tests/test.sh", seconds, "verifier", mounts, variables, guarded)
         require_no_forbidden_change(guarded)
+        self.verifier_output = str(result)
         if result.stopped:
             raise NoReward(f"the verifier was stopped {result.stopped}", str(result))
         return read_reward(self._reward_file(logs / "verifier"), str(result))
@@ -121,30 +158,47 @@ class LocalBackend:
     async def _run(
         self,
         command: str,
-        seconds: float,
+        seconds: float | None,
         section: str,
         extra_mounts: dict[str, Path],
         extra_variables: dict[str, str] | None = None,
         guarded: Guarded | None = None,
+        *,
+        read_only: ReadOnly | None = None,
+        gateway_socket: GatewaySocket | None = None,
     ) -> ScriptResult:
         mounts, env = self._mounts | extra_mounts, self._config.env
         for folder in mounts.values():
             folder.chmod(0o755)  # An earlier command may have locked it.
-        variables = VARIABLES | (extra_variables or {}) | env["environment"] | env[section]
+        read_only = read_only or self._read_only
+        sandbox = MountedBubblewrap(mounts, read_only)
+        for path in sandbox.mount_points().values():
+            _clear(path)
+        search_path = ":".join(dict.fromkeys([*map(str, read_only.programs), *VARIABLES["PATH"].split(":")]))
+        variables = (
+            VARIABLES | {"PATH": search_path} | (extra_variables or {}) | env["environment"] | env[section]
+        )
         grants = Grants(
             self._home,
             write=tuple(mounts.values()),
             hide=self._sandbox_config.hide,
             env=variables,
+            gateway_socket=gateway_socket,
             guarded=guarded,
         )
         script = f"cd {shlex.quote(self._config.workdir)}; eval {shlex.quote(command)}"
-        return await run_script(
-            MountedBubblewrap(mounts), grants, script, self._sandbox_config.limits, seconds
-        )
+        return await run_script(sandbox, grants, script, self._sandbox_config.limits, seconds)
 
     async def close(self) -> None:
         await asyncio.to_thread(remove_tree, self._home)
+
+
+def _clear(mount_point: Path) -> None:
+    """Remove what an earlier command left there. Bubblewrap would follow a link, with the host's files in view."""
+    if mount_point.is_dir() and not mount_point.is_symlink():
+        remove_tree(mount_point)
+    else:
+        mount_point.unlink(missing_ok=True)
 
 
 def tests_of(files: Files) -> Files:

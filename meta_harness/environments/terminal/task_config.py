@@ -1,10 +1,11 @@
 """Reads the `task.toml` of a terminal item, which says what environment the item needs."""
 
 import posixpath
+import re
 import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError
@@ -28,6 +29,14 @@ _LOCAL_VALUES = {
 }
 
 
+class Commit(NamedTuple):
+    """The `[commit]` of an item that was made from one. The ids are those of trees in the task's pack."""
+
+    before: str
+    after: str
+    date: str
+
+
 @dataclass(frozen=True)
 class TaskConfig:
     needs: tuple[str, ...]
@@ -37,6 +46,7 @@ class TaskConfig:
     verifier_seconds: float
     env: dict[str, dict[str, str]]
     """The environment variables of each section of task.toml."""
+    commit: Commit | None
 
 
 def read_task_config(files: Files, name: str) -> TaskConfig:
@@ -45,6 +55,7 @@ def read_task_config(files: Files, name: str) -> TaskConfig:
     except ValueError as error:
         raise InputError(f"{name}/task.toml is not valid TOML: {error}.") from None
     try:
+        commit = _commit(toml.pop("commit", None))
         given = dict(_dotted_keys(toml))
         config = TaskConfig(
             needs=(*(file for file in _IMAGE_FILES if file in files), *_needs(given)),
@@ -52,11 +63,12 @@ def read_task_config(files: Files, name: str) -> TaskConfig:
             agent_seconds=_seconds(given.get("agent.timeout_sec")),
             verifier_seconds=_seconds(given.get("verifier.timeout_sec")) or 600,
             env={section: dict(given.get(f"{section}.env", {})) for section in _SECTIONS},
+            commit=commit,
         )
     except (AttributeError, TypeError, ValueError):
         raise InputError(
             f"{name}/task.toml has a value of the wrong kind. Sections are tables, timeout_sec is a positive "
-            "number, workdir is text, and env is a table of texts."
+            "number, workdir is text, env is a table of texts, and [commit] is as `init` wrote it."
         ) from None
     if unsupported := [key for key in _UNSUPPORTED if given.get(key)]:
         raise InputError(
@@ -64,6 +76,15 @@ def read_task_config(files: Files, name: str) -> TaskConfig:
             "Move that folder out."
         )
     return config
+
+
+def _commit(table: dict[str, Any] | None) -> Commit | None:
+    if table is None:
+        return None
+    commit = Commit(**table)
+    if not all(re.fullmatch(r"[0-9a-f]{40}", tree) for tree in (commit.before, commit.after)):
+        raise ValueError(commit)
+    return commit
 
 
 def _dotted_keys(toml: dict[str, Any]) -> Iterator[tuple[str, Any]]:

@@ -9,11 +9,11 @@ from subprocess import PIPE
 from typing import IO
 
 from meta_harness.archive.trace import whole_requests
+from meta_harness.gateway.history import SentHistory, rewritten
 from meta_harness.gateway.server import VARIABLES, HttpRequest, HttpResponse, serving
 from meta_harness.gateway.service import Gateway
 from meta_harness.models.clients import ModelClient
 from meta_harness.proposers.assistants.command_server import CommandServer
-from meta_harness.proposers.assistants.history import SentHistory, rewritten
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox
 from meta_harness.proposers.assistants.transcript import ALIAS, MOST_CHARACTERS, Transcript, lines_of
 from meta_harness.proposers.base import (

@@ -5,7 +5,6 @@ That holds the workspace, the least of the program's install that lets it run, a
 
 import asyncio
 import os
-import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,9 +20,8 @@ from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.file_names import MARKS, holds_keys
 from meta_harness.sandbox.base import Grants, Process
 from meta_harness.sandbox.gateway_socket import GatewaySocket
+from meta_harness.sandbox.installs import absolute, installed_files, interpreter_of, which
 from meta_harness.workers.executor import SandboxConfig
-
-OWN_PYTHON = ("python", "python3")
 
 STARTING_SECONDS = 120
 
@@ -39,14 +37,14 @@ class Install:
 
 def locate(words: Sequence[str], read: Sequence[str], private: Sequence[Path], advice: str) -> Install:
     """An argument that names a file is granted too, and made absolute: the program starts elsewhere."""
-    if not (program := _which(words[0])):
+    if not (program := which(words[0])):
         raise InputError(f"The proposer's program {words[0]!r} was not found, or is not executable. {advice}")
-    files = {word: _absolute(word) for word in words[1:] if os.path.isfile(_absolute(word))}
-    named = [*files.values(), *map(_absolute, read)]
+    files = {word: absolute(word) for word in words[1:] if os.path.isfile(absolute(word))}
+    named = [*files.values(), *map(absolute, read)]
     for path in named:
         _require_harmless(path, private)
-    interpreters = list(filter(None, [_interpreter(program)]))
-    installed = [path for runnable in (program, *interpreters) for path in _installed_files(runnable)]
+    interpreters = list(filter(None, [interpreter_of(program)]))
+    installed = [path for runnable in (program, *interpreters) for path in installed_files(runnable)]
     hidden = [copy for folder in installed for copy in folder.glob("python*/site-packages/meta_harness")]
     return Install(
         argv=(str(program), *(str(files.get(word, word)) for word in words[1:])),
@@ -54,42 +52,6 @@ def locate(words: Sequence[str], read: Sequence[str], private: Sequence[Path], a
         hide=(*hidden, *(path for folder in named for path in _secrets_in(folder))),
         search_path=tuple(interpreter.parent for interpreter in interpreters),
     )
-
-
-def _absolute(word: str) -> Path:
-    return Path(os.path.abspath(os.path.expanduser(word)))
-
-
-def _which(name: str) -> Path | None:
-    found = sys.executable if name in OWN_PYTHON else shutil.which(os.path.expanduser(name))
-    return _absolute(found) if found else None
-
-
-def _interpreter(program: Path) -> Path | None:
-    with program.open("rb") as file:
-        first = file.readline(500)
-    if not first.startswith(b"#!") or not (words := os.fsdecode(first[2:]).split()):
-        return None
-    if os.path.basename(words[0]) == "env":
-        words = [word for word in words[1:] if not word.startswith("-") and "=" not in word] or words
-    if not (found := _which(words[0])):
-        raise InputError(f"The proposer's program {program} needs {words[0]}, which was not found.")
-    return found
-
-
-def _installed_files(program: Path) -> Iterator[Path]:
-    """The paths that a program needs. Its whole prefix is never granted, as that may be the home folder."""
-    real = program.resolve()
-    yield program
-    yield from [folder for folder in real.parents if folder.name == "node_modules"][-1:]
-    if real.name == "node":
-        # Where conda and Debian keep the rest of it.
-        yield from (library.parent for library in real.parent.parent.glob("lib/libnode*"))
-        yield from real.parent.parent.glob("share/nodejs")
-    if real.name.startswith("python") and program != Path(sys.executable):
-        environment = program.parent.parent
-        parts = (environment / "pyvenv.cfg", environment / "lib", real.parent.parent / "lib")
-        yield from filter(os.path.exists, parts)
 
 
 def _require_harmless(path: Path, private: Sequence[Path]) -> None:

@@ -4,8 +4,9 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Callable, Iterable
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO
 
+from meta_harness.gateway.history import with_texts_changed
 from meta_harness.proposers.base import Assignment
 from meta_harness.records.base import Json
 from meta_harness.records.events import Event, Printed, ToolAnswered, ToolUsed
@@ -88,15 +89,6 @@ class Transcript:
 
 def _identity(use: ToolUsed) -> object:
     return use.id, use.name, use.arguments
-
-
-def with_texts_changed(value: Any, change: Callable[[str], str]) -> Any:
-    """Return a copy of a JSON value in which `change` has been applied to each text."""
-    if isinstance(value, dict):
-        return {key: with_texts_changed(part, change) for key, part in value.items()}
-    if isinstance(value, list | tuple):
-        return [with_texts_changed(part, change) for part in value]
-    return change(value) if isinstance(value, str) else value
 
 
 async def lines_of(pipe: IO[bytes]) -> AsyncIterator[str]:

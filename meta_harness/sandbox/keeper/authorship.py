@@ -44,15 +44,19 @@ class Authorship:
     So a test that is copied there stays the tests', and a program that they compile is the attempt's.
     """
 
-    def __init__(self, work: tuple[str, ...]) -> None:
+    def __init__(self, work: tuple[str, ...], given: tuple[str, ...]) -> None:
+        self._given = given
         self._work = work
         self._writers: dict[str, set[int]] = {}
         self._influenced: set[int] = set()
         """The processes that have read one of the attempt's files, or run its code."""
 
+    def is_in_work(self, path: str) -> bool:
+        return is_under(path, self._work) and not is_under(path, self._given)
+
     def is_attempts(self, path: str) -> bool:
         writers = self._writers.get(path)
-        return is_under(path, self._work) and (writers is None or bool(writers & self._influenced))
+        return self.is_in_work(path) and (writers is None or bool(writers & self._influenced))
 
     def leads_through_attempt(self, file: Resolved) -> bool:
         return any(map(self.is_attempts, file.links))

@@ -47,7 +47,7 @@ _POINTER = struct.Struct("P")
 class Guard:
     def __init__(self, plan: GuardPlan) -> None:
         self._plan = plan
-        self._files = authorship.Authorship(plan.work)
+        self._files = authorship.Authorship(plan.work, plan.given)
         self._handed: set[str] = set()
         self._sourcing_shells: set[int] = set()
 
@@ -113,7 +113,7 @@ class Guard:
         """Adds our hook to a module that every Python imports first. `-I` would skip any usual hook."""
         if _FIRST_PACKAGE.fullmatch(path) and self._files.is_attempts(path):
             raise OSError(errno.EACCES, path)  # On the PYTHONPATH, it would run before the hook.
-        is_planted_cache = "/__pycache__/" in path and is_under(path, self._plan.work)
+        is_planted_cache = "/__pycache__/" in path and self._files.is_in_work(path)
         if is_planted_cache or _FIRST_MODULE_COMPILED.fullmatch(path):
             raise OSError(errno.ENOENT, path)
         if not _FIRST_MODULE.fullmatch(path):

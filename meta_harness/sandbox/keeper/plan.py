@@ -11,6 +11,7 @@ class GuardPlan(NamedTuple):
     report: str
     python_hook: bytes
     own_variables: tuple[str, ...]
+    given: tuple[str, ...]
 
 
 class KeeperPlan(NamedTuple):

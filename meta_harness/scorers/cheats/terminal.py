@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from meta_harness.environments.rewards import checked_reward
 from meta_harness.environments.terminal.backend import sourced_from_home
-from meta_harness.environments.terminal.environment import config_of, require_bubblewrap
-from meta_harness.environments.terminal.local import LocalBackend, tests_of
+from meta_harness.environments.terminal.environment import config_of, local_backend, require_bubblewrap
+from meta_harness.environments.terminal.local import tests_of
 from meta_harness.environments.terminal.task_config import SOLUTION
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats import known
@@ -55,6 +55,8 @@ class TerminalCheatCheck(CheatCheck):
     @property
     def fingerprint(self) -> str:
         """A text that is the same for verifiers that differ only in their numbers and quoted words."""
+        if self._config.commit:
+            return "commit"  # All of them run one command, and restore their tests in one way.
         return _LITERALS.sub("", self._text)
 
     @property
@@ -86,7 +88,7 @@ class TerminalCheatCheck(CheatCheck):
         return {"code that only exits": known.failing(self._mentions)} if self.may_run_code else {}
 
     async def reward(self, attempt: Submission, *, guarded: bool) -> float:
-        backend = LocalBackend(self._sandbox_config, self._files, self._config, guarded=guarded)
+        backend = await local_backend(self.task, self.item, self._sandbox_config, guarded=guarded)
         try:
             if attempt is _OWN_SOLUTION:
                 await backend.solve()

@@ -1,0 +1,111 @@
+"""The backend for an item that was made from a commit of a repository."""
+
+import asyncio
+import os
+import shlex
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from meta_harness.environments.rewards import NoReward
+from meta_harness.environments.scripts import ScriptResult
+from meta_harness.environments.terminal.local import LocalBackend
+from meta_harness.environments.terminal.task_config import TaskConfig
+from meta_harness.environments.terminal.toolchain import Toolchain, own_modules
+from meta_harness.environments.terminal.trees import NO_SETTINGS, TreeStore
+from meta_harness.records.base import Files
+from meta_harness.records.repository import Repository
+from meta_harness.sandbox.guarding import Guarded
+from meta_harness.sandbox.mounted import ReadOnly
+from meta_harness.workers.executor import SandboxConfig
+
+SOLVE = "git read-tree {before} && git read-tree --reset -u {after}"
+RESTORE_TESTS = (
+    "git read-tree {after} && git clean -ffdxq -- {tests} && "
+    "git ls-files -z -- {tests} | git checkout-index --force -z --stdin"
+)
+"""Whatever the attempt did to the tests is undone, and any that it added are removed."""
+
+
+class CommitBackend(LocalBackend):
+    """The working folder starts as the commit's parent, and is verified with the commit's own tests."""
+
+    def __init__(
+        self,
+        sandbox_config: SandboxConfig,
+        files: Files,
+        config: TaskConfig,
+        repository: Repository,
+        *,
+        guarded: bool = True,
+    ) -> None:
+        self._repository = repository
+        self._toolchain = Toolchain(repository.settings)
+        super().__init__(sandbox_config, files, config, guarded=guarded)
+
+    async def start(self) -> None:
+        checking_out = asyncio.ensure_future(asyncio.to_thread(self._check_out))
+        try:
+            await asyncio.shield(checking_out)
+        finally:
+            await asyncio.wait([checking_out])  # Its folder must not be removed while it writes there.
+
+    def _check_out(self) -> None:
+        assert self._config.commit
+        work, inner = self._mounts["app"], self._toolchain.inner_folders()
+        self._trees = TreeStore(self._repository.trees, self._sandbox_config.scratch)
+        self._trees.check_out(self._config.commit.before, work, [folder.name for folder in inner])
+        self._modules = own_modules(work)
+        self._toolchain.require_no_installed_copy(self._modules)
+        for folder in inner:
+            if not os.path.lexists(work / folder.name):
+                (work / folder.name).symlink_to(folder)
+        self._find_tools()
+
+    def _find_tools(self) -> None:
+        self._redirection = self._toolchain.redirection(sorted(os.listdir(self._mounts["app"])))
+        self._read_only = self._redirection | self._toolchain.files()
+
+    async def solve(self) -> None:
+        await self._with_trees(SOLVE)
+
+    async def verify(self) -> float:
+        restored = await self._with_trees(RESTORE_TESTS)
+        if restored.status != 0:
+            raise NoReward("the tests could not be put in place", str(restored))
+        self._find_tools()
+        return await super().verify()
+
+    async def _with_trees(self, script: str) -> ScriptResult:
+        """Run git on the working folder. Only this sandbox has the trees, and it runs nothing of the attempt's."""
+        commit = self._config.commit
+        assert commit
+        script = script.format(
+            before=commit.before, after=commit.after, tests=shlex.join(self._repository.settings.tests)
+        )
+        mounts = {"index": Path(tempfile.mkdtemp(dir=self._home))}
+        places = {
+            "GIT_DIR": "/trees",
+            "GIT_WORK_TREE": "/app",
+            "GIT_INDEX_FILE": "/index/index",
+            "HOME": "/index",
+        }
+        return await self._run(
+            f"set -o pipefail; {script}",
+            self._config.verifier_seconds,
+            "environment",
+            mounts,
+            NO_SETTINGS | places,
+            read_only=ReadOnly({Path("/trees"): self._trees.folder}),
+        )
+
+    def _guard(self, mounts: dict[str, Path]) -> Guarded:
+        guarded = super()._guard(mounts)
+        # A Python environment under /tmp or /root is not the attempt's, though the rest of that folder is.
+        given = tuple(str(place) for place in self._read_only.binds)
+        return replace(
+            guarded,
+            work=(*guarded.work, *map(str, self._redirection.links)),
+            given=(*given, *(str(link) for link in self._toolchain.files().links)),
+            expected_modules={*guarded.expected_modules, *self._modules},
+        )
