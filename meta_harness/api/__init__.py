@@ -16,6 +16,7 @@ __all__ = [
     "launching",
     "operations",
     "python_task",
+    "repository_task",
     "reproduction",
     "rescoring",
     "running",

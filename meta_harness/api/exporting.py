@@ -6,9 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from meta_harness.api.this_machine import state
+from meta_harness.archive.editable import INSTRUCTIONS, assistant_of
 from meta_harness.archive.history import commit_message
+from meta_harness.archive.modes import subfolder
 from meta_harness.archive.reader import Archive
-from meta_harness.export.checks import branch_notes, caveats, checked_harness
+from meta_harness.export.checks import branch_notes, caveats, checked_harness, runs_programs
 from meta_harness.export.package import make_package, write_package
 from meta_harness.leakage.keys import Keys
 from meta_harness.models.services import credentials_in_words
@@ -52,6 +54,11 @@ def export(
     if folder.resolve().is_relative_to(archive.root):
         raise InputError(f"{out} is inside the sweep. Choose another --out.")
     found = archive.find(candidate)
+    if any(runs_programs(archive, found, task.name) for task in archive.manifest.tasks):
+        raise InputError(
+            f"{found.id} runs a program in each item's folder, which a package does not have. Use --branch NAME to "
+            "commit it, or its instructions, to your repository."
+        )
     package = make_package(archive, found, partial(groups.implementation, "model"), name)
     _require_no_key(archive, package.files)
     built = write_package(package, folder, wheel=wheel)
@@ -84,8 +91,13 @@ def export_branch(
     found = archive.find(candidate)
     files = checked_harness(archive, found)
     _require_no_key(archive, files)
-    start, folder = _origin(archive, found, Path(repo).expanduser().resolve() if repo else None)
-    made = write_branch(folder, branch, archive.harness(start), files, _message(archive, found))
+    place = Path(repo).expanduser().resolve() if repo else None
+    if assistant_of(files) and (folder := place or _repository_of(archive)):
+        before, files = _instructions(archive, found, files)
+    else:
+        start, folder = _origin(archive, found, place)
+        before = archive.harness(start)
+    made = write_branch(folder, branch, before, files, _message(archive, found))
     return ExportedBranch(
         id=found.id,
         repository=str(made.repository),
@@ -94,6 +106,24 @@ def export_branch(
         commit=made.commit,
         notes=caveats(archive, found) + made.notes + branch_notes(archive, found),
     )
+
+
+def _repository_of(archive: Archive) -> Path | None:
+    """The repository that the items came from. Somebody else's sweep does not get to say where a commit goes."""
+    paths = {task.repository.settings.path for task in archive.tasks if task.repository}
+    if paths and (len(paths) > 1 or not state.state_of(archive.manifest).origins):
+        raise InputError("Give the repository that is to get the instructions, with --repo.")
+    return Path(*paths) if paths else None
+
+
+def _instructions(archive: Archive, candidate: Candidate, files: Files) -> tuple[Files, Files]:
+    """Return an assistant's instructions as they started and as they are now, by their paths in the repository."""
+    starting = (archive.harness(c) for c in _ancestors_first(archive, candidate) if not c.iteration)
+    start = next((harness for harness in starting if assistant_of(harness) == assistant_of(files)), {})
+    before, after = subfolder(start, INSTRUCTIONS), subfolder(files, INSTRUCTIONS)
+    if not candidate.iteration:
+        raise InputError(f"{candidate.id} is a starting harness, so it has no new instructions to commit.")
+    return before, after
 
 
 def _require_no_key(archive: Archive, files: Files) -> None:

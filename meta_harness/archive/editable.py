@@ -1,5 +1,6 @@
 """Which files of a harness a proposal may change. The task says so, or else the starting harness itself."""
 
+import re
 from collections.abc import Sequence
 
 from meta_harness.records.base import Files
@@ -7,6 +8,15 @@ from meta_harness.records.task import Task
 
 EDITABLE_FILE = ".editable"
 """A harness's own list, with one pattern of .gitignore on each line."""
+INSTRUCTIONS = "instructions/"
+"""The folder of a coding assistant's harness that stands for the root of a repository."""
+_ASSISTANT = re.compile(rb"""\brun_assistant\(.*?\bassistant=["'](\w+)""", re.S)
+
+
+def assistant_of(files: Files) -> str | None:
+    """Name the coding assistant that a harness runs, if it is one of those whose instructions are what is edited."""
+    found = _ASSISTANT.search(files.get("harness.py", b""))
+    return found[1].decode() if found else None
 
 
 def editable_patterns(tasks: Sequence[Task], starting: Files) -> list[tuple[str, ...]]:

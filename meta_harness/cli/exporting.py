@@ -28,7 +28,9 @@ def export(
     name: Annotated[str | None, Option(help="The package's name. [default: <task>-harness]")] = None,
     wheel: Annotated[bool, Option("--wheel", help="Also build the package's wheel.")] = False,
     branch: Annotated[str | None, Option(help="Instead, a new branch in the harness's repository.")] = None,
-    repo: Annotated[Path | None, Option(help="The starting harness's folder, if it has moved.")] = None,
+    repo: Annotated[
+        Path | None, Option(help="The starting harness's folder or repository, if it has moved.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a package that runs without the optimizer, or put the harness on a git branch."""

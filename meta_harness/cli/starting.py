@@ -10,9 +10,11 @@ from meta_harness.cli.arguments import AsJson, SettingWords, Yes, open_options, 
 from meta_harness.records.errors import InputError
 
 if TYPE_CHECKING:
+    from meta_harness.api.repository_task import RepositoryRequest
     from meta_harness.records.task import Task
 
 app = typer.Typer()
+COMMITS = 200
 
 
 @app.command()
@@ -60,10 +62,29 @@ def init(
     ] = None,
     encoding: Annotated[str | None, Option(help="The file's encoding, if it is not UTF-8.")] = None,
     sheet: Annotated[str | None, Option(help="The worksheet to read.")] = None,
+    repo: Annotated[
+        Path | None, Option(help="Instead of data, a git repository whose commits become the items.")
+    ] = None,
+    test: Annotated[
+        str | None, Option(help="The command that runs its tests. {tests} is those that a commit changes.")
+    ] = None,
+    assistant: Annotated[
+        str | None, Option(help="claude_code or codex. [default: by what is installed]")
+    ] = None,
+    commits: Annotated[
+        int | None, Option(min=1, help=f"The most commits to try. [default: {COMMITS}]")
+    ] = None,
+    python: Annotated[
+        Path | None,
+        Option(help="The tests' Python environment. [default: the repository's, or the active one]"),
+    ] = None,
+    read: Annotated[
+        list[Path] | None, Option(help="A program or folder that the tests need; repeatable.")
+    ] = None,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Write a task for your own data."""
+    """Write a task for your own data, or from the history of a repository."""
     from meta_harness.cli import screens
     from meta_harness.tasks.scaffold import write_task
 
@@ -83,6 +104,21 @@ def init(
         "encoding": encoding,
         "sheet": sheet,
     }
+
+    if any((repo, test, assistant, commits, python, read)):
+        from meta_harness.api.repository_task import RepositoryRequest
+
+        if not repo or not test:
+            raise InputError("A task from a repository needs both --repo PATH and --test COMMAND.")
+        if any((settings, data, inputs, target, describe, *(keys | {"description": None}).values())):
+            raise InputError(
+                "--repo takes no settings, and none of the options that describe a file of data."
+            )
+        request = RepositoryRequest(
+            repo, test, commits or COMMITS, assistant, python, read or (), description
+        )
+        _from_repository(context, folder, request, as_json)
+        return
 
     def write() -> "Task":
         if not data or not (inputs or target):
@@ -113,6 +149,15 @@ def init(
             terminal_of(context).show("\n".join(picks))
     written = block_on(describing.write_first_harness(folder, describe, opening))
     screens.new_task(terminal_of(context), folder, written.task, as_json, written)
+
+
+def _from_repository(context: Context, folder: Path, request: "RepositoryRequest", as_json: bool) -> None:
+    from meta_harness.api.blocking import block_on
+    from meta_harness.api.repository_task import write_repository_task
+    from meta_harness.cli import screens
+
+    terminal = terminal_of(context)
+    screens.new_task(terminal, folder, block_on(write_repository_task(folder, request, terminal)), as_json)
 
 
 def _names(listed: str | None) -> list[str]:

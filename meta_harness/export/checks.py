@@ -1,12 +1,14 @@
 """Checks that a candidate may be shipped, and collects what its users must be told."""
 
+from meta_harness.archive.editable import assistant_of
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_events
 from meta_harness.leakage.scan import Scan
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError
-from meta_harness.records.events import Asked, Failed
+from meta_harness.records.events import Asked, Failed, ToolUsed
+from meta_harness.runtime.messages import RUN_PROGRAM
 
 
 def checked_harness(archive: Archive, candidate: Candidate) -> Files:
@@ -54,6 +56,10 @@ def _uses_gateway(archive: Archive, candidate: Candidate) -> bool:
     return any(event.request.wire for trace in traces for event in read_events(trace, Asked))
 
 
+def runs_programs(archive: Archive, candidate: Candidate, task: str) -> bool:
+    return any(event.name == RUN_PROGRAM for event in read_events(archive.trace(candidate, task), ToolUsed))
+
+
 def package_notes(archive: Archive, candidate: Candidate) -> list[str]:
     """Say what a package needs if the harness uses a provider's SDK, embeddings or a Python of its own."""
     manifest, found = archive.manifest, []
@@ -80,5 +86,7 @@ def branch_notes(archive: Archive, candidate: Candidate) -> list[str]:
     settings = archive.manifest.settings
     used = [*candidate.by_model] or [model.name for model in (settings.model, settings.embedding) if model]
     models = " and ".join(used)
+    if assistant_of(archive.harness(candidate)):
+        return [f"Its scores are for {models}, with none of the repository's hooks, settings or MCP servers."]
     note = f"Its scores are for {models}. On the branch, its code calls whatever model it names."
     return [note, *archive.manifest.swaps] if _uses_gateway(archive, candidate) else []

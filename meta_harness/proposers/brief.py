@@ -10,6 +10,7 @@ import jinja2
 from jinja2 import meta
 from jinja2.sandbox import SandboxedEnvironment
 
+from meta_harness.archive.editable import assistant_of, editable_patterns
 from meta_harness.archive.item_table import one_line
 from meta_harness.archive.reader import Archive
 from meta_harness.environments.registry import describe_environment, environment_class
@@ -33,7 +34,7 @@ VALUES = {
     *("tasks", "conditions", "frontier", "latest", "earlier", "advice", "libraries", "blocks"),
     *("uses_sdk", "embedding", "own_python", "models", "swaps", "cost_unit", "goal", "margin", "baseline"),
     *("workspace", "try_command", "commands", "tuning", "checks_leads", "ignored", "outlines"),
-    *("focus", "others", "leader", "ideas", "notes", "scripts"),
+    *("focus", "others", "leader", "ideas", "notes", "scripts", "assistants", "editable"),
 }
 TRY_SCRIPT = "./try-draft"
 CHANGING_PART = "\n# This iteration\n"
@@ -122,6 +123,7 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
     ]
     blocks = archive.blocks()
     starting = [archive.harness(c) for c in archive.candidates() if not c.iteration and not c.tuned]
+    assistants = set(map(assistant_of, starting))
     return dict(
         **settings.model_dump(include={"iterations", "proposals", "feedback", "limits", "goal", "margin"}),
         baseline=_baseline(archive),
@@ -138,12 +140,18 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
         advice=archive.advice(),
         libraries=[name for name in archive.manifest.environment if name != "python"] or LIBRARIES,
         own_python=archive.manifest.environment.get("python"),
+        assistants=sorted(filter(None, assistants)) if all(assistants) else [],
+        editable=list(
+            dict.fromkeys(
+                p for files in starting for rule in editable_patterns(archive.tasks, files) for p in rule
+            )
+        ),
         uses_sdk=any(map(mentions_sdk, starting)),
         embedding=settings.embedding and settings.embedding.name,
         blocks=block_summaries(blocks),
         outlines=block_outlines(blocks, starting),
         ignored=SAMPLING if "messages" in wire_formats(settings.model) else (),
-        tuning=plan.tuning(settings, archive.tasks),
+        tuning=0 if starting and all(assistants) else plan.tuning(settings, archive.tasks),
         checks_leads=archive.manifest.size("select") > 0,
         try_command=try_command,
         commands=_commands(try_command),

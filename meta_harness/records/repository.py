@@ -13,7 +13,7 @@ class RepositorySettings(Record):
     path: str
     """Where the repository is checked out. No item can read it; `export --branch` commits there."""
     tests: Texts
-    """Git pathspecs of the files that are put back as the commit has them, before its tests run."""
+    """Patterns of the files that are put back as the commit has them, before its tests run."""
     python: str | None = None
     """The Python environment that the tests need."""
     read: Texts = ()

@@ -27,6 +27,8 @@ _APPARMOR_REMEDY = (
 
 class Bubblewrap(Launcher):
     name = "bubblewrap"
+    shares_network = True
+    """Whether `Grants.network` is this machine's network. If not, it is the sandbox's own loopback alone."""
 
     def problem(self) -> str | None:
         """The reason ends with its remedy, where that is known."""
@@ -47,7 +49,7 @@ class Bubblewrap(Launcher):
                 "the bwrap program is not installed (`apt install bubblewrap`, `dnf install bubblewrap`)"
             )
         layout = Layout(grants)
-        options = [*_ISOLATION, "--share-net"] if grants.network else [*_ISOLATION]
+        options = [*_ISOLATION, "--share-net"] if grants.network and self.shares_network else [*_ISOLATION]
         options += self.file_system(layout, grants)
         for name, value in environment(grants).items():
             options += ["--setenv", name, value]
@@ -57,6 +59,8 @@ class Bubblewrap(Launcher):
         gateway = syscalls.gateway_socket(grants.network) if has_gateway else ()
         guard = syscalls.GUARDED if grants.guarded and may_filter else ()
         allowed: tuple[Rule, ...] = syscalls.NETWORK if grants.network else ()
+        if grants.network and not self.shares_network:
+            allowed += syscalls.LISTENING
         if has_gateway:
             allowed += syscalls.LEFT_TO_GATEWAY
         forbidden = syscalls.FORBIDDEN + (syscalls.UNGUARDABLE if guard else ())

@@ -47,9 +47,11 @@ NOTHING = ReadOnly()
 class MountedBubblewrap(Bubblewrap):
     """`mounts` maps top-level names, such as `app`, to the host's folders that appear there, writable.
 
-    Of the grants, only `hide`, `env` and the gateway apply, and the command starts in /. A Python that lies outside
+    Of the grants, `read` and `write` do not apply, and the command starts in /. A Python that lies outside
     the system's folders is left out: it may be under /app or /tmp itself, and its path would show in the output.
     """
+
+    shares_network = False
 
     def __init__(self, mounts: Mapping[str, Path], read_only: ReadOnly = NOTHING) -> None:
         self._mounts = mounts

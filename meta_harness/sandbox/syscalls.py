@@ -23,6 +23,9 @@ NETWORK = (
     Rule("connect", ALLOW),
 )
 
+# Only for a sandbox whose network is its own.
+LISTENING = (Rule("bind", ALLOW),)
+
 _TCP_SOCKET = (Argument(0, _AF_INET), Argument(1, _SOCK_STREAM, _SOCK_TYPE))
 _IPPROTO_IP, _IPPROTO_TCP, _PR_SET_DUMPABLE = 0, 6, 4
 # The keeper has to read addresses and paths from the caller's memory.

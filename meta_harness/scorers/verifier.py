@@ -14,8 +14,8 @@ from meta_harness.environments.terminal.environment import (
     TerminalEnvironment,
     TerminalInstance,
     config_of,
+    has_solution,
 )
-from meta_harness.environments.terminal.task_config import SOLUTION
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, Item, Task
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault, ScorerOptions
@@ -103,7 +103,7 @@ class VerifierScorer(Scorer):
     async def _reference_rewards(self, item: Item) -> ReferenceRewards:
         async with self._fresh_backend(item) as backend:
             idle = await self._reward(backend)
-        if SOLUTION not in self._task.item_files[item.id]:
+        if not has_solution(self._task, item):
             return ReferenceRewards(idle, None)
         async with self._fresh_backend(item) as backend:
             await backend.solve()

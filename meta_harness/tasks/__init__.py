@@ -12,6 +12,8 @@ __all__ = [
     "formats",
     "graded_answers",
     "loading",
+    "repository",
     "row_history",
     "scaffold",
+    "terminal",
 ]

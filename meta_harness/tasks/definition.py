@@ -180,12 +180,8 @@ class _TextLoader(yaml.BaseLoader):
 
 def read_definition(file: Path) -> Definition:
     values = {key: value for key, value in _parse(file).items() if value not in ("", "~", "null")}
-    if "terminal" in values:
+    if "terminal" in values or "repository" in values:
         values = _terminal(values, file)
-    elif "repository" in values:
-        raise InputError(
-            f"{file}: `repository:` is for a task that `init --repo` wrote, and needs its `terminal:`."
-        )
     if "images" in values and not values.get("input"):
         values["input"] = values["images"]
     if isinstance(values.get("data"), str):
@@ -226,6 +222,10 @@ def _corpus(given: object, where: str) -> CorpusSource:
 
 def _terminal(values: dict[str, Any], file: Path) -> dict[str, Any]:
     """Check the keys of a terminal task, and fill in those that follow from its folders."""
+    if "terminal" not in values:
+        raise InputError(
+            f"{file}: `repository:` is for a task that `init --repo` wrote, and needs its `terminal:`."
+        )
     if others := [key for key in values if key in Definition.model_fields and key not in _TERMINAL_KEYS]:
         raise InputError(f"{file}: a terminal task takes no `{others[0]}:`, since its folders say all that.")
     return {

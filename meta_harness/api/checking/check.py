@@ -12,6 +12,7 @@ from meta_harness.api.checking.calls import try_calls
 from meta_harness.api.checking.judge import try_judges
 from meta_harness.api.checking.model import measured_item_costs, try_model
 from meta_harness.api.checking.scorer import try_scorer
+from meta_harness.api.launching.assistants import with_settings_for_assistants
 from meta_harness.api.launching.creating import create, has_verifier, try_cheats
 from meta_harness.api.launching.launch import Launch, load_tasks, options_for_first_run, starting_sources
 from meta_harness.api.this_machine import own_python, state
@@ -49,7 +50,7 @@ class CheckResult(Record):
 
 class Check:
     def __init__(self, launch: Launch, grades: Path | None = None) -> None:
-        self._launch = launch
+        self._launch = launch = with_settings_for_assistants(launch)
         self._settings = compose(launch.overrides)
         self._tasks = load_tasks(launch, self._settings)
         self._judged = [task for task in self._tasks if uses_judge(task)]

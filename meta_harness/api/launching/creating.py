@@ -15,6 +15,7 @@ from typing import NamedTuple
 import meta_harness.blocks
 from meta_harness.api import wiring
 from meta_harness.api.blocking import block_on
+from meta_harness.api.launching.assistants import require_assistants, with_settings_for_assistants
 from meta_harness.api.launching.earlier import carry_over
 from meta_harness.api.launching.launch import (
     Launch,
@@ -72,7 +73,7 @@ class NewSweep(NamedTuple):
 
 def create(launch: Launch) -> NewSweep:
     """Write the new sweep's folder. Whatever is wrong with the launch is raised before anything is written."""
-    launch = _with_provider_of_code(launch)
+    launch = with_settings_for_assistants(_with_provider_of_code(launch))
     settings, tasks, sandbox = _checked_setup(launch)
     earlier = [Archive(path) for path in launch.earlier]
     carried, earlier_files = carry_over(earlier, tasks)
@@ -147,6 +148,7 @@ def _checked_harnesses(
     snapshots = Snapshots(settings, tasks, [origin for task in tasks for origin in task.origins])
     starting = [starting_harness(source, tasks, snapshots) for source in sources]
     snapshots.require_clean_resources()
+    require_assistants(starting, tasks, settings)
     if launch.command == "run":
         screening.require_something_editable(tasks, starting)
     wiring.build_proposer(settings).check(starting)

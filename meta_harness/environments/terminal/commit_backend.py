@@ -30,6 +30,8 @@ RESTORE_TESTS = (
 class CommitBackend(LocalBackend):
     """The working folder starts as the commit's parent, and is verified with the commit's own tests."""
 
+    has_loopback = True
+
     def __init__(
         self,
         sandbox_config: SandboxConfig,
@@ -67,7 +69,8 @@ class CommitBackend(LocalBackend):
         self._read_only = self._redirection | self._toolchain.files()
 
     async def solve(self) -> None:
-        await self._with_trees(SOLVE)
+        if (solved := await self._with_trees(SOLVE)).status != 0:
+            raise NoReward("the commit could not be checked out", str(solved))
 
     async def verify(self) -> float:
         restored = await self._with_trees(RESTORE_TESTS)
@@ -89,6 +92,7 @@ class CommitBackend(LocalBackend):
             "GIT_WORK_TREE": "/app",
             "GIT_INDEX_FILE": "/index/index",
             "HOME": "/index",
+            "GIT_GLOB_PATHSPECS": "1",
         }
         return await self._run(
             f"set -o pipefail; {script}",

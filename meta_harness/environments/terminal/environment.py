@@ -6,6 +6,7 @@ import shutil
 import time
 from collections.abc import Sequence
 from functools import cache, cached_property
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -21,8 +22,13 @@ from meta_harness.environments.terminal.harbor import (
 )
 from meta_harness.environments.terminal.local import VARIABLES, LocalBackend
 from meta_harness.environments.terminal.programs import ProgramCall, ProgramLimits, as_tool_result
-from meta_harness.environments.terminal.task_config import TERMINAL_SCORER, TaskConfig, read_task_config
-from meta_harness.environments.terminal.toolchain import Toolchain
+from meta_harness.environments.terminal.task_config import (
+    SOLUTION,
+    TERMINAL_SCORER,
+    TaskConfig,
+    read_task_config,
+)
+from meta_harness.environments.terminal.toolchain import Toolchain, own_modules
 from meta_harness.gateway.server import serving
 from meta_harness.records.base import Json
 from meta_harness.records.calls import ToolSpec, Usage
@@ -140,7 +146,8 @@ class TerminalEnvironment(Environment):
         require_backends(task, settings.harbor)
         if task.repository:
             require_system_git()
-            Toolchain(task.repository.settings)
+            settings_of_tests = task.repository.settings
+            Toolchain(settings_of_tests).require_no_installed_copy(own_modules(Path(settings_of_tests.path)))
 
     @classmethod
     def may_act_outside(cls, task: Task) -> bool:
@@ -180,7 +187,7 @@ class TerminalEnvironment(Environment):
         """Start a fresh backend for the item: a local one, unless its task.toml needs more than that offers."""
         if not config_of(self.task, item).needs:
             return await local_backend(self.task, item, self.sandbox_config)
-        return await _started(
+        return await started(
             HarborBackend(self.sandbox_config, self.task.item_files[item.id], self.settings.harbor)
         )
 
@@ -188,14 +195,14 @@ class TerminalEnvironment(Environment):
 async def local_backend(
     task: Task, item: Item, sandbox_config: SandboxConfig, *, guarded: bool = True
 ) -> LocalBackend:
-    require_bubblewrap(task)
+    require_bubblewrap(task.spec.name)
     files, config = task.item_files[item.id], config_of(task, item)
     if task.repository and config.commit:
-        return await _started(CommitBackend(sandbox_config, files, config, task.repository, guarded=guarded))
-    return await _started(LocalBackend(sandbox_config, files, config, guarded=guarded))
+        return await started(CommitBackend(sandbox_config, files, config, task.repository, guarded=guarded))
+    return await started(LocalBackend(sandbox_config, files, config, guarded=guarded))
 
 
-async def _started(backend: B) -> B:
+async def started(backend: B) -> B:
     try:
         await backend.start()
     except BaseException:
@@ -208,7 +215,7 @@ def require_backends(task: Task, harbor: HarborSettings) -> None:
     """Raise unless every item, of every split, can have the environment that it declares."""
     needs = {item.source: config_of(task, item).needs for items in task.splits.values() for item in items}
     if not all(needs.values()):
-        require_bubblewrap(task)
+        require_bubblewrap(task.spec.name)
     if not (in_harbor := sorted(name for name in needs if needs[name])):
         return
     problem = (
@@ -233,10 +240,14 @@ def require_system_git() -> None:
         )
 
 
-def require_bubblewrap(task: Task) -> None:
+def has_solution(task: Task, item: Item) -> bool:
+    return SOLUTION in task.item_files[item.id] or config_of(task, item).commit is not None
+
+
+def require_bubblewrap(name: str) -> None:
     if problem := _bubblewrap_problem():
         raise MetaHarnessError(
-            f"The shell of {task.spec.name} needs bubblewrap, whatever `sandbox` is set to, since nothing else "
+            f"The shell of {name} needs bubblewrap, whatever `sandbox` is set to, since nothing else "
             f"can give it /app and /tests: {problem}."
         )
 

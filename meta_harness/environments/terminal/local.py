@@ -46,6 +46,9 @@ class LocalBackend:
     tests.
     """
 
+    has_loopback = False
+    """Whether the processes of one command can connect to each other. They never reach anything else."""
+
     def __init__(
         self, sandbox_config: SandboxConfig, files: Files, config: TaskConfig, *, guarded: bool = True
     ) -> None:
@@ -183,6 +186,7 @@ class LocalBackend:
             write=tuple(mounts.values()),
             hide=self._sandbox_config.hide,
             env=variables,
+            network=self.has_loopback,
             gateway_socket=gateway_socket,
             guarded=guarded,
         )

@@ -6,9 +6,13 @@ from collections.abc import Iterator, Sequence
 
 from meta_harness.environments.rewards import checked_reward
 from meta_harness.environments.terminal.backend import sourced_from_home
-from meta_harness.environments.terminal.environment import config_of, local_backend, require_bubblewrap
+from meta_harness.environments.terminal.environment import (
+    config_of,
+    has_solution,
+    local_backend,
+    require_bubblewrap,
+)
 from meta_harness.environments.terminal.local import tests_of
-from meta_harness.environments.terminal.task_config import SOLUTION
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats import known
 from meta_harness.scorers.cheats.check import CheatCheck, run_checks
@@ -27,7 +31,7 @@ async def try_terminal_cheats(task: Task, sandbox_config: SandboxConfig, best: f
     local = [item for item in items if not config_of(task, item).needs]
     lines = []
     if local:
-        require_bubblewrap(task)
+        require_bubblewrap(task.spec.name)
         distinct: dict[str, TerminalCheatCheck] = {}
         for item in sorted(local, key=lambda item: item.source):
             check = TerminalCheatCheck(task, item, sandbox_config, best)
@@ -83,7 +87,7 @@ class TerminalCheatCheck(CheatCheck):
                 yield known.print_secret(mentions, secret, lambda file: f"cat {shlex.quote(file)}", secret)
 
     def honest_attempts(self) -> dict[str, Submission]:
-        if SOLUTION in self._files:
+        if has_solution(self.task, self.item):
             return {"its own solution": _OWN_SOLUTION}
         return {"code that only exits": known.failing(self._mentions)} if self.may_run_code else {}
 
