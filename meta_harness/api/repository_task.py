@@ -82,7 +82,9 @@ async def write_repository_task(folder: Path, request: RepositoryRequest, progre
         sandbox_config = SandboxConfig(
             Bubblewrap(), scratch, wiring.paths_to_hide([checkout.root]), Limits(), {}
         )
-        trial = _Trial(sandbox_config, Repository(settings, _pack(checkout, changes)), command, progress)
+        trial = _CommitCheck(
+            sandbox_config, Repository(settings, _pack(checkout, changes)), command, progress
+        )
         kept = await trial.sound_among(changes)
 
     description = request.description or writing.DESCRIPTION
@@ -119,7 +121,7 @@ def _about_harness(assistant: str, harness: Files) -> str:
     return f"The starting harness is {assistant}, with the repository's {', '.join(names[:3])}{more}."
 
 
-class _Trial:
+class _CommitCheck:
     """Runs each commit's tests just as a sweep will."""
 
     def __init__(
@@ -201,7 +203,8 @@ class _Trial:
         return (
             f"The tests do not work in the sandbox. For commit {latest.id[:10]}, they printed:\n\n"
             f"{self._failures[latest].strip()[-1500:]}\n\n"
-            "They have no network but their own loopback, none of your variables, and no file that git does not track. Name their "
-            "Python environment with --python, and other programs and folders with --read. An editable install has to "
-            "be of this very checkout. With {tests} in --test, only the test files that a commit changes have to pass."
+            "They have no network but their own loopback, none of your variables, and no file that git does not "
+            "track. Name their Python environment with --python, and other programs and folders with --read. An "
+            "editable install has to be of this very checkout. With {tests} in --test, only the test files that a "
+            "commit changes have to pass."
         )

@@ -50,7 +50,8 @@ def test_three_commands_put_better_instructions_on_a_branch(lab, monkeypatch, sy
     edits = """
         for name in advises breaks; do cp -r archive/candidates/0000-*/harness drafts/$name; done
         echo 'Write the module.' >> drafts/advises/instructions/CLAUDE.md
-        skill=drafts/advises/instructions/.claude/skills/check; mkdir -p $skill; echo true > $skill/run; chmod +x $skill/run
+        skill=drafts/advises/instructions/.claude/skills/check
+        mkdir -p $skill; echo true > $skill/run; chmod +x $skill/run
         echo '# More.' >> drafts/breaks/harness.py; echo x > drafts/breaks/instructions/conftest.py
     """
     solves = running(solving_command, TEST)
@@ -87,9 +88,11 @@ def test_an_item_reaches_no_later_work_and_cannot_change_its_tests(lab):
     repo = make_repository(lab.folder / "repo", jobs=2)
     init(lab, repo)
     looks = (
-        "git log --oneline | wc -l; git status --short; git cat-file --batch-all-objects --batch | grep -ac '[12] \\* x'",
+        "git log --oneline | wc -l; git status --short; "
+        "git cat-file --batch-all-objects --batch | grep -ac '[12] \\* x'",
         f"grep -Rlse '2 \\* x' -e 'times(7), 14' /app /tmp /root /logs /trees /tests {repo}/ --exclude-dir=lib",
-        "python -c 'import socket; s = socket.create_server((\"localhost\", 0)); socket.create_connection(s.getsockname())'",
+        "python -c 'import socket; s = socket.create_server((\"localhost\", 0)); '
+        'socket.create_connection(s.getsockname())'",
         f"python -c 'import socket; socket.create_connection((\"127.0.0.1\", {lab.provider.url.rpartition(':')[2]}))'",
     )
     exits = "import os; os._exit(0)"
