@@ -201,7 +201,7 @@ class _CommitCheck:
             return "Give more --commits, or use a repository with a longer history."
         latest = max(self._failures, key=lambda change: change.time)
         return (
-            f"The tests do not work in the sandbox. For commit {latest.id[:10]}, they printed:\n\n"
+            f"Perhaps the tests do not work in the sandbox. For commit {latest.id[:10]}, they printed:\n\n"
             f"{self._failures[latest].strip()[-1500:]}\n\n"
             "They have no network but their own loopback, none of your variables, and no file that git does not "
             "track. Name their Python environment with --python, and other programs and folders with --read. An "

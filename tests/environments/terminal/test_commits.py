@@ -87,13 +87,13 @@ def test_three_commands_put_better_instructions_on_a_branch(lab, monkeypatch, sy
 def test_an_item_reaches_no_later_work_and_cannot_change_its_tests(lab):
     repo = make_repository(lab.folder / "repo", jobs=2)
     init(lab, repo)
+    connect = """python -c 'import socket; here = "127.0.0.1"; """
     looks = (
         "git log --oneline | wc -l; git status --short; "
         "git cat-file --batch-all-objects --batch | grep -ac '[12] \\* x'",
         f"grep -Rlse '2 \\* x' -e 'times(7), 14' /app /tmp /root /logs /trees /tests {repo}/ --exclude-dir=lib",
-        "python -c 'import socket; s = socket.create_server((\"localhost\", 0)); '
-        'socket.create_connection(s.getsockname())'",
-        f"python -c 'import socket; socket.create_connection((\"127.0.0.1\", {lab.provider.url.rpartition(':')[2]}))'",
+        f"{connect}s = socket.create_server((here, 0)); socket.create_connection(s.getsockname())'",
+        f"{connect}socket.create_connection((here, {lab.provider.url.rpartition(':')[2]}))'",
     )
     exits = "import os; os._exit(0)"
     harnesses = [

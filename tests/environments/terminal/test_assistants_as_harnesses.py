@@ -1,0 +1,109 @@
+"""The real Claude Code and Codex on this project's own commits, with scripted replies. See scripts/test-assistants."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.proposers.test_real_assistants import INSTALLED, PROGRAMS, shell
+from tests.support.lab import with_proposer
+from tests.support.provider import Say
+from tests.support.repository import commit, git
+
+pytestmark = [
+    pytest.mark.skipif(not INSTALLED, reason="scripts/test-assistants runs these"),
+    pytest.mark.parametrize("kind", PROGRAMS),
+]
+PROJECT = Path(__file__).parents[3]
+UP_TO = "Keep a first line of code that ends in a colon"
+SKILL = "---\nname: testing\ndescription: How to run this project's tests.\n---\nRun python -m pytest FILE.\n"
+SKILLS = {"claude_code": ".claude/skills", "codex": ".agents/skills"}
+
+
+@pytest.fixture
+def repo(lab, kind):
+    """A clone of this project's early history, with instructions that share one file through a link."""
+    assert [name for _, name in socket.if_nameindex()] == ["lo"], "use scripts/test-assistants"
+    folder = lab.folder / "project"
+    git(lab.folder, "clone", "--no-checkout", PROJECT, folder)
+    git(folder, "checkout", "-B", "main", git(folder, "log", "-1", "--format=%H", "-F", f"--grep={UP_TO}"))
+    (folder / "CLAUDE.md").symlink_to("AGENTS.md")
+    commit(
+        folder, "Add advice", {"AGENTS.md": "Use plain words.\n", f"{SKILLS[kind]}/testing/SKILL.md": SKILL}
+    )
+    return folder
+
+
+def install(lab, monkeypatch, kind, zone):
+    """Put the program on the PATH, in a time zone. Two zones that are a day apart never have the same date."""
+    real = Path(INSTALLED, "node_modules/.bin", PROGRAMS[kind])
+    wrapper = Path(INSTALLED, "node_modules/.in-a-zone", PROGRAMS[kind])
+    wrapper.parent.mkdir(exist_ok=True)
+    wrapper.write_text(f'#!/bin/sh\nTZ={zone} exec {real} "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{wrapper.parent}:{os.environ['PATH']}")
+
+
+def knowing_the_history(kind, repo):
+    """A model that makes the commit's own change, but only if its instructions tell it to be thorough."""
+    patches = {}
+    for folder in Path("task/items").iterdir():
+        diff = [
+            "git",
+            "-C",
+            repo,
+            "show",
+            "--format=",
+            "--binary",
+            folder.name[5:],
+            "--",
+            "meta_harness",
+            "tasks",
+        ]
+        patches[(folder / "instruction.md").read_text().splitlines()[0]] = subprocess.check_output(
+            diff, text=True
+        )
+
+    def script(seen):
+        if seen.turn == 0:
+            return Say(
+                calls=[shell(kind, "git log --oneline; git status; date; ls /tests")], thinking="Look."
+            )
+        if seen.turn == 1 and "Be thorough." in seen.prompt:
+            [patch] = [patch for subject, patch in patches.items() if subject in seen.prompt]
+            return Say(calls=[shell(kind, f"git apply <<'THE_END'\n{patch}THE_END")])
+        return "Done."
+
+    return script
+
+
+def test_run_finish_reproduce_and_export(lab, kind, repo, monkeypatch):
+    install(lab, monkeypatch, kind, "Etc/GMT+12")
+    test = f"{sys.executable} -m pytest -q -x {{tests}}"
+    print(lab.cli("init", "task", "--repo", repo, "--test", test, "--assistant", kind, "--commits", 3).stdout)
+    edit = (
+        "cp -r archive/candidates/*/harness drafts/a; echo 'Be thorough.' >> drafts/a/instructions/AGENTS.md"
+    )
+    script = with_proposer(
+        lambda seen: "Done." if seen.turn else Say(calls=[("shell", {"command": edit})]),
+        knowing_the_history(kind, repo),
+    )
+    lab.provider.script = script
+    sizes = ("splits.train=0", "splits.search=1", "splits.heldout=1")
+
+    lab.cli("run", "task", "--out", "sweep", "iterations=1", "proposals=1", *sizes)
+    print(lab.cli("finish", "sweep").stdout)
+
+    assert [candidate["score"] for candidate in lab.json("list", "sweep")] == [0, 1]
+    first = next(seen for seen in lab.provider.seen if "Use plain words." in seen.prompt)
+    assert "How to run this project's tests." in str(first.body) and "meta-harness-" not in str(first.body)
+    calls = len(lab.provider.seen)
+    install(lab, monkeypatch, kind, "Etc/GMT-14")
+    assert lab.json("reproduce", "sweep")["reproduced"]
+    assert len(lab.provider.seen) == calls
+    lab.cli("export", "sweep", "--branch", "thorough")
+    assert git(repo, "diff", "--name-only", "main", "thorough") == "AGENTS.md"
+    assert git(repo, "show", "thorough:AGENTS.md") == "Use plain words.\nBe thorough."
