@@ -1,18 +1,21 @@
 """Checks a sweep's scores: offline against its recorded replies, or live against the model."""
 
 import asyncio
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
+from typing import TypeVar
 
 from meta_harness.api import wiring
 from meta_harness.api.this_machine import own_python
-from meta_harness.archive.inheritance import inherited_grades
+from meta_harness.archive.inheritance import inherited_private_replies
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.trace import read_events
 from meta_harness.evaluation.evaluation import needs_live_environment
 from meta_harness.models.clients import ModelClients
+from meta_harness.models.private_calls import PrivateCalls
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record
 from meta_harness.records.candidate import Candidate, Difference
@@ -25,6 +28,7 @@ from meta_harness.verdict.regrading import current_table
 from meta_harness.verdict.replay import Replayed, misreported_verdict, replay
 from meta_harness.workers.executor import all_of
 
+Calls = TypeVar("Calls", bound=PrivateCalls)
 AT_ONCE = 3
 LIVE_TRIALS = 1_000_000
 """Each live run takes its trial numbers from a range of its own, so that no reply is reused."""
@@ -74,15 +78,18 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
             sandbox_config,
             calls,
             ModelClients.offline(settings.all_models(), archive.manifest.named_models),
-            _recorded_judges(archive, scratch),
+            _recorded(Judges, archive, archive.judge_trace, scratch / "judge"),
             progress.say,
+            _recorded(PrivateCalls, archive, archive.user_trace, scratch / "user"),
         ) as evaluator:
             replayed = await all_of(map(check, candidates))
     progress.finished("replaying")
-    for task in filter(needs_live_environment, archive.tasks):
-        progress.say(
-            f"{task.spec.name}: scores that need Harbor or tools are taken from the traces, unchecked."
-        )
+    for task in (
+        task
+        for task in archive.tasks
+        if needs_live_environment(task) and not (task.tools or task.spec.has_user)
+    ):
+        progress.say(f"{task.spec.name}: scores that need Harbor are taken from the traces, unchecked.")
     found = [f"{r.id}: {r.difference}." for r in replayed if r.difference][:1]
     found += [f"Changed since the sweep began: {part}." for part in archive.altered()]
     if not found and (wrong := await misreported_verdict(archive)):
@@ -93,12 +100,12 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
     return Reproduction(reproduced=not found, difference=" ".join(found) or None, candidates=tuple(replayed))
 
 
-def _recorded_judges(archive: Archive, scratch: Path) -> Judges:
-    traces = [archive.judge_trace(task.spec.name) for task in archive.tasks]
+def _recorded(kind: type[Calls], archive: Archive, trace_of: Callable[[str], Path], scratch: Path) -> Calls:
+    traces = [trace_of(task.spec.name) for task in archive.tasks]
     events: list[Event] = [event for trace in traces for event in read_events(trace, Replied, CallFailed)]
-    calls = CallStore(Recording([*inherited_grades(archive), *events]))
+    calls = CallStore(Recording([*inherited_private_replies(archive), *events]))
     clients = ModelClients.offline(archive.manifest.settings.all_models())
-    return Judges(calls, clients, lambda task: scratch / "judge" / f"{task}.jsonl")
+    return kind(calls, clients, lambda task: scratch / f"{task}.jsonl")
 
 
 def _other_versions(archive: Archive) -> list[str]:

@@ -78,7 +78,7 @@ def _settings_of(archive: Archive, given: Overrides) -> Overrides:
     tree = archive.manifest.settings.model_dump(exclude={"sandbox", "executor"})
     if tree["embedding"]:
         del tree["embedding"]["kind"]
-    absent_roles = {"judge", "heldout_judge", "embedding", "proposer.model"}
+    absent_roles = {"judge", "heldout_judge", "user", "embedding", "proposer.model"}
     stored = {
         key: value for key, value in flatten(tree).items() if not (key in absent_roles and value is None)
     }

@@ -124,7 +124,7 @@ class Sweep:
     ) -> "LiveHarness":
         """Return a candidate whose `solve(problem)` answers new problems, in the sandbox and outside the budget.
 
-        The options are those of an export's `Harness`, such as `task`, `tools` and `trace`.
+        The options are those of an export's `Harness`, such as `task`, `tools`, `user` and `trace`.
         """
         from meta_harness.api.live_harness import LiveHarness
 

@@ -30,6 +30,7 @@ from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.images import takes_images
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
+from meta_harness.models.private_calls import PrivateCalls
 from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.proposers.base import Proposer
 from meta_harness.records.candidate import Proposal
@@ -44,7 +45,7 @@ from meta_harness.scorers.registry import uses_judge
 from meta_harness.search.iteration import hand_over
 from meta_harness.search.steps import Search
 from meta_harness.settings import groups
-from meta_harness.settings.composing import local_paths, require_caps_that_hold
+from meta_harness.settings.composing import compose, local_paths, require_caps_that_hold
 from meta_harness.settings.overrides import Overrides
 from meta_harness.settings.reopening import reopened
 from meta_harness.stats.registry import is_task_function
@@ -78,6 +79,12 @@ def sandbox_problem(name: str) -> str | None:
     """Say why a sandbox does not work on this machine, with the remedy if that is known."""
     sandbox: Sandbox = groups.implementation("sandbox", name)()
     return sandbox.problem()
+
+
+def compose_for(tasks: Sequence[Task], overrides: Overrides, *, proposing: bool = True) -> Settings:
+    """Return a new sweep's settings, with the judges and the simulated user that its tasks need."""
+    with_user = any(task.spec.has_user for task in tasks)
+    return compose(overrides, proposing=proposing, judged=any(map(uses_judge, tasks)), with_user=with_user)
 
 
 def build_provider(model: ModelSettings) -> Provider:
@@ -159,6 +166,7 @@ async def open_evaluator(
     clients: ModelClients[ModelClient],
     judges: Judges | None = None,
     say: Callable[[str], None] = lambda text: None,
+    user_calls: PrivateCalls | None = None,
 ) -> AsyncIterator[Evaluator]:
     with suppress(ValueError):  # Every item in flight holds a few descriptors.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -169,7 +177,7 @@ async def open_evaluator(
     async with AsyncExitStack() as stack:
         stack.push_async_callback(executor.close)
         await executor.open(settings.python, say)
-        evaluator = Evaluator(settings, tasks, sandbox_config, executor, calls, clients, judges)
+        evaluator = Evaluator(settings, tasks, sandbox_config, executor, calls, clients, judges, user_calls)
         stack.push_async_callback(evaluator.close)
         yield evaluator
 
@@ -242,9 +250,17 @@ async def open_session(root: Path, options: OpenOptions) -> AsyncIterator[Sessio
         named = copy.copy(writer.manifest.named_models)
         clients = ModelClients(meters, named)
         judges = Judges(calls, clients, writer.judge_trace) if settings.judge else None
+        user_calls = PrivateCalls(calls, clients, writer.user_trace)
         evaluator = await stack.enter_async_context(
             open_evaluator(
-                settings, writer.tasks, sandbox_config, calls, clients, judges, options.progress.say
+                settings,
+                writer.tasks,
+                sandbox_config,
+                calls,
+                clients,
+                judges,
+                options.progress.say,
+                user_calls,
             )
         )
         evaluator.approver = Approver(settings, options.progress.approve)

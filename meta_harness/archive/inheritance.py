@@ -52,15 +52,15 @@ def exposure_files(exposure: Exposure) -> dict[str, bytes]:
     return {layout.EXPOSURE: record_bytes(exposure)}
 
 
-def inherited_grades(archive: Archive) -> Iterator[Replied | CallFailed]:
-    """Yield the inherited replies of the sweep's own judges. A judge's trace omits those that it reused."""
+def inherited_private_replies(archive: Archive) -> Iterator[Replied | CallFailed]:
+    """Yield the inherited replies of the sweep's own judges and user, whose traces omit those that they reused."""
     outcomes: Iterator[Replied | CallFailed] = read_events(
         archive.path(layout.INHERITED_REPLIES), Replied, CallFailed
     )
     for outcome in outcomes:
         split, model = outcome.item.partition("-")[0], outcome.call.partition("-")[0]
-        judge = archive.manifest.settings.judge_on(split)
-        if judge and judge.identity.startswith(model):
+        own = (archive.manifest.settings.judge_on(split), archive.manifest.settings.user)
+        if any(settings and settings.identity.startswith(model) for settings in own):
             yield outcome
 
 
@@ -76,7 +76,7 @@ def _unscored_candidate(archive: Archive, candidate: Candidate) -> dict[str, byt
 
 
 def _replies(archive: Archive) -> bytes:
-    """Return a trace that has each reply to a harness or a judge once."""
+    """Return a trace that has each reply to a harness, a judge or a simulated user once."""
     lines: dict[str, bytes] = {}
     for trace in archive.all_traces():
         if not trace.is_relative_to(archive.path(layout.PROPOSER)):

@@ -14,6 +14,7 @@ PROMPT_ROLES = ("system", "user", "assistant")
 SHORTEST_SHARED = 300
 """A repeated start of a prompt is left out from this many characters on."""
 PROMPTS_REMEMBERED = 8
+ENDINGS = {"user": "The user has left.", "limit": "All the turns of limits.user_turns are used."}
 
 
 def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
@@ -21,11 +22,12 @@ def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
     last_reply: Message | None = None
     results = {event.result for event in events if isinstance(event, kinds.ToolAnswered)}
     requests = whole_requests(events)
+    from_user = {e.text for e in events if isinstance(e, kinds.Said) and e.role == "user"}
     for event in events:
         if isinstance(event, kinds.Asked):
             earlier = requests.get(event.continues)
             unseen = event.request if event.repeats else _added_to(earlier, requests[event.call])
-            yield from _request_passages(event, unseen, last_reply, results)
+            yield from _request_passages(event, unseen, last_reply, results, from_user)
         elif isinstance(event, kinds.ModelSwapped):
             yield "another model", f"The code names {event.named}, and {event.answered_by} answers."
         elif isinstance(event, kinds.Replied):
@@ -34,8 +36,23 @@ def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
         elif isinstance(event, kinds.ToolUsed):
             if not last_reply or [_call(call) for call in last_reply.tool_calls] != [_call(event)]:
                 yield "tool call", _call(event)
+        elif isinstance(event, kinds.Said | kinds.ConversationEnded):
+            yield _conversation_passage(event, last_reply)
+        elif isinstance(event, kinds.Start) and event.input in from_user:
+            continue  # It follows as the user's first message.
         elif passage := _passage(event):
             yield passage
+
+
+def _conversation_passage(
+    event: kinds.Said | kinds.ConversationEnded, last_reply: Message | None
+) -> tuple[str, str]:
+    if isinstance(event, kinds.ConversationEnded):
+        return "end of the conversation", ENDINGS[event.by]
+    if event.role == "user":
+        return "from the user", event.text
+    is_passed_on = event.text and last_reply and event.text == last_reply.content
+    return "to the user", "(the reply above)" if is_passed_on else event.text
 
 
 def _reply_heading(event: kinds.Replied) -> str:
@@ -61,9 +78,13 @@ def _added_to(earlier: Request | None, request: Request) -> Request:
 
 
 def _request_passages(
-    event: kinds.Asked, request: Request, last_reply: Message | None, tool_results: set[str]
+    event: kinds.Asked,
+    request: Request,
+    last_reply: Message | None,
+    tool_results: set[str],
+    from_user: set[str],
 ) -> Iterator[tuple[str, str]]:
-    """Yield the parts of a request that the narrative has not already shown as a reply or a tool's result."""
+    """Yield the parts of a request that the narrative has not already shown as a reply, a result or a message."""
     where = f" (branch {event.branch})" if event.branch else ""
     if request.model:
         yield f"model asked{where}", request.model
@@ -72,6 +93,7 @@ def _request_passages(
     for message in request.messages:
         is_echo = last_reply and (message.role, _text(message)) == (last_reply.role, _text(last_reply))
         is_shown = is_echo or (message.role == "tool" and message.content in tool_results)
+        is_shown = is_shown or (message.role == "user" and message.content in from_user)
         if not ((event.continues or event.repeats) and is_shown):
             yield f"{message.role}{where}", _text(message)
     if event.also_sent:

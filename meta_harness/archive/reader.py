@@ -11,9 +11,11 @@ from meta_harness.archive import layout
 from meta_harness.archive.files import damaged, inside, list_folder, names_in, read_folder, read_record
 from meta_harness.archive.images import ImageFolders
 from meta_harness.archive.stored_tasks import read_task
+from meta_harness.archive.trace import Slot, read_attempts
 from meta_harness.records.base import Files, digest_files, from_json
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.interaction import Interaction
 from meta_harness.records.iteration import NOTES_FILE, IterationStart, Notes
 from meta_harness.records.manifest import FORMAT, Exposure, Manifest
 from meta_harness.records.result import Pick, Result
@@ -109,6 +111,8 @@ class Archive:
         ]
         if self.manifest.settings.judges_identity != self.manifest.judges:
             found.append("the judges' settings in sweep.json")
+        if self.manifest.settings.user_identity != self.manifest.user:
+            found.append("the simulated user's settings in sweep.json")
         if self.manifest.settings.embedding_identity != self.manifest.embedding:
             found.append("the embedding model's settings in sweep.json")
         if self.manifest.settings.further_identities != self.manifest.further_models:
@@ -212,6 +216,11 @@ class Archive:
     def trace(self, candidate: Candidate, task: str, stage: str = SEARCH) -> Path:
         return self.path(layout.trace(candidate.id, task, stage))
 
+    def interactions(self, candidate: Candidate, task: str, stage: str = SEARCH) -> dict[Slot, Interaction]:
+        """Return the conversation and the tool calls of each item and trial, from its latest attempt."""
+        attempts = read_attempts(self.trace(candidate, task, stage))
+        return {slot: Interaction.of(events) for slot, events in attempts.items()}
+
     def stages(self, candidate: Candidate) -> list[str]:
         """Name the stages that the candidate has run: `search` first, then such as `heldout` and `select`."""
         hidden = self.names(f"{layout.HIDDEN_TRACES}/{candidate.id}")
@@ -226,6 +235,10 @@ class Archive:
 
     def judge_trace(self, task: str) -> Path:
         return self.other_trace(f"judge/{task}")
+
+    def user_trace(self, task: str) -> Path:
+        """Return the simulated user's model calls, which hold its instructions."""
+        return self.other_trace(f"user/{task}")
 
     def summary_trace(self, candidate: Candidate) -> Path:
         return self.other_trace(f"summaries/{candidate.id}")
@@ -242,7 +255,7 @@ class Archive:
         ]
 
     def harness_traces(self) -> list[Path]:
-        """Return the traces of harnesses and judges. The proposer's own words are in none of them."""
+        """Return the traces of harnesses, judges and users. The proposer's own words are in none of them."""
         own_words = (self.path(layout.PROPOSER), self.path(layout.OTHER_TRACES, "summaries"))
         return [trace for trace in self.all_traces() if not any(map(trace.is_relative_to, own_words))]
 

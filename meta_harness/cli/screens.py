@@ -1,5 +1,6 @@
 """What the commands print about a sweep and its candidates."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -190,7 +191,10 @@ def reproduction(terminal: Terminal, checked: "Reproduction", as_json: bool) -> 
         terminal.show_json(checked)
     else:
         rows = [
-            {**c.model_dump(exclude={"difference", "changed_by_scorer"}), "replay": _replay_in_a_word(c)}
+            {
+                **c.model_dump(exclude={"difference", "changed_by_scorer", "on_trust"}),
+                "replay": _replay_in_a_word(c),
+            }
             for c in checked.candidates
         ]
         terminal.show(ReportTable.of(rows).render())
@@ -203,19 +207,26 @@ def reproduction(terminal: Terminal, checked: "Reproduction", as_json: bool) -> 
 def _replay_in_a_word(replayed: "Replayed") -> str:
     if replayed.difference:
         return "differs"
-    return "same answers" if replayed.changed_by_scorer else "same"
+    return "same answers" if replayed.changed_by_scorer or replayed.on_trust else "same"
 
 
 def _reproduced(checked: "Reproduction") -> str:
     count = sum(candidate.items for candidate in checked.candidates)
     changed = [f"{c.id}, {change}" for c in checked.candidates for change in c.changed_by_scorer]
-    if not changed:
-        return f"Reproduced: all {count:,} answers and scores are as recorded, with no model call."
-    return (
-        f"Reproduced: all {count:,} answers are as recorded, with no model call. The scorer has been mended "
-        f"since, and {len(changed):,} of them would get another score. For example, {changed[0]}. "
-        "`rescore` gives the figures under today's scorer."
-    )
+    trusted = sum((Counter(candidate.on_trust) for candidate in checked.candidates), Counter[str]())
+    what = "answers" if changed or trusted else "answers and scores"
+    sentences = [f"Reproduced: all {count:,} {what} are as recorded, with no model call."]
+    if changed:
+        sentences.append(
+            f"The scorer has been mended since, and {len(changed):,} of them would get another score. For "
+            f"example, {changed[0]}. `rescore` gives the figures under today's scorer."
+        )
+    if trusted:
+        sentences.append(
+            f"{trusted.total():,} of the scores are taken on trust from the traces, unchecked. They rest on the "
+            f"items' final files, and a replay does not make those again: {'; '.join(trusted)}."
+        )
+    return " ".join(sentences)
 
 
 def live(terminal: Terminal, scores: "LiveScore", as_json: bool) -> None:

@@ -1,14 +1,15 @@
-"""The `Environment` type: what a harness can act on, through tools, while it works on an item."""
+"""The `Environment` type: the tools that a harness can act with, and the user that it can talk to."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from meta_harness.gateway.server import HttpRequest
+from meta_harness.models.private_calls import PrivateCalls
 from meta_harness.records.base import Files, Json
-from meta_harness.records.calls import ToolSpec, Usage
-from meta_harness.records.events import ToolUsed
+from meta_harness.records.calls import Spend, ToolSpec, Usage
+from meta_harness.records.events import Said, ToolUsed
 from meta_harness.records.resource import Resource
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Grade, Item, Task
@@ -57,6 +58,10 @@ class EnvironmentInstance(ABC):
     async def close(self) -> None: ...
 
 
+class FilesGone(Exception):
+    """A replay cannot make the item's final files again, so the recorded score is taken on trust."""
+
+
 @dataclass
 class RecordedEpisode:
     """How an item's last attempt went. A replay has this in place of a live instance."""
@@ -64,13 +69,37 @@ class RecordedEpisode:
     calls: list[tuple[ToolUsed, str]] = field(default_factory=list)
     """Each call with its result, in the order in which the results came."""
     grade: Grade = field(default_factory=lambda: Grade(score=0))
+    remake_files: Callable[[], Awaitable[Files | None]] | None = None
+    trusted_because: str = ""
+    """Set if the scorer needed files that could not be made again."""
+    other_result: str = ""
+    """Describes the first call that had another result when it ran again."""
+
+    async def files(self) -> Files | None:
+        """Make the item's final files again, by running the recorded calls. Raises FilesGone."""
+        assert self.remake_files, "`rerun.py` prepares an episode before it is graded"
+        return await self.remake_files()
+
+
+class User(Protocol):
+    """The other side of one conversation."""
+
+    @property
+    def used(self) -> Spend: ...
+
+    async def reply(self, conversation: Sequence[Said]) -> "UserReply":
+        """Answer the last message. Raises EnvironmentFault, or what a model call raises."""
+
+
+class UserReply(NamedTuple):
+    text: str
+    is_last: bool
+    """Whether the user leaves after this text, which may then be empty."""
 
 
 class Environment(ABC):
     """One task's environment. It lists the tools, and opens a fresh instance for each attempt."""
 
-    has_task_tools: ClassVar[bool] = False
-    """Whether the task brings its own tools, which `meta-harness check` then loads and lists."""
     typical_turns: ClassVar[int] = 6
     typical_turn: ClassVar[Usage] = Usage(input_tokens=3_000, output_tokens=150)
     """Guesses at an item's model calls, for the plan of a sweep that has not run one yet."""
@@ -118,3 +147,17 @@ class Environment(ABC):
     def is_irreversible(self, tool: str) -> bool:
         """Whether a call of this tool cannot be undone, and so needs approval."""
         return False
+
+    def why_not_rerun(self) -> str:
+        """Say why a replay must not run recorded calls again. If it may, return nothing."""
+        return ""
+
+    def use_models(self, private_calls: PrivateCalls) -> None:  # noqa: B027
+        """Take the way to the models that are part of an environment, such as a simulated user."""
+
+    def user(self, item: Item, trial: int) -> User | None:
+        """Return the user for a new attempt, or None if the task has none."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Release what all attempts have shared."""

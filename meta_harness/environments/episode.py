@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -16,6 +16,7 @@ from meta_harness.environments.base import (
     ProgramHost,
     RecordedEpisode,
 )
+from meta_harness.environments.conversation import Conversation
 from meta_harness.models.clients import NotRecorded
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Json, digest, to_json
@@ -31,6 +32,7 @@ from meta_harness.records.events import (
     ToolsOffered,
     ToolUsed,
 )
+from meta_harness.records.interaction import Interaction
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Grade, Item
 from meta_harness.runtime.messages import RUN_PROGRAM, ToolRequest
@@ -71,7 +73,9 @@ class ToolCallLog:
             elif isinstance(event, ToolAnswered) and (call := asked.get((*slot, event.id))):
                 self.episodes[slot].calls.append((call, event.result))
             elif isinstance(event, Scored):
-                self.episodes[slot].grade = Grade(score=event.score, feedback=event.feedback)
+                self.episodes[slot].grade = Grade(
+                    score=event.score, feedback=event.feedback, metrics=event.metrics
+                )
 
     @classmethod
     def read(cls, trace: Path) -> "ToolCallLog":
@@ -169,6 +173,21 @@ class Episode:
         self._instance: EnvironmentInstance | None = None
         self.steps = 0
         self.interventions = 0
+        self._events: list[Event] = []
+        self.conversation: Conversation | None = None
+        if user := dispatcher.environment.user(item, recorder.trial):
+            most_turns = dispatcher.environment.settings.limits.user_turns
+            self.conversation = Conversation(user, item.input, most_turns, self._write)
+
+    def interaction(self) -> Interaction:
+        """Return what was said and done. In a replay, calls of parallel branches get their recorded order."""
+        interaction, log = Interaction.of(self._events), self._dispatcher.log
+        if not log.is_replay:
+            return interaction
+        recorded = log.episodes[self._item.id, self._recorder.trial].calls
+        places = {call.id: place for place, (call, _) in enumerate(recorded)}
+        calls = sorted(interaction.tool_calls, key=lambda made: places.get(made.call.id, len(places)))
+        return replace(interaction, tool_calls=tuple(calls))
 
     async def environment(self) -> EnvironmentInstance | RecordedEpisode:
         """Return what the scorer may inspect: the live instance, or in a replay the record of it."""
@@ -231,6 +250,7 @@ class Episode:
 
     def _write(self, event: Event) -> None:
         self._recorder.write(event)
+        self._events.append(event)
         self._dispatcher.log.add(
             event.model_copy(update={"item": self._item.id, "trial": self._recorder.trial})
         )
@@ -246,7 +266,8 @@ class Episode:
             raise NotRecorded(call.id)
         if recorded.approval:
             self._record_approval(recorded.approval)
-        if call.name == RUN_PROGRAM and not recorded.result.startswith("Error: "):
+        has_run_program = call.name == RUN_PROGRAM and not recorded.result.startswith("Error: ")
+        if has_run_program and not self._dispatcher.environment.why_not_rerun():
             await self._caught_up(until=call.id)
         if recorded.failure:
             raise Fault(recorded.failure, recorded.result)

@@ -3,11 +3,13 @@
 from meta_harness.environments.base import Environment
 from meta_harness.environments.terminal.environment import TerminalEnvironment
 from meta_harness.environments.tools import ToolEnvironment
+from meta_harness.environments.with_user import UserEnvironment
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Task
 
 ENVIRONMENTS: tuple[type[Environment], ...] = (
     TerminalEnvironment,
+    UserEnvironment,
     ToolEnvironment,
 )
 

@@ -59,8 +59,6 @@ def _access_for(task: Task) -> Access:
 
 
 class ToolEnvironment(Environment):
-    has_task_tools = True
-
     def __init__(
         self, task: Task, settings: Settings, executor: Executor, sandbox_config: SandboxConfig
     ) -> None:
@@ -89,6 +87,14 @@ class ToolEnvironment(Environment):
 
     def is_irreversible(self, tool: str) -> bool:
         return tool in self.tooling.settings.irreversible
+
+    def why_not_rerun(self) -> str:
+        """A sweep may be somebody else's, and a replay asks for no trust. So it uses no grant."""
+        if grants := str(self.tooling.settings.grants):
+            return f"the tools are granted {grants}"
+        if self.tooling.settings.mcp and not find_spec("mcp"):
+            return "the tools need the `mcp` package, which is not installed"
+        return ""
 
     async def tools(self) -> list[ToolSpec]:
         async with self._listing:

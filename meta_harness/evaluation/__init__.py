@@ -5,4 +5,4 @@ holds the parts of a sweep that is open for writing. `plan.py` estimates what a 
 until there are real figures.
 """
 
-__all__ = ["evaluation", "evaluator", "guesses", "harness_runner", "plan", "run", "session"]
+__all__ = ["evaluation", "evaluator", "guesses", "harness_runner", "plan", "run", "session", "user_costs"]

@@ -10,8 +10,9 @@ from typing import Any, TypeVar
 from meta_harness.archive.images import hashes_of
 from meta_harness.archive.modes import with_modes
 from meta_harness.archive.trace import Slot, TraceWriter, read_attempts, read_events, read_scores
-from meta_harness.environments.base import EnvironmentFault, ProgramHost
+from meta_harness.environments.base import Environment, EnvironmentFault, ProgramHost, RecordedEpisode
 from meta_harness.environments.episode import Episode, ToolCallLog, ToolDispatcher
+from meta_harness.environments.rerun import with_rerun
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
 from meta_harness.evaluation.uncached import UncachedRecorder
@@ -32,6 +33,7 @@ from meta_harness.records.events import (
     ToolUsed,
     Unscored,
 )
+from meta_harness.records.interaction import NO_INTERACTION, Interaction
 from meta_harness.records.stage import example, lessons
 from meta_harness.records.task import Grade, Item, Task
 from meta_harness.runtime.messages import RUN_PROGRAM
@@ -55,7 +57,7 @@ class Evaluation:
     An item that the trace has already scored does not run again. If another version of the scorer graded it, its
     answer is graded again. The outcomes in `settled` are copied without running: items that were killed, since
     time and memory depend on the machine, and train items that the search has answered. A replay passes the
-    recorded `actions` and `requests`, and then no tool runs.
+    recorded `actions` and `requests`, and then tools run only if the grade needs what they leave.
     """
 
     def __init__(
@@ -125,7 +127,9 @@ class Evaluation:
         try:
             async with self._evaluator.pool:
                 await self._grader.load()
-                scored = await self._earlier.regrade(self._grader, item, trial)
+                scored = await self._earlier.regrade(
+                    self._grader, item, trial, self._evaluator.environments.get(self._task.spec.name)
+                )
         except (Outage, ScorerFault, EnvironmentFault) as error:
             self._leave_unscored(recorder, error)
             return
@@ -179,9 +183,17 @@ class Evaluation:
                 await all_of(self._episodes.pop(recorder).close() for recorder in attempts if self._tools)
 
     async def _grade(self, item: Item, recorder: CallRecorder, answer: str) -> None:
+        episode = self._episodes.get(recorder)
+        if episode and episode.conversation:
+            episode.conversation.finish()
         recorder.write(Answered(answer=answer))
-        environment = await self._episodes[recorder].environment() if self._tools else None
-        grade = await self._grader.grade(answer, item, recorder.logs, environment, recorder.trial)
+        environment = await episode.environment() if episode else None
+        interaction = episode.interaction() if episode else NO_INTERACTION
+        if self._tools and isinstance(environment, RecordedEpisode):
+            environment = with_rerun(environment, self._tools.environment, item, recorder.trial, interaction)
+        grade = await self._grader.grade(
+            answer, item, recorder.logs, environment, recorder.trial, interaction
+        )
         self._record_score(item, recorder, self._with_advice(grade, recorder), answer=answer)
 
     def _with_advice(self, grade: Grade, recorder: CallRecorder) -> Grade:
@@ -208,6 +220,8 @@ class Evaluation:
             outcome["cache_discount"] = recorder.cache_discount
         if episode := self._episodes.get(recorder):
             outcome |= {"steps": episode.steps, "interventions": episode.interventions}
+            if episode.conversation:
+                outcome["used_by_user"] = episode.conversation.user.used
         scored = Scored(
             **slot, **dict(grade), **outcome, target=item.target, used=recorder.used, oddities=counts
         )
@@ -291,8 +305,16 @@ class Evaluation:
         )
         images = ImageAccess(self._evaluator.images[self._task.spec.name], own)
         history = self._requests.of_harness((recorder.item, recorder.trial))
+        conversation = episode.conversation if episode else None
         return HostServices(
-            recorder, self._clients, call_tool, self._starting, self._is_users_code, images, history
+            recorder,
+            self._clients,
+            call_tool,
+            self._starting,
+            self._is_users_code,
+            images,
+            history,
+            conversation,
         )
 
     def _program_host(self, recorder: CallRecorder, item: Item) -> ProgramHost:
@@ -337,14 +359,18 @@ class EarlierGrades:
         events = self._attempts[item.id, trial]
         return not any(isinstance(event, ToolUsed) and event.name == RUN_PROGRAM for event in events)
 
-    async def regrade(self, grader: AnswerGrader, item: Item, trial: int) -> Scored:
+    async def regrade(
+        self, grader: AnswerGrader, item: Item, trial: int, environment: Environment | None
+    ) -> Scored:
         """Grade the recorded answer with today's scorer. The harness does not run."""
         earlier, events = self.outdated[item.id, trial], self._attempts[item.id, trial]
         assert earlier.answer is not None
         logs = sorted((event for event in events if isinstance(event, Logged)), key=lambda log: log.branch)
-        has_tools = earlier.steps is not None
-        environment = ToolCallLog(events, is_replay=True).episodes[item.id, trial] if has_tools else None
-        grade = await grader.grade(earlier.answer, item, logs, environment, trial)
+        interaction, episode = Interaction.of(events), None
+        if environment:
+            recorded = ToolCallLog(events, is_replay=True).episodes[item.id, trial]
+            episode = with_rerun(recorded, environment, item, trial, interaction)
+        grade = await grader.grade(earlier.answer, item, logs, episode, trial, interaction)
         return earlier.model_copy(update={**dict(grade), "scorer_version": self._version})
 
     @cached_property

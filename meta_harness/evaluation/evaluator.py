@@ -9,6 +9,7 @@ from meta_harness.environments.episode import Approver
 from meta_harness.environments.registry import environment_class
 from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.image_access import TaskImages
+from meta_harness.models.private_calls import PrivateCalls
 from meta_harness.models.recorder import CallStore
 from meta_harness.records.errors import TooDear
 from meta_harness.records.settings import Settings
@@ -30,6 +31,7 @@ class Evaluator:
         calls: CallStore,
         clients: ModelClients[ModelClient],
         judges: Judges | None = None,
+        user_calls: PrivateCalls | None = None,
     ) -> None:
         self.settings = settings
         self.tasks = tasks
@@ -42,6 +44,9 @@ class Evaluator:
             for task in tasks
             if (kind := environment_class(task))
         }
+        if user_calls:
+            for environment in self.environments.values():
+                environment.use_models(user_calls)
         self.graders = {
             task.spec.name: Grader(
                 task, executor.host, judges, sandbox_config, self.environments.get(task.spec.name)
@@ -74,4 +79,6 @@ class Evaluator:
         return other
 
     async def close(self) -> None:
+        for environment in self.environments.values():
+            environment.close()
         await asyncio.gather(*(grader.close() for grader in self.graders.values()))

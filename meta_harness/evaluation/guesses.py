@@ -20,6 +20,8 @@ SINGLE_CALL = Usage(input_tokens=6_000, output_tokens=1_500)
 """The same for a proposal that takes one call."""
 INSTRUCTIONS, ANSWER, GRADE = 300, 300, 60
 """Guesses in tokens: the judge's fixed prompt, an answer with its logs, and one criterion's grade."""
+USER_TURN, USER_TURNS = Usage(input_tokens=700, output_tokens=60), 6
+"""Guesses at one reply of a simulated user, without its instructions, and at how many an item has."""
 ROWS_WITH_IMAGES = 5
 """A typical prompt shows the images of the item and of four examples."""
 
@@ -37,8 +39,19 @@ def typical_item(task: Task, settings: Settings) -> Spend:
     """A harness is taken to make one call with eight examples in its prompt, unless it acts in an environment."""
     prices = Prices(settings.model)
     if environment := environment_class(task):
-        return prices.cost(environment.typical_turn) * environment.typical_turns
+        return prices.cost(environment.typical_turn) * environment.typical_turns + typical_user(
+            task, settings
+        )
     return prices.cost(_typical_call(task, settings))
+
+
+def typical_user(task: Task, settings: Settings) -> Spend:
+    """Return what the simulated user's side of one conversation costs."""
+    if not (task.spec.has_user and settings.user):
+        return Spend()
+    instructions = fmean([len(item.user.encode()) for item in task.splits["search"]] or [0])
+    turn = USER_TURN.model_copy(update={"input_tokens": USER_TURN.input_tokens + int(instructions / 3)})
+    return Prices(settings.user).cost(turn) * min(USER_TURNS, settings.limits.user_turns)
 
 
 def _typical_call(task: Task, settings: Settings) -> Usage:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from meta_harness.environments.conversation import Conversation
 from meta_harness.gateway.history import SentHistory
 from meta_harness.gateway.server import HttpRequest
 from meta_harness.models.clients import ModelClient, ModelClients, NamedModel
@@ -22,7 +23,7 @@ from meta_harness.records.errors import InputError, Outage, Rejected
 from meta_harness.records.resource import Resource
 from meta_harness.records.settings import FURTHER
 from meta_harness.runtime.images import as_base64, hash_of, tag_of
-from meta_harness.runtime.messages import ImageRequest, ModelRequest, ToolRequest
+from meta_harness.runtime.messages import FilesRequest, ImageRequest, ModelRequest, ToolRequest, UserRequest
 from meta_harness.workers.executor import Executor, Fault, Job, JobAnswer, JobLimit, JobMethod, JobRequest
 from meta_harness.workers.program import Program
 
@@ -44,6 +45,7 @@ class HostServices:
     images: ImageAccess = field(default_factory=ImageAccess)
     history: SentHistory | None = None
     """What the same work has sent through the gateway before."""
+    conversation: Conversation | None = None
 
     async def answer(self, request: JobRequest) -> JobAnswer:
         """What the harness did wrong comes back as an error. Faults that are not its own are raised."""
@@ -58,6 +60,12 @@ class HostServices:
                 if not self.call_tool:
                     return {"result": "Error: tools work only in solve."}
                 return {"result": await self.call_tool(request)}
+            case UserRequest():
+                if not self.conversation:
+                    return {"error": "there is a user only in solve, and only if the task has `user:`."}
+                return {"reply": await self.conversation.say(request.text)}
+            case FilesRequest():
+                return {"error": "only a task's scorer gets the item's files"}
             case HttpRequest():
                 from meta_harness.gateway.service import Gateway
 

@@ -80,6 +80,11 @@ def make_package(
         tool.name for task_recipe in recipe.tasks.values() for tool in task_recipe.tools
     ):
         notes.append(f"It runs only from Python, given Harness(tools=...) with your own: {', '.join(tools)}.")
+    if any(task_recipe.has_user for task_recipe in recipe.tasks.values()):
+        notes.append(
+            "It talks with a user: call solve(first_message, user=function). The function gets each of its "
+            "messages, and returns the reply, or None to end. Its scores are with a simulated user."
+        )
     if any(task_recipe.takes_images for task_recipe in recipe.tasks.values()):
         notes.append("Give a problem's images with --image FILE, or with solve(text, images=[...]).")
     if count := len({found for task_recipe in recipe.tasks.values() for found in task_recipe.images}):
@@ -209,6 +214,7 @@ def _task_recipe(archive: Archive, candidate: Candidate, task: Task) -> TaskReci
         resources={resource.name: resource.hash for resource in task.resources},
         lessons=taken,
         images=tuple(hashes_of(task.splits["train"])) if taken and task.images else (),
+        has_user=task.spec.has_user,
         takes_images=task.spec.has_images,
         needs_image=task.spec.has_images
         and all(hashes_of([i]) for rows in task.splits.values() for i in rows),

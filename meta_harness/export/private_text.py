@@ -7,7 +7,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_events
 from meta_harness.leakage.quotes import Quotes
 from meta_harness.records.base import from_json
-from meta_harness.records.events import Event, Replied, Scored, Start, ToolAnswered
+from meta_harness.records.events import Event, Replied, Said, Scored, Start, ToolAnswered
 from meta_harness.runtime.corpus import CORPUS
 from meta_harness.runtime.images import TAG
 
@@ -28,7 +28,7 @@ def _rows(archive: Archive) -> Iterator[str]:
     for task in archive.tasks:
         for item in (item for items in task.splits.values() for item in items):
             yield TAG.sub("", item.input)
-            yield from (*item.right_answers, *item.choices, item.tests, *_cells(item.row))
+            yield from (*item.right_answers, *item.choices, item.tests, item.user, *_cells(item.row))
     for trace in archive.earlier_traces():
         yield from _said(trace, Start, Scored)
 
@@ -45,7 +45,7 @@ def _replies(archive: Archive) -> Iterator[str]:
     """Yield what models, tools and scorers said, and the long texts that harnesses could look things up in."""
     seen: set[int] = set()
     for trace in (*archive.harness_traces(), *archive.earlier_traces()):
-        for text in _said(trace, Replied, ToolAnswered, Scored):
+        for text in _said(trace, Replied, ToolAnswered, Said, Scored):
             if hash(text) not in seen:
                 seen.add(hash(text))
                 yield text
@@ -66,6 +66,8 @@ def _said(trace: Path, *kinds: type[Event]) -> Iterator[str]:
             case Replied():
                 yield event.reply.text
                 yield from _cells([call.arguments for call in event.reply.tool_calls])
+            case Said():
+                yield event.text
             case ToolAnswered():
                 yield event.result
             case Scored():

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -142,7 +142,7 @@ class Scan:
     """
 
     def __init__(self, tasks: Sequence[Task]) -> None:
-        self._tasks = tasks
+        self._tasks = [_with_users_as_rows(task) if task.spec.has_user else task for task in tasks]
 
     def memorised(self, files: Files) -> str | None:
         """Say why these files count as memorising search items, or return None if they do not."""
@@ -222,6 +222,15 @@ class Scan:
     @cached_property
     def _hidden(self) -> RowIndex:
         return RowIndex(self._tasks, wanted=HIDDEN_SPLITS, permitted=("train", "search"))
+
+
+def _with_users_as_rows(task: Task) -> Task:
+    """A simulated user's instructions give an item away as its input does, so they are looked for too."""
+    splits = {
+        split: (*items, *(item.model_copy(update={"input": item.user}) for item in items))
+        for split, items in task.splits.items()
+    }
+    return replace(task, splits=splits)
 
 
 def _whole_rows(rows: RowIndex, content: FoldedText) -> set[int]:

@@ -27,6 +27,7 @@ __all__ = [
     "openai_embeddings",
     "openai_responses",
     "prices",
+    "private_calls",
     "recorder",
     "services",
 ]

@@ -1,4 +1,4 @@
-"""`Ledger`, the one account for harness, proposer and judge, which keeps a sweep within its budget."""
+"""`Ledger`, the one account for every role, which keeps a sweep within its budget."""
 
 import asyncio
 import time

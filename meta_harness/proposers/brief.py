@@ -109,7 +109,8 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
             "train": len(task.splits["train"]),
             "search": len(task.splits["search"]),
             "placed": sorted({r.name.partition("/")[0] for r in task.resources if r.placed}),
-            "tools": environment_class(task) is not None,
+            "tools": task.tools is not None
+            or (environment_class(task) is not None and not task.spec.has_user),
             "environment_description": describe_environment(task, settings),
             "scorer_description": scoring_rule(task),
             "label_list": listed([one_line(label, 80) for label in task.spec.labels], MOST_LABELS),

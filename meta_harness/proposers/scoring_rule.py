@@ -80,6 +80,7 @@ def _row_values(task: Task) -> Iterator[str]:
     for split, items in task.splits.items():
         for item in items if split != "train" else ():
             yield from (item.input, *item.right_answers, *_leaves(item.row))
+        yield from (item.user for item in items if item.user)
 
 
 def _leaves(value: object) -> Iterator[str]:

@@ -11,6 +11,7 @@ __all__ = [
     "errors",
     "events",
     "file_names",
+    "interaction",
     "iteration",
     "manifest",
     "plain",

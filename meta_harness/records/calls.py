@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 
 from meta_harness.records.base import Record
 
-Role = Literal["harness", "proposer", "judge"]
+Role = Literal["harness", "proposer", "judge", "user"]
 Block = dict[str, JsonValue]
 WireFormat = Literal["messages", "chat", "responses", "embeddings"]
 

@@ -141,6 +141,24 @@ class ToolAnswered(Event):
     """Set if the call passed a limit, which fails the item. `result` is then the reason."""
 
 
+class Said(Event):
+    """One message between the harness, which is the assistant, and the item's user."""
+
+    event: Literal["said"] = "said"
+    role: Literal["user", "assistant"]
+    text: str
+
+
+Ending = Literal["user", "limit"]
+
+
+class ConversationEnded(Event):
+    """The user has left, or `limits.user_turns` is reached. Without this event, the harness stopped first."""
+
+    event: Literal["conversation_end"] = "conversation_end"
+    by: Ending
+
+
 class Logged(Event):
     event: Literal["log"] = "log"
     branch: str = ""
@@ -211,6 +229,8 @@ class Scored(Event):
     """Reused replies count too: this is what the harness would cost alone."""
     used_by_model: dict[str, Spend] = Field(default_factory=dict)
     """The same by the model's name. It is empty for a harness that can only reach the main model."""
+    used_by_user: Spend = Spend()
+    """What the simulated user's replies cost, reused ones too. It is no part of the harness's cost."""
     cache_discount: float = 0.0
     """With `goal=cheaper`, the dollars that the provider's cache took off `used`. Writing to it can cost extra."""
     oddities: dict[str, int] = Field(default_factory=dict)
@@ -236,6 +256,8 @@ AnyEvent = Annotated[
     | ToolUsed
     | Approval
     | ToolAnswered
+    | Said
+    | ConversationEnded
     | Logged
     | Printed
     | Failed

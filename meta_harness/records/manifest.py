@@ -56,7 +56,8 @@ class Manifest(Record):
     cost_unit: CostUnit = "tokens"
     """What the frontier, racing and ties count as a candidate's cost."""
     judges: str = ""
-    """The same kind of hash for the judges, if there are any."""
+    """The same kind of hash for the judges, if there are any. So are the next two, for their models."""
+    user: str = ""
     embedding: str = ""
     environment: dict[Name, Name] = Field(default_factory=dict)
     """The version of Python and of each package, where harnesses ran in an environment of their own."""

@@ -13,6 +13,7 @@ MODEL_ROLES: dict[str, Role] = {
     "proposer.model": "proposer",
     "judge": "judge",
     "heldout_judge": "judge",
+    "user": "user",
     "embedding": "harness",
 }
 """The key of each setting that holds a model, and the role that the ledger charges for its calls."""
@@ -109,6 +110,7 @@ class Limits(Record):
     item_seconds: PositiveFloat = 120
     item_calls: PositiveInt = 100
     item_steps: PositiveInt = 200
+    user_turns: PositiveInt = 30
     tool_seconds: PositiveFloat = 60
     learn_seconds: PositiveFloat = 900
     learn_calls: PositiveInt = 2000
@@ -157,6 +159,8 @@ class Settings(Record):
     judge: ModelSettings | None = None
     """Set if a task is judged."""
     heldout_judge: ModelSettings | None = None
+    user: ModelSettings | None = None
+    """Set if a task has a simulated user."""
     embedding: ModelSettings | None = None
     """Answers harnesses that ask the gateway for embeddings."""
     python: str | None = Field(default=None, exclude=True)
@@ -208,6 +212,10 @@ class Settings(Record):
     @property
     def embedding_identity(self) -> str:
         return self.embedding.identity if self.embedding else ""
+
+    @property
+    def user_identity(self) -> str:
+        return self.user.identity if self.user else ""
 
     @property
     def judges_identity(self) -> str:

@@ -56,6 +56,8 @@ class Item(Record):
     """The options of a multiple-choice item, in the order of their letters. `target` is then a letter."""
     tests: str = ""
     """Python source that tests an answer. Only the scorer sees it."""
+    user: str = ""
+    """The simulated user's instructions. Only that user and the task's own scorer see them."""
     row: dict[str, JsonValue] = Field(default_factory=dict)
     """Every column of the row. Only the scorer sees it."""
     source: str = ""
@@ -104,6 +106,8 @@ class TaskSpec(Record):
     """The files that a proposal may change, in the patterns of .gitignore. None means all."""
     has_images: bool = False
     """Whether inputs hold the tags of images."""
+    has_user: bool = False
+    """Whether each item has a simulated user. Its input, if it has one, is that user's first message."""
 
     @property
     def failed_score(self) -> float:

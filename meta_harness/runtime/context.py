@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .images import Image, ImageTagger
-from .messages import RUN_PROGRAM, Host, Json, LogEntry, ModelRequest, ToolRequest
+from .messages import RUN_PROGRAM, Host, Json, LogEntry, ModelRequest, ToolRequest, UserRequest
 
 T = TypeVar("T")
 RAW_THREAD = "thread"
@@ -200,6 +200,16 @@ class Context:
         with ThreadPoolExecutor(min(len(work), MOST_THREADS) or 1) as threads:
             started = [threads.submit(contextvars.copy_context().run, run, i) for i in range(len(work))]
         return [future.result() for future in started]
+
+    def user(self, text: str) -> str | None:
+        """Say something to the item's user, and return the reply, or None once the conversation is over."""
+        if not isinstance(text, str):
+            raise TypeError(f"ctx.user takes text, not {type(text).__name__}")
+        answer = self._host.ask(UserRequest(text))
+        if "error" in answer:
+            raise RuntimeError(f"ctx.user: {answer['error']}")
+        reply: str | None = answer["reply"]
+        return reply
 
     def log(self, name: str, /, **data: object) -> None:
         """Add an entry to the trace. A value that JSON cannot hold is stored as text."""

@@ -48,6 +48,21 @@ RUN_PROGRAM = "ctx.run"
 
 
 @dataclass
+class UserRequest:
+    """A call of `ctx.user`. The host answers with the user's `reply`, or with an `error` for the harness to raise."""
+
+    text: str
+    op: Literal["user"] = "user"
+
+
+@dataclass
+class FilesRequest:
+    """A task's scorer asks for the item's final `files`, which come in base64."""
+
+    op: Literal["files"] = "files"
+
+
+@dataclass
 class LogEntry:
     branch: str
     name: str
@@ -83,7 +98,7 @@ class JobFailed:
     op: Literal["failed"] = "failed"
 
 
-WorkerRequest = ModelRequest | ImageRequest | ToolRequest
+WorkerRequest = ModelRequest | ImageRequest | ToolRequest | UserRequest | FilesRequest
 """The messages that the host answers."""
 WorkerNotice = LogEntry | JobStarted | StoppedWaiting | JobDone | JobFailed
 """The messages that it only reads."""

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from meta_harness.records.base import Files, Json, Record, validated
 from meta_harness.records.errors import InputError
+from meta_harness.records.interaction import NO_INTERACTION, Interaction
 from meta_harness.records.task import Grade, Item, Task, TaskSpec
 
 if TYPE_CHECKING:  # Reading a sweep needs a scorer's version, but nothing that runs one.
@@ -36,6 +37,12 @@ class Attempt:
     logs: "Sequence[Logged]"
     environment: "EnvironmentInstance | RecordedEpisode | None"
     trial: int
+    interaction: Interaction = NO_INTERACTION
+
+    async def final_files(self, task: Task) -> Files:
+        """Return the item's files as the tools have left them. The grader handles what this raises."""
+        left = await self.environment.files() if self.environment else None
+        return task.item_files.get(self.item.id, {}) if left is None else left
 
 
 @dataclass(frozen=True)

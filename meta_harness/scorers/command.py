@@ -1,6 +1,5 @@
 """The scorer `command`: a fixed command checks the answer once the harness has finished."""
 
-from meta_harness.environments.base import RecordedEpisode
 from meta_harness.environments.registry import environment_class
 from meta_harness.environments.rewards import Disqualified, NoReward
 from meta_harness.records.base import Files, Json, to_json, validated
@@ -47,8 +46,6 @@ class CommandScorer(Scorer):
         self._command = VerifyCommand(context.task, context.sandbox_config)
 
     async def grade(self, attempt: Attempt) -> Grade:
-        if isinstance(attempt.environment, RecordedEpisode):
-            return attempt.environment.grade  # A replay runs no tool, so the files that they left are gone.
         untouched = self._item_files.get(attempt.item.id, {})
         changed = await attempt.environment.files() if attempt.environment else None
         try:

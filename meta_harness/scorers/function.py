@@ -1,14 +1,30 @@
 """The scorer for `file.py:function`: a Python function in the task's own code, which runs in a sandbox."""
 
 import posixpath
+from base64 import b64encode
 
 from meta_harness.blocks.thinking import without_thinking
 from meta_harness.records.base import Files, Json
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, TaskSpec
+from meta_harness.runtime.messages import FilesRequest
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
-from meta_harness.workers.executor import Executor, Fault, Job, JobLimit
+from meta_harness.workers.executor import (
+    Answerer,
+    Executor,
+    Fault,
+    Job,
+    JobAnswer,
+    JobLimit,
+    JobRequest,
+    refuse_request,
+)
 from meta_harness.workers.program import Program
+from meta_harness.workers.quota import OverQuota
+
+
+class _LeftTooMuch(Exception):
+    """Carries a fault of the harness past the handling of the scorer's own."""
 
 
 class FunctionScorer(Scorer):
@@ -26,6 +42,7 @@ class FunctionScorer(Scorer):
         return spec.model_copy(update={"scorer": posixpath.normpath(spec.scorer)})
 
     async def load(self, context: ScorerContext) -> None:
+        self._task = context.task
         self._function = SandboxedFunction(context.executor, context.task.code, self.spec.scorer)
         await self._function.load()
 
@@ -39,9 +56,23 @@ class FunctionScorer(Scorer):
             "row": item.row,
             "accepted": list(item.accepted),
             "logs": [{**entry.data, "name": entry.name} for entry in attempt.logs],
+            "user": item.user,
+            **attempt.interaction.as_json(),
         }
+
+        async def send_files(request: JobRequest) -> JobAnswer:
+            if not isinstance(request, FilesRequest):
+                return await refuse_request(request)
+            try:
+                files = await attempt.final_files(self._task)
+            except OverQuota as fault:
+                raise _LeftTooMuch(fault) from None
+            return {"files": {name: b64encode(content).decode() for name, content in files.items()}}
+
         try:
-            return await self._function.call(attempt.answer, shown)
+            return await self._function.call(attempt.answer, shown, answer_request=send_files)
+        except _LeftTooMuch as left:
+            raise left.args[0] from None
         except Fault as fault:
             raise ScorerFault(explain(fault)) from None
 
@@ -69,11 +100,15 @@ class SandboxedFunction:
             await self._program.close()
             raise ScorerFault(explain(fault)) from None
 
-    async def call(self, answer: str, item: Json, limit: JobLimit = "item") -> Grade:
+    async def call(
+        self, answer: str, item: Json, limit: JobLimit = "item", answer_request: Answerer = refuse_request
+    ) -> Grade:
         """Call the function. `limit` names the time limit that applies. Raises Fault."""
         return Grade(
             **await self._program.run(
-                lambda: Job("score", {"answer": answer, "item": item}, seed=0, limit=limit)
+                lambda: Job(
+                    "score", {"answer": answer, "item": item}, seed=0, limit=limit, answer=answer_request
+                )
             )
         )
 

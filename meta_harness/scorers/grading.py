@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from meta_harness.blocks.thinking import without_thinking
-from meta_harness.environments.base import Environment, EnvironmentInstance, RecordedEpisode
+from meta_harness.environments.base import Environment, EnvironmentInstance, FilesGone, RecordedEpisode
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.records.events import Logged
+from meta_harness.records.interaction import NO_INTERACTION, Interaction
 from meta_harness.records.task import Grade, Item, Task, TaskSpec
 from meta_harness.scorers.base import Attempt, ScorerContext, ScorerFault
 from meta_harness.scorers.judge import Judges
@@ -42,6 +43,7 @@ class AnswerGrader(Protocol):
         logs: Sequence[Logged],
         environment: EnvironmentInstance | RecordedEpisode | None,
         trial: int,
+        interaction: Interaction,
     ) -> Grade: ...
 
 
@@ -90,6 +92,7 @@ class Grader:
         logs: Sequence[Logged],
         environment: EnvironmentInstance | RecordedEpisode | None = None,
         trial: int = 0,
+        interaction: Interaction = NO_INTERACTION,
     ) -> Grade:
         """Grade an answer. `environment` is the attempt's open instance, or in a replay the record of it."""
         if not any(map(holds_thinking, item.right_answers)):
@@ -99,8 +102,12 @@ class Grader:
                 return Grade(score=self._spec.failed_score, feedback=ONLY_THINKING)
         try:
             grade = self._within_range(
-                await self.scorer.grade(Attempt(answer, item, logs, environment, trial))
+                await self.scorer.grade(Attempt(answer, item, logs, environment, trial, interaction))
             )
+        except FilesGone as gone:
+            assert isinstance(environment, RecordedEpisode)
+            environment.trusted_because = str(gone)
+            return environment.grade
         except ScorerFault as fault:
             if self._faults is not None:
                 self._faults.append(str(fault))

@@ -1,49 +1,18 @@
 """The scorer `judge`: a model of its own grades each answer by the task's rubric."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-
 from meta_harness.archive.images import hashes_of
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.models.clients import ModelCall, ModelClient, ModelClients
 from meta_harness.models.images import attached
-from meta_harness.models.recorder import CallRecorder, CallStore
+from meta_harness.models.private_calls import TRIES, CountingClient, PrivateCalls
+from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.errors import InputError, Rejected
-from meta_harness.records.events import Replied
 from meta_harness.records.task import Grade, Task
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
 from meta_harness.scorers.judge_prompt import STARTER_RUBRIC, JudgePrompt, Rubric, UnreadableReply
 
-TRIES = 3
-"""How often one run asks for a reply that can be read."""
 
-
-@dataclass(frozen=True)
-class Judges:
-    """The models that grade. Their calls are in no candidate's trace.
-
-    Equal answers therefore share a grade, and no proposer reads what a judge was asked.
-    """
-
-    calls: CallStore
-    clients: ModelClients[ModelClient]
-    trace: Callable[[str], Path]
-    """Gives the file for the judges' calls on the task of this name."""
-
-
-class _CountingClient:
-    """Counts the calls that got as far as the model, and were not answered from the record."""
-
-    def __init__(self, client: ModelClient) -> None:
-        self.settings = client.settings
-        self.identity = client.identity
-        self.sent = 0
-        self._client = client
-
-    async def send(self, call: ModelCall) -> Replied:
-        self.sent += 1
-        return await self._client.send(call)
+class Judges(PrivateCalls):
+    """The models that grade. Equal answers share a grade."""
 
 
 class JudgeScorer(Scorer):
@@ -75,20 +44,23 @@ class JudgeScorer(Scorer):
         self._trace = TraceWriter(judges.trace(task.spec.name))
 
     async def grade(self, attempt: Attempt) -> Grade:
-        """Ask until a reply can be read.
-
-        A recorded reply does not count as a try. So a resume gets new tries, and a replay ends where the run did.
-        """
-        if len(attempt.answer) > (most := self.options.answer_characters):
-            return Grade(score=0, feedback=f"The answer is over the judge's limit of {most:,} characters.")
+        """Ask until a reply can be read."""
+        said = sum(len(said.text) for said in attempt.interaction.conversation if said.role == "assistant")
+        if len(attempt.answer) + said > (most := self.options.answer_characters):
+            what = "What the harness said" if said else "The answer"
+            return Grade(score=0, feedback=f"{what} is over the judge's limit of {most:,} characters.")
+        files = await attempt.final_files(self._task) if self.options.files else {}
+        shown = {name: files[name].decode(errors="replace") for name in self.options.files if name in files}
+        if sum(map(len, shown.values())) > most:
+            return Grade(score=0, feedback=f"The files are over the judge's limit of {most:,} characters.")
         assert self._trace, "the scorer is loaded before it grades"
         judges, item = self._judges, attempt.item.id
         heldout_judge = judges.clients.get("heldout_judge") if item in self._heldout else None
-        client = _CountingClient(heldout_judge or judges.clients["judge"])
+        client = CountingClient(heldout_judge or judges.clients["judge"])
         recorder = CallRecorder(
             judges.calls, self._trace, self._task.run_hash, item, attempt.trial, quiet=True
         )
-        prompt, failure = JudgePrompt(attempt, self.options, self._task.spec.description), ""
+        prompt, failure = JudgePrompt(attempt, self.options, self.spec, shown), ""
         images = {h: self._task.images[h] for h in hashes_of([attempt.item]) if h in self._task.images}
         while (before := client.sent) < TRIES:
             try:

@@ -92,7 +92,10 @@ async def _replayed(session: Session, task: Task, draft: Proposal, parent: Candi
     """No model can be reached, so an item on which the draft makes a new request is left out."""
     archive, name = session.archive, task.spec.name
     if uses_judge(task) or environment_class(task):
-        return f"{name} cannot be replayed for free, since it has a judge or tools. {ON_TRAIN_ROWS}", ""
+        return (
+            f"{name} cannot be replayed for free, since it has a judge, tools or a user. {ON_TRAIN_ROWS}",
+            "",
+        )
     rows = (row for row in search_table(archive, parent).rows.values() if row.task == name)
     theirs = {row.item.id: GradedItem(name, row.item, row.trials[:1]) for row in rows}
     recording = await asyncio.to_thread(

@@ -23,18 +23,21 @@ RESERVED_REQUEST_FIELDS = {
 }
 
 
-def compose(overrides: Overrides, *, proposing: bool = True, judged: bool = False) -> Settings:
+def compose(
+    overrides: Overrides, *, proposing: bool = True, judged: bool = False, with_user: bool = False
+) -> Settings:
     """Build a new sweep's settings from the defaults, the chosen config entries and the user's overrides.
 
-    Only a `judged` sweep has judges. One that is not `proposing` gets a proposer that needs nothing.
+    Only a `judged` sweep has judges, and only one `with_user` a model for the user. One that is not `proposing`
+    gets a proposer that needs nothing.
     """
     _check_unused_roles(overrides)
-    judges = _judges_wanted(overrides) if judged else ()
-    overrides = {key: value for key, value in overrides.items() if judge_of(key) in (None, *judges)}
+    roles = (*(_judges_wanted(overrides) if judged else ()), *(["user"] if with_user else ()))
+    overrides = {key: value for key, value in overrides.items() if on_demand_role_of(key) in (None, *roles)}
     choices = _choices(overrides, proposing)
     values = {key: value for key, value in overrides.items() if key not in choices}
     of_further = {key: values.pop(key) for key in list(values) if f"{key}.".startswith(FURTHER)}
-    settings = _with_further_models(validated(default_tree(choices, judges), values), of_further)
+    settings = _with_further_models(validated(default_tree(choices, roles), values), of_further)
     return with_checked_proposer(settings, proposing)
 
 
@@ -90,7 +93,9 @@ def with_checked_proposer(settings: Settings, proposing: bool) -> Settings:
 
 def _judges_wanted(overrides: Overrides) -> tuple[str, ...]:
     """A second judge is used as soon as any override names it."""
-    if any(judge_of(key) == "heldout_judge" and value is not None for key, value in overrides.items()):
+    if any(
+        on_demand_role_of(key) == "heldout_judge" and value is not None for key, value in overrides.items()
+    ):
         return groups.JUDGES
     return ("judge",)
 
@@ -106,7 +111,7 @@ def _choices(overrides: Overrides, proposing: bool) -> dict[str, str]:
     return choices
 
 
-def default_tree(choices: dict[str, str], judges: Sequence[str]) -> dict[str, Any]:
+def default_tree(choices: dict[str, str], on_demand: Sequence[str]) -> dict[str, Any]:
     groups.chosen(choices)  # Hydra loads all the entries faster in one call.
 
     def section(group: str, role_key: str = "") -> dict[str, Any]:
@@ -115,7 +120,8 @@ def default_tree(choices: dict[str, str], judges: Sequence[str]) -> dict[str, An
     return {
         "model": section("model"),
         "proposer": {**section("proposer"), "model": section("proposer.model", "_as_proposer_")},
-        **{judge: section(judge, "_as_judge_") for judge in judges},
+        # A user who strays from the part spoils a score as a judge does, so both get the same capable default.
+        **{role: section(role, "_as_judge_") for role in on_demand},
         "sandbox": choices["sandbox"],
         "executor": choices["executor"],
     }
@@ -128,18 +134,20 @@ def _section(setting: str, choice: str, role_key: str = "") -> dict[str, Any]:
 
 
 def _check_unused_roles(overrides: Overrides) -> None:
-    """A mistake is an error also in the settings of a judge or a proposer that this command has no use for."""
+    """A mistake is an error also in the settings of a judge, user or proposer that this command has no use for."""
     named = {group: str(overrides[group]) for group in groups.DEFAULTS if overrides.get(group) is not None}
     groups.chosen(groups.DEFAULTS | named)
-    of_judges = {key: value for key, value in overrides.items() if judge_of(key) and key not in named}
-    if of_judges:
+    of_roles = {key: value for key, value in overrides.items() if on_demand_role_of(key) and key not in named}
+    if of_roles:
         any_model = {"kind": "any", "name": "any"}
-        tree = {role: dict(any_model) for role in ("model", *groups.JUDGES)} | {"proposer": {"kind": "any"}}
-        validated(tree, of_judges)
+        tree = {role: dict(any_model) for role in ("model", *groups.ON_DEMAND)} | {
+            "proposer": {"kind": "any"}
+        }
+        validated(tree, of_roles)
 
 
-def judge_of(key: str) -> str | None:
-    return group if (group := key.partition(".")[0]) in groups.JUDGES else None
+def on_demand_role_of(key: str) -> str | None:
+    return group if (group := key.partition(".")[0]) in groups.ON_DEMAND else None
 
 
 def validated(defaults: dict[str, Any], values: Overrides) -> Settings:

@@ -20,6 +20,8 @@ from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.settings import FURTHER, MODEL_ROLES
 
 JUDGES = tuple(key for key, role in MODEL_ROLES.items() if role == "judge")
+ON_DEMAND = (*JUDGES, "user")
+"""A sweep has these models only if its tasks need them."""
 MODELS = tuple(key for key in MODEL_ROLES if key != "embedding")
 """These all choose from the group `model`. Embeddings always come through the OpenAI provider."""
 DEFAULTS = {**dict.fromkeys(MODELS, "anthropic"), "proposer": "agent", "sandbox": "auto", "executor": "local"}

@@ -5,7 +5,7 @@ from typing import Any
 from meta_harness.records.errors import InputError
 from meta_harness.records.settings import ACCESS, FURTHER, MODEL_ROLES, Settings
 from meta_harness.settings import groups
-from meta_harness.settings.composing import default_tree, judge_of, validated, with_checked_proposer
+from meta_harness.settings.composing import default_tree, on_demand_role_of, validated, with_checked_proposer
 from meta_harness.settings.overrides import Overrides, as_main_model, further_model_of
 
 MAY_CHANGE = (
@@ -21,7 +21,7 @@ NEVER_FROM_THE_SWEEP = {"sandbox": "auto", "executor": "local", "unfinished": "a
 
 def reopened(stored: Settings, overrides: Overrides, *, proposing: bool) -> Settings:
     """Return the stored settings with the overrides applied, or raise if one of them is frozen."""
-    overrides = _without_absent_judges(stored, overrides)
+    overrides = _without_absent_roles(stored, overrides)
     tree: dict[str, Any] = stored.model_dump() | NEVER_FROM_THE_SWEEP
     if proposing:
         tree["proposer"] = _proposer_tree(stored, overrides)
@@ -77,15 +77,15 @@ def _fixed_choices(stored: Settings) -> dict[str, str]:
     return {key: models[key].kind if key in models else groups.DEFAULTS[key] for key in roles}
 
 
-def _without_absent_judges(stored: Settings, overrides: Overrides) -> Overrides:
+def _without_absent_roles(stored: Settings, overrides: Overrides) -> Overrides:
     kept = {}
     for key, value in overrides.items():
-        judge = judge_of(key)
-        if not judge or getattr(stored, judge):
+        role = on_demand_role_of(key)
+        if not role or getattr(stored, role):
             kept[key] = value
         elif value is not None:
             raise InputError(
-                f"This sweep has no {judge}, and its scores depend on that. Start a new sweep to add one."
+                f"This sweep has no {role}, and its scores depend on that. Start a new sweep to add one."
             )
     return kept
 

@@ -99,8 +99,8 @@ class Definition(Record):
     name: str | None = None
     description: str
     data: Data = Data()
-    input: Texts = Field(min_length=1)
-    """For a task of images alone, these are the columns of `images`."""
+    input: Texts
+    """For a task of images alone, these are the columns of `images`. A task with `user` may have none."""
     images: Texts = ()
     """The columns that hold each item's images."""
     target: str | None = None
@@ -112,6 +112,8 @@ class Definition(Record):
     """How the target names the right option. Unset, the data has to leave no doubt."""
     tests: str | None = None
     """The column of Python tests, for the scorer `python_tests`."""
+    user: str | None = None
+    """The column of the simulated user's private instructions."""
     check_targets: bool = True
     group: str | None = None
     must_pass: str | None = None
@@ -157,6 +159,7 @@ class Definition(Record):
         further = (
             self.target,
             self.tests,
+            self.user,
             self.group,
             self.order_by,
             self.must_pass,
@@ -196,10 +199,15 @@ def read_definition(file: Path) -> Definition:
         values["corpus"] = _corpus(values["corpus"], f"{file}, corpus")
     if isinstance(values.get("sizes"), dict):
         refuse_unknown(values["sizes"], SPLITS, f"{file}, sizes")
-    definition = validated(Definition, _with_scoring(values, file), str(file))
-    if problem := _contradiction(definition):
+    definition = validated(Definition, _with_scoring(_with_user(values), file), str(file))
+    if problem := _problem_with_user(definition) or _contradiction(definition):
         raise InputError(f"{file}: {problem}")
     return definition
+
+
+def _with_user(values: dict[str, Any]) -> dict[str, Any]:
+    """A conversation needs no input, and a starting harness that talks."""
+    return {"input": (), "harnesses": ("conversation_agent",), **values} if "user" in values else values
 
 
 def _with_scoring(values: dict[str, Any], file: Path) -> dict[str, Any]:
@@ -279,4 +287,17 @@ def _contradiction(definition: Definition) -> str | None:
         return (
             f"the scorer {TERMINAL_SCORER} is for terminal tasks. Give `terminal:`, or choose another scorer."
         )
+    return None
+
+
+def _problem_with_user(definition: Definition) -> str | None:
+    if not definition.input and not definition.user:
+        return "`input:` needs at least one column."
+    if (
+        definition.user
+        and list(map(column_key, definition.used_columns)).count(column_key(definition.user)) > 1
+    ):
+        return f"{definition.user!r} holds the user's private instructions, so it can have no other use."
+    if definition.user and definition.corpus and not definition.input:
+        return "a corpus holds solved problems, so it needs `input:`."
     return None

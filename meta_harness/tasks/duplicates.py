@@ -50,8 +50,8 @@ def input_keys(items: Sequence[AnyItem]) -> list[str]:
 
 
 def files_key(item: AnyItem, column: str | None) -> str:
-    """Return a key for the item's files, since the same question about other files is another question."""
-    return digest(item.row.get(column)) if column else ""
+    """Return a key for the item's files and user. The same question about other files is another question."""
+    return (digest(item.row.get(column)) if column else "") + item.user
 
 
 def images_key(item: AnyItem) -> str:

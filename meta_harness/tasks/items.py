@@ -17,6 +17,7 @@ from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import Chat, DataRow, NumberCell, answered_chat, cell_json, cell_text
 from meta_harness.tasks.item_tests import tests_of
 from meta_harness.tasks.unplaced import AnyItem, UnplacedItem
+from meta_harness.tasks.user_column import with_user
 
 MOST_CELL_CHARACTERS = 1_000_000
 
@@ -86,7 +87,7 @@ class _ItemMaker:
             raise _empty(row, definition.input[0])
         if answers and not "".join(answers).strip():
             raise _empty(row, definition.target)
-        return UnplacedItem(
+        item = UnplacedItem(
             text,
             answers[0] if answers else None,
             tuple(answers[1:]),
@@ -97,6 +98,7 @@ class _ItemMaker:
             _is_marked(row, definition.must_pass) if definition.must_pass else False,
             tests_of(row, definition.tests) if definition.tests else "",
         )
+        return with_user(item, row, definition.user, definition.input) if definition.user else item
 
     def _joined(self, inputs: Sequence[str]) -> str:
         return inputs[0] if len(inputs) == 1 else "\n".join(map("{}: {}".format, self._inputs, inputs))

@@ -131,6 +131,7 @@ def _is_cheap(definition: Definition, given: Splits) -> bool:
     if (
         definition.images
         or definition.tools
+        or definition.user
         or definition.terminal
         or scorer_class(definition.scorer).uses_judge
     ):
@@ -175,6 +176,7 @@ def read_spec(definition: Definition, folder: Path) -> TaskSpec:
         batch_size=definition.batch_size,
         harnesses=definition.harnesses,
         editable=definition.editable,
+        has_user=bool(definition.user),
     )
     metric_for(spec)  # An unknown metric is refused before any data is read.
     return scorer.checked_spec(spec, where)

@@ -59,7 +59,7 @@ class RowHistory:
 
 def seen_key(item: AnyItem) -> str:
     """Return a row's name in a list of those that a proposer has seen. Sweeps store it, so it cannot change."""
-    return digest(item.input.casefold().split())[:16]
+    return digest(f"{item.input} {item.user}".casefold().split())[:16]
 
 
 def placed_items(tasks: Iterable[Task]) -> list[PlacedItem]:
@@ -96,7 +96,8 @@ def _match(
     ways_to_match: tuple[Callable[[AnyItem], object], ...] = (
         lambda item: (item.input, files_key(item, files_column), item.target),
         lambda item: (input_key(item), files_key(item, files_column)),  # Its label was mended.
-        lambda item: digest(item.row) if item.row else id(item),  # Other columns make its input.
+        lambda item: (digest(item.row), item.user) if item.row else id(item),  # Other columns make its input.
+        lambda item: (input_key(item), item.user) if item.user else id(item),  # Its files have changed.
     )
     matches: dict[int, PlacedItem] = {}
     unmatched = list(earlier)
@@ -116,8 +117,9 @@ def _rewordings(rows: Sequence[AnyItem], matches: dict[int, PlacedItem], gone: S
     if not gone:
         return set()
     new = {number: row for number, row in enumerate(rows) if number not in matches}
-    originals = NearCopies(item.input for item in gone)
+    originals = NearCopies(item.user or item.input for item in gone)
     # A row can also be a shortened one, such as a chat without its last turn. Its closing bracket or full
     # stop is then not part of the original.
-    joined = "\0".join(item.input for item in gone)
-    return {n for n, row in new.items() if originals.holds_one(row.input) or row.input.rstrip("].") in joined}
+    joined = "\0".join(item.user or item.input for item in gone)
+    texts = {number: row.user or row.input for number, row in new.items()}
+    return {n for n, text in texts.items() if originals.holds_one(text) or text.rstrip("].") in joined}

@@ -47,7 +47,7 @@ class Units:
     def connected(self, items: Sequence[AnyItem]) -> list[Unit]:
         """Return the connected components under "equal input", "same group" and "same images"."""
         keys = input_keys(items)
-        if self.files:
+        if self.files or (items and items[0].user):
             keys = [key + files_key(item, self.files) for key, item in zip(keys, items, strict=True)]
         members: defaultdict[str, Unit] = defaultdict(Unit)
         if self.group or self.joins_by_images:
@@ -95,7 +95,7 @@ class Units:
 
     def draw(self, item: AnyItem, purpose: str) -> float:
         text = unicodedata.normalize("NFKC", item.input)
-        return self._random(purpose, text + files_key(item, self.files) if self.files else text)
+        return self._random(purpose, text + files_key(item, self.files) if self.files or item.user else text)
 
     def _random(self, purpose: str, text: str) -> float:
         """Return a number from 0 to 1 that depends only on the seed, the purpose and the text."""

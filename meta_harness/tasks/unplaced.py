@@ -20,6 +20,7 @@ class UnplacedItem:
     must_pass: bool = False
     tests: str = ""
     choices: tuple[str, ...] = ()
+    user: str = ""
     id: ClassVar[str] = ""
 
     @property

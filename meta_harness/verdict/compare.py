@@ -65,6 +65,8 @@ def require_pairable(home: Archive, away: Archive) -> None:
         )
     if home.manifest.judges != away.manifest.judges:
         raise InputError(f"{home.root} and {away.root} cannot be paired: different judges scored them.")
+    if home.manifest.user != away.manifest.user:
+        raise InputError(f"{home.root} and {away.root} cannot be paired: different models played the user.")
     if home.metric.joins_trials and home.manifest.settings.trials != away.manifest.settings.trials:
         raise InputError(
             f"{home.root} and {away.root} cannot be paired: their metric needs the same `trials`."

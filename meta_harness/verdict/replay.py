@@ -5,9 +5,13 @@ The archived code runs again against the recorded replies, and the stored figure
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import NamedTuple
+
+from pydantic import Field
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Recording, key_without_model
@@ -35,6 +39,7 @@ from meta_harness.records.events import (
     ToolAnswered,
     ToolUsed,
 )
+from meta_harness.records.interaction import NO_INTERACTION, Interaction
 from meta_harness.records.result import ParserGain, Pick, Result
 from meta_harness.records.stage import SEARCH, is_learning
 from meta_harness.records.task import Grade, Item, Task
@@ -64,12 +69,16 @@ class Replayed(Record):
     difference: str | None
     changed_by_scorer: tuple[str, ...] = ()
     """Answers that came out as recorded, but that a newer version of the scorer scores otherwise."""
+    on_trust: dict[str, int] = Field(default_factory=dict)
+    """How many scores could not be earned again and were taken from the traces, by the reason."""
 
 
 class _TraceCheck(NamedTuple):
     items: int
     difference: str | None
     changed_by_scorer: Sequence[str] = ()
+    on_trust: Sequence[str] = ()
+    """The reason for each score that was taken from the trace."""
 
 
 class ReplayGrader:
@@ -94,13 +103,14 @@ class ReplayGrader:
         logs: Sequence[Logged],
         environment: EnvironmentInstance | RecordedEpisode | None = None,
         trial: int = 0,
+        interaction: Interaction = NO_INTERACTION,
     ) -> Grade:
         earlier = self._recorded.get((item.id, trial))
         if not earlier or earlier.answer != answer or not self._may_differ(earlier, answer):
-            return await self._grader.grade(answer, item, logs, environment, trial)
+            return await self._grader.grade(answer, item, logs, environment, trial, interaction)
         self._grader.has_worked()
         try:
-            score = (await self._grader.grade(answer, item, logs, environment, trial)).score
+            score = (await self._grader.grade(answer, item, logs, environment, trial, interaction)).score
             today = "" if score == earlier.score else f"would score {score:g}"
         except NotRecorded:
             today = "would be put to the judge in other words"
@@ -118,11 +128,15 @@ class ReplayGrader:
 async def replay(archive: Archive, evaluator: Evaluator, candidate: Candidate, scratch: Path) -> Replayed:
     edited = digest_files(archive.harness(candidate)) != candidate.source
     items, found, changed = 0, None, list[str]()
+    on_trust = Counter[str]()
     for stage, task in ((stage, task) for stage in archive.stages(candidate) for task in archive.tasks):
         again = scratch / candidate.id / stage / f"{task.spec.name}.jsonl"
-        count, found, changes = await _replay_trace(archive, evaluator, candidate, task, stage, again)
+        count, found, changes, reasons = await _replay_trace(
+            archive, evaluator, candidate, task, stage, again
+        )
         again.unlink(missing_ok=True)
         items += count
+        on_trust.update(f"in {task.spec.name}, {reason}" for reason in reasons)
         changed += [f"{stage}, {task.spec.name}, {change}" for change in changes]
         if found:
             found = f"{stage}, {task.spec.name}, {found}"
@@ -141,6 +155,7 @@ async def replay(archive: Archive, evaluator: Evaluator, candidate: Candidate, s
         heldout=held.score if held else None,
         difference=found or misreported_candidate(archive, candidate),
         changed_by_scorer=tuple(changed),
+        on_trust=dict(on_trust),
     )
 
 
@@ -181,13 +196,14 @@ async def _replay_trace(
         await evaluation.close()
     return _TraceCheck(
         items=len(evaluation.scores),
-        difference=next(_differences(events, read_attempts(again), unrecorded), None),
+        difference=next(_differences(events, read_attempts(again), unrecorded, actions), None),
         changed_by_scorer=[f"{item}: {change}" for (item, _), change in sorted(grader.changes.items())],
+        on_trust=[e.trusted_because for e in actions.episodes.values() if e.trusted_because],
     )
 
 
 def _differences(
-    events: Sequence[Event], again: dict[Slot, list[Event]], unrecorded: str | None
+    events: Sequence[Event], again: dict[Slot, list[Event]], unrecorded: str | None, actions: ToolCallLog
 ) -> Iterator[str]:
     recorded: dict[Slot, list[Event]] = {}
     for event in events:
@@ -196,8 +212,12 @@ def _differences(
     for slot in sorted(again, key=lambda slot: (not is_learning(slot[0]), slot)):
         where = slot[0] + (f" (trial {slot[1]})" if slot[1] else "")
         before = recorded.get(slot, [])
-        checks = (_request_difference, _tool_difference, _outcome_difference)
+        checks = (_request_difference, _tool_difference, _conversation_difference, _outcome_difference)
         if found := next(filter(None, (check(before, again[slot]) for check in checks)), None):
+            if other := actions.episodes[slot].other_result:
+                found += (
+                    f". Also, {other}. If the trace is intact, the tools depend on the clock or on chance"
+                )
             yield f"{where}: {found}"
     if unrecorded:
         yield f"a request has no recorded reply{NOT_REPRODUCIBLE}"
@@ -241,6 +261,18 @@ def _tool_difference(before: Sequence[Event], now: Sequence[Event]) -> str | Non
     return None
 
 
+def _conversation_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:
+    """The user's replies are made again from its own recorded calls, so both sides are checked."""
+    last_start = max((n for n, event in enumerate(before) if isinstance(event, Start)), default=0)
+    old, new = (Interaction.of(events).conversation for events in (before[last_start:], now))
+    is_complete = isinstance(now[-1], Scored)
+    for number, (was, is_now) in enumerate(zip_longest(old, new), 1):
+        texts = [said.text if said else None for said in (was, is_now)]
+        if texts[0] != texts[1] and (is_now or is_complete):
+            return f"message {number} of the conversation was {texts[0]!r:.200}, and is now {texts[1]!r:.200}"
+    return None
+
+
 def _contrast(recorded: Request | None, now: Request) -> str:
     old, new = (to_json(r.model_dump(exclude_defaults=True) if r else None).decode() for r in (recorded, now))
     first_difference = next((n for n, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
@@ -255,9 +287,9 @@ def _outcome_difference(before: Sequence[Event], now: Sequence[Event]) -> str | 
         return None
     if not isinstance(new, Scored):
         return f"it was scored {old.score:g}, and now is not: {getattr(new, 'reason', 'it did not finish')}"
-    for name in ("answer", "failure", "target", "score", "used", "steps", "interventions"):
+    for name in ("answer", "failure", "target", "score", "used", "used_by_user", "steps", "interventions"):
         if (was := getattr(old, name)) != (is_now := getattr(new, name)):
-            label = "cost" if name == "used" else name
+            label = {"used": "cost", "used_by_user": "user's cost"}.get(name, name)
             crash = f" ({new.feedback})" if new.failure else ""
             return f"the {label} was {was!r:.200}, and is now {is_now!r:.200}{crash}"
     return None

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.plan import kept_back
 from meta_harness.evaluation.session import Session
+from meta_harness.evaluation.user_costs import user_cost_on, user_reservation
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.task import Split
@@ -21,13 +22,15 @@ def cost_on(session: Session, split: Split, *candidates: Candidate) -> Spend:
     for c in candidates:
         used = Spend(calls=c.calls, tokens=c.tokens, usd=c.usd or 0)
         total += used * (session.archive.manifest.size(split) / max(c.items, 1))
+        total += user_cost_on(session.archive, c, split)
     return total
 
 
 def for_heldout(session: Session, *candidates: Candidate) -> Spend:
     """With room for the last call's reservation, which is more than the call will cost."""
     cost = cost_on(session, "heldout", *candidates)
-    return cost * MARGIN + session.ledger.largest + session.judging.reservation() if cost.calls else cost
+    reservations = session.judging.reservation() + user_reservation(session.archive, *candidates)
+    return cost * MARGIN + session.ledger.largest + reservations if cost.calls else cost
 
 
 def dearest_of(candidates: Sequence[Candidate]) -> Candidate:

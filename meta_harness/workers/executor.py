@@ -60,9 +60,10 @@ JobRequest = WorkerRequest | HttpRequest
 """What a job can ask of the host, over its own channel or through the gateway."""
 JobAnswer = Json | HttpResponse
 """An `HttpRequest` gets an `HttpResponse`, and any other request gets JSON."""
+Answerer = Callable[[JobRequest], Coroutine[Any, Any, JobAnswer]]
 
 
-async def _refuse(request: JobRequest) -> JobAnswer:
+async def refuse_request(request: JobRequest) -> JobAnswer:
     return {"error": "only a harness can call the model"}
 
 
@@ -74,7 +75,7 @@ class Job:
     arguments: Json
     seed: int
     limit: JobLimit
-    answer: Callable[[JobRequest], Coroutine[Any, Any, JobAnswer]] = _refuse
+    answer: Answerer = refuse_request
     note: Callable[[Event], None] = lambda event: None
     """Receives what the job prints and logs."""
     again: Callable[[], "Job"] | None = None

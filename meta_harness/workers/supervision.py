@@ -24,6 +24,7 @@ from meta_harness.runtime.messages import (
     ModelRequest,
     StoppedWaiting,
     ToolRequest,
+    UserRequest,
     WorkerNotice,
     WorkerRequest,
 )
@@ -146,7 +147,7 @@ class Supervisor:
         """Count a request against its limit, and stop the job's clock until it is answered."""
         if isinstance(request, ImageRequest):
             return  # Reading an image is the job's own work.
-        if isinstance(request, ToolRequest):
+        if isinstance(request, ToolRequest | UserRequest):
             setting = "item_steps"
         else:
             setting = "learn_calls" if self._job.limit == "learn" else "item_calls"
@@ -198,7 +199,7 @@ class Supervisor:
         try:
             fields = json.loads(line, parse_constant=str)
             message = parse_message(fields)
-            if isinstance(message, ModelRequest | ImageRequest | ToolRequest):
+            if isinstance(message, WorkerRequest):
                 request_id = fields["id"]
                 self._begin_request(message)
                 self._answering.append(asyncio.create_task(self._answer_on_channel(message, request_id)))
@@ -286,7 +287,7 @@ class Supervisor:
         began = self._loop.time()
         answer = await self._job.answer(request)
         model_was_slow = self._loop.time() - began > SLOW_SECONDS and isinstance(
-            request, ModelRequest | HttpRequest
+            request, ModelRequest | UserRequest | HttpRequest
         )
         matters = self._job.is_scored and not self._overriding_error
         if model_was_slow and matters and (self._stopped_waiting_at >= began or has_hung_up()):

@@ -9,7 +9,7 @@ from meta_harness.api.this_machine import state
 from meta_harness.archive.reader import Archive
 from meta_harness.records.errors import InputError, Outage
 from meta_harness.records.events import Logged
-from meta_harness.records.task import Item
+from meta_harness.records.task import Item, TaskSpec
 from meta_harness.scorers.base import Attempt
 from meta_harness.scorers.judge_prompt import JudgePrompt, Rubric, UnreadableReply
 from meta_harness.tasks.loading import load_task
@@ -44,7 +44,9 @@ def judge_calls(lab):
 
 def question(answer="red", logged=(), **options):
     attempt = Attempt(answer, Item(id="i", input="Which?"), logged, None, 0)
-    return JudgePrompt(attempt, Rubric(criteria=CRITERIA, **options), "Name it.")
+    return JudgePrompt(
+        attempt, Rubric(criteria=CRITERIA, **options), TaskSpec(name="t", description="Name it."), {}
+    )
 
 
 def prompt_of(asked):
@@ -103,7 +105,12 @@ def test_two_grades_for_one_criterion_are_unreadable():
 
 def test_the_judge_is_shown_accepted_answers_only_where_there_are_some():
     item = Item(id="i", input="Which?", target="red", accepted=("scarlet",))
-    asked = JudgePrompt(Attempt("red", item, (), None, 0), Rubric(criteria=CRITERIA), "Name it.")
+    asked = JudgePrompt(
+        Attempt("red", item, (), None, 0),
+        Rubric(criteria=CRITERIA),
+        TaskSpec(name="t", description="Name it."),
+        {},
+    )
     assert '"target": "red", "other_right_answers": ["scarlet"]' in prompt_of(asked)
     assert prompt_of(question()).startswith('{"input": "Which?", "answer": "red"}\n')
 

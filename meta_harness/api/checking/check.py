@@ -18,7 +18,6 @@ from meta_harness.api.launching.launch import Launch, load_tasks, options_for_fi
 from meta_harness.api.this_machine import own_python, state
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.reply_cache import Recording
-from meta_harness.environments.registry import environment_class
 from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.guesses import guess_scoring
 from meta_harness.evaluation.plan import MeasuredCosts, Plan, make_plan
@@ -55,8 +54,7 @@ class Check:
         self._tasks = load_tasks(launch, self._settings)
         self._judged = [task for task in self._tasks if uses_judge(task)]
         self._item_costs: dict[str, Spend] = {}
-        if self._judged:
-            self._settings = compose(launch.overrides, judged=True)
+        self._settings = wiring.compose_for(self._tasks, launch.overrides)
         if grades and len(self._judged) != 1:
             raise InputError("--grades measures a judge. Name exactly one task with `scorer: judge`.")
         self._grades: list[Graded] = read_grades(grades, self._judged[0].origins[0]) if grades else []
@@ -71,6 +69,7 @@ class Check:
             **({"cheats": self._cheats} if any(map(has_verifier, self._tasks)) else {}),
             **({"tools": self._tools} if any(map(_has_task_tools, self._tasks)) else {}),
             **({"python": self._python} if self._settings.python else {}),
+            **({"user": self._user} if self._settings.user else {}),
             "model": self._model,
             **({"models": self._further_models} if self._settings.models else {}),
             **({"embedding": self._embedding} if self._settings.embedding else {}),
@@ -176,6 +175,10 @@ class Check:
                 reply = await recorder.call(client, EMBEDDING_PROBE)
             return f"{client.settings.name} answered {reply.text}."
 
+    async def _user(self) -> str:
+        assert self._settings.user
+        return await try_calls("user", self._settings.user, self._settings.budget, with_tools=False)
+
     async def _further_models(self) -> str:
         models = {key: model for key, model in self._settings.harness_models().items() if key != "model"}
         budget = self._settings.budget
@@ -231,8 +234,7 @@ def power_of(tasks: Sequence[Task]) -> str:
 
 
 def _has_task_tools(task: Task) -> bool:
-    environment = environment_class(task)
-    return environment is not None and environment.has_task_tools
+    return task.tools is not None
 
 
 async def _list_tools(task: Task, evaluator: Evaluator) -> str:

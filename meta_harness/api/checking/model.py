@@ -23,9 +23,9 @@ async def try_model(session: Session) -> str:
     task = session.archive.tasks[0]
     item = task.splits["search"][0]
     if _may_act_outside(task):
-        settings, environment = session.settings, environment_class(task)
+        settings = session.settings
         lines = [await _probe(session, task, item)]
-        if environment and environment.has_task_tools:
+        if task.tools:
             try:
                 lines.append(await try_calls("model", settings.model, settings.budget, with_tools=True))
             except ToolIgnored as ignored:  # A harness can still call the tools from its own code.
@@ -47,11 +47,13 @@ async def try_model(session: Session) -> str:
     if scored.failure:
         raise InputError(_failure(candidate.name, item, scored, trace))
 
+    conversation = session.archive.interactions(candidate, task.spec.name)[item.id, 0].conversation
     exchange = _last_exchange(trace, item)
     cost = in_words(session.ledger.spent.get("harness", Spend()))
     lines = [
         f"{candidate.name} ran on {item.source} with {session.settings.model.name}, for {cost}.",
         *(exchange or [f"It made no call for this item. {await _probe(session, task, item)}"]),
+        *(_field("User" if said.role == "user" else "Agent", said.text) for said in conversation),
         _field("Answer", scored.answer or ""),
         _field("Target", " | ".join(item.right_answers) or "(none)"),
         _field("Score", f"{scored.score:.3g}  {scored.feedback}".strip()),
@@ -67,6 +69,8 @@ def measured_item_costs(session: Session) -> dict[str, Spend]:
     task, candidate = session.archive.tasks[0], session.archive.candidates()[0]
     replies = read_events(session.archive.trace(candidate, task.spec.name), Replied)
     cost = sum((reply.cost for reply in replies if reply.item == task.splits["search"][0].id), Spend())
+    scores = read_events(session.archive.trace(candidate, task.spec.name), Scored)
+    cost = sum((s.used_by_user for s in scores if s.item == task.splits["search"][0].id), cost)
     guess = typical_item(task, session.settings)
     is_dearer = cost.usd > guess.usd or cost.tokens > guess.tokens or cost.calls > guess.calls
     return {task.spec.name: cost} if is_dearer or (cost.calls and environment_class(task)) else {}

@@ -42,7 +42,7 @@ from meta_harness.records.manifest import FrozenTask, Manifest
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.sandbox.base import Sandbox
-from meta_harness.scorers.registry import current_version, scorer_class, scorer_for, uses_judge
+from meta_harness.scorers.registry import current_version, scorer_class, scorer_for
 from meta_harness.search import screening
 from meta_harness.settings import groups
 from meta_harness.settings.composing import compose, cost_unit, local_paths
@@ -132,9 +132,11 @@ def _checked_setup(launch: Launch) -> tuple[Settings, list[Task], Sandbox]:
     sandbox = wiring.working_sandbox(settings.sandbox)
     groups.implementation("executor", settings.executor).check()
     tasks = load_tasks(launch, settings)
-    if any(uses_judge(task) for task in tasks):
-        settings = compose(launch.overrides, proposing=is_search, judged=True)
-        _require_judges(settings)
+    settings = wiring.compose_for(tasks, launch.overrides, proposing=is_search)
+    if settings.judge:
+        _require_models(settings.model_copy(update={"user": None}), "A judge", "judge")
+    if settings.user:
+        _require_models(settings, "The simulated user's model", "user")
     wiring.require_models_for_images(settings, tasks)
     for task in tasks:
         if environment := environment_class(task):
@@ -169,13 +171,13 @@ def _machine_state(
     )
 
 
-def _require_judges(settings: Settings) -> None:
+def _require_models(settings: Settings, title: str, key: str) -> None:
     try:
         wiring.build_models(settings)
     except InputError as error:
         reason = str(error).partition("\n")[0]
-        advice = "Choose another with judge=openai, judge.name= or judge.base_url=."
-        raise InputError(f"A judge cannot be used. {reason}\n{advice}") from None
+        advice = f"Choose another with {key}=openai, {key}.name= or {key}.base_url=."
+        raise InputError(f"{title} cannot be used. {reason}\n{advice}") from None
 
 
 @cache
@@ -216,6 +218,7 @@ def _manifest(
         **naming_rules(settings, launch.overrides, launch.made_from),
         cost_unit=cost_unit(settings),
         judges=settings.judges_identity,
+        user=settings.user_identity,
         embedding=settings.embedding_identity,
         environment=own_python.packages_in(settings.python),
         baseline=baseline,

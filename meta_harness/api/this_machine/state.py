@@ -22,6 +22,7 @@ Confirm = Callable[[str], bool]
 MODEL_LABELS = {
     "proposer.model": "proposer's model",
     "heldout_judge": "held-out judge",
+    "user": "simulated user",
     "embedding": "embeddings",
 }
 """Any other model is shown by its key."""

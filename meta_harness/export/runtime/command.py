@@ -19,8 +19,13 @@ def run(harness_class: type[ExportedHarness], name: str) -> None:
         if options.mcp and not find_spec("mcp"):
             raise HarnessError("--mcp needs this package's `mcp` extra. Install it again with [mcp].")
         with harness_class(options.task, trace=options.trace, **changes) as harness:
+            if options.mcp and harness.has_user:
+                raise HarnessError("This harness talks with a user, so it cannot be served as one MCP tool.")
             if options.mcp:
                 _serve_mcp(harness, name)
+            elif harness.has_user:
+                for opening in options.problems or [_ask_on_terminal("") or ""]:
+                    harness.solve(opening, images=options.image, user=_ask_on_terminal)
             else:
                 # An image may be the whole problem, so then standard input is read only on request.
                 has_no_text = options.image and not options.lines
@@ -70,6 +75,14 @@ def _serve_mcp(harness: ExportedHarness, name: str) -> None:
     register = server.tool("solve", description=harness.description + about_images, structured_output=False)
     register(solve_with_images if harness.takes_images else solve)
     server.run()
+
+
+def _ask_on_terminal(text: str) -> str | None:
+    """Show the harness's message, and read one line as the reply. An empty line ends the conversation."""
+    if text:
+        print(plain(text), flush=True)
+    print("> ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().rstrip("\r\n") or None
 
 
 def _from_stdin(by_line: bool) -> list[str]:

@@ -18,6 +18,7 @@ from meta_harness.archive.files import read_folder, read_record
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.export.runtime.host import ExportHost, NoTrace, Tools, UserTools
 from meta_harness.export.runtime.recipe import RECIPE, Recipe, TaskRecipe
+from meta_harness.export.runtime.user import UserFunction
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import NotRecorded
 from meta_harness.models.image_files import UnreadableImage, cleaned
@@ -51,6 +52,7 @@ class ExportedHarness:
         task: str | None = None,
         *,
         tools: Tools = (),
+        user: UserFunction | None = None,
         trace: Path | str | None = None,
         python: Path | str | None = None,
         models: Mapping[str, Mapping[str, Any]] | None = None,
@@ -58,6 +60,7 @@ class ExportedHarness:
     ) -> None:
         """`trace` is a file to append every event to, and `python` an environment for the harness to run in.
 
+        `user` is the function that `ctx.user` reaches, unless `solve` is given another.
         Further keywords change the main model's settings, and `models` those of further models, by short name.
         """
         self._process = os.getpid()
@@ -75,6 +78,7 @@ class ExportedHarness:
             python = os.path.abspath(os.path.expanduser(python)) if python else None
         self.description = str(task_recipe.task["description"])
         self.takes_images, self._needs_image = task_recipe.takes_images, task_recipe.needs_image
+        self.has_user, self._user = task_recipe.has_user, user
         self._scratch = Path(tempfile.mkdtemp(prefix="harness-")).resolve()
         writer = TraceWriter(Path(trace).resolve()) if trace else NoTrace()
         self._host = ExportHost(
@@ -98,12 +102,21 @@ class ExportedHarness:
             NoSandbox(), self._scratch, (), recipe.limits, read_folder(self.folder / "blocks")
         )
 
-    def solve(self, problem: str = "", *, images: Any = (), item: str | None = None) -> str:
+    def solve(
+        self,
+        problem: str = "",
+        *,
+        images: Any = (),
+        item: str | None = None,
+        user: UserFunction | None = None,
+    ) -> str:
         """Answer a problem. Its `images` are paths, files as bytes, or Pillow images.
 
+        In a conversation, the problem is the user's first message. `user` gets each message of the harness, and
+        returns the reply, or None to end.
         Random numbers follow from the problem, or are those of `item` in the sweep, such as `search-007`.
         """
-        return _wait(self._submit(problem, item, images))
+        return _wait(self._submit(problem, item, images, user or self._user))
 
     def solve_all(self, problems: Iterable[str], *, images: Iterable[Any] | None = None) -> list[str]:
         """Several at once, with the answers in order. The first failure is raised.
@@ -117,26 +130,33 @@ class ExportedHarness:
         started: list[Future[str]] = []
         try:
             for problem, own in zip(problems, each, strict=True):
-                started.append(self._submit(problem, None, own))
+                started.append(self._submit(problem, None, own, self._user))
             return [_wait(future) for future in started]
         finally:
             for future in started:
                 future.cancel()
 
-    def _submit(self, problem: str, item: str | None, images: Any) -> Future[str]:
+    def _submit(self, problem: str, item: str | None, images: Any, user: UserFunction | None) -> Future[str]:
         if not isinstance(problem, str):
             raise NotAProblem(f"A problem is text, not {type(problem).__name__}.")
         if self._closed or os.getpid() != self._process:
             raise HarnessError("This harness is closed, or was made before a fork. Make a new one.")
+        if self.has_user and not callable(user):
+            raise HarnessError(
+                "This harness talks with a user. Pass user=, a function that gets each of its messages and "
+                "returns the reply, or None to end."
+            )
         files = [_read_image(image, number) for number, image in enumerate(as_list(images), 1)]
         if self._needs_image and not files:
             raise HarnessError("This harness needs an image. Give one with --image FILE, or images=[...].")
         problem = problem_with((tag_of(image_hash) for image_hash, _ in files), problem)
-        return self._start(self._solve(problem, item or f"problem-{digest(problem)[:12]}", dict(files)))
+        return self._start(self._solve(problem, item or f"problem-{digest(problem)[:12]}", dict(files), user))
 
-    async def _solve(self, problem: str, item: str, images: Mapping[str, bytes]) -> str:
+    async def _solve(
+        self, problem: str, item: str, images: Mapping[str, bytes], user: UserFunction | None
+    ) -> str:
         async with self._slots:
-            return await self._host.solve(problem, item, images)
+            return await self._host.solve(problem, item, images, user)
 
     def _start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return asyncio.run_coroutine_threadsafe(work, self._loop)

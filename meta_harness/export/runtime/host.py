@@ -17,9 +17,11 @@ from meta_harness.archive.files import read_folder
 from meta_harness.archive.images import ImageFolders
 from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.trace import TraceWriter
+from meta_harness.environments.conversation import Conversation
 from meta_harness.environments.tool_guest.functions import as_text, binder_for, wrong_arguments
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
 from meta_harness.export.runtime.recipe import IMAGES, TRIAL, Recipe, TaskRecipe
+from meta_harness.export.runtime.user import FunctionUser, UserFunction
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.image_access import ImageAccess, TaskImages
@@ -145,14 +147,22 @@ class ExportHost:
         for lesson in self._task.lessons:
             await self._runner.learn(replaying(lesson.name), lesson.examples)
 
-    async def solve(self, problem: str, item: str, images: Mapping[str, bytes]) -> str:
+    async def solve(
+        self, problem: str, item: str, images: Mapping[str, bytes], user: UserFunction | None
+    ) -> str:
         clients = self._clients
 
         def begin_attempt() -> HostServices:
             recorder = self._recorder(item)
             recorder.write(Start(input=problem))
+            turns = self._recipe.limits.user_turns
+            conversation = Conversation(FunctionUser(user), problem, turns, recorder.write) if user else None
             return HostServices(
-                recorder, clients, self._user_tools.call, images=ImageAccess(self._images, images)
+                recorder,
+                clients,
+                self._user_tools.call,
+                images=ImageAccess(self._images, images),
+                conversation=conversation,
             )
 
         try:

@@ -36,6 +36,7 @@ class TaskRecipe(Record):
     """What the model said while the harness loaded and learned, by `key_without_model`."""
     images: tuple[str, ...] = ()
     """The hashes of the lessons' images, whose files are in `images/`."""
+    has_user: bool = False
     takes_images: bool = False
     needs_image: bool = False
     """Whether every item of the task had an image, so that a problem without one is a mistake."""

@@ -110,7 +110,7 @@ def _best_level(values: Sequence[Any], definition: Definition, name: str) -> Lev
         keys = [*level.inherited, *(level.own or definition.columns)]
         return len(missing_columns(keys, definition)), level.size == 1
 
-    essential = {*definition.input, definition.target} - {None}
+    essential = {*definition.input, definition.target, definition.user} - {None}
     with_own_columns = [
         level
         for level in levels

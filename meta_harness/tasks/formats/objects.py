@@ -103,7 +103,9 @@ def _as_objects(rows: list[Located], definition: Definition) -> Iterator[tuple[s
             yield source, {names[0]: row}
         else:
             advice = f" For a file of arrays, {NAME_THE_COLUMNS}." if isinstance(row, list) else ""
-            raise InputError(f'{source} is not an object such as {{"{definition.input[0]}": "..."}}.{advice}')
+            raise InputError(
+                f'{source} is not an object such as {{"{definition.used_columns[0]}": "..."}}.{advice}'
+            )
 
 
 def _values(text: str, name: str) -> tuple[list[Located], list[int]]:

@@ -32,7 +32,10 @@ def leave_out_stray_rows(table: DataTable, definition: Definition) -> None:
     header = list(rows[0].cells)
     needed = [
         [name if name in header else outer_column(name, header) or name for name in names]
-        for names in (definition.input, [definition.target] if definition.target else [])
+        for names in (
+            definition.input or definition.used_columns,
+            [definition.target] if definition.target else [],
+        )
     ]
     # Looking closely at every row would be slow, and only these can be stray.
     suspects = {0, len(rows) - 1}
