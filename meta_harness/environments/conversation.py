@@ -1,4 +1,4 @@
-"""`Conversation`: the one path for what a harness and its user say to each other, in a sweep and in an export."""
+"""`UserConversation`: the one path for what a harness and its user say to each other, in a sweep and in an export."""
 
 import asyncio
 from collections.abc import Callable
@@ -11,7 +11,7 @@ MOST_CHARACTERS = 20_000
 """A longer message is the harness's fault. Otherwise it could make the user's model refuse, and go unscored."""
 
 
-class Conversation:
+class UserConversation:
     """Records each message, and keeps to the limit on turns. What is said after the end reaches nobody."""
 
     def __init__(self, user: User, opening: str, most_turns: int, record: Callable[[Event], None]) -> None:

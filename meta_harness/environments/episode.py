@@ -16,7 +16,7 @@ from meta_harness.environments.base import (
     ProgramHost,
     RecordedEpisode,
 )
-from meta_harness.environments.conversation import Conversation
+from meta_harness.environments.conversation import UserConversation
 from meta_harness.models.clients import NotRecorded
 from meta_harness.models.recorder import CallRecorder
 from meta_harness.records.base import Json, digest, to_json
@@ -174,10 +174,10 @@ class Episode:
         self.steps = 0
         self.interventions = 0
         self._events: list[Event] = []
-        self.conversation: Conversation | None = None
+        self.conversation: UserConversation | None = None
         if user := dispatcher.environment.user(item, recorder.trial):
             most_turns = dispatcher.environment.settings.limits.user_turns
-            self.conversation = Conversation(user, item.input, most_turns, self._write)
+            self.conversation = UserConversation(user, item.input, most_turns, self._write)
 
     def interaction(self) -> Interaction:
         """Return what was said and done. In a replay, calls of parallel branches get their recorded order."""

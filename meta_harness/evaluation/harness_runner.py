@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from meta_harness.environments.conversation import Conversation
+from meta_harness.environments.conversation import UserConversation
 from meta_harness.gateway.history import SentHistory
 from meta_harness.gateway.server import HttpRequest
 from meta_harness.models.clients import ModelClient, ModelClients, NamedModel
@@ -45,7 +45,7 @@ class HostServices:
     images: ImageAccess = field(default_factory=ImageAccess)
     history: SentHistory | None = None
     """What the same work has sent through the gateway before."""
-    conversation: Conversation | None = None
+    conversation: UserConversation | None = None
 
     async def answer(self, request: JobRequest) -> JobAnswer:
         """What the harness did wrong comes back as an error. Faults that are not its own are raised."""

@@ -13,7 +13,7 @@ from tests.blocks.scripted import Scripted, text_of
 from tests.support.scoring import text_grade
 
 CASES = [json.loads(line) for line in Path(__file__).with_name("replies.jsonl").read_text().splitlines()]
-WITHOUT_A_REPLY_TO_READ = {"linear_svm", "terminal_agent", "claude_code", "codex"}
+WITHOUT_A_REPLY_TO_READ = {"linear_svm", "terminal_agent", "claude_code", "codex", "conversation_agent"}
 HARNESSES = {file.parent.name for file in bundled_root("candidates").glob("*/harness.py")}
 
 

@@ -59,7 +59,10 @@ def test_the_command_sees_the_files_that_tools_left(lab):
         lab.harness(word, f"return self.ctx.tools['save'](text={word!r})") for word in ("good", "bad")
     ]
     assert scores(lab, task, harnesses) == {"good": [1] * 3, "bad": [0] * 3}
-    assert "taken from the traces" in lab.cli("reproduce", "sweep").stderr
+    assert "all 6 answers and scores are as recorded" in lab.cli("reproduce", "sweep").stdout
+    trace = next((lab.folder / "sweep/traces").glob("*-bad/*.jsonl"))
+    trace.write_text(trace.read_text().replace('"score": 0.0', '"score": 1.0'))
+    assert "the score was 1.0, and is now 0.0" in lab.cli("reproduce", "sweep", status=1).stderr
 
 
 def test_the_command_is_required(lab):

@@ -102,6 +102,7 @@ def test_a_kill_replays_as_recorded(lab):
         "heldout": None,
         "difference": None,
         "changed_by_scorer": [],
+        "on_trust": {},
     }
 
 

@@ -17,7 +17,7 @@ from meta_harness.archive.files import read_folder
 from meta_harness.archive.images import ImageFolders
 from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.environments.conversation import Conversation
+from meta_harness.environments.conversation import UserConversation
 from meta_harness.environments.tool_guest.functions import as_text, binder_for, wrong_arguments
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
 from meta_harness.export.runtime.recipe import IMAGES, TRIAL, Recipe, TaskRecipe
@@ -156,7 +156,9 @@ class ExportHost:
             recorder = self._recorder(item)
             recorder.write(Start(input=problem))
             turns = self._recipe.limits.user_turns
-            conversation = Conversation(FunctionUser(user), problem, turns, recorder.write) if user else None
+            conversation = (
+                UserConversation(FunctionUser(user), problem, turns, recorder.write) if user else None
+            )
             return HostServices(
                 recorder,
                 clients,
