@@ -1,6 +1,7 @@
 """A scripted model provider on loopback, which speaks the Messages, Chat Completions and Responses formats."""
 
 import asyncio
+import inspect
 import itertools
 import json
 import threading
@@ -80,7 +81,7 @@ class Refuse:
 
 
 class Provider:
-    """`script(seen)` returns text, a Say or a Refuse."""
+    """`script(seen)` returns text, a Say or a Refuse. It may be a coroutine function."""
 
     def __init__(self, script=lambda seen: "ok", latency=0.0):
         self.script = script
@@ -133,6 +134,7 @@ class Provider:
         self.most_at_once = max(self.most_at_once, self.at_once)
         try:
             reply = self.script(seen)
+            reply = await reply if inspect.isawaitable(reply) else reply
             reply = Say(reply) if isinstance(reply, str) else reply
             await asyncio.sleep(self.latency + reply.delay)
         finally:

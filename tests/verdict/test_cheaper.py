@@ -17,7 +17,6 @@ from meta_harness.records.settings import Stop
 from meta_harness.search.stopping import setting_that_stops
 from meta_harness.settings.composing import compose, cost_unit
 from meta_harness.settings.overrides import parse
-from meta_harness.verdict import conclusion, finalists, reserve
 from meta_harness.verdict.replay import misreported_verdict
 from tests.archive.written_sweep import UNSCORED, open_sweep, proposal, task, write_scores
 from tests.verdict.test_decisions import conclude
@@ -26,14 +25,7 @@ N = 60
 
 
 @pytest.fixture
-def new_sweep(tmp_path, request, monkeypatch):
-    async def already_run(*arguments):
-        pass
-
-    monkeypatch.setattr(conclusion, "run_stage", already_run)
-    monkeypatch.setattr(finalists, "run_stage", already_run)
-    monkeypatch.setattr(reserve, "for_heldout", lambda *arguments: None)
-
+def new_sweep(tmp_path, request, stages_already_run):
     def create(spec=None, **settings):
         tasks = [task(search=N, select=N, heldout=N, **spec or {})]
         settings = {"goal": "cheaper", "margin": 0.1, "controls": False, "race": False} | settings

@@ -12,7 +12,7 @@ from meta_harness.records.manifest import Exposure
 from meta_harness.records.progress import Progress
 from meta_harness.records.task import Item, TaskSpec
 from meta_harness.stats.metric import GradedItem
-from meta_harness.verdict import conclusion, finalists
+from meta_harness.verdict import conclusion
 from meta_harness.verdict.compare import compare
 from meta_harness.verdict.controls import majority_vote
 from meta_harness.verdict.replay import misreported_verdict
@@ -20,16 +20,7 @@ from tests.archive.written_sweep import UNSCORED, add_scored, open_sweep, task, 
 
 
 @pytest.fixture
-def new_sweep(tmp_path, request, monkeypatch):
-    """The stages run nothing here, since each test writes their scores beforehand."""
-
-    async def already_run(*arguments):
-        pass
-
-    monkeypatch.setattr(conclusion, "run_stage", already_run)
-    monkeypatch.setattr(finalists, "run_stage", already_run)
-    monkeypatch.setattr(conclusion.reserve, "for_heldout", lambda *arguments: None)
-
+def new_sweep(tmp_path, request, stages_already_run):
     def create(*tasks, finalists=1, inherited=None):
         settings = {"controls": False, "race": False, "winner": {"finalists": finalists}}
         writer = open_sweep(tmp_path / "sweep", tasks, inherited, **settings).thing
