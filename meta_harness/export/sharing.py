@@ -23,7 +23,7 @@ from meta_harness.records.task import TaskSpec
 R = TypeVar("R", bound=Record)
 SPEC_FIELDS = {
     *("name", "description", "scorer", "metric", "metric_direction", "direction", "worst"),
-    *("learning", "batch_size", "has_images"),
+    *("learning", "batch_size", "has_images", "has_user"),
 }
 FROZEN_TASK_FIELDS = {"name", "direction", "sizes", "scorer_version"}
 OUR_WORDS = {"status", "lead", "verdict", "split", "unit", "lacks", "picked_on", "ended_by", "basis"}

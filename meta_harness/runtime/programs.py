@@ -87,12 +87,12 @@ class ScorerProgram:
         file, _, name = function.rpartition(":")
         parent, file_name = os.path.split(os.path.normpath(os.path.join(folder, file)))
         sys.path[:0] = [parent, folder]
-        self._host = host
+        ScoredItem.host = host
         self._score = getattr(importlib.import_module(os.path.splitext(file_name)[0]), name)
 
     def score(self, answer: str, item: Json) -> Json:
         """Accepts a number, a mapping with `score`, or a tuple of score, feedback and metrics."""
-        given: Any = self._score(answer, ScoredItem(self._host, **item))
+        given: Any = self._score(answer, ScoredItem(**item))
         if isinstance(given, tuple):
             given = dict(zip(("score", "feedback", "metrics"), given, strict=False))
         grade = dict(given) if isinstance(given, Mapping) else {"score": given}

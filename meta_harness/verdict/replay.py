@@ -263,6 +263,8 @@ def _tool_difference(before: Sequence[Event], now: Sequence[Event]) -> str | Non
 
 def _conversation_difference(before: Sequence[Event], now: Sequence[Event]) -> str | None:
     """The user's replies are made again from its own recorded calls, so both sides are checked."""
+    if not isinstance(now[0], Start):
+        return None  # Its outcome was copied, and it did not run.
     last_start = max((n for n, event in enumerate(before) if isinstance(event, Start)), default=0)
     old, new = (Interaction.of(events).conversation for events in (before[last_start:], now))
     is_complete = isinstance(now[-1], Scored)

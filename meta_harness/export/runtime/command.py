@@ -24,8 +24,7 @@ def run(harness_class: type[ExportedHarness], name: str) -> None:
             if options.mcp:
                 _serve_mcp(harness, name)
             elif harness.has_user:
-                for opening in options.problems or [_ask_on_terminal("") or ""]:
-                    harness.solve(opening, images=options.image, user=_ask_on_terminal)
+                _talk(harness, options.problems, options.image)
             else:
                 # An image may be the whole problem, so then standard input is read only on request.
                 has_no_text = options.image and not options.lines
@@ -75,6 +74,11 @@ def _serve_mcp(harness: ExportedHarness, name: str) -> None:
     register = server.tool("solve", description=harness.description + about_images, structured_output=False)
     register(solve_with_images if harness.takes_images else solve)
     server.run()
+
+
+def _talk(harness: ExportedHarness, openings: list[str], images: list[str]) -> None:
+    for opening in openings or ["" if harness.speaks_first else _ask_on_terminal("") or ""]:
+        harness.solve(opening, images=images, user=_ask_on_terminal)
 
 
 def _ask_on_terminal(text: str) -> str | None:

@@ -78,7 +78,8 @@ class ExportedHarness:
             python = os.path.abspath(os.path.expanduser(python)) if python else None
         self.description = str(task_recipe.task["description"])
         self.takes_images, self._needs_image = task_recipe.takes_images, task_recipe.needs_image
-        self.has_user, self._user = task_recipe.has_user, user
+        self.has_user, self.speaks_first = task_recipe.has_user, task_recipe.speaks_first
+        self._user = user
         self._scratch = Path(tempfile.mkdtemp(prefix="harness-")).resolve()
         writer = TraceWriter(Path(trace).resolve()) if trace else NoTrace()
         self._host = ExportHost(

@@ -37,6 +37,8 @@ class TaskRecipe(Record):
     images: tuple[str, ...] = ()
     """The hashes of the lessons' images, whose files are in `images/`."""
     has_user: bool = False
+    speaks_first: bool = False
+    """Whether the task gave no first message of the user's, so that every problem was empty."""
     takes_images: bool = False
     needs_image: bool = False
     """Whether every item of the task had an image, so that a problem without one is a mistake."""

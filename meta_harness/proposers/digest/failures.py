@@ -9,7 +9,7 @@ from meta_harness.archive.narrative import Narrator, clipped
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.search_results import attempts_at, item_name, remembered, search_table
 from meta_harness.records.candidate import Candidate
-from meta_harness.records.events import Event, Replied, Scored
+from meta_harness.records.events import Event, Replied, Said, Scored
 from meta_harness.records.plain import counted
 from meta_harness.records.task import TaskSpec
 from meta_harness.stats.metric import GradedItem, by_task
@@ -146,6 +146,8 @@ def _kind(spec: TaskSpec, scored: Scored) -> str:
         return ODDITIES[oddity]
     answer, target = (" ".join((text or "").split()).casefold() for text in (scored.answer, scored.target))
     labels = {label.casefold() for label in spec.labels}
+    if spec.has_user and not target:
+        return "the conversation misses its goal"
     if not answer:
         return "the answer is empty"
     if target in labels:
@@ -187,6 +189,10 @@ def _example(archive: Archive, row: GradedItem, events: list[Event]) -> str:
     replies = [event.reply.text for event in events if isinstance(event, Replied)]
     if replies and _says_more(replies[-1], scored.answer):
         lines.append(f"last reply: {_excerpt(replies[-1], REPLY)!r}")
+    if later := [
+        e.text for e in events if isinstance(e, Said) and e.role == "user" and e.text != row.item.input
+    ]:
+        lines.append(f"the user said: {_excerpt(' / '.join(later), REPLY)!r}")
     if feedback := RESTATEMENT.sub("", scored.feedback).strip():
         lines.append(f"feedback: {_excerpt(feedback, FEEDBACK)}")
     return "- " + "\n  ".join(filter(None, lines))

@@ -98,6 +98,13 @@ def test_a_call_that_was_refused_is_not_run_by_a_replay(lab, painting):
     assert lab.json("reproduce", sweep.path)["reproduced"]
 
 
+def test_an_item_that_ran_out_of_time_in_a_conversation_is_reproduced(lab, painting):
+    stalls = 'if self.ctx.user("Which colour?") == "green.":\n    while True: pass' + GUESSES
+    sweep = lab.evaluate(painting(search=2), lab.harness("stalls", stalls), "limits.item_seconds=3")
+    assert Archive(sweep.path).candidates()[0].failed == 1
+    assert lab.json("reproduce", sweep.path)["reproduced"]
+
+
 def test_tools_that_depend_on_chance_are_named_as_the_cause(lab, painting):
     code = TOOLS.replace("write_text(colour)", "write_text(t := str(__import__('time').time()))").replace(
         '"Painted."', "t"
@@ -138,13 +145,17 @@ def test_pass_all_counts_the_items_that_every_trial_solves(lab, painting):
     assert planned == 9 * typical_user(archive.tasks[0], settings).calls > 0
 
 
-def test_a_live_harness_takes_a_function_for_the_user(lab, painting):
-    task = painting(search=1, tools=None, scorer="def score(answer, item): return 1")
+def test_an_export_talks_in_the_terminal_or_with_a_function(lab, painting):
+    task = painting(search=1, tools=None, scorer="def score(answer, item): return 1", keys="")
     sweep = lab.evaluate(task, lab.harness("talks", "return [self.ctx.user('One?'), self.ctx.user('Two?')]"))
 
     async def user(text):
         return "Yes." if text == "One?" else None
 
+    lab.cli("export", sweep.path, "talks", "--out", "package")
+    command = [sys.executable, "-m", "painting_harness"]
+    talked = subprocess.run(command, cwd="package/src", input="Yes.\n", capture_output=True, text=True)
+    assert talked.stdout == "One?\nTwo?\n", talked.stderr
     with sweep.harness("talks") as harness:
         assert harness.solve("Hi.", user=user) == '["Yes.", null]'
         with pytest.raises(HarnessError, match="Pass user="):

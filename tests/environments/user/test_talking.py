@@ -133,8 +133,9 @@ def test_details_and_lines_that_are_meant_to_be_said_are_not_withheld():
 
 def test_a_scorer_gets_the_conversation_the_calls_and_the_files(lab, painting):
     scorer = """
-        import json
+        import copy, json
         def score(answer, item):
+            item = copy.deepcopy(item)
             files = {name: content.decode() for name, content in item.files.items()}
             return 1, json.dumps([item.conversation, item.tool_calls, item.ended_by, files, item.user[:18]])
     """
