@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from itertools import accumulate, islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from meta_harness.records.errors import InputError
 
@@ -82,7 +82,16 @@ class Checkout:
             after, time, *message = facts.split(" ", 2)
             if job := _TRAILER.sub("", "".join(message)).strip():
                 before = self._text("rev-parse", f"{commit}^^{{tree}}")
-                yield Change(commit, job, int(time), before, after, _runnable(tests))
+                yield Change(commit, job, int(time), before, after, self._runnable(tests, after))
+
+    def _runnable(self, changed: list[str], tree: str) -> tuple[str, ...]:
+        """Return what a test runner can be given. If only fixtures have changed, that is the tests nearest to them."""
+        if named := tuple(filter(_is_test, changed)):
+            return named
+        tests = filter(_is_test, self._paths("ls-tree", "-r", "-z", "--name-only", tree))
+        folders = {PurePosixPath(test).parent for test in tests}
+        nearest = (next((str(f) for f in PurePosixPath(path).parents if f in folders), path) for path in changed)
+        return tuple(dict.fromkeys(nearest))
 
     def _changed(self, commit: str, *pathspecs: str, only: str = "--no-renames") -> list[str]:
         return self._paths(
@@ -118,7 +127,5 @@ class Checkout:
         return done.stdout
 
 
-def _runnable(tests: list[str]) -> tuple[str, ...]:
-    """Leave out fixtures and the like, if the names tell them from the tests."""
-    named = [path for path in tests if any(fnmatchcase(path.rpartition("/")[2], name) for name in TEST_NAMES)]
-    return tuple(named or tests)
+def _is_test(path: str) -> bool:
+    return any(fnmatchcase(path.rpartition("/")[2], name) for name in TEST_NAMES)
