@@ -8,7 +8,7 @@ import os
 import stat
 import tempfile
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from meta_harness.archive.files import inside, write_folder
 from meta_harness.records.base import Files, from_json, to_json
@@ -69,6 +69,24 @@ def subfolder(files: Files, prefix: str) -> Files:
         n.removeprefix(prefix): m for n, m in modes_in(files).items() if n.startswith(prefix) and n != prefix
     }
     return with_modes(contents, modes)
+
+
+def as_subfolder(prefix: str, files: Files) -> Files:
+    """The reverse of `subfolder`."""
+    contents = {prefix + name: content for name, content in contents_of(files).items()}
+    return with_modes(contents, {prefix + name: mode for name, mode in modes_in(files).items()})
+
+
+def with_modes_of(earlier: Files, files: Files) -> Files:
+    """Give plain files the modes that they had earlier, and the links that no file has taken the place of."""
+    contents = contents_of(files)
+    taken = {str(path) for name in contents for path in (name, *PurePosixPath(name).parents)}
+    kept: dict[str, int | str] = {}
+    for name, mode in modes_in(earlier).items():
+        is_free = name not in taken and contents.keys().isdisjoint(map(str, PurePosixPath(name).parents))
+        if is_free if isinstance(mode, str) else name in contents:
+            kept[name] = mode
+    return with_modes(contents, kept)
 
 
 def write_with_modes(folder: Path, files: Files) -> None:

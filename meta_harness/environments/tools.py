@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from meta_harness.archive.files import read_folder, under
+from meta_harness.archive.modes import as_subfolder, subfolder, with_modes_of
 from meta_harness.environments.base import Environment, EnvironmentFault, EnvironmentInstance
 from meta_harness.environments.tool_guest.outages import IN_WORDS
 from meta_harness.models.endpoint import variable
@@ -121,7 +122,7 @@ class ToolEnvironment(Environment):
         return tools
 
     async def open(self, item: Item, trial: int) -> "ToolWorker":
-        files = {**self._code, **under("item", self.task.item_files.get(item.id, {}))}
+        files = {**self._code, **as_subfolder("item/", self.task.item_files.get(item.id, {}))}
         access = _access_for(self.task)
         return ToolWorker(self, files, access, int(digest([item.id, trial])[:7], 16))
 
@@ -167,10 +168,11 @@ class ToolWorker(EnvironmentInstance):
     async def files(self) -> Files:
         """The worker sends only the files that have changed."""
         left = await self.run("files", {})
-        return {
+        files = {
             name: self._files[f"item/{name}"] if text is None else b64decode(text)
             for name, text in left.items()
         }
+        return with_modes_of(subfolder(self._files, "item/"), files)
 
     async def run(self, method: JobMethod, arguments: Json) -> Any:
         """Call a method of the `ToolProgram` in the sandbox. After one failure, every later call fails too."""

@@ -19,7 +19,7 @@ _TIMING = re.compile(
     r"|(?i:chunk.id)\W+[0-9a-f]+"  # Codex gives each output one, which no later command uses.
 )
 _ID = re.compile(r"\b(?:0x)?(?=[a-f-]*\d)[0-9a-f]{6}[0-9a-f-]*\b|\btmp[\w.]{6,}")
-_KERNEL = re.compile(r"OS Version: .*")
+_MACHINE = re.compile(r"OS Version: .*|\d+ tokens left")
 
 
 class Tolerance(NamedTuple):
@@ -45,7 +45,7 @@ def _same_but_for_today(earlier: str, now: str) -> bool:
 
 
 def _same_on_any_machine(earlier: str, now: str) -> bool:
-    return _same_but_for_today(_KERNEL.sub("", earlier), _KERNEL.sub("", now))
+    return _same_but_for_today(_MACHINE.sub("", earlier), _MACHINE.sub("", now))
 
 
 @lru_cache(maxsize=256)

@@ -9,7 +9,8 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
-from meta_harness.archive.files import remove_tree, write_folder
+from meta_harness.archive.files import remove_tree
+from meta_harness.archive.modes import write_with_modes
 from meta_harness.environments.rewards import (
     NoReward,
     modules_named,
@@ -87,7 +88,7 @@ class VerifyCommand:
             "result": {},
         }
         for name, content in folders.items():
-            write_folder(home / name, content)
+            write_with_modes(home / name, content)
         paths = {
             "TASK": "task",
             "ANSWER": "given/answer",

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from meta_harness.archive.modes import EXECUTABLE, mode_of, target_inside, with_modes
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError
-from meta_harness.records.file_names import DROPPINGS, holds_keys
+from meta_harness.records.file_names import DROPPINGS, MODES, holds_keys
 from meta_harness.records.task import Item, Task
 from meta_harness.tasks.definition import Definition
 
@@ -79,13 +80,21 @@ class ItemFiles:
             raise InputError(f"{where} is not a file or a folder within {self._base}.")
         if held := [secret for secret in self._private if secret.is_relative_to(real)]:
             raise InputError(f"{where} would show {held[0].name} to the tools. Give each item a folder.")
+        modes: dict[str, int | str] = {}
         for file in sorted(real.rglob("*")) if real.is_dir() else [real]:
             name = file.relative_to(real if real.is_dir() else real.parent)
-            if file.is_symlink() or holds_keys(file.name):
-                raise InputError(f"{where} holds {name}. Links and .env files are not copied into a sweep.")
-            if file.is_file() and not set(name.parts) & set(DROPPINGS):
+            target = target_inside(file, real) if file.is_symlink() else ""
+            if target is None or holds_keys(file.name) or str(name) == MODES:
+                raise InputError(
+                    f"{where} holds {name}. Links that leave the folder, .env files and {MODES} are not copied into a sweep."
+                )
+            if target:
+                modes[name.as_posix()] = target
+            elif file.is_file() and not set(name.parts) & set(DROPPINGS):
                 self._require_within_limit(os.path.getsize(file), where)
+                modes |= {name.as_posix(): EXECUTABLE} if mode_of(file) == EXECUTABLE else {}
                 yield name.as_posix(), file.read_bytes()
+        yield from with_modes({}, modes).items()
 
     def _counted(self, found: Iterable[tuple[str, bytes]], where: str) -> Files:
         """Collect files, and count their bytes against the limit for the whole task."""
@@ -105,6 +114,11 @@ def _inline(texts: Mapping[str, object], where: str) -> Iterator[tuple[str, byte
     for name, text in texts.items():
         parts = name.split("/")
         in_a_file = any(str(parent) in texts for parent in PurePosixPath(name).parents)
-        if not isinstance(text, str) or in_a_file or "\0" in name or {"", ".", "..", *DROPPINGS} & set(parts):
+        if (
+            not isinstance(text, str)
+            or in_a_file
+            or "\0" in name
+            or {"", ".", "..", MODES, *DROPPINGS} & set(parts)
+        ):
             raise InputError(f"{where}: {name!r} must be a plain relative file name, with text as its value.")
         yield name, text.encode(errors="replace")

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from meta_harness.records.errors import InputError
@@ -22,6 +23,12 @@ _COMMON_NAMES = {"benchmarks", "conftest", "docs", "examples", "scripts", "setup
 
 
 def assistant_files(name: str) -> ReadOnly:
+    return _assistant_files(name, os.environ.get("PATH"))
+
+
+@cache
+def _assistant_files(name: str, search_path: str | None) -> ReadOnly:
+    """Its links are followed only once, so an update that moves them does not change the version in mid-sweep."""
     if not (program := which(name)):
         raise InputError(
             f"A harness runs `{name}`, which is not on your PATH. Install it with `npm install -g {ASSISTANTS[name]}`."

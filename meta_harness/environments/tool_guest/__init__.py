@@ -32,7 +32,7 @@ class ToolProgram:
         self._folders = (here, code)
         self._given = files
         if os.path.isdir(files):
-            shutil.copytree(files, here)
+            shutil.copytree(files, here, symlinks=True)
         os.makedirs(here, exist_ok=True)
         os.chdir(here)
         sys.path[0] = code

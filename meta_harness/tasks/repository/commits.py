@@ -90,7 +90,9 @@ class Checkout:
             return named
         tests = filter(_is_test, self._paths("ls-tree", "-r", "-z", "--name-only", tree))
         folders = {PurePosixPath(test).parent for test in tests}
-        nearest = (next((str(f) for f in PurePosixPath(path).parents if f in folders), path) for path in changed)
+        nearest = (
+            next((str(f) for f in PurePosixPath(path).parents if f in folders), path) for path in changed
+        )
         return tuple(dict.fromkeys(nearest))
 
     def _changed(self, commit: str, *pathspecs: str, only: str = "--no-renames") -> list[str]:

@@ -99,7 +99,7 @@ def test_run_finish_reproduce_and_export(lab, kind, repo, monkeypatch):
 
     assert [candidate["score"] for candidate in lab.json("list", "sweep")] == [0, 1]
     first = next(seen for seen in lab.provider.seen if "Use plain words." in seen.prompt)
-    assert "How to run this project's tests." in str(first.body) and "meta-harness-" not in str(first.body)
+    assert "- testing: " in str(first.body) and "meta-harness-" not in str(first.body)
     calls = len(lab.provider.seen)
     install(lab, monkeypatch, kind, "Etc/GMT-14")
     assert lab.json("reproduce", "sweep")["reproduced"]
