@@ -86,7 +86,8 @@ class ItemFiles:
             target = target_inside(file, real) if file.is_symlink() else ""
             if target is None or holds_keys(file.name) or str(name) == MODES:
                 raise InputError(
-                    f"{where} holds {name}. Links that leave the folder, .env files and {MODES} are not copied into a sweep."
+                    f"{where} holds {name}. Links that leave the folder, .env files and {MODES} are not copied "
+                    "into a sweep."
                 )
             if target:
                 modes[name.as_posix()] = target

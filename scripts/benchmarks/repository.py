@@ -64,6 +64,7 @@ if __name__ == "__main__":
         at = {event["event"]: event["at"] for event in events(trace) if event["item"] == "search-000"}
         opening, verifying = at["tool_result"] - at["start"], at["score"] - at["answer"]
         print(
-            f"An item: {opening:.1f} s to its first command's end ({opening / clone:.1f} clones), {verifying:.1f} s to verify"
+            f"An item: {opening:.1f} s to its first command's end ({opening / clone:.1f} clones), "
+            f"{verifying:.1f} s to verify"
         )
         print(f"The task: {megabytes('task'):.1f} MB. The sweep: {megabytes('sweep'):.1f} MB.")

@@ -99,7 +99,8 @@ def test_an_items_files_keep_both_for_the_tools_and_the_verify_command(lab):
     )
     (task / "task.yaml").write_text(
         "description: Go.\ndata: rows.csv\ninput: job\nitem_files: folder\ntools: tools.py\nscorer: command\n"
-        "scorer_options:\n  command: test $(./go) = $(cat $ANSWER) && test -L go\nsizes: {train: 0, search: 1, heldout: 0}\n"
+        "scorer_options:\n  command: test $(./go) = $(cat $ANSWER) && test -L go\n"
+        "sizes: {train: 0, search: 1, heldout: 0}\n"
     )
     assert set(load_task(task).item_files["search-000"]) == {"go.sh", ".modes.json"}
 

@@ -18,7 +18,8 @@ pytestmark = [
     pytest.mark.parametrize("kind", PROGRAMS),
 ]
 PROJECT = Path(__file__).parents[3]
-UP_TO = "Keep a first line of code that ends in a colon"
+UP_TO = "Read a label past a concession"
+TEST_FILE = "tests/blocks/test_read_answer.py"
 SKILL = "---\nname: testing\ndescription: How to run this project's tests.\n---\nRun python -m pytest FILE.\n"
 SKILLS = {"claude_code": ".claude/skills", "codex": ".agents/skills"}
 
@@ -61,7 +62,6 @@ def knowing_the_history(kind, repo):
             folder.name[5:],
             "--",
             "meta_harness",
-            "tasks",
         ]
         patches[(folder / "instruction.md").read_text().splitlines()[0]] = subprocess.check_output(
             diff, text=True
@@ -82,8 +82,8 @@ def knowing_the_history(kind, repo):
 
 def test_run_finish_reproduce_and_export(lab, kind, repo, monkeypatch):
     install(lab, monkeypatch, kind, "Etc/GMT+12")
-    test = f"{sys.executable} -m pytest -q -x {{tests}}"
-    print(lab.cli("init", "task", "--repo", repo, "--test", test, "--assistant", kind, "--commits", 3).stdout)
+    test = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -qx --tb=no --noconftest {TEST_FILE}"
+    print(lab.cli("init", "task", "--repo", repo, "--test", test, "--assistant", kind, "--commits", 4).stdout)
     edit = (
         "cp -r archive/candidates/*/harness drafts/a; echo 'Be thorough.' >> drafts/a/instructions/AGENTS.md"
     )
