@@ -121,9 +121,17 @@ class View:
             return
         # A proposer gets real links and modes, so that its copy of the folder keeps them.
         self._copy_files(name, skipped="harness/")
-        if not (self._folder / harness).exists():
+        if (self._folder / harness).exists():
+            return
+        try:
             with new_folder(self._folder / harness) as draft:
                 write_with_modes(draft, read_folder(self._archive.path(harness)))
+        except (
+            InputError,
+            FileExistsError,
+            ValueError,
+        ):  # An invalid candidate may list links that cannot be made.
+            self._copy_files(name)
 
     def _copy_files(self, name: str, skipped: str | None = None) -> None:
         for file in list_folder(self._archive.path(name)):

@@ -8,12 +8,13 @@ from pathlib import PurePosixPath
 from pathspec import GitIgnoreSpec
 
 from meta_harness.archive.editable import editable_patterns
-from meta_harness.archive.modes import entries_of
+from meta_harness.archive.modes import contents_of, entries_of, modes_in, require_possible
 from meta_harness.archive.reader import Archive
 from meta_harness.leakage.scan import Scan
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Proposal, Status
 from meta_harness.records.errors import InputError
+from meta_harness.records.file_names import MODES
 from meta_harness.records.task import Task
 from meta_harness.search.model_names import missing_model
 
@@ -53,7 +54,11 @@ def _was_refused_unscored(candidate: Candidate) -> bool:
 def forbidden_change(archive: Archive, files: Files) -> str | None:
     """Say what a proposal changed that it may not. Its uneditable files must equal one starting harness's."""
     tasks = archive.tasks
-    if reason := resource_clash(tasks, files) or _new_missing_model(archive, files):
+    if (
+        reason := _impossible_link(tasks, files)
+        or resource_clash(tasks, files)
+        or _new_missing_model(archive, files)
+    ):
         return reason
     found = []
     for start in (archive.harness(c) for c in archive.candidates() if not c.iteration):
@@ -65,6 +70,16 @@ def forbidden_change(archive: Archive, files: Files) -> str | None:
     more = f" and {len(changes) - 3} more" if len(changes) > 3 else ""
     patterns = ", ".join(pattern for rule in rules for pattern in rule)
     return f"it {', '.join(changes[:3])}{more}, but only these may be edited: {patterns}"
+
+
+def _impossible_link(tasks: Sequence[Task], files: Files) -> str | None:
+    """A proposer that edits files as text can change the list of links too."""
+    try:
+        for task in tasks if MODES in files else ():
+            require_possible(contents_of(files), modes_in(files) | task.spec.resource_modes)
+    except InputError as problem:
+        return str(problem).rstrip(".")
+    return None
 
 
 def _new_missing_model(archive: Archive, files: Files) -> str | None:

@@ -7,8 +7,9 @@ import sys
 
 import pytest
 
-from meta_harness.archive.modes import entries_of, write_with_modes
+from meta_harness.archive.modes import entries_of, with_modes, write_with_modes
 from meta_harness.archive.proposals import read_proposal
+from meta_harness.proposers.reflect.edits import proposal_from
 from meta_harness.records.errors import InputError
 from meta_harness.tasks.loading import load_task
 from meta_harness.workers import harness_folder
@@ -105,3 +106,11 @@ def test_an_items_files_keep_both_for_the_tools_and_the_verify_command(lab):
     assert set(load_task(task).item_files["search-000"]) == {"go.sh", ".modes.json"}
 
     assert lab.evaluate(task, lab.harness("uses", "return self.ctx.tools['go']()")).candidates.score[0] == 1
+
+
+def test_an_edit_of_a_link_goes_to_its_target():
+    files = with_modes({"harness.py": b"", "AGENTS.md": b"Old.\n"}, {"CLAUDE.md": "AGENTS.md"})
+
+    edited = proposal_from("FILE: CLAUDE.md\n```\nNew.\n```\n", "0000-start", files).files
+
+    assert edited == {**files, "AGENTS.md": b"New.\n"}

@@ -17,7 +17,7 @@ from meta_harness.records.task import Task
 from meta_harness.tasks.bundled import locate
 from meta_harness.tasks.definition import read_definition
 
-FOR_CODEX = {"model": "openai", "model.max_tokens": "32000", "model.temperature": "null"}
+FOR_CODEX = {"model": "openai", "model.max_tokens": "32000", "model.temperature": None}
 """Codex states neither a length nor a temperature. The usual length would cut off its patches."""
 FORMATS = {"claude": ("messages", "anthropic"), "codex": ("responses", "openai")}
 """The format that each speaks, and a provider that serves it."""

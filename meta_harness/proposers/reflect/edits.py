@@ -1,11 +1,14 @@
 """Turns a model's reply into a proposal: a name, a hypothesis, and edits to the parent's files."""
 
+import posixpath
 import re
 from pathlib import PurePosixPath
 
+from meta_harness.archive.modes import modes_in
 from meta_harness.archive.proposals import NEVER
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Proposal
+from meta_harness.records.file_names import MODES
 
 LONGEST_HYPOTHESIS, LONGEST_QUOTE = 2000, 80
 PARTS = re.compile(
@@ -63,8 +66,19 @@ def _edited(files: Files, reply: str) -> Files:
 def _checked_path(name: str, files: Files) -> str:
     path = PurePosixPath(name)
     is_plain = path.parts and name.isprintable() and len(name.encode()) < 200
-    if not is_plain or path.is_absolute() or ".." in path.parts or NEVER.match_file(path):
+    if (
+        not is_plain
+        or path.is_absolute()
+        or ".." in path.parts
+        or NEVER.match_file(path)
+        or str(path) == MODES
+    ):
         raise UnusableEdit(f"{name[:LONGEST_QUOTE]!r} cannot be a file of a harness")
+    for link, target in modes_in(files).items():
+        if isinstance(target, str) and path.is_relative_to(link):
+            path = PurePosixPath(
+                posixpath.normpath(PurePosixPath(link).parent / target / path.relative_to(link))
+            )
     for other in map(PurePosixPath, files):
         if other in path.parents or path in other.parents:
             raise UnusableEdit(f"{path} cannot be a file, because the harness has {other}")
