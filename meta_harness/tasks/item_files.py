@@ -1,16 +1,17 @@
 """Reads each item's own files, from the column that `item_files:` names."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from meta_harness.archive.modes import EXECUTABLE, mode_of, target_inside, with_modes
-from meta_harness.records.base import Files
+from meta_harness.records.base import Files, digest, digest_files
 from meta_harness.records.errors import InputError
 from meta_harness.records.file_names import DROPPINGS, MODES, holds_keys
 from meta_harness.records.task import Item, Task
 from meta_harness.tasks.definition import Definition
+from meta_harness.tasks.unplaced import AnyItem, with_id
 
 MOST_BYTES = 1024**3
 
@@ -20,11 +21,7 @@ def with_item_files(task: Task, definition: Definition, data: Sequence[Path]) ->
     if not (column := definition.item_files):
         return task
     folder = task.origins[0]
-    base = folder
-    if definition.paths_from:
-        base = (folder / os.path.expanduser(definition.paths_from)).resolve()
-    elif data:
-        base = data[0] if data[0].is_dir() else data[0].parent
+    base = _base(folder, definition, data)
     scorer = [folder / file] if (file := task.spec.scorer.rpartition(":")[0]) else []
     reader = ItemFiles(column, base, [*data, *scorer, folder / "task.yaml"])
     items = [item for split in task.splits.values() for item in split]
@@ -38,6 +35,29 @@ def with_item_files(task: Task, definition: Definition, data: Sequence[Path]) ->
         item_files=reader.of(items),
         origins=tuple(dict.fromkeys([*task.origins, *reader.roots(items)])),
     )
+
+
+def _base(folder: Path, definition: Definition, data: Sequence[Path]) -> Path:
+    if definition.paths_from:
+        return (folder / os.path.expanduser(definition.paths_from)).resolve()
+    if not data:
+        return folder
+    return data[0] if data[0].is_dir() else data[0].parent
+
+
+def files_hasher(folder: Path, definition: Definition, data: Sequence[Path]) -> Callable[[AnyItem], str]:
+    """Return a function that hashes a row's files. A fault in them is reported only if a split takes the row."""
+    column, base, hashes = definition.item_files or "", _base(folder, definition, data), dict[str, str]()
+
+    def hash_files(item: AnyItem) -> str:
+        if (cell := digest(item.row.get(column))) not in hashes:
+            try:
+                hashes[cell] = digest_files(ItemFiles(column, base, ()).of([with_id(item, "")]).get("", {}))
+            except InputError:
+                hashes[cell] = cell
+        return hashes[cell]
+
+    return hash_files
 
 
 class ItemFiles:

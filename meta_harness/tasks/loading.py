@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from statistics import fmean
@@ -22,7 +23,7 @@ from meta_harness.tasks.dates import Dates
 from meta_harness.tasks.definition import Definition, read_definition
 from meta_harness.tasks.duplicates import files_key, group_key, input_key
 from meta_harness.tasks.images import ImageColumns
-from meta_harness.tasks.item_files import with_item_files
+from meta_harness.tasks.item_files import files_hasher, with_item_files
 from meta_harness.tasks.item_tests import with_tests_column
 from meta_harness.tasks.items import items_by_split
 from meta_harness.tasks.ordered_splits import order_notes
@@ -96,6 +97,7 @@ def load_task(
     targets = Targets(rows, scorer, tuple(letters) or definition.labels)
     dates = Dates(rows, definition.order_by, definition.date_format) if definition.order_by else None
     history = (history or RowHistory()).with_seen_file(folder)
+    history = replace(history, hash_files=files_hasher(folder, definition, source.origins))
     splitter = Splitter(
         seed,
         targets.stratum,

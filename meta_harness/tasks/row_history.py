@@ -6,15 +6,18 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from meta_harness.records.base import digest
+from meta_harness.records.base import digest, digest_files
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, Item, Split, Task
-from meta_harness.tasks.duplicates import NearCopies, files_key, input_key
-from meta_harness.tasks.unplaced import AnyItem
+from meta_harness.tasks.duplicates import NearCopies, input_key
+from meta_harness.tasks.unplaced import AnyItem, with_id
 
 SEEN_FILE = "seen_by_proposer.json"
 """In a task's folder: hashes of the train rows from which `init --describe` had a harness written."""
+FILES_HASH = "hash of the item's files"
+"""A stored item has its files, and no longer the cell that named them. `placed_items` puts this key in its row."""
 PlacedItem = tuple[Split, Item]
+HashFiles = Callable[[AnyItem], str]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class RowHistory:
     described: frozenset[str] = frozenset()
     """Those of them that `init --describe` showed, as train rows."""
     keeps_ids: bool = False
+    hash_files: HashFiles | None = None
+    """Hashes the files that one of today's rows names, if the task has `item_files`."""
 
     def with_seen_file(self, folder: Path) -> "RowHistory":
         described = _read_seen(folder)
@@ -44,9 +49,23 @@ class RowHistory:
         """Return what is known about each of today's rows, or None for one that is new."""
         if not self.items and not self.seen:
             return [None] * len(rows)
-        matches, gone = _match(rows, self.items, files_column)
+        matches, gone = _match(self._with_hashes(rows, files_column), self.items, bool(files_column))
         reworded = _rewordings(rows, matches, [item for split, item in gone if split not in HIDDEN_SPLITS])
         return [self._place(row, matches.get(n), n in reworded) for n, row in enumerate(rows)]
+
+    def _with_hashes(self, rows: Sequence[AnyItem], column: str | None) -> Sequence[AnyItem]:
+        """Return the rows as `placed_items` would have them, since one question can be about many files."""
+        if not (column and self.hash_files and self.items):
+            return rows
+        return [
+            with_id(row, "").model_copy(
+                update={
+                    "row": {k: v for k, v in row.row.items() if k != column}
+                    | {FILES_HASH: self.hash_files(row)}
+                }
+            )
+            for row in rows
+        ]
 
     def _place(self, row: AnyItem, match: PlacedItem | None, is_reworded: bool) -> EarlierPlace | None:
         if match:
@@ -63,12 +82,23 @@ def seen_key(item: AnyItem) -> str:
 
 
 def placed_items(tasks: Iterable[Task]) -> list[PlacedItem]:
-    return [(split, item) for task in tasks for split, items in task.splits.items() for item in items]
+    return [
+        (split, _with_hash(item, task) if task.item_files else item)
+        for task in tasks
+        for split, items in task.splits.items()
+        for item in items
+    ]
+
+
+def _with_hash(item: Item, task: Task) -> Item:
+    return item.model_copy(
+        update={"row": item.row | {FILES_HASH: digest_files(task.item_files.get(item.id, {}))}}
+    )
 
 
 def same_rows(items: Sequence[Item], earlier: Sequence[PlacedItem]) -> list[Item]:
     """Return those of today's items that are one of the earlier ones, even if their input is reworded."""
-    matches, gone = _match(items, earlier, None)
+    matches, gone = _match(items, earlier, False)
     reworded = _rewordings(items, matches, [item for _, item in gone])
     return [items[number] for number in (*matches, *reworded)]
 
@@ -90,14 +120,24 @@ def _read_seen(folder: Path) -> frozenset[str]:
 
 
 def _match(
-    rows: Sequence[AnyItem], earlier: Sequence[PlacedItem], files_column: str | None
+    rows: Sequence[AnyItem], earlier: Sequence[PlacedItem], has_files: bool
 ) -> tuple[dict[int, PlacedItem], list[PlacedItem]]:
     """Pair rows, by their number, with earlier items. Also return the earlier items that are gone."""
+
+    def subject(item: AnyItem) -> object:
+        """What the input is about, where that is not in the input itself."""
+        return item.user, item.row.get(FILES_HASH) if has_files else None
+
+    def cells(item: AnyItem) -> object:
+        others = {column: cell for column, cell in item.row.items() if column != FILES_HASH}
+        return (digest(others), subject(item)) if others else id(item)
+
     ways_to_match: tuple[Callable[[AnyItem], object], ...] = (
-        lambda item: (item.input, files_key(item, files_column), item.target),
-        lambda item: (input_key(item), files_key(item, files_column)),  # Its label was mended.
-        lambda item: (digest(item.row), item.user) if item.row else id(item),  # Other columns make its input.
-        lambda item: (input_key(item), item.user) if item.user else id(item),  # Its files have changed.
+        lambda item: (item.input, subject(item), item.target),
+        lambda item: (input_key(item), subject(item)),  # Its label was mended.
+        cells,  # Other columns make its input.
+        # Its files have changed.
+        lambda item: (input_key(item), item.user or item.source) if has_files or item.user else id(item),
     )
     matches: dict[int, PlacedItem] = {}
     unmatched = list(earlier)

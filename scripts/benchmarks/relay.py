@@ -3,10 +3,10 @@
     python -m scripts.benchmarks.relay FOLDER
     meta-harness run TASK proposer.model.base_url=URL proposer.model.timeout=3600
 
-It puts a real model behind `proposer=agent` or `reflect` where no hosted API can be reached. The SDK, the tools, the
-sandbox, the brief and the ledger are then all in use.
+It puts a real model behind `proposer=agent` or `reflect` where no hosted API can be reached. The SDK, tools,
+sandbox, brief and ledger are then all in use.
 
-Each conversation has a folder. A request is saved there as `01.request.md`, and is answered once `01.reply.yaml` exists.
+Each conversation has a folder. A request is saved there as `01.request.md`, and answered once `01.reply.yaml` exists.
 Later requests hold only what is new. Tokens are estimates, at four characters each, and nothing counts as cached.
 """
 
