@@ -161,8 +161,9 @@ def _machine_state(
     settings: Settings, tasks: Sequence[Task], sources: Sequence[Path | Proposal]
 ) -> state.MachineState:
     folders = {number: source for number, source in enumerate(sources) if isinstance(source, Path)}
+    checkouts = [task.repository.settings.path for task in tasks if task.repository]
     return state.MachineState(
-        hide=tuple(str(origin) for task in tasks for origin in task.origins),
+        hide=(*(str(origin) for task in tasks for origin in task.origins), *checkouts),
         folders=local_paths(settings),
         sources=state.source_hashes(tasks),
         origins={

@@ -11,7 +11,7 @@ from meta_harness.environments.rewards import NoReward
 from meta_harness.environments.scripts import ScriptResult
 from meta_harness.environments.terminal.local import LocalBackend
 from meta_harness.environments.terminal.task_config import TaskConfig
-from meta_harness.environments.terminal.toolchain import Toolchain, own_modules
+from meta_harness.environments.terminal.toolchain import Toolchain, own_modules, without_system_copies
 from meta_harness.environments.terminal.trees import NO_SETTINGS, TreeStore
 from meta_harness.records.base import Files
 from meta_harness.records.repository import Repository
@@ -66,7 +66,7 @@ class CommitBackend(LocalBackend):
 
     def _find_tools(self) -> None:
         self._redirection = self._toolchain.redirection(sorted(os.listdir(self._mounts["app"])))
-        self._read_only = self._redirection | self._toolchain.files()
+        self._read_only = self._redirection | self._toolchain.files() | without_system_copies(self._modules)
 
     async def solve(self) -> None:
         if (solved := await self._with_trees(SOLVE)).status != 0:

@@ -184,7 +184,7 @@ class LocalBackend:
         grants = Grants(
             self._home,
             write=tuple(mounts.values()),
-            hide=self._sandbox_config.hide,
+            hide=self._sandbox_config.hide + read_only.hide,
             env=variables,
             network=self.has_loopback,
             gateway_socket=gateway_socket,

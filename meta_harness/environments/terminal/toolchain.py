@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -16,6 +16,8 @@ from meta_harness.sandbox.mounted import ReadOnly
 ASSISTANTS = {"claude": "@anthropic-ai/claude-code", "codex": "@openai/codex"}
 """The programs that a harness may ask for, each with its name on npm."""
 PYTHON_VARIABLE = "META_HARNESS_TEST_PYTHON"
+MOST_REDIRECTED = 1000
+"""Bubblewrap takes only so many arguments."""
 WORKDIR = Path("/app")
 _SYSTEM_SITES = ("usr/lib/python3*/*-packages", "usr/local/lib/python3*/*-packages")
 _COMMON_NAMES = {"benchmarks", "conftest", "docs", "examples", "scripts", "setup", "test", "tests", "tools"}
@@ -49,6 +51,21 @@ def own_modules(folder: Path) -> set[str]:
     return packages | {file.stem for root in roots for file in root.glob("*.py")}
 
 
+def _system_sites() -> list[Path]:
+    return [site for pattern in _SYSTEM_SITES for site in Path("/").glob(pattern)]
+
+
+def _copies_in(sites: Sequence[Path], modules: set[str]) -> list[Path]:
+    places = [site / name for site in sites for name in sorted(modules - _COMMON_NAMES)]
+    packages = [place for place in places if (place / "__init__.py").exists()]
+    return packages + [file for place in places if (file := Path(f"{place}.py")).exists()]
+
+
+def without_system_copies(modules: set[str]) -> ReadOnly:
+    """Hide the system's own install of the project, which may be a later version than the item."""
+    return ReadOnly(hide=tuple(_copies_in(_system_sites(), modules)))
+
+
 class Toolchain:
     """The environment that a repository's tests need, as an item's sandbox sees it."""
 
@@ -80,15 +97,12 @@ class Toolchain:
             )
 
     def require_no_installed_copy(self, modules: set[str]) -> None:
-        own = self._python.sites if self._python else ()
-        for site in (*own, *(site for pattern in _SYSTEM_SITES for site in Path("/").glob(pattern))):
-            for name in sorted(modules - _COMMON_NAMES):
-                if any((site / file).exists() for file in (f"{name}/__init__.py", f"{name}.py")):
-                    raise InputError(
-                        f"{site} holds an installed copy of the repository's `{name}`. The tests would import that "
-                        "copy and not the item's, and an assistant could read later work in it. Uninstall it, or "
-                        "install it in editable mode, with `pip install -e .` in the repository."
-                    )
+        if copies := _copies_in(self._python.sites if self._python else _system_sites(), modules):
+            raise InputError(
+                f"{copies[0].parent} holds an installed copy of the repository's `{copies[0].stem}`. The tests would "
+                "import that copy and not the item's, and an assistant could read later work in it. Uninstall it, or "
+                "install it in editable mode, with `pip install -e .` in the repository."
+            )
 
     def inner_folders(self) -> list[Path]:
         """Return the folders that lie at the top of the checkout, such as `node_modules` and `.venv`."""
@@ -115,7 +129,7 @@ class Toolchain:
         if self._checkout.is_relative_to(WORKDIR):
             return ReadOnly()
         mounted = self.files().binds
-        places = (self._checkout / name for name in names)
+        places = (self._checkout / name for name in names[:MOST_REDIRECTED])
         free = (place for place in places if not any(path.is_relative_to(place) for path in mounted))
         return ReadOnly(links={place: str(WORKDIR / place.name) for place in free})
 
