@@ -21,7 +21,7 @@ RUNNER_SETTINGS = (
         "setup.cfg",
         "tox.ini",
     ),
-    *("package.json", "jest.config.*", "vitest.config.*", ".mocharc*"),
+    *("package.json", ".npmrc", "jest.config.*", "vitest.config.*", ".mocharc*"),
 )
 MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
 PLACEHOLDER = "{tests}"
