@@ -12,15 +12,24 @@ from tests.support.lab import events, knows_when_told
 from tests.support.provider import Say
 
 LEARN = "self.word = self.ctx.model('lesson ' + examples[0].input).text"
-SOLVE = """
+FOLDER_ON_NODE = (
+    "next(line.split()[3] for line in open('/proc/self/mountinfo') if ' /worker/scratch ' in line) "
+    "if os.getcwd().startswith('/worker/') else os.getcwd()"
+)
+"""Under bubblewrap a worker's paths are the same on every node, but its mounts say where they really are."""
+SOLVE = (
+    f"""
 import os, random
-self.ctx.log("where", folder=os.getcwd())
+self.ctx.log("where", folder={FOLDER_ON_NODE})
+"""
+    + """\
 first = self.ctx.model(f"{self.word} {random.random()} {problem}").text
 print("thinking")
 if "6001" in problem:
     raise ValueError("not this one")
 return self.ctx.model(f"carefully, not {first}: {problem}").text
 """
+)
 
 
 def learner(lab):
@@ -39,7 +48,9 @@ def outcome(sweep):
 
 
 def node_of(cluster, path):
-    return next((name for name, folder in cluster.folders.items() if Path(path).is_relative_to(folder)), None)
+    """A mount's path starts at its file system, so only the end of the node's folder is looked for."""
+    folders = cluster.folders.items()
+    return next((name for name, f in folders if f"/{f.parent.name}/{f.name}/" in f"{path}/"), None)
 
 
 def nodes_used(cluster, sweep):
@@ -69,7 +80,8 @@ def leftovers(cluster):
     found = [path for folder in cluster.folders.values() for path in folder.glob("meta-harness-node-*")]
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            found += [process] * bool(node_of(cluster, (process / "cwd").readlink()))
+            places = f"{(process / 'cwd').readlink()}/ {(process / 'mountinfo').read_text()}"
+            found += [process] * bool(node_of(cluster, places))
     return found
 
 

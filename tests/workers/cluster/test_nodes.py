@@ -19,7 +19,7 @@ from tests.support.provider import Refuse, Say
 from tests.support.vision import picture_task, sees
 
 RAY = "executor=ray"
-WHERE = "import os\ndef where() -> str: return os.getcwd()[::-1]  # Tools' own paths are masked.\n"
+WHERE = f"import os\ndef where() -> str: return ({on.FOLDER_ON_NODE})[::-1]  # Tools' own paths are masked.\n"
 
 
 class Heard(Progress):
