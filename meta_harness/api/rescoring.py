@@ -21,21 +21,39 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.settings.composing import compose
 from meta_harness.settings.overrides import Overrides, flatten
+from meta_harness.tasks.mended_labels import with_mended_labels
 from meta_harness.tasks.row_history import placed_items
 
 
 def rescore(
-    sweep: Path, tasks: Sequence[str | Path], data: Sequence[Path], out: Path, options: OpenOptions
+    sweep: Path,
+    tasks: Sequence[str | Path],
+    data: Sequence[Path],
+    out: Path,
+    options: OpenOptions,
+    labels: Path | None = None,
 ) -> Path:
-    """The earlier sweep is only read. If its search had ended, the new one goes on to a verdict."""
-    archive = _opened(sweep, tasks, out, options)
+    """The earlier sweep is only read. If its search had ended, the new one goes on to a verdict.
+
+    `labels` is the report's file of mended labels. Without `tasks`, it mends the rows that the sweep has frozen.
+    """
+    uses_frozen_rows = bool(labels and not tasks)
+    if uses_frozen_rows and (data or any(key.startswith("splits.") for key in options.overrides)):
+        raise InputError("--data and `splits` need the task's folder. Name it beside --labels.")
+    archive = _opened(sweep, None if uses_frozen_rows else tasks, out, options)
     has_ended = bool(archive.result() or archive.pick())
     no_more_search: Overrides = {"iterations": archive.next_iteration() - 1}
     own = _settings_of(archive, options.overrides) | (no_more_search if has_ended else {})
     launch = ConfigFile(overrides=own).apply_to(
         Launch(tasks, overrides=options.overrides, out=out, data=data)
     )
-    mended = _mended_tasks(archive, launch)
+    mended = list(archive.tasks) if uses_frozen_rows else _loaded_again(archive, launch)
+    if labels:
+        mended = with_mended_labels(mended, labels.expanduser())
+    mended = [
+        replace(after, inherited_run_hash=before.run_hash)
+        for before, after in zip(archive.tasks, mended, strict=True)
+    ]
     launch = replace(
         launch,
         tasks=mended,
@@ -49,21 +67,25 @@ def rescore(
         inherited=inherited_files(archive) | exposure_file([archive], mended),
     )
     root, notes, _ = create(launch)
-    _remember_harness_folders(archive, Archive(root))
+    _remember_folders(archive, Archive(root))
     options.progress.began(root)
     for line in (*notes, *map(_changes, archive.tasks, mended), "Only requests that are new are paid for."):
         options.progress.say(line)
+    if labels:
+        options.progress.say(
+            f"The task's own files are unchanged. For later sweeps, mend the rows that {labels} names."
+        )
     proceed = operations.run_to_end if has_ended else operations.score_without_searching
     block_on(proceed(root, options_for_first_run(launch, options.progress)))
     return root
 
 
-def _opened(sweep: Path, tasks: Sequence[str | Path], out: Path, options: OpenOptions) -> Archive:
+def _opened(sweep: Path, tasks: Sequence[str | Path] | None, out: Path, options: OpenOptions) -> Archive:
     if is_grid(sweep):
         raise InputError(f"{sweep} is a grid. Rescore the sweeps in its folders one by one.")
     archive = Archive(sweep)
     names = [task.name for task in archive.manifest.tasks]
-    if len(tasks) != len(names):
+    if tasks is not None and len(tasks) != len(names):
         raise InputError(f"Name the folder of each of the sweep's tasks, in this order: {', '.join(names)}.")
     if out.expanduser().resolve().is_relative_to(archive.root):
         raise InputError(f"{out} is inside the sweep. Choose another --out.")
@@ -90,7 +112,7 @@ def _settings_of(archive: Archive, given: Overrides) -> Overrides:
     return {key: value for key, value in stored.items() if not f"{key}.".startswith(tuple(outdated))}
 
 
-def _mended_tasks(archive: Archive, launch: Launch) -> list[Task]:
+def _loaded_again(archive: Archive, launch: Launch) -> list[Task]:
     history = replace(row_history([archive]), keeps_ids=True)
     histories = [replace(history, items=tuple(placed_items([task]))) for task in archive.tasks]
     loaded = load_tasks(launch, compose(launch.overrides), histories)
@@ -100,8 +122,7 @@ def _mended_tasks(archive: Archive, launch: Launch) -> list[Task]:
                 f"The task {after.spec.name} has none of the rows of {before.spec.name}, so there is nothing to "
                 "rescore. Check the order of the tasks, or start from this sweep with `run --from`."
             )
-    pairs = zip(archive.tasks, loaded, strict=True)
-    return [replace(after, inherited_run_hash=before.run_hash) for before, after in pairs]
+    return loaded
 
 
 def _ids(task: Task) -> set[str]:
@@ -118,7 +139,8 @@ def _changes(before: Task, after: Task) -> str:
     )
 
 
-def _remember_harness_folders(earlier: Archive, new: Archive) -> None:
-    """`export --branch` needs to know where the starting harnesses came from."""
-    origins = state.state_of(earlier.manifest).origins
-    state.remember(new.manifest, state.state_of(new.manifest).model_copy(update={"origins": origins}))
+def _remember_folders(earlier: Archive, new: Archive) -> None:
+    """`export --branch` needs the starting harnesses' folders, and sandboxes must go on hiding the task's files."""
+    before, now = state.state_of(earlier.manifest), state.state_of(new.manifest)
+    folders = {"origins": before.origins, "hide": tuple(dict.fromkeys([*now.hide, *before.hide]))}
+    state.remember(new.manifest, now.model_copy(update=folders))

@@ -99,10 +99,11 @@ def resume(
 @checked_arguments
 def rescore(
     sweep: Place,
-    tasks: Tasks,
+    tasks: Tasks = (),
     *,
     out: Place,
     data: Places = (),
+    labels: OptionalPlace = None,
     trust: Flag = False,
     overrides: SettingTexts = (),
     progress: OptionalProgress = None,
@@ -111,7 +112,8 @@ def rescore(
     """Score a sweep's candidates on its mended tasks, in a new sweep. Only new requests are paid for."""
     with _shown(progress) as shown:
         options = OpenOptions(_merged(overrides, settings), shown, lambda question: trust)
-        return Sweep(rescoring.rescore(Path(sweep), _listed(tasks), _paths(data), Path(out), options))
+        mended = Path(labels) if labels else None
+        return Sweep(rescoring.rescore(Path(sweep), _listed(tasks), _paths(data), Path(out), options, mended))
 
 
 def start(launch: Launch, progress: Progress) -> Path:

@@ -172,6 +172,10 @@ def rescore(
     out: Annotated[Path, Option(help="A new folder for the rescored sweep.")],
     words: TasksAndSettings = None,
     data: Data = None,
+    labels: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The report's file of likely wrong labels, once you have mended it."),
+    ] = None,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
@@ -180,7 +184,9 @@ def rescore(
     from meta_harness.cli import screens
 
     tasks, settings = names_and_settings(words)
-    root = rescoring.rescore(sweep, tasks, data or (), out, open_options(context, None, settings, yes))
+    root = rescoring.rescore(
+        sweep, tasks, data or (), out, open_options(context, None, settings, yes), labels
+    )
     screens.outcome(terminal_of(context), root, as_json)
 
 

@@ -12,6 +12,7 @@ __all__ = [
     "formats",
     "graded_answers",
     "loading",
+    "mended_labels",
     "repository",
     "row_history",
     "scaffold",
