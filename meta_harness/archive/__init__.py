@@ -23,6 +23,7 @@ __all__ = [
     "score_table",
     "search_results",
     "shared",
+    "skimming",
     "source_diff",
     "trace",
     "view",

@@ -1,5 +1,6 @@
-"""Reads a sweep. It takes no lock and checks what it reads, so the sweep may be running or somebody else's."""
+"""Reads a sweep. It holds no lock and checks what it reads, so the sweep may be running or somebody else's."""
 
+import fcntl
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from itertools import count
@@ -271,6 +272,20 @@ class Archive:
 
     def has_hidden_traces(self) -> bool:
         return bool(self.names(layout.HIDDEN_TRACES))
+
+    def is_running(self) -> bool:
+        """Whether a process is writing the sweep. This tries the writer's lock, and lets go of it at once."""
+        lock = self.path(layout.LOCK)
+        if not lock.is_file():
+            return False
+        try:
+            with lock.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except OSError:  # The file is gone, or its file system has no locks.
+            pass
+        return False
 
     def changing_files(self) -> list[Path]:
         """Return the files that change while the sweep runs, apart from its manifest."""

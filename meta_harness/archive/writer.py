@@ -81,7 +81,8 @@ class Writer(Archive):
     def __init__(self, root: Path | str) -> None:
         super().__init__(root)
         self.require_rows()
-        self._lock = filelock.FileLock(self.path(layout.LOCK), blocking=False, thread_local=False)
+        # The short wait is for a reader that asks `is_running` at this very moment.
+        self._lock = filelock.FileLock(self.path(layout.LOCK), timeout=0.5, thread_local=False)
         try:
             self._lock.acquire()
         except filelock.Timeout:
