@@ -23,7 +23,7 @@ NO_CLOUD_LOOKUPS = {
     "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
 }
 """Without these, a cloud's client that finds no credentials asks a metadata address, or reads the user's own."""
-SLOW_FIXTURES = {"lab", "box", "browser", "sweep", "grid", "sandbox", "bubblewrap"}
+SLOW_FIXTURES = {"lab", "box", "browser", "sweep", "grid", "larger", "sandbox", "bubblewrap"}
 """A test that uses one of these starts sweeps, sandboxes or a browser."""
 
 # Tests run side by side, and a pool of threads that spins while it waits for a core is many times slower.

@@ -34,8 +34,8 @@ def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
             last_reply = event.reply.message
             yield _reply_heading(event), _text(last_reply)
         elif isinstance(event, kinds.ToolUsed):
-            if not last_reply or [_call(call) for call in last_reply.tool_calls] != [_call(event)]:
-                yield "tool call", _call(event)
+            if not last_reply or [call_text(call) for call in last_reply.tool_calls] != [call_text(event)]:
+                yield "tool call", call_text(event)
         elif isinstance(event, kinds.Said | kinds.ConversationEnded):
             yield _conversation_passage(event, last_reply)
         elif isinstance(event, kinds.Start) and event.input in from_user:
@@ -127,10 +127,12 @@ def _passage(event: Event) -> tuple[str, str] | None:
 
 def _text(message: Message) -> str:
     images = hashes_in(str([block for block in message.blocks if block.get("type") in IMAGE_PARTS]))
-    return "\n".join(filter(None, [*map(tag_of, images), message.content, *map(_call, message.tool_calls)]))
+    return "\n".join(
+        filter(None, [*map(tag_of, images), message.content, *map(call_text, message.tool_calls)])
+    )
 
 
-def _call(call: ToolCall | kinds.ToolUsed) -> str:
+def call_text(call: ToolCall | kinds.ToolUsed) -> str:
     return f"{call.name}({json.dumps(call.arguments, ensure_ascii=False)})"
 
 

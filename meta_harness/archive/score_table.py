@@ -180,11 +180,11 @@ def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Ca
         figures |= {name: getattr(measured, name) for name in names}
         figures["stderr"] = table.standard_error()
         figures["missed_required"] = _count_missed_required(table)
-        figures |= _tool_use_figures(table)
+        figures |= tool_use_figures(table)
     return candidate.model_copy(update=figures)
 
 
-def _tool_use_figures(table: ScoreTable) -> dict[str, float]:
+def tool_use_figures(table: ScoreTable) -> dict[str, float]:
     if not (attempts := [t for row in table.rows.values() for t in row.trials if t.steps is not None]):
         return {}
     return {

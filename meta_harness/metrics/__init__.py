@@ -4,4 +4,4 @@
 Spearman and Pearson, and at `function` for `file.py:function`. Their interval is in `stats.pooled`.
 """
 
-__all__ = ["function", "permission"]
+__all__ = ["function", "permission", "reading"]

@@ -48,7 +48,7 @@ def item_rows(archive: Archive) -> Iterator[Json]:
             yield {column: row[column] for column in columns} | metrics
 
 
-def _model_names(archive: Archive) -> dict[str, str]:
+def model_names(archive: Archive) -> dict[str, str]:
     """A call's id starts with a hash of its model's settings. Return the models' names by that hash."""
     return {
         identity[:6]: model.name
@@ -60,7 +60,7 @@ def _model_names(archive: Archive) -> dict[str, str]:
 def call_rows(archive: Archive) -> Iterator[Json]:
     archive.require_rows()
     places = {path: where for where, path in _traces(archive)}
-    names = _model_names(archive)
+    names = model_names(archive)
     for path in archive.all_traces():
         where = places.get(path, {"candidate": None, "task": None, "stage": archive.purpose_of(path)})
         for event in read_events(path, Replied):

@@ -1,5 +1,7 @@
 """How soon a large sweep is on screen: 60 candidates of 250 items (target: 2 s), and ten times as many.
 
+A first visit to `view` is to take at most twice as long as a later one.
+
 Run from the repository's root: python -m scripts.benchmarks.report. It needs Chromium.
 """
 
@@ -28,6 +30,7 @@ from tests.report.chromium import appears, chromium, drawn, serving
 
 SOURCE = (Path(__file__).parents[2] / "candidates/tunable/harness.py").read_bytes()
 LABELS, SHOTS, REPEATS = [f"team-{n}" for n in range(12)], 16, 3
+LATER_VIEWS = {"item?n=7": ".passage", "items": "#item-table", "labels": "#suspects", "timeline": "#lanes"}
 
 
 def make_sweep(root: Path, candidates: int, items: int) -> None:
@@ -90,7 +93,7 @@ def _score(
 
 
 def _open(browser: Browser, address: str) -> list[float]:
-    """Seconds until the verdict and table show, until all is drawn, and then for an item."""
+    """Seconds until the verdict and table show, until all is drawn, and then for each later view."""
     with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
         page = context.new_page()
         began = time.perf_counter()
@@ -99,9 +102,13 @@ def _open(browser: Browser, address: str) -> list[float]:
         first = time.perf_counter()
         drawn(page)
         whole = time.perf_counter()
-        page.goto(f"{address}#/0/item?n=7")
-        appears(page, ".passage")
-        return [first - began, whole - began, time.perf_counter() - whole]
+        times = [first - began, whole - began]
+        for view, selector in LATER_VIEWS.items():
+            asked = time.perf_counter()
+            page.goto(f"{address}#/0/{view}")
+            appears(page, selector)
+            times.append(time.perf_counter() - asked)
+        return times
 
 
 def measure(browser: Browser, root: Path) -> list[list[object]]:
@@ -109,18 +116,21 @@ def measure(browser: Browser, root: Path) -> list[list[object]]:
     written = write_report(root)
     print(f"{root.name}: {written.bytes / 1e6:.1f} MB in {time.perf_counter() - began:.1f} s. {written.note}")
     runs = {"report": [_open(browser, Path(written.path).as_uri()) for _ in range(REPEATS)]}
-    with serving(root) as viewer:
-        runs["view, first visit"] = [_open(browser, viewer.url)]
-        runs["view, again"] = [_open(browser, viewer.url) for _ in range(REPEATS)]
-    return [
-        [root.name, how, *map(statistics.median, zip(*times, strict=True))] for how, times in runs.items()
-    ]
+    runs |= {"view, first visit": [], "view, again": []}
+    for _ in range(REPEATS):
+        with serving(root) as viewer:  # A new server knows nothing about the sweep.
+            runs["view, first visit"].append(_open(browser, viewer.url))
+            runs["view, again"].append(_open(browser, viewer.url))
+    medians = {how: list(map(statistics.median, zip(*times, strict=True))) for how, times in runs.items()}
+    ratio = medians["view, first visit"][1] / medians["view, again"][1]
+    print(f"{root.name}: a first visit takes {ratio:.2f} times as long as a later one (target: at most 2).")
+    return [[root.name, how, *times] for how, times in medians.items()]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", default=["60x250", "600x250"], metavar="CANDIDATESxITEMS")
-    columns = ["sweep", "", "verdict and table", "all drawn", "an item"]
+    columns = ["sweep", "", "verdict and table", "all drawn", "an item", "items", "labels", "timeline"]
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         for size in parser.parse_args().sizes:
             make_sweep(root := Path(folder, size), *map(int, size.split("x")))

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser, Locator, Page, sync_playwright
 
 from meta_harness.report.page.server import Viewer
 
@@ -39,6 +39,19 @@ def serving(root: Path) -> Iterator[Viewer]:
 def appears(page: Page, selector: str) -> None:
     """Looks at every frame. A locator waits up to half a second between looks, which would blur a timing."""
     page.evaluate(WATCH, selector)
+
+
+def cells(page: Page, table: str) -> list[list[str]]:
+    """The text of a table's cells, with the heading first."""
+    read = "rows => rows.map(row => [...row.cells].map(cell => cell.innerText.trim()))"
+    rows: list[list[str]] = page.locator(f"{table} tr").evaluate_all(read)
+    return rows
+
+
+def saved(page: Page, button: Locator) -> Path:
+    with page.expect_download() as download:
+        button.click()
+    return download.value.path()
 
 
 def drawn(page: Page) -> None:

@@ -3,10 +3,12 @@
 import re
 import shutil
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from meta_harness.report.page.bundle import write_report
+from tests.report import kinds
 from tests.report.chromium import PROGRAM, chromium, drawn
 from tests.report.samples import CAREFUL, MARKUP, MUDDLED
 from tests.support.lab import Lab, knows_when_told, with_proposer
@@ -15,7 +17,7 @@ from tests.support.provider import Provider, Say
 DRAFTS = {
     1: {"careful": (CAREFUL, "0000-plain", f"Asking for care helps. {MARKUP}")},
     2: {
-        "muddled": (MUDDLED, "0001-careful", "A tool helps."),
+        "muddled": (MUDDLED, "0001-careful", "A `tool` helps."),
         "broken": ("def (", "0001-careful", "A slip."),
     },
 }
@@ -86,6 +88,23 @@ def grid(tmp_path_factory):
         return lab.folder / "grid"
 
 
+@pytest.fixture(scope="session")
+def larger(tmp_path_factory):
+    """A folder with the sweeps of `kinds`, and beside each its report, as NAME.html."""
+    with own_lab(tmp_path_factory.mktemp("larger")) as lab:
+        for make in (kinds.two_tasks, kinds.agent, kinds.cheaper):
+            make(lab)
+        for name in ("two", "elsewhere", "agent", "cheaper"):
+            write_report(Path(name), lab.folder / f"{name}.html")
+        return lab.folder
+
+
+@pytest.fixture
+def view(larger, visit):
+    """Opens a view of one of the larger sweeps."""
+    return lambda name, address="": visit(f"{(larger / f'{name}.html').as_uri()}#/{address}")
+
+
 @pytest.fixture
 def copy(sweep, tmp_path):
     return shutil.copytree(sweep, tmp_path / "sweep")
@@ -98,8 +117,8 @@ def report(sweep):
 
 
 @pytest.fixture(scope="module")
-def browser(sweep, grid):
-    """Playwright runs an event loop in this thread: it starts after the sweeps and ends with the module."""
+def browser():
+    """Playwright runs an event loop in this thread, so it ends with the module."""
     if not PROGRAM:
         pytest.skip("there is no browser: install chromium, and put it on the PATH")
     with chromium() as running:

@@ -1,8 +1,12 @@
+import json
 import shutil
+from contextlib import closing
 
 import pytest
 
 from meta_harness.archive.reader import Archive
+from meta_harness.archive.writer import Writer
+from meta_harness.records.calls import Spend
 from meta_harness.report.page.candidate import MOST_BYTES, changes, listings
 from meta_harness.report.page.documents import ReportDocuments, UnknownDocument
 
@@ -32,7 +36,11 @@ def test_the_cost_curve_counts_the_proposer(sweep):
 
 def test_an_unfinished_sweep_takes_its_cost_from_the_traces(sweep, copy):
     (copy / "private/result.json").unlink()
-    assert ReportDocuments(copy).document("0/spent") == Archive(sweep).result().spent
+    spent = ReportDocuments(copy).document("0/spent")
+    by_role = {share.pop("role"): share for share in spent["answered"]}
+    assert [share.pop("model") for share in by_role.values()] == ["claude-haiku-5-5", "claude-opus-5-6"]
+    assert {role: Spend(**share) for role, share in by_role.items()} == Archive(sweep).result().spent
+    assert spent["cut_off"] == Spend()
 
 
 def test_a_proposer_need_not_leave_a_transcript(copy):
@@ -47,7 +55,8 @@ def test_hidden_rows_stay_out_until_something_has_run_on_them(copy):
     shutil.rmtree(copy / "private/traces")
     source = ReportDocuments(copy)
     assert not source.document("index")["hidden_rows"]
-    assert source.document("0/matrix/heldout") == {"items": [], "scores": {}}
+    assert source.document("0/matrix/heldout") == {"items": [], "scores": {}, "marks": {}}
+    assert source.document("0/items/heldout") == {"inputs": [], "targets": [], "cut_at": None, "slices": {}}
     with pytest.raises(UnknownDocument):
         source.document("0/trace/0000-plain/heldout/0")
 
@@ -76,3 +85,22 @@ def test_a_large_file_is_named_but_not_listed():
         ("a.txt", None),
         ("b.bin", [[("", "(binary, 2 bytes)")]]),
     ]
+
+
+def test_a_grids_unfinished_sweep_is_queued_while_another_runs(grid, tmp_path):
+    root = shutil.copytree(grid, tmp_path / "grid")
+    (root / "01-scores/private/result.json").unlink()
+
+    def states():
+        return [ReportDocuments(root).document(f"{place}/summary")["state"] for place in (0, 1)]
+
+    with closing(Writer(root / "00-traces")):
+        assert states() == ["running", "queued"]
+    assert states() == ["finished", "stopped"]
+
+
+def test_a_candidate_whose_lead_did_not_hold_is_not_the_leader(copy):
+    (copy / "private/result.json").unlink()
+    path = copy / "candidates/0001-careful/result.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"lead": "lost"}))
+    assert ReportDocuments(copy).document("0/summary")["leader"] == "0000-plain"

@@ -1,3 +1,5 @@
+import base64
+import gzip
 import json
 import re
 
@@ -7,7 +9,7 @@ from meta_harness.api.sharing import share
 from meta_harness.archive.reader import Archive
 from meta_harness.report.page import bundle
 from meta_harness.report.page.bundle import write_report
-from tests.report.chromium import serving
+from tests.report.chromium import drawn, serving
 from tests.report.samples import CAREFUL, MARKUP
 
 
@@ -119,6 +121,9 @@ def test_the_theme_follows_the_system_until_it_is_switched(visit, report):
     expect(page.locator("body")).not_to_have_css("background-color", light)
     press(page, "t")
     expect(page.locator("body")).to_have_css("background-color", light)
+    page.reload()
+    drawn(page)
+    expect(page.locator("body")).to_have_css("background-color", light)
 
 
 def test_a_report_says_where_it_left_something_out(visit, sweep, tmp_path, monkeypatch):
@@ -133,10 +138,12 @@ def test_a_grid_is_compared_and_each_of_its_sweeps_opens(visit, grid, tmp_path):
     bundle.write_report(grid, out := tmp_path / "grid.html")
     page = visit(out.as_uri())
     expect(page.locator("#comparison tbody td:first-child")).to_have_text(["traces", "scores"])
+    expect(page.locator(".heading")).to_contain_text("2 sweeps, with the seed 0")
     expect(page.locator("#sweeps .interval")).to_have_count(2)
     page.get_by_role("link", name="feedback=scores", exact=True).click()
     expect(page.locator("h1")).to_have_text("01-scores")
-    expect(page.locator("#table")).to_contain_text("On shades")
+    expect(page.locator(".facts")).to_contain_text("In the gridfeedback=scoresSeed0")
+    expect(page.locator("#table")).to_contain_text("Search: shades")
     page.locator("#matrix").press("End")
     press(page, "Enter")
     expect(page.locator("h1")).to_contain_text("shades/search-")
@@ -172,3 +179,8 @@ def test_a_shared_copy_opens_and_says_what_it_lacks(sweep, visit, tmp_path):
 
         assert shown in text and "This is a shared copy" in text
         assert "fixed and broke" not in text.lower()
+    for view in ("items", "labels", "timeline"):
+        text = visit(f"{report.as_uri()}#/0/{view}").inner_text("main")
+        assert "This is a shared copy" in text and "object" not in text
+    packed = re.findall(r'id="packed:[^>]+>([^<]+)', report.read_text())
+    assert packed and not any(b"What colour" in gzip.decompress(base64.b64decode(part)) for part in packed)

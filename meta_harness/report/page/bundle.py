@@ -1,11 +1,13 @@
 """Writes the report: one HTML file with as many of the documents as still open quickly."""
 
+import math
 from collections.abc import Iterator
 from itertools import chain, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
 from meta_harness.archive.files import inside, write_atomically
+from meta_harness.archive.images import ImageFolders
 from meta_harness.archive.reader import SHARED_COPY_LACKS, private_folder
 from meta_harness.records.base import Record, to_json
 from meta_harness.records.candidate import Candidate
@@ -16,10 +18,23 @@ from meta_harness.report.page import rendering
 from meta_harness.report.page.cache import SHOWN_SPLITS, CachedArchive
 from meta_harness.report.page.conversations import page_count
 from meta_harness.report.page.documents import ReportDocuments
+from meta_harness.report.page.images import image_document, pixels_for
+from meta_harness.runtime.images import hashes_in
 
-ALLOWANCES = {"source": 6_000_000, "transcripts": 4_000_000, "traces": 14_000_000}
+ALLOWANCES = {
+    "source": 6_000_000,
+    "transcripts": 4_000_000,
+    "answers": 2_000_000,
+    "traces": 14_000_000,
+    "images": 4_000_000,
+}
 """The most packed bytes for each kind of document. Each has its own limit, so that one cannot crowd out another."""
-OWNERS = {"source": "candidates", "transcripts": "iterations", "traces": "candidates"}
+OWNERS = {
+    "source": "candidates",
+    "transcripts": "iterations",
+    "answers": "candidates",
+    "traces": "candidates",
+}
 
 
 class Part(NamedTuple):
@@ -33,7 +48,7 @@ class Report(Record):
     bytes: int
     hidden_rows: bool
     left_out: dict[str, list[str]]
-    """For each kind of document, the candidates or iterations that lack some or all of it."""
+    """For each kind of document, the candidates or iterations that lack some or all of it, or the images."""
     note: str
 
 
@@ -42,15 +57,20 @@ def write_report(root: Path, out: Path | None = None) -> Report:
     sweeps = source.sweeps()
     out = _destination(source, root, out)
     index = source.document("index")
-    documents = {key: _pack(source, key) for key in _essentials(sweeps)}
+    contents = _Contents(source)
+    for key in _essentials(sweeps):
+        contents.add(key)
     left_out, remarks = {}, []
     for kind, parts in _parts(source).items():
-        if missing := _fill(source, documents, parts, ALLOWANCES[kind]):
+        if missing := contents.fill(parts, ALLOWANCES[kind]):
             left_out[kind] = missing
             remarks.append(f"the {kind} of {len(missing)} of {len(parts)} {OWNERS[kind]}")
+    if missing := contents.fill_with_images(ALLOWANCES["images"]):
+        left_out["images"] = missing
+        remarks.append(f"{len(missing)} of {len(contents.images)} images")
     note = f"To open quickly, this report leaves out {' and '.join(remarks)}." if remarks else ""
-    documents["index"] = rendering.packed(to_json({**index, "left_out": note}))
-    page = rendering.render(source.root.name, documents, [*_plain(source), note])
+    contents.documents["index"] = rendering.packed(to_json({**index, "left_out": note}))
+    page = rendering.render(source.root.name, contents.documents, [*_plain(source), note])
     write_atomically(out, page, private=index["hidden_rows"])
     return Report(
         path=str(out), bytes=len(page), hidden_rows=index["hidden_rows"], left_out=left_out, note=note
@@ -72,27 +92,50 @@ def _destination(source: ReportDocuments, root: Path, out: Path | None) -> Path:
     return out
 
 
-def _pack(source: ReportDocuments, key: str) -> str:
-    return rendering.packed(to_json(source.document(key)))
-
-
 def _essentials(sweeps: list[CachedArchive]) -> Iterator[str]:
     for place, cached in enumerate(sweeps):
-        yield from (f"{place}/summary", f"{place}/spent")
-        yield from (f"{place}/matrix/{s}" for s in SHOWN_SPLITS if cached.archive.manifest.size(s))
+        yield from (f"{place}/{name}" for name in ("summary", "spent", "timeline", "labels"))
+        for split in filter(cached.archive.manifest.size, SHOWN_SPLITS):
+            yield from (f"{place}/matrix/{split}", f"{place}/items/{split}")
 
 
-def _fill(
-    source: ReportDocuments, documents: dict[str, str], parts: list[Part], bytes_left: int
-) -> list[str]:
-    """Add documents until one does not fit. Return the owners of the parts that are incomplete."""
-    for position, part in enumerate(parts):
-        for key in part.keys:
-            bytes_left -= len(content := _pack(source, key))
-            if bytes_left < 0:
-                return [rest.owner for rest in parts[position:]]
-            documents[key] = content
-    return []
+class _Contents:
+    """The packed documents of a report, and the images that they have tags of."""
+
+    def __init__(self, source: ReportDocuments) -> None:
+        self._source = source
+        self._files = [cached.archive.images for cached in source.sweeps()]
+        self.documents: dict[str, str] = {}
+        self.images: dict[str, ImageFolders] = {}
+        """Where each image is, by its hash. Those of rows that the page does not show stay out."""
+
+    def add(self, key: str, bytes_left: float = math.inf) -> float:
+        """Add a document if it fits. Return the bytes that are left, which are below zero if it does not."""
+        content = to_json(self._source.document(key))
+        packed = rendering.packed(content)
+        if len(packed) <= bytes_left:
+            self.documents[key] = packed
+            if files := self._files[int(key.partition("/")[0])]:
+                self.images |= {name: files for name in hashes_in(content.decode()) if name in files}
+        return bytes_left - len(packed)
+
+    def fill(self, parts: list[Part], bytes_left: float) -> list[str]:
+        """Add documents until one does not fit. Return the owners of the parts that are incomplete."""
+        for position, part in enumerate(parts):
+            for key in part.keys:
+                if (bytes_left := self.add(key, bytes_left)) < 0:
+                    return [rest.owner for rest in parts[position:]]
+        return []
+
+    def fill_with_images(self, bytes_left: int) -> list[str]:
+        """Add the images, the smaller the more there are. Return the hashes of those that do not fit."""
+        pixels = pixels_for(len(self.images))
+        for position, (name, files) in enumerate(self.images.items()):
+            packed = rendering.packed(to_json(image_document(files[name], pixels)))
+            if (bytes_left := bytes_left - len(packed)) < 0:
+                return list(self.images)[position:]
+            self.documents[f"image/{name}"] = packed  # The sweeps of a grid share their images.
+        return []
 
 
 def _parts(source: ReportDocuments) -> dict[str, list[Part]]:
@@ -103,7 +146,7 @@ def _parts(source: ReportDocuments) -> dict[str, list[Part]]:
     ]
     return {
         kind: list(filter(None, chain.from_iterable(zip_longest(*(parts[kind] for parts in each)))))
-        for kind in ALLOWANCES
+        for kind in OWNERS
     }
 
 
@@ -119,6 +162,11 @@ def _sweep_parts(cached: CachedArchive, place: int, prefix: str) -> dict[str, li
     return {
         "source": [Part(prefix + c.id, [f"{place}/candidate/{c.id}"]) for c in wanted],
         "transcripts": [Part(f"{prefix}iteration-{n}", [f"{place}/proposer/{n}"]) for n in iterations],
+        "answers": [
+            Part(prefix + c.id, [f"{place}/answers/{c.id}/{split}" for split in cached.splits(c)])
+            for c in wanted
+            if cached.splits(c)
+        ],
         "traces": [Part(prefix + c.id, list(traces(c))) for c in wanted if cached.splits(c)],
     }
 

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.reply_cache import spent_in
-from meta_harness.archive.score_table import ScoreTable
-from meta_harness.records.calls import Role, Spend
+from meta_harness.archive.score_table import ScoreTable, numbered_items
+from meta_harness.archive.skimming import ItemResult, OpenCall, TraceCharges, skim_charges, skim_results
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.stage import Stage
-from meta_harness.records.task import Split
+from meta_harness.records.task import Item, Split, Task
 
 T = TypeVar("T")
 Document = dict[str, Any]
@@ -58,9 +57,21 @@ class CachedArchive:
         self.figures = FileCache()
         self.events = FileCache(most=2)
         self._tables = FileCache(most=16)
+        self._cut_off: set[tuple[Path, OpenCall]] = set()
+
+    @property
+    def main_split(self) -> Split:
+        """The split that a candidate's own figures are from. A transfer never runs the search items."""
+        return "heldout" if self.archive.manifest.command == "transfer" else "search"
 
     def stage(self, split: Split) -> Stage:
-        return Stage.on(split, self.archive.manifest.settings.trials)
+        trials = self.archive.manifest.settings.trials
+        if split == "select" and self.archive.manifest.size(split):
+            return Stage.selection(self.archive.tasks, trials)
+        return Stage.on(split, trials)
+
+    def items(self, split: Split) -> list[tuple[Task, Item]]:
+        return numbered_items(self.archive.tasks, self.stage(split))
 
     def splits(self, candidate: Candidate) -> list[Split]:
         stages = self.archive.stages(candidate)
@@ -82,15 +93,28 @@ class CachedArchive:
             lambda: ScoreTable.read(self.archive, candidate, self.stage(split)),
         )
 
-    def spent(self, traces: Iterable[Path]) -> dict[Role, Spend]:
-        total: dict[Role, Spend] = {}
-        for path in filter(Path.is_file, traces):
-            for role, spend in self._spent_in(path).items():
-                total[role] = total.get(role, Spend()) + spend
-        return total
+    def results(self, candidate: Candidate, split: Split) -> list[list[ItemResult] | None]:
+        """Return the trials of each item, or None unless all of them are scored. This is far quicker than `table`."""
+        trials = self.stage(split).trials
+        by_task = {
+            name: skim_results(self.archive.trace(candidate, name, split), version)
+            for name, version in self.archive.manifest.scorer_versions.items()
+        }
+        found = (
+            [result for trial in trials if (result := by_task[task.spec.name].get((item.id, trial)))]
+            for task, item in self.items(split)
+        )
+        return [own if len(own) == len(trials) else None for own in found]
 
-    def _spent_in(self, path: Path) -> dict[Role, Spend]:
-        return self.figures.recall(path, [path], lambda: spent_in([path]))
+    def charges(self, trace: Path) -> TraceCharges:
+        return self.figures.recall(("charges", trace), [trace], lambda: skim_charges(trace))
 
-    def version(self) -> list[tuple[int, int]]:
-        return stamp(self.archive.changing_files())
+    def cut_off(self, trace: Path) -> list[OpenCall]:
+        """List the calls whose reply will never come. One that a stopped sweep left stays so when it resumes."""
+        charges = self.charges(trace)
+        if charges.waiting and not self.archive.is_running():
+            self._cut_off.update((trace, call) for call in charges.waiting)
+        return [*charges.lost, *(call for call in charges.waiting if (trace, call) in self._cut_off)]
+
+    def version(self) -> object:
+        return self.archive.is_running(), stamp(self.archive.changing_files())

@@ -23,7 +23,7 @@ from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Difference
 from meta_harness.records.events import ToolUsed
 from meta_harness.report.page.cache import CachedArchive, Document
-from meta_harness.report.page.summary import preview
+from meta_harness.report.page.items import is_target, preview
 
 MOST_CONFUSIONS = 10
 VERBS = {"read": "read", "grep": "searched", "glob": "listed"}
@@ -46,13 +46,13 @@ Line = list[tuple[str, str]]
 
 def candidate_document(cached: CachedArchive, candidate: Candidate) -> Document:
     archive = cached.archive
-    files, table = archive.harness(candidate), cached.table(candidate, "search")
+    files, table = archive.harness(candidate), cached.table(candidate, cached.main_split)
     known = archive.candidate_ids()
     parents = [
         {
             "id": parent.id,
             "changes": changes(archive.harness(parent), files),
-            "difference": _difference(table, cached.table(parent, "search")),
+            "difference": _difference(table, cached.table(parent, cached.main_split)),
         }
         for parent in (archive.find(name) for name in candidate.parents if name in known)
     ]
@@ -73,12 +73,13 @@ def _difference(ours: ScoreTable, theirs: ScoreTable) -> Difference | None:
 
 def confusions(table: ScoreTable) -> list[Document]:
     """List the commonest pairs of a target and the answer given instead, with the numbers of their items."""
-    mistakes: dict[tuple[str, str, str | None], dict[int, None]] = {}
+    mistakes: dict[tuple[str, str, str], dict[int, None]] = {}
     for number, row in table.rows.items():
         for trial in row.trials:
-            if trial.target is not None and not table.metric.item_direction.passes(trial.score):
-                answer = trial.answer and trial.answer.strip()
-                mistakes.setdefault((row.task, trial.target, answer), {})[number] = None
+            if trial.target is None or trial.answer is None or trial.failure:
+                continue
+            if not table.metric.item_direction.passes(trial.score) and not is_target(trial.answer, row.item):
+                mistakes.setdefault((row.task, trial.target, trial.answer.strip()), {})[number] = None
     commonest = sorted(mistakes.items(), key=lambda mistake: -len(mistake[1]))[:MOST_CONFUSIONS]
     return [
         {"task": task, "target": preview(target), "answer": preview(answer), "items": list(numbers)}

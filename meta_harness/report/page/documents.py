@@ -6,12 +6,17 @@ from meta_harness.archive.files import inside
 from meta_harness.archive.grid import is_grid, read_grid
 from meta_harness.archive.reader import Archive, manifest_path
 from meta_harness.records.base import digest
+from meta_harness.records.candidate import Candidate
 from meta_harness.records.task import Split
-from meta_harness.report.experiments import grid_table
-from meta_harness.report.page import conversations
+from meta_harness.report.experiments import grid_rows
+from meta_harness.report.page import conversations, items
 from meta_harness.report.page.cache import SHOWN_SPLITS, CachedArchive, Document, FileCache
 from meta_harness.report.page.candidate import candidate_document
-from meta_harness.report.page.summary import matrix, spent, summary
+from meta_harness.report.page.images import LARGE_PIXELS, PREVIEW_PIXELS, image_document
+from meta_harness.report.page.spending import spent
+from meta_harness.report.page.summary import summary
+from meta_harness.report.page.timeline import timeline
+from meta_harness.report.page.wrong_labels import labels_document
 
 SPLITS: dict[str, Split] = {split: split for split in SHOWN_SPLITS}
 
@@ -23,7 +28,8 @@ class UnknownDocument(LookupError):
 class ReportDocuments:
     """A key is `index`, or a sweep's place in the grid (0 if there is none) and then one of:
 
-    summary   spent   matrix/SPLIT   proposer/ITERATION   candidate/ID   learning/ID   trace/ID/SPLIT/PAGE
+    summary   spent   timeline   labels   matrix/SPLIT   items/SPLIT   answers/ID/SPLIT
+    proposer/ITERATION   candidate/ID   learning/ID   trace/ID/SPLIT/PAGE   image/HASH   image/HASH/large
     """
 
     def __init__(self, root: Path) -> None:
@@ -31,6 +37,7 @@ class ReportDocuments:
         self.grid = read_grid(self.root) if is_grid(self.root) else None
         self._folders = [inside(self.root, cell.folder) for cell in self.grid.cells] if self.grid else [root]
         self._sweeps = FileCache()
+        self._as_named = [root / cell.folder for cell in self.grid.cells] if self.grid else [root]
 
     def sweeps(self) -> list[CachedArchive]:
         return [self._cached(folder) for folder in self._folders]
@@ -48,34 +55,57 @@ class ReportDocuments:
         place, *words = key.split("/")
         if place not in map(str, range(len(self._folders))):
             raise UnknownDocument(key)
-        return _document(self._cached(self._folders[int(place)]), words)
+        cached = self._cached(self._folders[int(place)])
+        if words == ["labels"]:
+            return labels_document(cached, self._as_named[int(place)])
+        if (document := _sweep_document(cached, words)) is None:
+            raise UnknownDocument(key)
+        is_stopped = words == ["summary"] and document["state"] == "stopped"
+        if is_stopped and self.grid and any(other.archive.is_running() for other in self.sweeps()):
+            return document | {"state": "queued"}
+        return document
 
     def _index(self) -> Document:
         hidden = any(cached.archive.has_hidden_traces() for cached in self.sweeps())
         index: Document = {"name": self.root.name, "hidden_rows": hidden, "page": conversations.PAGE_ITEMS}
         if self.grid:
-            table = grid_table(self.root, "text")
-            index["grid"] = {**dict(self.grid), "columns": table.columns, "rows": table.rows}
+            index["grid"] = {**dict(self.grid), "rows": grid_rows(self.root)}
         return index
 
 
-def _document(cached: CachedArchive, words: list[str]) -> Document:
-    archive = cached.archive
+def _sweep_document(cached: CachedArchive, words: list[str]) -> Document | None:
+    images = cached.archive.images
     match words:
         case ["summary"]:
             return summary(cached)
         case ["spent"]:
             return spent(cached)
+        case ["timeline"]:
+            return timeline(cached)
         case ["matrix", split] if split in SPLITS:
-            return matrix(cached, SPLITS[split])
+            return items.matrix(cached, SPLITS[split])
+        case ["items", split] if split in SPLITS:
+            return items.item_list(cached, SPLITS[split])
         case ["proposer", iteration] if iteration in map(str, cached.transcribed()):
             return conversations.transcript(cached, int(iteration))
-        case ["candidate", name] if name in archive.candidate_ids():
-            return candidate_document(cached, archive.find(name))
-        case ["learning", name] if name in archive.candidate_ids():
-            return conversations.learning(cached, archive.find(name))
-        case ["trace", name, split, page] if name in archive.candidate_ids() and split in SPLITS:
-            candidate, pages = archive.find(name), range(conversations.page_count(cached, SPLITS[split]))
-            if split in cached.splits(candidate) and page in map(str, pages):
+        case ["image", name] if name in images:
+            return image_document(images[name], PREVIEW_PIXELS)
+        case ["image", name, "large"] if name in images:
+            return image_document(images[name], LARGE_PIXELS)
+        case [kind, name, *rest] if name in cached.archive.candidate_ids():
+            return _candidate_document(cached, cached.archive.find(name), [kind, *rest])
+    return None
+
+
+def _candidate_document(cached: CachedArchive, candidate: Candidate, words: list[str]) -> Document | None:
+    match words:
+        case ["candidate"]:
+            return candidate_document(cached, candidate)
+        case ["learning"]:
+            return conversations.learning(cached, candidate)
+        case ["answers", split] if split in cached.splits(candidate):
+            return items.answers(cached, candidate, SPLITS[split])
+        case ["trace", split, page] if split in cached.splits(candidate):
+            if page in map(str, range(conversations.page_count(cached, SPLITS[split]))):
                 return conversations.conversations(cached, candidate, SPLITS[split], int(page))
-    raise UnknownDocument("/".join(words))
+    return None

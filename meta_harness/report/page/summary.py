@@ -1,29 +1,44 @@
-"""The documents about a whole sweep: its summary, its spending, and its matrix of scores."""
+"""The document that the page opens with: a sweep's state, its verdict and its candidates."""
 
 from collections.abc import Iterator, Sequence
 
-from meta_harness.archive.reader import SHARED_COPY_LACKS
-from meta_harness.archive.score_table import numbered_items
+from meta_harness.archive.reader import SHARED_COPY_LACKS, Archive
+from meta_harness.archive.score_table import tool_use_figures
+from meta_harness.archive.trace import read_events
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
-from meta_harness.records.task import Split
+from meta_harness.records.events import Learned
+from meta_harness.records.result import Result
+from meta_harness.records.task import Direction
 from meta_harness.report.page.cache import SHOWN_SPLITS, CachedArchive, Document
+from meta_harness.report.page.spending import answered
 
-PREVIEW = 160
 SHARED_REPORT_LACKS = f"{SHARED_COPY_LACKS} The chart of progress counts the cost of scoring only."
 
 
 def summary(cached: CachedArchive) -> Document:
-    """The page opens with this document. It needs no harness's trace, so it is quick at any size."""
+    """It needs no trace of the search items, so it is quick at any size."""
     archive = cached.archive
+    is_running = (
+        archive.is_running()
+    )  # Asked first, or a sweep that ends meanwhile would seem to have stopped.
     manifest, candidates, result = archive.manifest, archive.candidates(), archive.result()
     settings = manifest.settings
-    baseline = archive.baseline()
-    leaders = archive.ranked(candidates)
+    goal = archive.goal
+    baseline = goal.baseline
+    leader = archive.leader(candidates) or next(iter(archive.ranked(candidates)), None)
+    spec = archive.task_spec(manifest.tasks[0].name)
+    if manifest.command == "transfer":
+        candidates = [_with_heldout_figures(cached, candidate, result) for candidate in candidates]
     return {
         "name": archive.root.name,
         "created": manifest.created,
         "command": manifest.command,
+        "state": "running" if is_running else _resting_state(archive, candidates, result),
+        "seed": settings.seed,
+        "split": cached.main_split,
+        "metric": f"{spec.metric} of {spec.positive}" if spec.positive else spec.metric,
+        "margin": goal.margin if goal.saves else None,
         "lacks": SHARED_REPORT_LACKS if manifest.is_shared else "",
         "tasks": [task.name for task in manifest.tasks],
         "sizes": {split: size for split in SHOWN_SPLITS if (size := manifest.size(split))},
@@ -36,60 +51,66 @@ def summary(cached: CachedArchive) -> Document:
         "transcripts": cached.transcribed(),
         "result": result,
         "winner": result.winner if result else None,
-        "leader": leaders[0].id if leaders else None,
+        "leader": leader.id if leader else None,
         "baseline": (result.baseline if result else None) or (baseline.id if baseline else None),
         "frontier": [c.id for c in archive.frontier(candidates)],
-        "candidates": [c.model_dump(exclude={"source", "fingerprint"}) for c in candidates],
+        "candidates": [
+            c.model_dump(exclude={"source", "fingerprint"})
+            | {"remarks": goal.remarks(c) if c.status == "scored" else []}
+            for c in candidates
+        ],
         "progress": list(progress(cached, candidates)),
     }
 
 
-def spent(cached: CachedArchive) -> Document:
-    """This is not in the summary, because until the sweep ends it has to be added up from every trace."""
-    result = cached.archive.result()
-    totals = result.spent if result else cached.spent(cached.archive.all_traces())
-    return {str(role): spend for role, spend in totals.items()}
+def _resting_state(archive: Archive, candidates: Sequence[Candidate], result: Result | None) -> str:
+    """Say why no process is writing the sweep."""
+    if result:
+        return "stopped" if result.lacks else "finished"
+    if archive.manifest.command == "evaluate":
+        return "stopped" if any(c.status == "incomplete" for c in candidates) else "finished"
+    return "waiting" if archive.manifest.takes_proposals and not archive.manifest.is_shared else "stopped"
+
+
+def _with_heldout_figures(cached: CachedArchive, candidate: Candidate, result: Result | None) -> Candidate:
+    """A candidate's own figures are those of the search items, which a transfer never runs."""
+    table = cached.table(candidate, "heldout")
+    steps = {
+        (trace, event.item, event.trial): event.used
+        for trace in cached.traces(candidate, "heldout")
+        for event in read_events(trace, Learned)
+    }
+    used = sum([*steps.values(), *(row.used for row in table.rows.values())], Spend())
+    figures: dict[str, object] = {
+        "items": len(table.rows),
+        "failed": sum(row.failed for row in table.rows.values()),
+        "calls": used.calls,
+        "tokens": used.tokens,
+        "usd": used.dollars,
+        "oddities": table.oddities(),
+        **tool_use_figures(table),
+    }
+    if measured := result and result.heldout.get(candidate.id):
+        names = ("items", "failed", "tokens_per_item", "usd_per_item", "by_model")
+        figures |= {name: getattr(measured, name) for name in names}
+    return candidate.model_copy(update=figures)
 
 
 def progress(cached: CachedArchive, candidates: Sequence[Candidate]) -> Iterator[Document]:
-    """Yield, for each evaluation, the best score so far and what proposing and scoring had cost by then."""
-    direction, iteration, spent = cached.archive.manifest.direction, 0, Spend()
+    """Yield, for each evaluation, the best figure so far and what proposing and scoring had cost by then.
+
+    The figure is the score. With `goal=cheaper` it is the saving, and a candidate outside the margin has none.
+    """
+    archive, iteration, spent = cached.archive, 0, Spend()
+    goal = archive.goal
+    direction = Direction.MAXIMIZE if goal.saves else archive.manifest.direction
     best: float | None = None
     for count, candidate in enumerate((c for c in candidates if c.items), 1):
-        proposing = cached.spent(
-            map(cached.archive.transcript, range(iteration + 1, candidate.iteration + 1))
-        )
+        proposing = answered(cached, map(archive.transcript, range(iteration + 1, candidate.iteration + 1)))
         scoring = Spend(tokens=candidate.tokens, usd=candidate.usd or 0, unpriced=int(candidate.usd is None))
-        iteration, spent = max(iteration, candidate.iteration), sum(proposing.values(), spent + scoring)
-        score = candidate.score if candidate.status == "scored" else None
-        if score is not None and (best is None or direction.is_better(score, best)):
-            best = score
+        iteration, spent = max(iteration, candidate.iteration), spent + scoring + proposing
+        achieved = goal.achieved(candidate) if candidate.status == "scored" else None
+        if achieved is not None and (best is None or direction.is_better(achieved, best)):
+            best = achieved
         cost = {"usd": spent.dollars, "tokens": spent.tokens}
-        yield {"id": candidate.id, "evaluations": count, "score": score, "best": best, **cost}
-
-
-def preview(text: str | None) -> str | None:
-    return text if text is None or len(text) <= PREVIEW else f"{text[:PREVIEW]}…"
-
-
-def matrix(cached: CachedArchive, split: Split) -> Document:
-    """List every candidate's score on every item. The page itself works out what was fixed and broken."""
-    archive = cached.archive
-    if archive.manifest.is_shared:
-        return {"items": [], "scores": {}}
-    items = [
-        {"task": task.spec.name, "id": item.id, "input": preview(item.input), "target": preview(item.target)}
-        for task, item in numbered_items(archive.tasks, cached.stage(split))
-    ]
-    ran = [candidate for candidate in archive.candidates() if split in cached.splits(candidate)]
-    # Hidden rows that nothing has run on stay unopened, for the researcher too.
-    shown = items if ran or split == "search" else []
-    return {"items": shown, "scores": {c.id: _scores(cached, c, split) for c in ran}}
-
-
-def _scores(cached: CachedArchive, candidate: Candidate, split: Split) -> list[float | None]:
-    def read() -> list[float | None]:
-        table = cached.table(candidate, split)
-        return [row.score if (row := table.rows.get(number)) else None for number in range(table.size)]
-
-    return cached.figures.recall((candidate.id, split), cached.traces(candidate, split), read)
+        yield {"id": candidate.id, "evaluations": count, "achieved": achieved, "best": best, **cost}

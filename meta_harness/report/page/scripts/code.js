@@ -12,7 +12,7 @@ function codeLine(numbers, tokens, kind = "") {
 function codeFile(name, open, lines, remark) {
   const body = lines
     ? h("div.code", { tabindex: 0, role: "group", "aria-label": name }, h("div", lines))
-    : empty("Too large to show here. The commands meta-harness show and diff print it.");
+    : empty(withCode("Too large to show here. The commands `show` and `diff` print it."));
   return h("details.file", { open }, h("summary", h("code", name), remark), body);
 }
 
@@ -40,7 +40,7 @@ function diffCard(sweep, { id, changes }) {
   });
   return card(
     ["Changes from ", candidateLink(sweep, id)],
-    {},
+    { id: `changes-${id}` },
     files.length ? files : empty("The source is the same."),
   );
 }

@@ -20,48 +20,68 @@ async function comparisonView({ name, grid }) {
     }),
   );
   const kind = grid.kind === "transfer" ? "A winner against its baseline, elsewhere" : "An ablation";
+  const seeds = [...new Set(sweeps.map((sweep) => sweep.seed))];
+  const facts = `${counted(sweeps.length, "sweep")}, with the seed${seeds.length > 1 ? "s" : ""} ${seeds.join(", ")}`;
+  const charted = sweeps.filter((sweep) => sweep.progress.some((step) => step.best !== null));
   const content = [
-    h("div.heading", h("h1", name), h("span.note", `${kind}: ${counted(sweeps.length, "sweep")}`)),
+    h("div.heading", h("h1", name), h("span.note", `${kind}: ${facts}`)),
     armsCard(grid),
-    gainsCard(sweeps),
-    grid.kind === "ablation" && curveCards(sweeps.filter((sweep) => sweep.leader)),
+    gainsCard(name, sweeps),
+    grid.kind === "ablation" && curveCards(name, charted),
   ];
-  return { title: name, content };
+  const states = sweeps.map((sweep) => sweep.state);
+  const state = ["running", "queued", "stopped", "waiting", "finished"].find((one) => states.includes(one));
+  return { title: name, content, state };
 }
 
-function armsCard({ kind, columns, rows }) {
+function armsCard({ kind, rows }) {
   const formats = new Map([
     ...["median", "best", "baseline", "winner"].map((name) => [name, decimal]),
     ...["gain", "low", "high"].map((name) => [name, signed]),
     ...["saving", "saving_low", "saving_high"].map((name) => [name, percent]),
     ["usd", dollars],
   ]);
-  const numeric = columns.map((_, n) => rows.some((row) => typeof row[n] === "number" || / ± /.test(row[n])));
-  const words = (cell, n) => {
-    if (typeof cell !== "number") return cell === null ? "–" : asText(cell);
-    return (formats.get(columns[n]) ?? String)(cell);
+  const columns = [...new Set(rows.flatMap(Object.keys))].filter((name) => !name.endsWith("_sd"));
+  const words = (row, name) => {
+    const [format, spread] = [formats.get(name), row[`${name}_sd`]];
+    if (!format || typeof row[name] === "string") return row[name] == null ? "–" : asText(row[name]);
+    return [format(row[name]), spread != null && ` ± ${format(spread).replace("+", "")}`];
   };
-  const line = (tag, cells) =>
-    h(
-      "tr",
-      cells.map((cell, n) => h(`${tag}.${numeric[n] ? "figure" : ""}`, cell)),
-    );
+  const wordColumns = columns.findIndex((name) => name === "seeds" || name === "items");
   const note =
     kind === "ablation"
       ? "Means over seeds ± their standard deviation. Median and best are the proposals' search scores; gain is held-out"
       : "Held-out scores, and the gain with its 95% interval";
-  const table = h(
-    "table",
-    h("thead", line("th", columns)),
-    h(
-      "tbody",
-      rows.map((row) => line("td", row.map(words))),
-    ),
+  const cells = rows.map((row) => columns.map((name) => words(row, name)));
+  return card(
+    "Comparison",
+    { id: "comparison", note },
+    figureTable(columns, cells, Math.max(wordColumns, 1)),
   );
-  return card("Comparison", { id: "comparison", note }, h("div.scroller", table));
 }
 
-function gainsCard(sweeps) {
+function gainButtons(name, title, sweeps) {
+  const ended = sweeps.filter((sweep) => sweep.result?.interval);
+  const rows = ended.map(({ setting, result: { gain, interval } }) => ({
+    label: setting,
+    bars: [{ from: interval[0], to: interval[1], shade: "accent" }],
+    point: gain,
+  }));
+  const axis = { title: "The winner's gain over the baseline, with its 95% interval" };
+  const record = ({ setting, result: { verdict, split, items, gain, interval } }) => ({
+    sweep: setting,
+    verdict,
+    split,
+    items,
+    gain,
+    low: interval[0],
+    high: interval[1],
+  });
+  const figure = () => rowsFigure(title, { axis, rows, guide: 0 });
+  return ended.length > 0 && saveButtons(`${name}-gains`, figure, () => ended.map(record));
+}
+
+function gainsCard(name, sweeps) {
   const margins = sweeps.map((sweep) => -(sweep.result?.margin ?? 0));
   const span = [...margins, ...sweeps.flatMap((sweep) => sweep.result?.interval ?? [])];
   const line = margins.some(Boolean) ? "the loss that the margin allows" : "no gain";
@@ -76,7 +96,7 @@ function gainsCard(sweeps) {
         signed(result?.gain),
         result?.interval && h("span.note", ` (${result.interval.map(signed).join(" to ")})`),
       ),
-      h("td.figure", result ? price(totalSpend(result.spent)) : "–"),
+      h("td.figure", result ? price(totalSpend(Object.values(result.spent))) : "–"),
     ),
   );
   const head = h(
@@ -89,38 +109,53 @@ function gainsCard(sweeps) {
   );
   const body = h("tbody", rows);
   roving(body, [...body.querySelectorAll("a")]);
+  const title = "Each winner against its baseline";
   return card(
-    "Each winner against its baseline",
-    { id: "sweeps", note: `The dashed line is ${line}` },
+    title,
+    { id: "sweeps", note: `The dashed line is ${line}`, tools: gainButtons(name, title, sweeps) },
     h("div.scroller", h("table", h("thead", head), body)),
   );
 }
 
-function curveCards(sweeps) {
-  if (!sweeps.length) return null;
+/** Scores and savings cannot share an axis, so a grid over goals gets a pair of charts for each. */
+function curveCards(name, sweeps) {
+  const byFigure = Map.groupBy(sweeps, (sweep) => progressFigure(sweep).name);
+  return [...byFigure].map(([figure, own]) => {
+    const curves = (title, axis) => {
+      const chart = curveChart(own, axis);
+      return plotCard(name, title, h("span.legend", chart.keys.map(legendKey)), chart);
+    };
+    return h(
+      "div.columns.two",
+      curves(`Best ${figure} by evaluations`, EVALUATIONS_AXIS),
+      curves(`Best ${figure} by cost`, costAxis(own.map((sweep) => sweep.progress.at(-1)))),
+    );
+  });
+}
+
+function curveChart(sweeps, xAxis) {
   const arms = [...new Set(sweeps.map((sweep) => sweep.arm))];
   const shade = (arm) => SERIES[arms.indexOf(arm) % SERIES.length];
-  const note = () => arms.map((arm) => h("span.key", { style: `--key: var(--${shade(arm)})` }, arm));
-  const curves = (title, axis) => {
-    const lines = sweeps.map(({ progress, arm }) => ({
-      corners: bestSoFar(progress, axis),
-      shade: shade(arm),
-    }));
-    const ends = sweeps.map(({ setting, link }, n) => {
-      const corner = lines[n].corners.at(-1);
-      return {
-        corner,
-        shade: lines[n].shade,
-        href: link("overview"),
-        words: `${setting}\n${decimal(corner[1])}`,
-      };
-    });
-    return card(title, { note: note() }, plot(axis, SCORE_AXIS, lines, ends));
+  const lines = sweeps.map(({ progress, arm }) => ({
+    corners: bestSoFar(progress, xAxis),
+    shade: shade(arm),
+  }));
+  const points = sweeps.map(({ setting, link }, n) => {
+    const corner = lines[n].corners.at(-1);
+    return {
+      corner,
+      shade: lines[n].shade,
+      href: link("overview"),
+      words: `${setting}\n${decimal(corner[1])}`,
+    };
+  });
+  const recordsOf = (sweep) => progressRecords(sweep).map((record) => ({ sweep: sweep.setting, ...record }));
+  return {
+    xAxis,
+    yAxis: progressFigure(sweeps[0]).axis,
+    lines,
+    points,
+    keys: arms.map((arm) => ({ words: arm, shade: shade(arm) })),
+    records: () => sweeps.flatMap(recordsOf),
   };
-  const cost = costAxis(sweeps.map((sweep) => sweep.progress.at(-1)));
-  return h(
-    "div.columns.two",
-    curves("Best score by evaluations", EVALUATIONS_AXIS),
-    curves("Best score by cost", cost),
-  );
 }

@@ -2,9 +2,10 @@
 
 const LIVE = "live" in document.documentElement.dataset;
 const loaded = new Map();
+const SEE_EVERYTHING = "The command `meta-harness view` shows everything.";
 
 class LeftOut extends Error {
-  message = "This report left that out, to open quickly. The command meta-harness view shows everything.";
+  message = `This report left that out, to open quickly. ${SEE_EVERYTHING}`;
 }
 
 async function unpack(key) {
@@ -42,6 +43,7 @@ async function openSweep(place) {
   };
   return {
     ...summary,
+    place,
     link,
     byId: new Map(summary.candidates.map((candidate) => [candidate.id, candidate])),
     best: summary.winner ?? summary.leader,
@@ -49,11 +51,15 @@ async function openSweep(place) {
   };
 }
 
+function pause(milliseconds) {
+  return new Promise((resume) => setTimeout(resume, milliseconds));
+}
+
 /** Calls `changed` whenever the sweep's files have, and `reached` with whether the server still answers. */
 async function follow(version, changed, reached) {
   for (;;) {
-    await new Promise((resume) => setTimeout(resume, 1500));
-    if (document.hidden || readerIsBusy()) continue;
+    await pause(1500);
+    if (document.hidden) continue;
     const now = await request("version").catch(() => null);
     reached(now !== null);
     if (now !== null && now !== version) {

@@ -8,7 +8,7 @@ const NODES = {
 const COLUMN_HEADS = 26;
 
 function lineagePlaces(candidates, node) {
-  const columns = [...Map.groupBy(candidates, (candidate) => candidate.iteration)];
+  const columns = [...Map.groupBy(candidates, (candidate) => candidate.iteration)].sort(([a], [b]) => a - b);
   const places = new Map();
   columns.forEach(([, members], column) => {
     // Following the parents' order keeps the curves from crossing more than they must.

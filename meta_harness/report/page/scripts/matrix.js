@@ -1,12 +1,23 @@
 // The grid of candidates by items. Each row is a canvas, because a large sweep has 150,000 cells.
 
 const matrixChoices = { split: "search", against: "parent", order: "difficulty", row: 0, column: 0 };
-const MATRIX = { row: 22, label: 330, widestCanvas: 30000 };
+const MATRIX = { row: 22, widestLabel: 330, widestCanvas: 30000 };
+const MATRIX_KEYS = {
+  fixed: "fixed",
+  broke: "broke",
+  crashed: "crashed",
+  right: "good, as before",
+  wrong: "poor, as before",
+};
+
+function matrixSplit(sweep) {
+  return splitsOf(sweep).includes(matrixChoices.split) ? matrixChoices.split : sweep.split;
+}
 
 function matrixCard(sweep) {
   const body = h("div.pending", empty("Reading the scores…"));
-  const splits = sweep.command === "transfer" ? ["heldout"] : Object.keys(sweep.sizes);
-  if (!splits.includes(matrixChoices.split)) matrixChoices.split = splits[0];
+  const splits = splitsOf(sweep);
+  matrixChoices.split = matrixSplit(sweep);
   const draw = async () => {
     const { split } = matrixChoices;
     const scores = await sweep.load(`matrix/${split}`).catch((error) => error);
@@ -35,8 +46,8 @@ function matrixCard(sweep) {
     ]),
   ];
   whenShown(draw);
-  const keys = { fixed: "fixed", broke: "broke", right: "good, as before", wrong: "poor, as before" };
-  const note = Object.entries(keys).map(([kind, words]) => h(`span.key.${kind}`, words));
+  const keys = Object.entries(MATRIX_KEYS).map(([shade, words]) => legendKey({ words, shade }));
+  const note = h("span.legend", keys);
   return card("What each candidate fixed and broke", { id: "items", note, tools }, body);
 }
 
@@ -62,7 +73,7 @@ function goodnessScale(sweep, scores) {
   return (score) => (sweep.item_sign > 0 ? score - low : high - score) / (high - low);
 }
 
-function matrixRow(sweep, { id, ours, theirs }, { order, cell, shades, goodness }) {
+function matrixRow(sweep, { id, ours, marks, theirs }, { order, cell, shades, goodness }) {
   const canvas = h("canvas", { width: order.length * cell, height: 1 });
   const pen = canvas.getContext("2d");
   const tally = { fixed: 0, broke: 0 };
@@ -73,9 +84,10 @@ function matrixRow(sweep, { id, ours, theirs }, { order, cell, shades, goodness 
       pen.fillRect(column * cell, 0, cell - (cell > 3), 1);
     };
     const kind = { 1: "fixed", "-1": "broke" }[change(sweep, ours[number], theirs?.[number])];
-    paint(kind ?? "wrong");
     if (kind) tally[kind]++;
-    else paint("right", goodness(ours[number]));
+    if (marks[number] === "c") return paint("crashed");
+    paint(kind ?? "wrong");
+    if (!kind) paint("right", goodness(ours[number]));
   });
   const counts = theirs && [h("span.count.good", `+${tally.fixed}`), h("span.count.bad", `−${tally.broke}`)];
   canvas.style.width = `${canvas.width}px`;
@@ -87,21 +99,23 @@ function matrixBody(sweep, matrix, width) {
   const rows = Object.entries(scores).map(([id, ours]) => {
     const rival = matrixChoices.against === "parent" ? rivalOf(sweep, id, scores) : sweep.baseline;
     const compared = rival !== id && scores[rival];
-    return { id, ours, rival: compared ? rival : null, theirs: compared || null };
+    return { id, ours, marks: matrix.marks[id], rival: compared ? rival : null, theirs: compared || null };
   });
   if (!rows.length) return empty("No candidate has run on these items.");
-  const fitting = clamp(Math.floor((width - MATRIX.label - 20) / items.length), 3, 40);
+  const label = Math.min(MATRIX.widestLabel, Math.round(0.36 * width));
+  const fitting = clamp(Math.floor((width - label - 20) / items.length), 3, 40);
   const layout = {
+    label,
     order: itemOrder(sweep, matrix),
     cell: clamp(Math.floor(MATRIX.widestCanvas / items.length), 1, fitting),
-    shades: Object.fromEntries(["fixed", "broke", "right", "wrong"].map((kind) => [kind, colour(kind)])),
+    shades: Object.fromEntries(Object.keys(MATRIX_KEYS).map((kind) => [kind, colour(kind)])),
     goodness: goodnessScale(sweep, scores),
   };
   const lines = rows.map((row) => matrixRow(sweep, row, layout));
   return matrixWithCursor(sweep, items, rows, layout, lines);
 }
 
-function matrixWithCursor(sweep, items, rows, { order, cell }, lines) {
+function matrixWithCursor(sweep, items, rows, { order, cell, label }, lines) {
   const cursor = h("div.cursor", { style: `width: ${cell}px` });
   const reading = h(
     "p.reading",
@@ -112,9 +126,11 @@ function matrixWithCursor(sweep, items, rows, { order, cell }, lines) {
   function point(row, column) {
     row = matrixChoices.row = clamp(row, 0, rows.length - 1);
     column = matrixChoices.column = clamp(column, 0, order.length - 1);
-    Object.assign(cursor.style, { top: `${row * MATRIX.row}px`, left: `${MATRIX.label + column * cell}px` });
-    const [{ id, ours, rival, theirs }, number] = [rows[row], order[column]];
-    const own = ours[number] === null ? `${id} has no score` : `${id} scored ${brief(ours[number])}`;
+    Object.assign(cursor.style, { top: `${row * MATRIX.row}px`, left: `${label + column * cell}px` });
+    const [{ id, ours, marks, rival, theirs }, number] = [rows[row], order[column]];
+    const own =
+      { "-": `${id} has no score`, c: `${id} crashed` }[marks[number]] ??
+      `${id} scored ${brief(ours[number])}`;
     const other = rival ? `, ${rival} ${brief(theirs[number])}` : "";
     fill(reading, h("strong", itemName(sweep, items[number])), ` ${own}${other} · `, items[number].input);
   }
@@ -156,7 +172,7 @@ function matrixWithCursor(sweep, items, rows, { order, cell }, lines) {
       tabindex: 0,
       role: "application",
       "aria-label": "Candidates by items. The arrow keys move, and Enter opens the item.",
-      style: `--row: ${MATRIX.row}px; --label: ${MATRIX.label}px`,
+      style: `--row: ${MATRIX.row}px; --label: ${label}px`,
       onkeydown,
       onfocus: () => point(matrixChoices.row, matrixChoices.column),
       onmousemove: pointAt,

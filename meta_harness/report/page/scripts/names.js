@@ -1,6 +1,13 @@
 // How a candidate is named and marked, and whom it is measured against, the same in every view.
 
 const STATUS_TONES = { invalid: "bad", flagged: "bad", stopped: "warn", incomplete: "warn" };
+/** How an item went, by its letter in the documents. */
+const MARKS = {
+  r: { words: "right", shade: "good" },
+  w: { words: "wrong", shade: "bad" },
+  c: { words: "crashed", shade: "warn" },
+  "-": { words: "no score", shade: "plain" },
+};
 
 function numberOf(id) {
   return Number(id.split("-")[0]);
@@ -40,10 +47,30 @@ function change(sweep, ours, theirs) {
   return ours == null || theirs == null ? 0 : Math.sign(sweep.item_sign * (ours - theirs));
 }
 
-function passes(sweep, score) {
-  return sweep.item_sign * score >= Math.max(sweep.item_sign, 0);
+function markChip(mark) {
+  return h(`span.chip.${MARKS[mark].shade}`, MARKS[mark].words);
+}
+
+function splitsOf(sweep) {
+  return sweep.command === "transfer" ? ["heldout"] : Object.keys(sweep.sizes);
+}
+
+/** `Search score`, with the metric's name unless that is the mean. */
+function scoreTitle(sweep, words) {
+  return sweep.metric === "mean" ? words : `${words} (${sweep.metric})`;
 }
 
 function itemName(sweep, item) {
   return sweep.tasks.length > 1 ? `${item.task}/${item.id}` : item.id;
+}
+
+/** The shared copy of a transfer has no traces to add up a candidate's totals from. */
+function hasTotals(sweep) {
+  return !sweep.lacks || sweep.split === "search";
+}
+
+/** The number of a candidate's items that crashed, as a link to the list of them. */
+function crashedLink(sweep, { id, failed }) {
+  if (!failed || sweep.lacks) return whole(failed);
+  return h("a", { href: sweep.link("items", { id, show: "crashed" }), title: "List them" }, whole(failed));
 }

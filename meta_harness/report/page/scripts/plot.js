@@ -23,23 +23,33 @@ function scale(axis, values) {
   return { at, marks: marks.map((mark) => [at(mark), `${axis.prefix ?? ""}${TICK_WORDS.format(mark)}`]) };
 }
 
-/** A line is `{corners, shade}`, a corner `[x, y]`, and a point `{id, corner, href, words, kind, shade}`. */
-function plot(xAxis, yAxis, lines, points) {
+function scalesOf({ xAxis, yAxis, lines, points, guide }) {
   const corners = [...lines.flatMap((line) => line.corners), ...points.map((point) => point.corner)];
-  const [x, y] = [xAxis, yAxis].map((axis, n) =>
-    scale(
-      axis,
-      corners.map((corner) => corner[n]),
-    ),
+  const values = (side) => corners.map((corner) => corner[side]);
+  const room = 0.02 * Math.abs(guide - values(1)[0]); // A guide that lay on an axis could not be seen.
+  const aroundGuide = guide == null ? [] : [guide - room, guide + room];
+  return [scale(xAxis, values(0)), scale(yAxis, [...values(1), ...aroundGuide])];
+}
+
+function stepPath(corners, across, up) {
+  const moves = corners.map(([a, b], n) => [across(a), up(b)].join(n ? "V" : ","));
+  return moves.length ? `M${moves.join("H")}` : "";
+}
+
+/**
+ * A chart has an `xAxis`, a `yAxis`, `lines`, `points`, the `keys` of its legend, and perhaps a dashed `guide`.
+ * A line is `{corners, shade}`, a corner `[x, y]`, and a point `{id, corner, href, words, kind, shade}`.
+ */
+function plot(chart) {
+  const { xAxis, yAxis, lines, points, guide } = chart;
+  const [x, y] = scalesOf(chart);
+  const paths = lines.map(({ corners, shade = "accent" }) =>
+    h("path", { d: stepPath(corners, x.at, (value) => 100 - y.at(value)), style: `stroke: var(--${shade})` }),
   );
-  const paths = lines.map(({ corners, shade = "accent" }) => {
-    const moves = corners.map(([a, b], n) => [x.at(a), 100 - y.at(b)].join(n ? "V" : ","));
-    return h("path", { d: moves.length ? `M${moves.join("H")}` : "", style: `stroke: var(--${shade})` });
-  });
   const links = points
     .toSorted((a, b) => a.corner[0] - b.corner[0])
     .map(({ id, corner: [a, b], href, words, kind = "", shade }) => {
-      const style = `left: ${x.at(a)}%; bottom: ${y.at(b)}%; ${shade ? `--key: var(--${shade})` : ""}`;
+      const style = `left: ${x.at(a)}%; bottom: ${y.at(b)}%; --key: var(--${shade})`;
       const side = x.at(a) > 50 ? "leftwards" : "";
       return h(`a.dot.${kind}`, { id, href, style, "aria-label": words }, h(`span.tip.${side}`, words));
     });
@@ -47,6 +57,7 @@ function plot(xAxis, yAxis, lines, points) {
     "div.area",
     x.marks.map(([at, words]) => h("span.rule.across", { style: `left: ${at}%` }, h("span", words))),
     y.marks.map(([at, words]) => h("span.rule.up", { style: `bottom: ${at}%` }, h("span", words))),
+    guide != null && h("span.rule.guide", { style: `bottom: ${y.at(guide)}%` }),
     h("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" }, paths),
     links,
   );
@@ -57,4 +68,11 @@ function plot(xAxis, yAxis, lines, points) {
     roving(area, links),
     h("span.title.across", xAxis.title),
   );
+}
+
+/** A chart that can be saved, as can its `records`. The files' names start with `owner`. */
+function plotCard(owner, title, note, chart) {
+  const name = `${owner}-${title.toLowerCase().replaceAll(" ", "-")}`;
+  const tools = saveButtons(name, () => plotFigure(title, chart), chart.records);
+  return card(title, { note, tools }, plot(chart));
 }

@@ -11,49 +11,48 @@ function whenShown(work) {
   afterwards.push(work);
 }
 
-function overview(sweep) {
+function overview(sweep, query, index) {
+  // These need every trace. Asked for now, they are read while the rest is being drawn.
+  const keys = sweep.lacks ? ["spent"] : [`matrix/${matrixSplit(sweep)}`, "spent"];
+  const slow = Promise.allSettled(keys.map(sweep.load));
   const content = [
-    sweepHeading(sweep),
+    sweepHeading(sweep, index.grid?.cells[sweep.place].values),
     verdictCard(sweep),
     chartCards(sweep),
     lineageCard(sweep),
     candidateTable(sweep),
     !sweep.lacks && matrixCard(sweep),
   ];
-  return { title: sweep.name, content, slow: ["spent", `matrix/${matrixChoices.split}`] };
+  return { title: sweep.name, content, slow };
+}
+
+function currentAddress() {
+  const [path, search] = location.hash.slice(2).split("?");
+  const [place, name = "overview"] = path.split("/");
+  return { place, name, query: Object.fromEntries(new URLSearchParams(search)) };
 }
 
 async function resolveAddress() {
-  const [path, search] = location.hash.slice(2).split("?");
-  const [place, name = "overview"] = path.split("/");
-  const query = Object.fromEntries(new URLSearchParams(search));
+  const { place, name, query } = currentAddress();
   const index = await load("index");
   if (index.grid && !place) return { index, query, ...(await comparisonView(index)) };
   const sweep = await openSweep(Number(place));
-  const views = { candidate: candidateView, item: itemView, learning: learningView, proposer: proposerView };
+  const views = {
+    candidate: candidateView,
+    items: itemsView,
+    item: itemView,
+    labels: labelsView,
+    learning: learningView,
+    proposer: proposerView,
+    timeline: timelineView,
+  };
   const view = Object.hasOwn(views, name) ? views[name] : overview;
   const drawn = await Promise.resolve(view(sweep, query, index)).catch(failure);
-  return { index, sweep, query, up: index.grid && "#/", ...drawn };
+  return { index, sweep, query, state: sweep.state, up: index.grid && "#/", ...drawn };
 }
 
 function failure(error) {
-  return { title: "Not available", content: h("section.card", empty(error.message)) };
-}
-
-/** Notes where the reader is, and returns the function that puts them back there. */
-function bookmark() {
-  const [{ id: focused, selectionStart, selectionEnd }, top] = [document.activeElement, scrollY];
-  const boxes = [...main.querySelectorAll(".scroller[id]")].map((box) => [
-    box.id,
-    box.scrollLeft,
-    box.scrollTop,
-  ]);
-  return () => {
-    for (const [id, x, y] of boxes) document.getElementById(id)?.scrollTo(x, y);
-    document.getElementById(focused)?.focus({ preventScroll: true });
-    document.getElementById(focused)?.setSelectionRange?.(selectionStart, selectionEnd);
-    scrollTo(0, top);
-  };
+  return { title: "Not available", content: h("section.card", empty(withCode(error.message))) };
 }
 
 function arrive({ query }, { afresh = false } = {}) {
@@ -66,49 +65,46 @@ function arrive({ query }, { afresh = false } = {}) {
   else scrollTo(0, 0);
 }
 
-/** With `inPlace` the reader keeps their place. With `ifChanged`, a view whose basis stands is left alone. */
-async function show({ inPlace = false, ifChanged = false } = {}) {
+/** Draws the view at the present address. With `inPlace` the reader keeps their place in it. */
+async function show({ inPlace = false } = {}) {
   const turn = ++drawing;
   main.setAttribute("aria-busy", "true");
   const address = location.hash;
   const view = await resolveAddress().catch(failure);
   if (turn !== drawing) return;
   const jobs = afterwards.splice(0);
-  const staying = inPlace && (address === shown.address || !ifChanged);
-  const basis = LIVE && view.basis && JSON.stringify(view.basis);
-  if (!(ifChanged && staying && basis && basis === shown.basis)) {
-    // Fetched first, or they would blink at every update.
-    if (staying) await Promise.allSettled((view.slow ?? []).map((key) => view.sweep.load(key)));
-    if (turn !== drawing) return;
-    const restore = staying ? bookmark() : () => arrive(view);
-    shown = { ...view, basis, address };
-    replaceView(view);
-    const scrolled = scrollY;
-    await Promise.all(jobs.map((job) => job()));
-    if (turn !== drawing) return;
-    if (scrollY === scrolled) restore();
+  const staying = inPlace && address === shown.address;
+  if (staying) {
+    await view.slow; // Or those parts would blink at every update.
+    await untilReaderRests();
   }
+  if (turn !== drawing) return;
+  const restore = staying ? bookmark() : () => arrive(view);
+  shown = { ...view, address };
+  replaceView(view);
+  const scrolled = scrollY;
+  await Promise.all(jobs.map((job) => job()));
+  if (turn !== drawing) return;
+  if (staying || scrollY === scrolled) restore();
   main.removeAttribute("aria-busy");
 }
 
 function replaceView({ title, content, index, sweep }) {
-  const notice =
-    index?.left_out && h("p.notice", `${index.left_out} The command meta-harness view shows everything.`);
-  fill(main, notice, sweep?.lacks && h("p.notice", sweep.lacks), content);
+  const notices = [index?.left_out && `${index.left_out} ${SEE_EVERYTHING}`, sweep?.lacks];
+  fill(
+    main,
+    notices.map((notice) => notice && h("p.notice", withCode(notice))),
+    content,
+  );
   document.title = `${title} · Meta-Harness`;
   drawPlaces(index, sweep);
   drawMarks();
 }
 
-/** Redrawing would drop a selection or close a menu. */
-function readerIsBusy() {
-  const choosing = CSS.supports("selector(:open)") && main.querySelector("select:open");
-  return Boolean(choosing) || !getSelection().isCollapsed;
-}
-
 /** Changes the address without leaving the reader's place or adding to their history. */
 function stay(address) {
   history.replaceState(history.state, "", address);
+  shown.address = location.hash;
   show({ inPlace: true });
 }
 

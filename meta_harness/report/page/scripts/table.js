@@ -4,7 +4,9 @@ const tableChoices = { column: "Search score", reversed: false, filter: "" };
 
 /** `value` sorts, least first; `cell` shows. A candidate without a value goes last either way. */
 function candidateColumns(sweep) {
-  const held = (candidate) => sweep.result?.heldout[candidate.id]?.score;
+  const heldOut = (candidate) => sweep.result?.heldout[candidate.id];
+  const usesTools = sweep.candidates.some((candidate) => candidate.success !== null);
+  const perItem = (usd) => (usd === null ? "–" : dollars(usd));
   const bestFirst = (score) => (score == null ? null : -sweep.sign * score);
   const top = Math.max(1, ...sweep.candidates.map((candidate) => candidate.score ?? 0));
   const scoreColumn = (title, score) => ({
@@ -14,10 +16,15 @@ function candidateColumns(sweep) {
     descending: sweep.sign > 0,
   });
   const figure = (title, field, words) => ({ title, value: (c) => c[field], cell: (c) => words(c[field]) });
+  const taskColumns = (split, figuresOf) =>
+    sweep.tasks.length > 1 && sweep.candidates.some((c) => figuresOf(c)?.score != null)
+      ? sweep.tasks.map((task) => scoreColumn(`${split}: ${task}`, (c) => figuresOf(c)?.task_scores[task]))
+      : [];
   const name = (c) => [
     candidateLink(sweep, c.id, { id: `row-${c.id}` }),
     roleChips(sweep, c.id),
     statusChip(sweep, c),
+    c.remarks.length > 0 && h("div.note", c.remarks.join(", ")),
   ];
   const searched = (c) =>
     c.score === null
@@ -26,21 +33,23 @@ function candidateColumns(sweep) {
   const words = (c) => c.reason || c.hypothesis;
   return [
     { title: "Candidate", kind: "text", value: (c) => numberOf(c.id), cell: name },
-    { ...scoreColumn("Search score", (c) => c.score), cell: searched },
-    sweep.candidates.some((c) => held(c) != null) && scoreColumn("Held-out", held),
-    ...(sweep.tasks.length > 1
-      ? sweep.tasks.map((task) => scoreColumn(`On ${task}`, (c) => c.task_scores[task]))
-      : []),
+    sweep.split === "search" && { ...scoreColumn("Search score", (c) => c.score), cell: searched },
+    ...taskColumns("Search", (c) => c),
+    sweep.candidates.some(heldOut) && scoreColumn("Held-out", (c) => heldOut(c)?.score),
+    ...taskColumns("Held-out", heldOut),
+    usesTools && figure("Success", "success", percent),
+    usesTools && figure("Steps/item", "steps_per_item", brief),
+    usesTools && figure("Interventions/item", "interventions_per_item", brief),
     figure("Tokens/item", "tokens_per_item", whole),
-    sweep.cost_unit === "usd" && figure("Cost/item", "usd_per_item", dollars),
-    figure("Cost", "usd", dollars),
-    figure("Failed", "failed", whole),
+    sweep.cost_unit === "usd" && figure("Cost/item", "usd_per_item", perItem),
+    hasTotals(sweep) && figure("Cost", "usd", dollars),
+    { ...figure("Crashed", "failed", whole), cell: (c) => crashedLink(sweep, c) },
     figure("Iteration", "iteration", whole),
     {
       title: "Hypothesis",
       kind: "prose",
       value: (c) => words(c) || null,
-      cell: (c) => h("span", { title: words(c) }, words(c)),
+      cell: (c) => h("span", { title: words(c) }, withCode(words(c))),
     },
   ].filter(Boolean);
 }
@@ -61,6 +70,7 @@ function candidateTable(sweep) {
       c,
       h(
         "tr",
+        { id: `candidate-${c.id}` },
         columns.map(({ kind = "figure", cell }) => h(`td.${kind}`, cell(c))),
       ),
     ]),
@@ -90,7 +100,7 @@ function candidateTable(sweep) {
       body,
       shown.length ? shown : h("tr", h("td", { colspan: columns.length }, empty("No candidate matches."))),
     );
-    roving(body, [...body.querySelectorAll("a")]);
+    roving(body, [...body.querySelectorAll("a.candidate")]);
   }
 
   const tools = h("input", {
@@ -111,9 +121,7 @@ function candidateTable(sweep) {
   });
   arrange();
   const table = h("div.scroller.tall", { id: "table" }, h("table", h("thead", h("tr", heads)), body));
-  return card(
-    "Candidates",
-    { id: "candidates", note: "Scores are given ± one standard error", tools },
-    table,
-  );
+  const figures = `Costs and counts are on the ${SPLIT_NAMES[sweep.split]} items`;
+  const note = sweep.split === "search" ? `Scores are given ± one standard error. ${figures}` : figures;
+  return card("Candidates", { id: "candidates", note, tools }, table);
 }
