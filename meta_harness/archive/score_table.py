@@ -163,10 +163,10 @@ def cautious_table(archive: Archive, candidate: Candidate, stage: Stage) -> Scor
     )
 
 
-def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Candidate:
-    """Totals include learning. The costs per item do not: learning is paid for once, not for each use."""
-    used = sum((row.used for row in table.rows.values()), cost_of_learning(archive, candidate))
-    figures: dict[str, object] = {
+def totals(table: ScoreTable, learning: Spend) -> dict[str, object]:
+    """Return the fields of a `Candidate` that add up its items and its learning."""
+    used = sum((row.used for row in table.rows.values()), learning)
+    return {
         "items": len(table.rows),
         "failed": sum(row.failed for row in table.rows.values()),
         "calls": used.calls,
@@ -174,6 +174,11 @@ def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Ca
         "usd": used.dollars,
         "oddities": table.oddities(),
     }
+
+
+def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Candidate:
+    """Totals include learning. The costs per item do not: learning is paid for once, not for each use."""
+    figures = totals(table, cost_of_learning(archive, candidate))
     if candidate.status == "scored":
         measured = table.measured()
         names = ("score", "task_scores", "tokens_per_item", "usd_per_item", "by_model")

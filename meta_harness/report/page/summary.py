@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from meta_harness.archive.reader import SHARED_COPY_LACKS, Archive
-from meta_harness.archive.score_table import tool_use_figures
+from meta_harness.archive.score_table import tool_use_figures, totals
 from meta_harness.archive.trace import read_events
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
@@ -80,16 +80,7 @@ def _with_heldout_figures(cached: CachedArchive, candidate: Candidate, result: R
         for trace in cached.traces(candidate, "heldout")
         for event in read_events(trace, Learned)
     }
-    used = sum([*steps.values(), *(row.used for row in table.rows.values())], Spend())
-    figures: dict[str, object] = {
-        "items": len(table.rows),
-        "failed": sum(row.failed for row in table.rows.values()),
-        "calls": used.calls,
-        "tokens": used.tokens,
-        "usd": used.dollars,
-        "oddities": table.oddities(),
-        **tool_use_figures(table),
-    }
+    figures = totals(table, sum(steps.values(), Spend())) | tool_use_figures(table)
     if measured := result and result.heldout.get(candidate.id):
         names = ("items", "failed", "tokens_per_item", "usd_per_item", "by_model")
         figures |= {name: getattr(measured, name) for name in names}
