@@ -118,7 +118,5 @@ def follow(lab, visit, address, process, proposer):
     assert (rows["Proposing"][2], rows["In all"][4]) == ("3", dollars(charged.usd))
     assert [row[0] for row in cells(timeline, "#lanes tbody")] == ["0plain", "Proposer 1", "1careful"]
     lanes = ReportDocuments(lab.folder / "sweep").document("0/timeline")["lanes"]
-    proposing, scoring = (
-        lane["spans"] for lane in lanes if lane["iteration"] == 1 and lane["activity"] != "heldout"
-    )
-    assert proposing[-1][1] <= scoring[0][0]
+    spans = {lane["activity"]: lane["spans"] for lane in lanes if lane["iteration"] == 1}
+    assert spans["proposer"][-1][1] <= spans["search"][0][0]
