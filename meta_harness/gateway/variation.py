@@ -15,7 +15,7 @@ _TIMING = re.compile(
     r"|\b[A-Z][a-z]{2} [ \d]\d \d\d:\d\d\b"  # As in `ls -l`.
     r"|\b\d+:\d\d:\d\d(?:\.\d+)?"
     r"|\b\d+(?:\.\d+)? ?(?:ms|s|secs?|seconds)\b"
-    r"|(?:wall_time_seconds|duration_ms|duration_seconds)\W+[\d.e-]+"
+    r"|(?:wall_time_seconds|duration_ms|duration_seconds|original_token_count)\W+[\d.e-]+"
     r"|(?i:chunk.id)\W+[0-9a-f]+"  # Codex gives each output one, which no later command uses.
 )
 _ID = re.compile(r"\b(?:0x)?(?=[a-f-]*\d)[0-9a-f]{6}[0-9a-f-]*\b|\btmp[\w.]{6,}")

@@ -1,17 +1,16 @@
 """The real Claude Code and Codex on this project's own commits, with scripted replies. See scripts/test-assistants."""
 
 import os
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.proposers.test_real_assistants import INSTALLED, PROGRAMS, shell
-from tests.support.lab import with_proposer
-from tests.support.provider import Say
-from tests.support.repository import commit, git
+from tests.proposers.test_real_assistants import INSTALLED, PROGRAMS, only_loopback, shell  # noqa: F401
+from tests.support.lab import knows_when_told, with_proposer
+from tests.support.provider import Refuse, Say
+from tests.support.repository import TEST, commit, git, make_repository, solving_command
 
 pytestmark = [
     pytest.mark.skipif(not INSTALLED, reason="scripts/test-assistants runs these"),
@@ -27,7 +26,6 @@ SKILLS = {"claude_code": ".claude/skills", "codex": ".agents/skills"}
 @pytest.fixture
 def repo(lab, kind):
     """A clone of this project's early history, with instructions that share one file through a link."""
-    assert [name for _, name in socket.if_nameindex()] == ["lo"], "use scripts/test-assistants"
     folder = lab.folder / "project"
     git(lab.folder, "clone", "--no-checkout", PROJECT, folder)
     git(folder, "checkout", "-B", "main", git(folder, "log", "-1", "--format=%H", "-F", f"--grep={UP_TO}"))
@@ -107,3 +105,28 @@ def test_run_finish_reproduce_and_export(lab, kind, repo, monkeypatch):
     lab.cli("export", "sweep", "--branch", "thorough")
     assert git(repo, "diff", "--name-only", "main", "thorough") == "AGENTS.md"
     assert git(repo, "show", "thorough:AGENTS.md") == "Use plain words.\nBe thorough."
+
+
+def test_a_resume_on_another_day_pays_for_no_reply_twice(lab, kind, monkeypatch):
+    def script(seen):
+        if "Multiply by" not in seen.prompt:
+            return knows_when_told(seen)
+        command = solving_command(seen) if seen.turn else f"ls -ld .git; {TEST}"
+        return Say(calls=[shell(kind, command)], thinking="Hmm.") if seen.turn < 2 else "Done."
+
+    install(lab, monkeypatch, kind, "Etc/GMT+12")
+    repo = make_repository(lab.folder / "repo", jobs=2)
+    lab.cli("init", "task", "--repo", repo, "--test", TEST, "--assistant", kind)
+    lab.provider.script = script
+    print(lab.cli("check", "task").stdout)
+    lab.provider.script = lambda seen: Refuse(402, "no credit") if seen.turn == 2 else script(seen)
+    lab.cli("evaluate", "task", "--out", "sweep", status=1)
+    cut_off = next(seen for seen in reversed(lab.provider.seen) if seen.turn == 2)
+    lab.provider.script, lab.provider.seen = script, []
+    install(lab, monkeypatch, kind, "Etc/GMT-14")
+
+    lab.cli("resume", "sweep")
+
+    assert [seen.prompt for seen in lab.provider.seen] == [cut_off.prompt]
+    assert lab.json("list", "sweep")[0]["score"] == 1
+    assert lab.json("reproduce", "sweep")["reproduced"]
