@@ -43,9 +43,9 @@ def frozen_harness(code: AnyFunction) -> Proposal:
     _require_harness(code, name)
     freezer = Freezer("harness.py", "The harness")
     entry = freezer.add(code, "solve")
-    if entry != "Harness" and "Harness" in freezer.main.bound:
+    if "Harness" in freezer.main.bound and not (entry == "Harness" and isinstance(code, type)):
         raise InputError(
-            f"The harness {name} uses another class named Harness, but that name has to be its own. Rename one."
+            f"The harness {name} uses the name Harness, which is kept for the class that runs it. Rename that."
         )
     if not isinstance(code, type):
         freezer.main.statements.append(_CLASS_AROUND_FUNCTION.format(function=entry))

@@ -1,6 +1,7 @@
 """Writes rows that are in memory to a file, from which a task reads them as it would any other."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,26 +9,48 @@ from typing import Any
 from meta_harness.api.arguments import described
 from meta_harness.records.errors import InputError
 from meta_harness.runtime.images import as_data_url, file_of, media_type_of
-from meta_harness.tasks.formats.table import MOST_ROWS, cell_json
+from meta_harness.tasks.formats.table import MOST_ROWS, cell_json, cell_text
 
 Rows = list[dict[str, Any]]
 
 
-def write_rows(rows: Any, stem: Path) -> Path:
-    """`rows` is a data frame, a `datasets.Dataset` or a list of dicts. Return the file, whose ending is chosen here."""
-    if _is_from(rows, "datasets") and hasattr(rows, "with_format") and hasattr(rows, "__len__"):
-        import pyarrow.parquet
+def write_rows(parts: Mapping[str, Any], folder: Path) -> dict[str, str]:
+    """Write each data frame, `datasets.Dataset` or list of dicts under its name, and return the files' names."""
+    listed = {name: _json_rows(rows) for name, rows in parts.items() if not _is_data_set(rows)}
+    _restore_integers([row for rows in listed.values() for row in rows])
+    files = {name: f"{name}.json" if name in listed else f"{name}.parquet" for name in parts}
+    for name, file in files.items():
+        if name in listed:
+            (folder / file).write_text(json.dumps(listed[name]))
+        else:
+            import pyarrow.parquet
 
-        # Parquet keeps the data set's features, such as the names of its classes.
-        pyarrow.parquet.write_table(rows.with_format("arrow")[:], file := stem.with_suffix(".parquet"))
-        return file
+            # Parquet keeps the data set's features, such as the names of its classes.
+            pyarrow.parquet.write_table(parts[name].with_format("arrow")[:], folder / file)
+    return files
+
+
+def _is_data_set(rows: object) -> bool:
+    return _is_from(rows, "datasets") and hasattr(rows, "with_format") and hasattr(rows, "__len__")
+
+
+def _json_rows(rows: Any) -> Rows:
     listed = _as_dicts(rows)
     if len(listed) > MOST_ROWS:
         raise InputError(
             f"The data has {len(listed):,} rows; the limit is {MOST_ROWS:,}. Give a sample of it."
         )
-    (file := stem.with_suffix(".json")).write_text(json.dumps(listed, default=_json_value))
-    return file
+    return list(map(_json_value, listed))
+
+
+def _restore_integers(rows: Rows) -> None:
+    """pandas makes floats of a column of integers that has, or once had, a gap. The label 1 must not become 1.0."""
+    floats = [(row, name, cell) for row in rows for name, cell in row.items() if isinstance(cell, float)]
+    floats = [(row, name, cell) for row, name, cell in floats if not math.isnan(cell)]
+    fractional = {name for _, name, cell in floats if not cell.is_integer() or abs(cell) > 2**53}
+    for row, name, cell in floats:
+        if name not in fractional:
+            row[name] = int(cell)
 
 
 def _is_from(value: object, library: str) -> bool:
@@ -61,11 +84,20 @@ def _rows_of_frame(frame: Any) -> Rows:
     return rows
 
 
-def _json_value(value: Any) -> object:
-    if _is_from(value, "numpy"):
-        return value.tolist()
+def _json_value(value: Any) -> Any:
+    if type(value) in (str, int, float, bool, type(None)):
+        return value
+    if isinstance(value, Mapping):
+        return {cell_text(key): _json_value(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_json_value, value))
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if _is_from(value, "numpy") and hasattr(value, "tolist"):
+        # A time in nanoseconds would be listed as a number.
+        return _json_value((value.astype("datetime64[us]") if value.dtype.kind == "M" else value).tolist())
     if _is_from(value, "PIL") or (isinstance(value, bytes) and media_type_of(value)):
         return as_data_url(file_of(value))
     if isinstance(value, set | frozenset):
-        return sorted(value, key=str)
+        return _json_value(sorted(value, key=str))
     return cell_json(value)

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import yaml
 
-from meta_harness.api.arguments import AnyPath, OptionalText, Place, checked_arguments, described
+from meta_harness.api.arguments import AnyPath, Place, checked_arguments, described
 from meta_harness.api.python_code import AnyFunction, frozen_function, frozen_tools
 from meta_harness.api.python_data import write_rows
 from meta_harness.archive.files import already_exists, is_in_use, new_folder, remove_tree, under, write_folder
@@ -37,8 +37,8 @@ class PythonTask:
         data: Any = None,
         *,
         description: Annotated[str, "text"],
-        input: Annotated[str | Sequence[str] | None, "a column's name, or a list of them"] = None,
-        target: OptionalText = None,
+        input: Annotated[str | int | Sequence[str | int] | None, "a column's name, or a list of them"] = None,
+        target: Annotated[str | int | None, "a column's name"] = None,
         scorer: NameOrFunction = None,
         metric: NameOrFunction = None,
         name: Annotated[str, "text"] = "task",
@@ -108,6 +108,7 @@ class _TaskFolder:
             "resources": _absolute,
             "terminal": _absolute,
             "corpus": _corpus,
+            "scorer_options": _scorer_options,
         }
         written = {key: _plain(converters.get(key, _plain)(value)) for key, value in keys.items()}
         if self._has_written_rows:
@@ -119,20 +120,19 @@ class _TaskFolder:
         if isinstance(given, str | os.PathLike):
             return _absolute(given)
         if not isinstance(given, Mapping):
-            return self._rows(given, "data")
+            return self._rows({"data": given}, self._folder)["data"]
         if all(isinstance(part, str | int | os.PathLike) for part in given.values()):
             return given if given.keys() & {"hub", "generator"} else _absolute(given)
         if given.keys() <= set(SPLITS):
-            return {split: self._rows(rows, split) for split, rows in given.items()}
+            return self._rows(given, self._folder)
         # The files of a folder become splits by their usual names, such as `validation` and `test`.
         (self._folder / "data").mkdir()
-        for split, rows in given.items():
-            self._rows(rows, f"data/{safe_name(str(split))}")
+        self._rows({safe_name(str(split)): rows for split, rows in given.items()}, self._folder / "data")
         return "data"
 
-    def _rows(self, rows: Any, name: str) -> str:
+    def _rows(self, parts: Mapping[str, Any], folder: Path) -> dict[str, str]:
         self._has_written_rows = True
-        return write_rows(rows, self._folder / name).name
+        return write_rows(parts, folder)
 
     def _function(self, given: str | AnyFunction, role: str, arguments: Sequence[str] = ()) -> str:
         if callable(given):
@@ -154,6 +154,8 @@ class _TaskFolder:
 
     def _copied(self, entry: AnyPath) -> str:
         """Copy a file, a folder or the matches of a pattern into the task's folder, which a task's code must be in."""
+        if not isinstance(entry, str | os.PathLike):
+            raise InputError(f"Task(): a file is named by its path, not by {described(entry)}.")
         pattern = os.path.relpath(os.path.expanduser(entry))
         if pattern == "." or pattern.startswith(".."):
             raise InputError(f"Task(): {entry} must be within the working folder.")
@@ -190,6 +192,13 @@ def _corpus(given: Any) -> Any:
     if isinstance(given, Mapping):
         return {key: _absolute(value) if key == "path" else value for key, value in given.items()}
     return given if given == "unused" else _absolute(given)
+
+
+def _scorer_options(given: Any) -> Any:
+    """A `schema` is a path, or else the schema itself."""
+    if isinstance(given, Mapping) and isinstance(given.get("schema"), str | os.PathLike):
+        return {**given, "schema": _absolute(given["schema"])}
+    return given
 
 
 def _plain(value: Any) -> Any:

@@ -5,9 +5,9 @@ Where that is so, the live value is written in their place.
 """
 
 import ast
+import builtins
 import dataclasses
 import inspect
-import linecache
 import re
 import symtable
 import sys
@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType
 from typing import Any
 
+from meta_harness.freezing.sources import cells_of, lines_of, parsed
 from meta_harness.freezing.values import CannotFreeze, is_plain_data
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -55,9 +56,18 @@ class LiveDefinition:
         keyword = r"^((?:async\s+)?def|class)\s+\w+"
         return re.sub(keyword, rf"\1 {name}", _dedented(text), count=1, flags=re.MULTILINE)
 
+    def attributes(self) -> dict[str, object]:
+        """Return what was assigned to a function after its `def`. What a decorator assigns, it assigns again."""
+        if isinstance(self.subject, type) or getattr(self.node, "decorator_list", []):
+            return {}
+        return {name: value for name, value in vars(self.subject).items() if not name.startswith("__")}
+
     def _still_gives(self, expression: ast.expr, live: object) -> bool:
         if isinstance(expression, ast.Name):
-            return self.namespace.get(expression.id, live) is live
+            # A name that the module lacks is built in, or of the class's body, or was the variable of a loop.
+            is_of_class = isinstance(self.subject, type) and not is_plain_data(live)
+            otherwise = live if is_of_class else getattr(builtins, expression.id, self)
+            return self.namespace.get(expression.id, otherwise) is live
         try:
             return is_plain_data(live) and repr(ast.literal_eval(expression)) == repr(live)
         except (ValueError, TypeError):
@@ -71,6 +81,10 @@ class LiveDefinition:
             yield from _defaults(self.node, self.subject)
             return
         assert isinstance(self.subject, type)
+        for written, base in zip(self.node.bases, self.subject.__bases__, strict=False):
+            if isinstance(written, ast.Name) and written.id == base.__name__:
+                yield written, base
+        yield from _field_defaults(self.node, self.subject)
         for method in _methods(self.subject):
             if node := _node_of(method.__code__, self.node):
                 yield from _defaults(node, method)
@@ -149,8 +163,8 @@ def _is_written_in(function: FunctionType, cls: type) -> bool:
 
 
 def _function_definition(function: FunctionType, *, is_decorated: bool) -> LiveDefinition:
-    lines = linecache.getlines(function.__code__.co_filename, function.__globals__)
-    if not (node := _node_of(function.__code__, _parsed(lines))):
+    lines = lines_of(function)
+    if not (node := _node_of(function.__code__, parsed(lines))):
         raise _without_source()
     module = function.__globals__.get("__name__", "__main__")
     return LiveDefinition(
@@ -163,11 +177,9 @@ def _class_definition(cls: type) -> LiveDefinition:
     namespace = (
         method.__globals__ if method else vars(sys.modules.get(cls.__module__, sys.modules["__main__"]))
     )
-    file = method.__code__.co_filename if method else namespace.get("__file__", "")
-    # A notebook has no file. IPython keeps its cells in `In`, and the latest definition is the live one.
-    cells = [] if method else [cell.splitlines(keepends=True) for cell in reversed(namespace.get("In", []))]
-    for lines in (linecache.getlines(file, namespace), *cells):
-        for node in reversed(list(ast.walk(_parsed(lines)))):
+    # With no method to say where the class is, its latest definition is taken for the live one.
+    for lines in [lines_of(method)] if method else cells_of(namespace):
+        for node in reversed(list(ast.walk(parsed(lines)))):
             is_named = isinstance(node, ast.ClassDef) and node.name == cls.__name__
             if is_named and (method is None or _node_of(method.__code__, node)):
                 assert isinstance(node, ast.ClassDef)
@@ -180,13 +192,6 @@ def _without_source() -> CannotFreeze:
         "has no source that can be found",
         "Define it in a file or in a notebook's cell, and run that again if you have changed it.",
     )
-
-
-def _parsed(lines: list[str]) -> ast.Module:
-    try:
-        return ast.parse("".join(lines))
-    except SyntaxError:
-        return ast.Module([], [])
 
 
 def _node_of(code: CodeType, within: ast.AST) -> Function | ast.Lambda | None:
@@ -221,6 +226,15 @@ def _defaults(node: Function | ast.Lambda, function: FunctionType) -> Iterator[t
 def _targets(node: ast.Assign | ast.AnnAssign) -> list[str]:
     targets = node.targets if isinstance(node, ast.Assign) else [node.target]
     return [target.id for target in targets if isinstance(target, ast.Name)]
+
+
+def _field_defaults(node: ast.ClassDef, cls: type) -> Iterator[tuple[ast.expr, object]]:
+    """Yield the defaults that a data class or a pydantic model took from variables."""
+    fields = vars(cls).get("__dataclass_fields__") or vars(cls).get("__pydantic_fields__") or {}
+    for statement in node.body:
+        if isinstance(statement, ast.AnnAssign) and isinstance(statement.value, ast.Name):
+            defaults = (fields[name].default for name in _targets(statement) if name in fields)
+            yield from ((statement.value, default) for default in defaults if is_plain_data(default))
 
 
 def _attributes(node: ast.ClassDef, cls: type) -> Iterator[tuple[ast.expr, object]]:

@@ -15,12 +15,19 @@ from typing import Any, Literal, get_args, get_origin
 
 from meta_harness.freezing import imports
 from meta_harness.freezing.definitions import LiveDefinition, definition_of, names_used
-from meta_harness.freezing.values import CannotFreeze, ValueWriter, is_plain_data
+from meta_harness.freezing.values import (
+    CannotFreeze,
+    ValueWriter,
+    is_known_by_name,
+    is_made_by_expression,
+    is_plain_data,
+)
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError
 
 MOST_CONSTANT_CHARACTERS = 200_000
 POSTPONED_ANNOTATIONS = "from __future__ import annotations"
+NOTEBOOK_ONLY = {"get_ipython": "a magic or a shell command", "display": "`display`"}
 
 
 class FrozenModule:
@@ -96,7 +103,10 @@ class Freezer:
         with self._following(name):
             if name in module.bound:
                 if module.bound[name] is not value:
-                    raise CannotFreeze("stands for two different things in that code", "Rename one of them.")
+                    raise CannotFreeze(
+                        "stands for two different things in that code",
+                        "Run the cells that use it again, or rename one of the two.",
+                    )
                 return
             same = [other for other, bound in module.bound.items() if bound is value]
             module.bound[name] = value
@@ -140,7 +150,7 @@ class Freezer:
         return ValueWriter(lambda value: self._name_in(module, value))
 
     def _assign(self, module: FrozenModule, name: str, value: object, namespace: Mapping[str, Any]) -> None:
-        if callable(value) and hasattr(value, "__name__"):
+        if is_known_by_name(value):
             raise CannotFreeze("is neither in a library nor a function of its own", "Wrap it in a function.")
         writer, annotation = self._writer(module), ""
         # An option such as `SHOTS: Literal[1, 2, 4] = 2` stays one that `knobs` and `tune` can search.
@@ -167,11 +177,18 @@ class Freezer:
         source = definition.source(own or name, self._writer(module).write)
         self._bind_names_of(module, source, definition.namespace)
         module.statements.append(source)
+        for attribute, part in definition.attributes().items():
+            module.statements.append(f"{own or name}.{attribute} = {self._writer(module).write(part)}")
         if own and own != name:
             module.statements.append(f"{name} = {own}")
 
     def _bind_names_of(self, module: FrozenModule, source: str, namespace: Mapping[str, Any]) -> None:
         tree, needed = ast.parse(source), names_used(source)
+        for name in needed & NOTEBOOK_ONLY.keys():
+            if str(getattr(namespace.get(name, getattr(builtins, name, None)), "__module__", "")).startswith(
+                "IPython"
+            ):
+                raise CannotFreeze(f"uses {NOTEBOOK_ONLY[name]}, which only a notebook has", "Take that out.")
         if "annotations" in namespace and _is_future(namespace["annotations"]):
             module.imports.add(POSTPONED_ANNOTATIONS)
         for name in sorted(needed & namespace.keys(), key=source.find):
@@ -247,7 +264,7 @@ def _part_of_optimizer() -> CannotFreeze:
 def _own_definition(value: object, name: str) -> LiveDefinition | None:
     if _is_of_optimizer(value):
         raise _part_of_optimizer()
-    return definition_of(value, name) if callable(value) else None
+    return definition_of(value, name) if callable(value) and not is_made_by_expression(value) else None
 
 
 def _own_module(name: str) -> ModuleType | None:

@@ -4,14 +4,19 @@ import dataclasses
 import datetime
 import enum
 import functools
+import logging
 import math
 import os
 import re
-from collections import Counter, OrderedDict, defaultdict, deque
+import string
+import sys
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import PurePath
+from types import NoneType, SimpleNamespace, UnionType
+from typing import Any, ForwardRef, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -36,6 +41,26 @@ def is_plain_data(value: object) -> bool:
         assert isinstance(value, _CONTAINERS)
         return all(map(is_plain_data, value.items() if isinstance(value, dict) else value))
     return type(value) in _SCALARS
+
+
+def is_known_by_name(value: object) -> bool:
+    """Whether it is a function or a class that has to be defined or imported, since no expression makes it."""
+    return callable(value) and hasattr(value, "__name__") and not is_made_by_expression(value)
+
+
+def is_made_by_expression(value: object) -> bool:
+    """Type aliases such as `Literal["a", "b"]` and the like can be called, but have no `def` or `class`."""
+    return bool(get_args(value)) or _is_method_of_constant(value) or _is_from_namedtuple(value)
+
+
+def _is_method_of_constant(value: object) -> bool:
+    """Such as `PROMPT.format`. The method of an object that can change would act on a copy of it."""
+    return isinstance(getattr(value, "__self__", None), str | re.Pattern | string.Template)
+
+
+def _is_from_namedtuple(value: object) -> bool:
+    is_tuple_class = isinstance(value, type) and value.__bases__ == (tuple,) and hasattr(value, "_fields")
+    return is_tuple_class and not vars(value).get("__annotations__")
 
 
 class ValueWriter:
@@ -64,8 +89,25 @@ class ValueWriter:
             )
         return self._object(value, indent)
 
-    def _object(self, value: object, indent: str) -> str:
+    def _type_hint(self, value: object, indent: str) -> str | None:
+        if value is Ellipsis or value is NoneType:
+            return "..." if value is Ellipsis else "None"
+        if isinstance(value, ForwardRef):
+            return self.write(value.__forward_arg__)
+        if arguments := [self.write(argument, indent) for argument in get_args(value)]:
+            if isinstance(value, UnionType):
+                return " | ".join(arguments)
+            return _listed(f"{self._name_of(get_origin(value))}[", arguments, "]", indent)
+        return None
+
+    def _object(self, value: Any, indent: str) -> str:
         kind = type(value)
+        if hint := self._type_hint(value, indent):
+            return hint
+        if _is_method_of_constant(value):
+            return f"{self.write(value.__self__, indent)}.{value.__name__}"
+        if kind is type({}.keys()):
+            return f"dict.fromkeys({self.write(list(value), indent)}).keys()"
         if isinstance(value, enum.Enum):
             return f"{self._name_of(kind)}.{value.name}"
         if kind.__module__ == "numpy" and hasattr(value, "tolist") and hasattr(value, "dtype"):
@@ -76,7 +118,7 @@ class ValueWriter:
             return self._call(array, [value.tolist()], {"dtype": str(value.dtype)}, indent)
         if made := _constructor_arguments(value):
             return self._call(*made, indent)
-        if callable(value) and hasattr(value, "__name__"):
+        if is_known_by_name(value):
             return self._name_of(value)
         raise _unfreezable(value)
 
@@ -110,10 +152,22 @@ def _constructor_arguments(value: object) -> tuple[object, list[object], dict[st
             return kind, [], {field.alias or name: getattr(value, name) for name, field in fields.items()}
         case _ if dataclasses.is_dataclass(kind) and not hasattr(kind, "__post_init__"):
             return kind, [], {f.name: getattr(value, f.name) for f in dataclasses.fields(kind) if f.init}
-    return _standard_arguments(value)
+    return _standard_arguments(value) or _tool_arguments(value) or _pandas_arguments(value)
 
 
-def _standard_arguments(value: object) -> tuple[object, list[object], dict[str, object]] | None:
+def _pandas_arguments(value: Any) -> tuple[object, list[object], dict[str, object]] | None:
+    """A column's `unique()` values and its `value_counts().index` are the usual ways to list labels."""
+    if type(value).__module__.partition(".")[0] != "pandas":
+        return None
+    pandas = sys.modules["pandas"]
+    if isinstance(value, pandas.Index):
+        return pandas.Index, [value.tolist()], {}
+    if isinstance(value, pandas.api.extensions.ExtensionArray):
+        return pandas.array, [value.tolist()], {"dtype": str(value.dtype)}
+    return None
+
+
+def _standard_arguments(value: Any) -> tuple[object, list[object], dict[str, object]] | None:
     kind = type(value)
     match value:
         case frozenset():
@@ -128,6 +182,26 @@ def _standard_arguments(value: object) -> tuple[object, list[object], dict[str, 
             return kind, [value.days, value.seconds, value.microseconds], {}
         case datetime.date() if kind is datetime.date:
             return kind, [value.year, value.month, value.day], {}
+        case datetime.datetime(tzinfo=None) if kind is datetime.datetime:
+            return kind, [*value.timetuple()[:6], value.microsecond], {}
+    return None
+
+
+def _tool_arguments(value: Any) -> tuple[object, list[object], dict[str, object]] | None:
+    """These are the standard library's objects that code works with, and not its data."""
+    kind = type(value)
+    match value:
+        case string.Template():
+            return kind, [value.template], {}
+        case SimpleNamespace():
+            return kind, [], vars(value)
+        case logging.Logger():
+            return logging.getLogger, [value.name], {}
+        case TypeVar():
+            return kind, [value.__name__, *value.__constraints__], {}
+        case _ if _is_from_namedtuple(value):
+            defaults = list(value._field_defaults.values())
+            return namedtuple, [value.__name__, value._fields], {"defaults": defaults} if defaults else {}
     return None
 
 

@@ -94,6 +94,36 @@ def test_cells_keep_the_values_that_the_frame_shows():
     ]
 
 
+def targets_of(task):
+    return {item.target for items in load_task(os.fspath(task)).splits.values() for item in items}
+
+
+def test_integers_that_pandas_made_floats_are_integers_unless_any_split_has_a_fraction():
+    frame = pd.DataFrame(rows()).assign(colour=[None, *[0, 1] * 8, 0]).dropna()
+    assert targets_of(Task(frame, **KEYS, metric="f1")) == {"0", "1"}
+    halves = pd.DataFrame(rows(100)).assign(colour=[0.5, 1.0] * 9)
+    assert targets_of(Task({"train": frame, "test": halves}, **KEYS)) == {"0.0", "0.5", "1.0"}
+
+
+@pytest.mark.parametrize("gap", [pd.NA, pd.NaT, np.datetime64("NaT"), np.float32("nan")])
+def test_no_kind_of_gap_becomes_a_label(gap):
+    with pytest.raises(InputError, match="row 1: 'colour' is empty"):
+        Task([{"text": "first", "colour": gap}, *rows()], **KEYS)
+
+
+def test_numbered_columns_numpy_cells_and_a_schema_in_the_working_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("schema.json").write_text('{"type": "object"}')
+    answer = {np.int64(1): np.datetime64("2024-01-02T00:00:00.000000000")}
+    frame = pd.DataFrame([[row["text"], answer] for row in rows()])
+    task = Task(
+        frame, description="Say.", input=0, target=1, scorer="json", scorer_options={"schema": "schema.json"}
+    )
+    assert targets_of(task) == {'{"1": "2024-01-02 00:00:00"}'}
+    with pytest.raises(InputError, match="named by its path, not by 3"):
+        Task(rows(), **KEYS, files=3)
+
+
 def test_a_sweep_by_hand_with_functions_outlasts_its_task_and_its_winner_answers(lab):
     task = Task(rows(), **KEYS, scorer=same_start, sizes=SIZES)
     sweep = optimize(task, plain, proposer="external")
@@ -182,7 +212,7 @@ def test_what_is_no_harness_is_refused(code, words):
         (lambda: Task(rows(), **KEYS | {"target": "color"}), "no column 'color'. Did you mean 'colour'"),
         (
             lambda: Task(rows(), **KEYS | {"target": pd.Series([1])}),
-            "target must be text, not an object of type Series",
+            "target must be a column's name, not an object of type Series",
         ),
         (lambda: Task(rows(), **KEYS, scorer=lambda answer: 1), r"scorer must take \(answer, item\)"),
         (lambda: Task(rows(), **KEYS, sizes={"search": object()}), "not an object of type object"),

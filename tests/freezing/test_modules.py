@@ -138,6 +138,46 @@ CASES = {
         WEIGHTS = np.array([1, 2], dtype="int8")
         def solve(text): return ALL, Child().greeting, WEIGHTS
     """,
+    "type aliases": """
+        import typing, pydantic
+        from typing import Literal, Optional
+        Team = Literal["billing", "tech"]
+        Teams, Text, T = Optional[typing.List[Team]], str | None, typing.TypeVar("T")
+        Step = typing.Callable[..., tuple["Reply", ...]]
+        class Reply(pydantic.BaseModel):
+            teams: Teams
+        def same(value: T, step: Step = None) -> T: return value
+        def solve(text: Text): return same(Reply.model_json_schema()), typing.get_args(Text)
+    """,
+    "labels from a data frame": """
+        import pandas
+        column = pandas.Series(["b", "a", "b"])
+        LABELS, KINDS, COMMON = column.unique(), column.astype("category").unique(), column.value_counts().index
+        def solve(text): return LABELS.tolist(), KINDS.tolist(), COMMON.tolist()
+    """,
+    "the standard library's small objects": """
+        import collections, datetime, logging, re, string, types
+        Shot = collections.namedtuple("Shot", "text label", defaults=["x"])
+        SHOTS, KEYS, log = [Shot("t")], {"a": 1}.keys(), logging.getLogger("mine")
+        PROMPT, fill, find = string.Template("Say $it"), "<{}>".format, re.compile("b").findall
+        config = types.SimpleNamespace(since=datetime.datetime(2024, 1, 2, 3))
+        def solve(text):
+            prompt = PROMPT.substitute(it=fill(text))
+            return isinstance(SHOTS[0], Shot), Shot(1), KEYS, log.name, prompt, find(text), config
+    """,
+    "variables that are gone or have changed since a definition read them": """
+        import dataclasses, pydantic
+        K = 2
+        @dataclasses.dataclass
+        class Style:
+            k: int = K
+        class Reply(pydantic.BaseModel):
+            k: int = K
+        K = 3
+        STEPS = [lambda text, times=times, size=len: size(text) * times for times in (1, 2)]
+        def solve(text): return Style(), Reply(), [step(text) for step in STEPS], solve.calls
+        solve.calls = 7
+    """,
     "two names for one list": """
         SEEN = ALSO = []
         def solve(text):
@@ -164,6 +204,42 @@ def test_a_class_that_was_defined_again_is_taken_in_the_version_that_is_used(cel
         "class Plain:\n    x = 2\nclass Old:\n    def say(self): return 'new'\n",
     )
     assert answer_from_files(notebook.solve, tmp_path / "frozen") == "(2, 'old')"
+
+
+def test_a_class_whose_base_was_defined_again_is_not_given_the_new_base(cells):
+    base = "class Base:\n    def say(self): return {}"
+    notebook = cells(
+        base.format(1), "class Child(Base): pass\ndef solve(text): return Child().say()", base.format(2)
+    )
+    with pytest.raises(InputError, match=r"`Base`, which stands for two .* Run the cells"):
+        frozen(notebook.solve)
+
+
+def test_magics_around_a_definition_are_no_obstacle_and_within_it_are_named():
+    code = """
+        from IPython.core.interactiveshell import InteractiveShell
+        from traitlets.config import Config
+        from meta_harness import InputError
+        from meta_harness.api.python_code import frozen_harness
+        shell = InteractiveShell.instance(config=Config(HistoryManager={"enabled": False}))
+        def show(*cells):
+            for cell in cells:
+                shell.run_cell(cell, store_history=True)
+            try:
+                print(frozen_harness(shell.user_ns["kept"]).files["harness.py"].decode())
+            except InputError as error:
+                print(error)
+        timed = "%%time\\n%pwd\\ndef solve(ctx, problem): return {!r}"
+        show(timed.format("first"), "kept = solve", timed.format("second"))
+        show("def kept(ctx, problem):\\n    %time 1")
+        show("def kept(ctx, problem): display(problem)")
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code)], capture_output=True, text=True, check=True
+    )
+    assert "return 'first'" in done.stdout
+    assert "`kept` uses a magic or a shell command" in done.stdout
+    assert "`kept` uses `display`" in done.stdout
 
 
 def test_the_users_own_modules_are_frozen_with_only_what_is_used(cells, tmp_path):
