@@ -1,18 +1,22 @@
 """The form in which a task's own metric gets targets and answers: as labels, as numbers or as text."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from statistics import fmean
 from typing import Any
 
 from meta_harness.blocks.thinking import without_thinking
 from meta_harness.metrics.reading import LabelReader, Labels, NumberReader
 from meta_harness.records.task import Item, Task
+from meta_harness.scorers.exact import ExactScorer
 from meta_harness.scorers.registry import scorer_for
 from meta_harness.stats.metric import GradedItem
 from meta_harness.stats.pooled import Prediction
 
 MOST_OPTIONS = 12
+_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?(e[-+][0-9]{1,2})?")
+_BOOLEANS = {"false": False, "true": True}
 
 
 class TextForm:
@@ -43,13 +47,20 @@ class TextForm:
 
 
 class LabelForm(TextForm):
-    """A label is spelled as in the task's list of labels. With `label_set`, it is a sorted list of those."""
+    """A label is spelled as in the task's list of labels. With `label_set`, it is a sorted list of those.
+
+    Labels that are all numbers, or all booleans, are given as such. As text, "10" would rank below "2".
+    """
 
     def __init__(self, task: Task) -> None:
         self._reader = LabelReader(task)
+        self._values = _values_of(self._reader.known(_all_items(task)))
 
-    def _spelled(self, keys: Labels) -> str | tuple[str, ...]:
-        labels = tuple(sorted(map(self._reader.spelling, keys)))
+    def _label(self, key: str) -> Any:
+        return self._values.get(key, self._reader.spelling(key))
+
+    def _spelled(self, keys: Labels) -> Any:
+        labels = tuple(sorted(map(self._label, keys)))
         return labels if self._reader.several else labels[0]
 
     def target(self, item: Item) -> Any:
@@ -63,7 +74,7 @@ class LabelForm(TextForm):
     def wrong_answers(self, target: Any, read: Sequence[Prediction]) -> list[Any]:
         counts = self._reader.count(p.item for p in read)
         keys = sorted(self._reader.known(p.item for p in read), key=lambda key: (counts[key], key))
-        labels = [self._reader.spelling(key) for key in keys]
+        labels = list(map(self._label, keys))
         if self._reader.several:
             return [tuple(sorted(set(labels) - set(target))), ()]
         others = [label for label in labels if label != target] or [""]
@@ -98,8 +109,27 @@ class NumberForm(TextForm):
         )
 
 
+def _all_items(task: Task) -> list[Item]:
+    return [item for items in task.splits.values() for item in items]
+
+
+def _values_of(texts: Collection[str]) -> dict[str, Any]:
+    """Return the number or the boolean that each text spells, or nothing unless each spells one of its own."""
+    if all(text.casefold() in _BOOLEANS for text in texts):
+        values: dict[str, Any] = {text: _BOOLEANS[text.casefold()] for text in texts}
+    elif all(map(_NUMBER.fullmatch, texts)):
+        are_whole = all(float(text).is_integer() for text in texts)
+        values = {text: int(float(text)) if are_whole else float(text) for text in texts}
+    else:
+        return {}
+    return values if len(set(values.values())) == len(values) else {}
+
+
 def form_for(task: Task) -> TextForm:
     scorer = scorer_for(task.spec)
-    if scorer.answer_kind == "number":
+    is_free_text = isinstance(scorer, ExactScorer) and not task.spec.labels
+    if scorer.answer_kind == "number" or (
+        is_free_text and all(_NUMBER.fullmatch(item.target or "") for item in _all_items(task))
+    ):
         return NumberForm(task)
     return LabelForm(task) if scorer.targets_are_labels and task.spec.labels else TextForm()

@@ -3,7 +3,7 @@
 import textwrap
 
 import pytest
-from sklearn.metrics import cohen_kappa_score
+from sklearn.metrics import cohen_kappa_score, f1_score
 
 from meta_harness import InputError, MetaHarnessError
 from meta_harness.metrics import permission
@@ -31,6 +31,28 @@ def test_a_function_of_scikit_learn_works_as_it_is_and_gets_clean_labels():
     task = own("from sklearn.metrics import cohen_kappa_score as f", "AABBC", labels=("A", "B", "C"))
     found = prepared(task).score(graded(task, ["a.", "**b**", "B", "b", "c"]))
     assert found == pytest.approx(cohen_kappa_score(list("AABBC"), list("ABBBC")))
+
+
+@pytest.mark.parametrize(
+    ("targets", "answers", "function", "options"),
+    [
+        ([1, 2, 9, 10, 10], [1, 10, 10, 9, 10], cohen_kappa_score, {"weights": "quadratic"}),
+        ([-1.0, -2.0, 0.0, 1.0], [-2.0, 1.0, 0.0, 1.0], cohen_kappa_score, {"weights": "linear"}),
+        ([0, 1, 1, 0], [0, 1, 0, 0], f1_score, {}),
+        ([False, True, True, False], [False, True, False, False], f1_score, {}),
+        (["01", "1", "1", "01"], ["1", "1", "01", "01"], cohen_kappa_score, {}),
+    ],
+)
+def test_labels_that_are_numbers_or_booleans_are_given_as_such(targets, answers, function, options):
+    name = function.__name__
+    source = f"from sklearn.metrics import {name}\ndef f(t, a): return {name}(t, a, **{options})"
+    task = own(source, targets, labels=tuple(map(str, dict.fromkeys(targets))))
+    assert prepared(task).score(graded(task, answers)) == pytest.approx(function(targets, answers, **options))
+
+
+def test_numbers_that_are_no_labels_are_given_as_numbers_with_the_default_scorer_too():
+    task = own(ERROR, [1.5, 10, -2], metric_direction="minimize")
+    assert prepared(task).score(graded(task, [2, 9, -2])) == pytest.approx(0.5)
 
 
 def test_its_interval_needs_many_wins_and_is_repeatable():
