@@ -48,6 +48,18 @@ def test_an_answer_may_be_the_whole_function_or_the_rest_of_it():
 
 
 @pytest.mark.slow
+def test_an_exception_keeps_its_arguments_and_its_message():
+    catching = "try: f()\nexcept {} as error: assert (error.args, str(error)) == {}\nelse: assert False"
+    missing, coded, unreadable = grades(
+        ("def f(): return {}['k']", catching.format("KeyError", (("k",), "'k'"))),
+        ("def f(): raise ValueError('bad', 3)", catching.format("ValueError", (("bad", 3), "('bad', 3)"))),
+        ("Here it is: def f()", "assert f()"),
+    )
+    assert (missing.score, coded.score) == (1, 1)
+    assert "SyntaxError: invalid syntax" in unreadable.feedback
+
+
+@pytest.mark.slow
 def test_right_answers_pass_tests_of_every_usual_kind():
     stack = "class Empty(IndexError): ...\nclass Stack:\n    def __init__(s): s.items = []\n"
     stack += "    def push(s, x): s.items.append(x)\n    def __len__(s): return len(s.items)\n"

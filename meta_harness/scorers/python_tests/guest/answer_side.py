@@ -78,7 +78,8 @@ class AnswerPipe(ValuePipe):
         return message
 
     def send_error(self, error: BaseException) -> None:
-        self.send("error", self.encode_error_class(type(error)), str(error)[:2000])
+        arguments = [part for part in error.args if type(part) in (str, int, float)]
+        self.send("error", self.encode_error_class(type(error)), [str(error)[:2000], *arguments])
 
 
 def _program(answer: str, start: str) -> list[CodeType]:

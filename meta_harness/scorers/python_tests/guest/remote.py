@@ -122,12 +122,17 @@ class TestsPipe(ValuePipe):
             except Abort:
                 self._lose("The answer asked the tests for an object that they cannot send.")
 
-    def _error(self, encoded: Any, message: Any, may_stop: bool) -> Exception:
+    def _error(self, encoded: Any, content: Any, may_stop: bool) -> Exception:
         kind = self._error_class(encoded)
         if issubclass(kind, StopIteration) and not may_stop:  # It would quietly end a test's loop over `map`.
             kind = RuntimeError
         error = kind.__new__(kind)
-        error.args = (str(message),)
+        message, *arguments = content
+        error.args = tuple(arguments)
+        if str(error) != message:  # The class words its message from more than its arguments.
+            error.args = (str(message),)
+            if isinstance(error, SyntaxError):
+                error.msg = str(message)
         return error
 
     def _serve(self, operation: str, arguments: Any) -> None:
