@@ -101,6 +101,7 @@ def evaluate(
     )
     if (min_score, against, max_drop) != (None, None, None):
         gate = Gate(min_score, Archive(against) if against else None, max_drop)
+        terminal.has_gate = True
         with screens.standing_if_cut_short(terminal, as_json):
             archive = Archive(start_gated(launch, gate, terminal))
         result = gate.check(archive)

@@ -41,6 +41,7 @@ class Terminal(Progress):
     def __init__(self) -> None:
         self.sweep: Path | None = None
         self._again: list[str] = []
+        self.has_gate = False
         self._bars: rich.progress.Progress | None = None
         self._tasks: dict[str, rich.progress.TaskID] = {}
         self._spent: Spend | None = None
@@ -110,7 +111,12 @@ class Terminal(Progress):
     def failed(self, message: str, *, resumable: bool) -> None:
         self.close()
         self.say(message)
-        if resumable and self.sweep:
+        if resumable and self.has_gate:
+            # `resume` knows nothing of the gate, and would end with the status of one that was passed.
+            self.say(
+                "To decide the gate, mend that and run this command again, with a new --out if it has one."
+            )
+        elif resumable and self.sweep:
             self.say(
                 f"Every reply that has arrived is kept. Continue with: {command('resume', self.sweep, *self._again)}"
             )

@@ -52,7 +52,8 @@ def test_unscored_items_neither_pass_nor_miss_the_gate(lab):
 
 def test_a_cap_that_cuts_the_scoring_short_gives_1(lab):
     gated = ("evaluate", lab.task(), "--harness", lab.harness("twice", f"self.ctx.model('Hello')\n{RELAY}"))
-    assert "cannot be decided" in lab.cli(*gated, "budget.calls=12", "--min-score", "0", status=1).stderr
+    said = lab.cli(*gated, "budget.calls=12", "--min-score", "0", status=1).stderr
+    assert "cannot be decided" in said and "run this command again" in said and "Continue with" not in said
 
 
 def test_sweeps_that_cannot_be_paired_are_refused_before_any_call(lab):
