@@ -66,7 +66,7 @@ def _said(trace: Path, *kinds: type[Event]) -> Iterator[str]:
             case Replied():
                 yield event.reply.text
                 yield from _cells([call.arguments for call in event.reply.tool_calls])
-            case Said():
+            case Said(role="user"):  # What the harness says is a reply, or else its own code's words.
                 yield event.text
             case ToolAnswered():
                 yield event.result
