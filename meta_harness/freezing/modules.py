@@ -10,7 +10,7 @@ import importlib.util
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any, Literal, get_args, get_origin
 
 from meta_harness.freezing import imports
@@ -166,6 +166,12 @@ class Freezer:
         module.statements.append(f"{name}{annotation} = {text}")
 
     def _define(self, module: FrozenModule, name: str, value: object, definition: LiveDefinition) -> None:
+        if definition.module not in self._modules and imports.is_library(definition.module):
+            # A file with that module's name would hide the library itself.
+            raise CannotFreeze(
+                f"was made by a call to {definition.module.partition('.')[0]}",
+                "Make that call inside your function, or write it as a decorator.",
+            )
         home = self._modules.setdefault(definition.module, FrozenModule())
         if home not in (module, self.main):
             original = self._name_in(home, value, definition.name or name)
@@ -193,7 +199,7 @@ class Freezer:
             module.imports.add(POSTPONED_ANNOTATIONS)
         for name in sorted(needed & namespace.keys(), key=source.find):
             value = namespace[name]
-            if name.startswith("__") or getattr(builtins, name, ...) is value:
+            if name.startswith("__") or _is_built_in(name, value):
                 continue
             if _is_of_optimizer(value) and name not in names_used(f"{POSTPONED_ANNOTATIONS}\n{source}"):
                 module.imports.add(POSTPONED_ANNOTATIONS)  # It is only a type hint, such as `ctx: Context`.
@@ -243,6 +249,14 @@ class Freezer:
                     self._follow_module(
                         FrozenModule(), bound, own if alias.asname else sys.modules[bound], tree
                     )
+
+
+def _is_built_in(name: str, value: object) -> bool:
+    """IPython puts wrappers of its own in the place of `open`, `exit` and `quit`."""
+    home = (
+        value.__globals__.get("__name__", "") if isinstance(value, FunctionType) else type(value).__module__
+    )
+    return hasattr(builtins, name) and (getattr(builtins, name) is value or home.startswith("IPython."))
 
 
 def _is_future(value: object) -> bool:

@@ -9,6 +9,10 @@ class MetaHarnessError(Exception):
 
     exit_status = 1
 
+    def _render_traceback_(self) -> list[str]:
+        """A notebook shows this in place of the traceback, whose frames would all be the optimizer's."""
+        return [f"{type(self).__name__}: {self}"]
+
 
 class InputError(MetaHarnessError):
     """Wrong usage, or a file or setting that cannot be used."""

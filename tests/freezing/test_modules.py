@@ -215,7 +215,7 @@ def test_a_class_whose_base_was_defined_again_is_not_given_the_new_base(cells):
         frozen(notebook.solve)
 
 
-def test_magics_around_a_definition_are_no_obstacle_and_within_it_are_named():
+def test_ipythons_magics_wrappers_and_tracebacks_stay_out_of_the_way():
     code = """
         from IPython.core.interactiveshell import InteractiveShell
         from traitlets.config import Config
@@ -233,6 +233,9 @@ def test_magics_around_a_definition_are_no_obstacle_and_within_it_are_named():
         show(timed.format("first"), "kept = solve", timed.format("second"))
         show("def kept(ctx, problem):\\n    %time 1")
         show("def kept(ctx, problem): display(problem)")
+        shell.run_cell("def reads(ctx, problem): return open(problem).read()")
+        print(list(frozen_harness(shell.user_ns["reads"]).files))
+        shell.run_cell("import meta_harness; meta_harness.Sweep('nowhere')")
     """
     done = subprocess.run(
         [sys.executable, "-c", textwrap.dedent(code)], capture_output=True, text=True, check=True
@@ -240,6 +243,8 @@ def test_magics_around_a_definition_are_no_obstacle_and_within_it_are_named():
     assert "return 'first'" in done.stdout
     assert "`kept` uses a magic or a shell command" in done.stdout
     assert "`kept` uses `display`" in done.stdout
+    assert "['harness.py']" in done.stdout
+    assert "InputError: nowhere is not a sweep" in done.stdout and "Traceback" not in done.stdout
 
 
 def test_the_users_own_modules_are_frozen_with_only_what_is_used(cells, tmp_path):
@@ -286,6 +291,7 @@ def test_the_source_reads_as_it_was_written(cells):
         ("import os; thing = 'Bearer ' + os.environ['MY_API_KEY']", "value of MY_API_KEY"),
         ("thing = 'x' * 300_000", "limit is 200,000.*resources"),
         ("thing = []; thing.append(thing)", "holds itself"),
+        ("import contextlib; thing = contextlib.contextmanager(len)", "made by a call to contextlib"),
         ("thing = eval('lambda: 1')", "no source"),
         ("from meta_harness import Grade as thing", "part of the optimizer"),
         ("class thing:\n    def a(self): pass\nthing.a = lambda self: 2", "given its a after"),
