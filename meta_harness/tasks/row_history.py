@@ -9,7 +9,8 @@ from pathlib import Path
 from meta_harness.records.base import digest, digest_files
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, Item, Split, Task
-from meta_harness.tasks.duplicates import NearCopies, input_key
+from meta_harness.tasks.choices import lettered
+from meta_harness.tasks.duplicates import NearCopies, images_key, input_key
 from meta_harness.tasks.unplaced import AnyItem, with_id
 
 SEEN_FILE = "seen_by_proposer.json"
@@ -138,18 +139,29 @@ def _match(
         cells,  # Other columns make its input.
         # Its files have changed.
         lambda item: (input_key(item), item.user or item.source) if has_files or item.user else id(item),
+        lambda item: (_question(item), *sorted(item.choices)) if item.choices else id(item),  # Another order.
+    )
+    # Different rows may share these, so a row is paired only if that leaves no doubt about its split.
+    loose_ways: tuple[Callable[[AnyItem], object], ...] = (
+        lambda item: _question(item) if item.choices else id(item),  # An option was mended.
+        lambda item: images_key(item) or id(item),  # The question about its images was reworded.
     )
     matches: dict[int, PlacedItem] = {}
     unmatched = list(earlier)
-    for key_of in ways_to_match:
+    for key_of in (*ways_to_match, *loose_ways):
         waiting: dict[object, deque[PlacedItem]] = {}
         for placed in unmatched:
             waiting.setdefault(key_of(placed[1]), deque()).append(placed)
         for number, row in enumerate(rows if waiting else ()):
             if number not in matches and (candidates := waiting.get(key_of(row))):
-                matches[number] = candidates.popleft()
+                if key_of not in loose_ways or all(split == candidates[0][0] for split, _ in candidates):
+                    matches[number] = candidates.popleft()
         unmatched = [placed for candidates in waiting.values() for placed in candidates]
     return matches, unmatched
+
+
+def _question(item: AnyItem) -> str:
+    return item.input.removesuffix(lettered(item.choices))
 
 
 def _rewordings(rows: Sequence[AnyItem], matches: dict[int, PlacedItem], gone: Sequence[Item]) -> set[int]:
