@@ -153,9 +153,10 @@ def _match(
         for placed in unmatched:
             waiting.setdefault(key_of(placed[1]), deque()).append(placed)
         for number, row in enumerate(rows if waiting else ()):
-            if number not in matches and (candidates := waiting.get(key_of(row))):
-                if key_of not in loose_ways or all(split == candidates[0][0] for split, _ in candidates):
-                    matches[number] = candidates.popleft()
+            if number in matches or not (candidates := waiting.get(key_of(row))):
+                continue
+            if key_of not in loose_ways or all(split == candidates[0][0] for split, _ in candidates):
+                matches[number] = candidates.popleft()
         unmatched = [placed for candidates in waiting.values() for placed in candidates]
     return matches, unmatched
 
