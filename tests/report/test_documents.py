@@ -5,10 +5,13 @@ from contextlib import closing
 import pytest
 
 from meta_harness.archive.reader import Archive
+from meta_harness.archive.skimming import ItemResult
 from meta_harness.archive.writer import Writer
 from meta_harness.records.calls import Spend
+from meta_harness.records.task import SPLITS, Item, Task, TaskSpec
 from meta_harness.report.page.candidate import MOST_BYTES, changes, listings
 from meta_harness.report.page.documents import ReportDocuments, UnknownDocument
+from meta_harness.report.page.wrong_labels import _AnswerReader
 
 
 def test_confusions_pair_each_target_with_the_answer_given_instead(sweep):
@@ -104,3 +107,23 @@ def test_a_candidate_whose_lead_did_not_hold_is_not_the_leader(copy):
     path = copy / "candidates/0001-careful/result.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"lead": "lost"}))
     assert ReportDocuments(copy).document("0/summary")["leader"] == "0000-plain"
+
+
+@pytest.mark.parametrize(
+    ("scorer", "labels", "target", "answers", "expected"),
+    [
+        ("exact", ("Ham", "Spam"), "Ham", ["**spam.**", "SPAM", "eggs"], ["Spam", "Spam", None]),
+        ("choice", ("A", "B"), "A", ["(b)", "Oslo", "A or B"], ["B", "B", None]),
+        ("label_set", ("a", "b", "c"), "c", ["b, a", "- a\n- b"], ['["a", "b"]'] * 2),
+        ("number", (), "7", ["1,000", "1000.0", "8"], ["1,000", "1,000", "8"]),
+    ],
+)
+def test_answers_that_the_scorer_cannot_tell_apart_suggest_one_label(
+    scorer, labels, target, answers, expected
+):
+    item = Item(
+        id="search-000", input="?", target=target, choices=("Rome", "Oslo") if scorer == "choice" else ()
+    )
+    spec = TaskSpec(name="task", description="-", scorer=scorer, labels=labels)
+    reader = _AnswerReader(Task(spec, dict.fromkeys(SPLITS, ()) | {"search": (item,)}))
+    assert [reader.read(ItemResult(0, answer, None), item) for answer in answers] == expected
