@@ -11,6 +11,7 @@ import numpy as np
 from meta_harness.leakage.copies import KEY, Copy
 from meta_harness.leakage.documents import FoldedText, fold, letters_of, read_documents, words
 from meta_harness.leakage.image_index import ImageIndex
+from meta_harness.leakage.parts import tasks_of_parts
 from meta_harness.leakage.row_index import RowIndex, slice_lengths
 from meta_harness.records.base import Files
 from meta_harness.records.plain import counted
@@ -187,13 +188,13 @@ class Scan:
                 f"{_holders(copies.values())} the file or the hash of {counted(len(copies), 'image')} from the select "
                 "or heldout split, which a proposer must not see. Remove it."
             )
-        rows = self._hidden
+        rows, parts = self._hidden, self._hidden_parts
         if not rows.items:
             return None
         place = "the resources" if reference else "the harness folder"
         for document in read_documents(files):
             content = FoldedText(fold(document.text))
-            if found := _whole_rows(rows, content):
+            if found := _whole_rows(rows, content) or (parts.items and _whole_rows(parts, content)):
                 return (
                     f"{document.path} holds {counted(len(found), 'input')} from the select or heldout split, which "
                     f"a proposer must not see. Move the file out of {place}, or remove those rows."
@@ -222,6 +223,10 @@ class Scan:
     @cached_property
     def _hidden(self) -> RowIndex:
         return RowIndex(self._tasks, wanted=HIDDEN_SPLITS, permitted=("train", "search"))
+
+    @cached_property
+    def _hidden_parts(self) -> RowIndex:
+        return RowIndex(tasks_of_parts(self._tasks), wanted=HIDDEN_SPLITS, permitted=("train", "search"))
 
 
 def _with_users_as_rows(task: Task) -> Task:
