@@ -53,7 +53,9 @@ class HarnessProgram:
         answer = self._harness.solve(problem)
         if isinstance(answer, str):
             return answer
-        if isinstance(answer, numbers.Real) and not isinstance(answer, bool):
+        if isinstance(answer, bool) or (getattr(answer, "dtype", None) == "bool" and not answer.shape):
+            return json.dumps(bool(answer))  # A task spells boolean targets in this way too.
+        if isinstance(answer, numbers.Real):
             return str(answer)
         if not isinstance(answer, list | tuple | dict):
             raise WrongAnswer(f"solve returned {type(answer).__name__}, not text, a number, a list or a dict")

@@ -22,12 +22,15 @@ _SAMPLE = 20
 
 def likely_tests_column(rows: Sequence[DataRow], target: str | None) -> str | None:
     """Return the column that has a usual name for tests, or else the target, if it holds Python assertions."""
-    named = [name for name in rows[0].cells if column_key(name) in _USUAL_NAMES] if rows else []
-    for name in filter(None, (*named, target)):
+    for name in filter(None, (*_named_as_tests(rows), target)):
         sources = [_source(row.cells.get(name)) for row in rows[:_SAMPLE]]
         if sources and all(_ASSERTION.search(source) and not _syntax_error(source) for source in sources):
             return name
     return None
+
+
+def _named_as_tests(rows: Sequence[DataRow]) -> list[str]:
+    return [name for name in rows[0].cells if column_key(name) in _USUAL_NAMES] if rows else []
 
 
 def with_tests_column(definition: Definition, rows: Sequence[DataRow]) -> Definition:
@@ -35,6 +38,9 @@ def with_tests_column(definition: Definition, rows: Sequence[DataRow]) -> Defini
     if definition.scorer != SCORER:
         return definition
     if not (column := definition.tests or likely_tests_column(rows, definition.target)):
+        for name in _named_as_tests(rows)[:1]:  # If one row's tests are broken, that is the error to give.
+            for row in rows[:_SAMPLE]:
+                tests_of(row, name)
         raise InputError(
             f"The scorer {SCORER} needs a column of Python tests. Name it with `init --tests`, or with `tests:` "
             "in task.yaml."

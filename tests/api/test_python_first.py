@@ -255,6 +255,20 @@ def test_a_metric_can_be_a_function(lab):
     assert sweep.candidates.score[0] == 0.5
 
 
+def test_one_rows_broken_tests_are_named_and_not_taken_for_a_missing_column():
+    data = [row | {"test": "assert f(07)" if n == 2 else "assert f(1)"} for n, row in enumerate(rows())]
+    with pytest.raises(InputError, match="row 3: the tests in 'test' are not valid Python"):
+        Task(data, **KEYS, scorer="python_tests")
+
+
+def test_boolean_labels_can_be_answered_with_booleans(lab):
+    def solve(ctx, problem):
+        return int(problem.split()[-1].rstrip("?")) % 3 == 0
+
+    frame = pd.DataFrame(rows()).assign(colour=lambda frame: frame.colour == "red")
+    assert list(evaluate(Task(frame, **KEYS, sizes=SIZES), solve).candidates.score) == [1]
+
+
 def test_images_can_be_paths_from_the_working_folder_or_objects(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pictures = [Image.new("RGB", (8, 8), colour) for colour in COLOURS]
