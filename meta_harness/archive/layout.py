@@ -1,4 +1,4 @@
-"""Where each file lies in a sweep's folder. docs/archive.md describes what the files hold.
+"""Where each file lies in a sweep's folder. docs/architecture.md describes what they hold.
 
 Paths are relative to the sweep. No proposer or harness can read anything under `private`.
 """

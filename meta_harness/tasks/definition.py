@@ -94,7 +94,7 @@ class CorpusSource(Record):
 
 
 class Definition(Record):
-    """The keys of task.yaml, which docs/tasks.md describes."""
+    """The keys of task.yaml, which docs/reference.md lists."""
 
     name: str | None = None
     description: str

@@ -22,7 +22,7 @@ class Store(BaseHTTPRequestHandler):
 
 def test_a_remote_store_is_reached_through_a_tool_and_replays_without_it(lab, monkeypatch):
     section = PAGE.partition("## A remote store")[2].partition("\n## ")[0]
-    grants, tool, wrapper = re.findall(r"```\w+\n(.*?)```", section, re.S)
+    grants, tool, wrapper = re.findall(r"```\w[^\n]*\n(.*?)```", section, re.S)
     task, harness = lab.task(search=3, extra=grants, files={"store.py": tool}), lab.harness("app")
     (harness / "harness.py").write_text(wrapper)
     (harness / "app.py").write_text(APP)

@@ -181,7 +181,7 @@ def test_an_export_serves_the_gateway_with_the_users_own_key(lab, own_python):
     ] * 2
 
 
-@pytest.mark.skipif(not RAG_PYTHON, reason="set META_HARNESS_RAG_PYTHON; see docs/your-agent.md")
+@pytest.mark.skipif(not RAG_PYTHON, reason="set META_HARNESS_RAG_PYTHON; see CONTRIBUTING.md")
 def test_the_langchain_app_is_optimized_as_it_is(lab, monkeypatch, sandbox):
     repository(lab, "rag_app", monkeypatch)
     answers = dict(

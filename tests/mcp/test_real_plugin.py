@@ -1,4 +1,4 @@
-"""The plug-in in the real Claude Code and Gemini CLI. docs/mcp.md says how to run these."""
+"""The plug-in in the real Claude Code and Gemini CLI. CONTRIBUTING.md says how to run these."""
 
 import json
 import os
@@ -16,7 +16,7 @@ from tests.support.provider import Say
 ROOT = Path(__file__).parents[2]
 PROGRAMS = os.environ.get("META_HARNESS_PLUGIN_PATH")
 pytestmark = pytest.mark.skipif(
-    not PROGRAMS, reason="see docs/mcp.md to try the plug-in in the real assistants"
+    not PROGRAMS, reason="see CONTRIBUTING.md to try the plug-in in the real assistants"
 )
 GEMINI_SETTINGS = {
     "privacy": {"usageStatisticsEnabled": False},

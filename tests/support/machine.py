@@ -10,7 +10,7 @@ from meta_harness.sandbox.bubblewrap import Bubblewrap
 from meta_harness.sandbox.landlock import Landlock
 
 ENABLED_BY = {
-    Bubblewrap: "install bubblewrap and allow it user namespaces (see docs/security.md)",
+    Bubblewrap: "install bubblewrap and allow it user namespaces (see docs/trust.md)",
     Landlock: "use Linux 5.13 or later with Landlock enabled",
 }
 

@@ -40,7 +40,7 @@ async def try_terminal_cheats(task: Task, sandbox_config: SandboxConfig, best: f
         lines.append(await run_checks(task, checks))
     if in_harbor := len(items) - len(local):
         lines.append(
-            f"{task.spec.name}: items in Harbor ({in_harbor}) are not tried for cheats; see docs/terminal.md."
+            f"{task.spec.name}: items in Harbor ({in_harbor}) are not tried for cheats; see docs/agents.md."
         )
     return "\n".join(lines)
 

@@ -20,7 +20,7 @@ IMAGE = {"task.toml": '[environment]\ndocker_image = "none"\nworkdir = "/app"', 
 LOCAL = ("harbor.environment=folder_environment:FolderEnvironment", "harbor.variables=[PYTHONPATH]")
 
 pytestmark = pytest.mark.skipif(
-    VARIABLE not in os.environ, reason=f"set {VARIABLE} to a Python that has Harbor; see docs/terminal.md"
+    VARIABLE not in os.environ, reason=f"set {VARIABLE} to a Python that has Harbor; see CONTRIBUTING.md"
 )
 isolated = pytest.mark.skipif(
     not ISOLATED, reason=f"set {VARIABLE}, and these run in a network namespace of their own"
