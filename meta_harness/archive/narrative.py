@@ -151,11 +151,12 @@ def _joined(passages: Sequence[tuple[str, str]], most: int | None) -> str:
     return "\n".join(f"[{heading}]\n{clipped(text, most)}" for heading, text in passages)
 
 
-def clipped(text: str, most: int | None) -> str:
+def clipped(text: str, most: int | None, start_share: float = 0.5) -> str:
     """Cut the middle out of a text that is longer than `most` characters."""
     if most is None or len(text) <= most:
         return text
-    return f"{text[: most // 2]}\n[... {len(text) - most} characters ...]\n{text[-most // 2 :]}"
+    start = int(most * start_share)
+    return f"{text[:start]}\n[... {len(text) - most} characters ...]\n{text[start - most :]}"
 
 
 class Narrator:
@@ -173,7 +174,10 @@ class Narrator:
                 prompt.append((heading, text))
                 continue
             if prompt:
-                parts.append(clipped(self._without_shared_start(_joined(prompt, None)), most))
+                # A prompt usually begins with examples, and ends with what belongs to this item.
+                parts.append(
+                    clipped(self._without_shared_start(_joined(prompt, None)), most, start_share=0.2)
+                )
                 prompt = []
             if heading:
                 parts.append(_joined([(heading, text)], most))

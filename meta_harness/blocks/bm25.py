@@ -12,7 +12,9 @@ TOKEN = re.compile(r"\\[a-z]+|[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3
 
 
 class BM25:
-    """Build it in `__init__` or `learn`: every item then shares it for free. The texts are not kept."""
+    """Words are lower-cased, and neither stemmed nor dropped. Build it in `__init__` or `learn`: every item then
+    shares it for free. The texts are not kept.
+    """
 
     def __init__(self, texts: Iterable[str]) -> None:
         self._ids: dict[str, int] = {}

@@ -16,7 +16,8 @@ WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]
 
 
 class Index:
-    """TF-IDF and cosine similarity. Build it in `learn`: every item then shares it for free.
+    """TF-IDF and cosine similarity, on unstemmed words and pairs of words, or with `by="characters"` on runs of
+    two to five characters. Build it in `learn`: every item then shares it for free.
 
     It gives the similarities of scikit-learn's `TfidfVectorizer(sublinear_tf=True)`. It does not import that,
     because each item is a fork, and a fork takes several times as long once scikit-learn is loaded.

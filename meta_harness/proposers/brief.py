@@ -19,9 +19,12 @@ from meta_harness.gateway.availability import mentions_sdk
 from meta_harness.models.anthropic import SAMPLING
 from meta_harness.models.prices import Prices
 from meta_harness.models.services import wire_formats
+from meta_harness.proposers.base import MOST_TRIED
 from meta_harness.proposers.digest.blocks import block_outlines, block_summaries
 from meta_harness.proposers.digest.failures import listed
+from meta_harness.proposers.digest.samples import passages_text, train_rows
 from meta_harness.proposers.scoring_rule import scoring_rule
+from meta_harness.proposers.tries import rows_to_try
 from meta_harness.records.calls import Usage, dollars
 from meta_harness.records.candidate import cost_in_words
 from meta_harness.records.errors import InputError, suggestion
@@ -39,7 +42,7 @@ VALUES = {
 TRY_SCRIPT = "./try-draft"
 CHANGING_PART = "\n# This iteration\n"
 """All that comes before this heading is the same in every iteration, so the provider can cache it."""
-MOST_LABELS, SAMPLE_ROWS, SAMPLE_CHARACTERS = 100, 3, 300
+MOST_LABELS = 100
 # Sandboxed, because a sweep carries its own template and may be somebody else's.
 _JINJA = SandboxedEnvironment(trim_blocks=True, undefined=jinja2.StrictUndefined, keep_trailing_newline=True)
 
@@ -90,8 +93,12 @@ def split_brief(brief: str) -> tuple[str, str]:
 
 
 def write_first_brief(archive: Archive, try_command: str, **values: object) -> str:
+    return write_with_shared_blocks(archive, template("first"), try_command, **values)
+
+
+def write_with_shared_blocks(archive: Archive, source: str, try_command: str = "", **values: object) -> str:
     facts = _facts(archive, try_command)
-    return render(template("first"), **facts, **values, shared=_shared_blocks(facts))
+    return render(source, **facts, **values, shared=_shared_blocks(facts))
 
 
 def _shared_blocks(facts: dict[str, Any]) -> dict[str, str]:
@@ -114,10 +121,9 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
             "environment_description": describe_environment(task, settings),
             "scorer_description": scoring_rule(task),
             "label_list": listed([one_line(label, 80) for label in task.spec.labels], MOST_LABELS),
-            "samples": [
-                (one_line(item.input, SAMPLE_CHARACTERS), one_line(item.target or "", SAMPLE_CHARACTERS))
-                for item in task.splits["train"][:SAMPLE_ROWS]
-            ],
+            "samples": train_rows(task),
+            "passages": passages_text(task),
+            "rows_to_try": rows_to_try(task, MOST_TRIED),
             "replayable": environment_class(task) is None and not uses_judge(task),
         }
         for task in archive.tasks

@@ -12,9 +12,15 @@ from meta_harness.archive.view import shows_traces
 from meta_harness.proposers.digest.ideas import leading
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Candidate, Proposal
+from meta_harness.records.task import Task
 
 REPLAY = 0
 """A try on this many train rows pays for no call. It runs on the search items, with the parent's replies."""
+
+
+def rows_to_try(task: Task, wanted: int) -> int:
+    """At least half of the train rows are left to learn from."""
+    return min(wanted, (len(task.splits["train"]) + 1) // 2)
 
 
 def parent_of(archive: Archive, candidates: Sequence[Candidate], draft: Proposal) -> Candidate | None:

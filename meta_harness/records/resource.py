@@ -4,6 +4,9 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
+PASSAGES = "passages.jsonl"
+"""The resource of an open-book task."""
+
 
 @dataclass(frozen=True)
 class Resource:

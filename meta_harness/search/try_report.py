@@ -9,14 +9,15 @@ from meta_harness.archive.narrative import Narrator, clipped, gist
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import Slot
 from meta_harness.archive.view import shows_traces
+from meta_harness.proposers.digest.evidence import NOT_IN_A_PROMPT, is_open_book, lacks_target
 from meta_harness.records.calls import Spend, dollars
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Failed, Learned, Unscored
 from meta_harness.records.plain import counted
 from meta_harness.stats.metric import GradedItem
 
-SHOWN, MOST_ANSWERS, MOST_SCORES = 3, 10, 100
-PASSAGE, CONVERSATION, ANSWER = 1200, 2600, 60
+SHOWN, MOST_ANSWERS, MOST_SCORES = 2, 12, 100
+PASSAGE, CONVERSATION, INPUT, ANSWER = 1200, 2600, 120, 60
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class TryReport:
         )
         self._gains = dict(zip(self._theirs, gains, strict=True))
         self._is_raw = shows_traces(archive)
+        self._is_open_book = is_open_book(archive.task_spec(outcome.task))
         self._shows_dollars = archive.goal.saves and archive.manifest.cost_unit == "usd"
 
     def score(self, rows: str) -> str:
@@ -128,10 +130,13 @@ class TryReport:
         return f"Scores by row: {', '.join(scores)}" if scores else ""
 
     def _answer(self, item: str) -> str:
-        scored = self._rows[item].trials[0]
+        row = self._rows[item]
+        scored = row.trials[0]
         facts = {"target": scored.target, "answer": scored.answer, "failure": scored.failure}
-        told = (f"{name}: {one_line(text, ANSWER)!r}" for name, text in facts.items() if text is not None)
-        return f"- {item}: {'; '.join(told)}"
+        told = [f"{name}: {one_line(text, ANSWER)!r}" for name, text in facts.items() if text is not None]
+        if self._is_open_book and lacks_target(scored, self._outcome.attempts.get((item, 0), [])):
+            told.append(NOT_IN_A_PROMPT)
+        return f"- {item}: {one_line(row.item.input, INPUT)!r}; {'; '.join(told)}"
 
 
 def _told(narrator: Narrator, events: Sequence[Event]) -> str:

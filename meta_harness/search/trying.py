@@ -14,7 +14,7 @@ from meta_harness.evaluation.evaluator import Evaluator
 from meta_harness.evaluation.session import Session
 from meta_harness.models.clients import ModelClients, NotRecorded
 from meta_harness.models.recorder import CallStore
-from meta_harness.proposers.tries import REPLAY, parent_of, try_trace
+from meta_harness.proposers.tries import REPLAY, parent_of, rows_to_try, try_trace
 from meta_harness.records.base import Files
 from meta_harness.records.calls import Spend, in_words
 from meta_harness.records.candidate import Candidate, Proposal
@@ -65,7 +65,7 @@ async def _on_train_rows(
 ) -> tuple[str, str]:
     """Return the figures, and then what happened on single rows."""
     archive, name, train = session.archive, task.spec.name, task.splits["train"]
-    items = train[: min(count, (len(train) + 1) // 2)]
+    items = train[: rows_to_try(task, count)]
     taught = train[len(items) :]
     if task.spec.learning == "online":
         taught = taught[: ONLINE_BATCHES * task.spec.batch_size]

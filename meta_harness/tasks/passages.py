@@ -8,12 +8,10 @@ from pathlib import Path
 
 from meta_harness.records.base import to_json
 from meta_harness.records.errors import InputError
-from meta_harness.records.resource import Resource, digest_file
+from meta_harness.records.resource import PASSAGES, Resource, digest_file
 from meta_harness.records.task import Task
 from meta_harness.tasks.formats.table import cell_text
 from meta_harness.tasks.unplaced import AnyItem
-
-PASSAGES = "passages.jsonl"
 
 
 def with_passages(task: Task, column: str | None, rows: Sequence[AnyItem]) -> Task:

@@ -67,9 +67,12 @@ def new_part(seen: Seen) -> str:
         sections.append(f"# Tools\n\n{json.dumps(seen.body['tools'], indent=1)}")
     for message in seen.messages[max(replies, default=-1) + 1 :]:
         content = message["content"]
-        for block in [{"text": content}] if isinstance(content, str) else content:
-            title = "Result of a call" if block.get("type") == "tool_result" else "User"
-            sections.append(f"# {title}\n\n{wire.text_of(block)}")
+        blocks = [{"text": content}] if isinstance(content, str) else content
+        results = [block for block in blocks if block.get("type") == "tool_result"]
+        sections += [f"# Result of a call\n\n{wire.text_of(block)}" for block in results]
+        # A long text may come in several blocks, for the prompt cache.
+        if text := "".join(wire.text_of(block) for block in blocks if block not in results):
+            sections.append(f"# User\n\n{text}")
     return "\n\n".join(sections)
 
 

@@ -126,3 +126,12 @@ def test_a_start_that_prompts_share_is_shown_once(as_turns):
 
     assert "Example number 39." in first and "Question one?" in first
     assert "Example" not in second and second.endswith("as above]\nQuestion two?")
+
+
+def test_of_a_long_prompt_mostly_the_end_is_shown():
+    prompt = f"Instructions. {'An example. ' * 200}The passage begins. {'Words. ' * 90}The question?"
+    events = [Asked(call="c", request=Request(messages=(Message(role="user", content=prompt),)))]
+
+    shown = Narrator().as_text(events, 1000)
+
+    assert "Instructions." in shown and "The passage begins." in shown and len(shown) < 1050

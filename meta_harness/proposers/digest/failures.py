@@ -8,6 +8,7 @@ from meta_harness.archive.item_table import one_line
 from meta_harness.archive.narrative import Narrator, clipped
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.search_results import attempts_at, item_name, remembered, search_table
+from meta_harness.proposers.digest.evidence import NOT_IN_A_PROMPT, is_open_book, lacks_target
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Replied, Said, Scored
 from meta_harness.records.plain import counted
@@ -84,7 +85,7 @@ def listed(names: list[str] | tuple[str, ...], most: int = MOST_NAMED) -> str:
 @remembered
 def failures_of(archive: Archive, candidate: Candidate) -> Failures:
     rows = list(search_table(archive, candidate).rows.values())
-    grouped = _grouped(archive, rows)
+    grouped = _grouped(archive, candidate, rows)
     if not grouped:
         return Failures(items=len(rows))
     chosen = _in_turns(list(grouped.values())[:MOST_GROUPS])[:MOST_EXAMPLES]
@@ -123,12 +124,19 @@ def _breakdowns(archive: Archive, rows: list[GradedItem]) -> Iterator[str]:
             yield "\n- ".join([heading, *lines])
 
 
-def _grouped(archive: Archive, rows: list[GradedItem]) -> dict[str, list[GradedItem]]:
+def _grouped(archive: Archive, candidate: Candidate, rows: list[GradedItem]) -> dict[str, list[GradedItem]]:
     direction, specs = archive.item_direction, {task.spec.name: task.spec for task in archive.tasks}
-    missed = (row for row in rows if not direction.passes(row.score))
+    missed = [row for row in rows if not direction.passes(row.score)]
+    open_book = [row for row in missed if is_open_book(specs[row.task])]
+    unread = {
+        (row.task, row.item.id)
+        for row, events in zip(open_book, _events_of(archive, candidate, open_book), strict=True)
+        if lacks_target(_worst_trial(archive, row), events)
+    }
     groups: dict[str, list[GradedItem]] = {}
     for row in sorted(missed, key=lambda row: direction.oriented(row.score)):
-        title = _kind(specs[row.task], _worst_trial(archive, row))
+        scored = _worst_trial(archive, row)
+        title = NOT_IN_A_PROMPT if (row.task, row.item.id) in unread else _kind(specs[row.task], scored)
         groups.setdefault(f"{title}, in {row.task}" if len(specs) > 1 else title, []).append(row)
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 

@@ -1,0 +1,57 @@
+"""What a proposer is told about a task whose passages are a resource."""
+
+import pytest
+
+from meta_harness import Task
+from meta_harness.proposers.digest.samples import train_rows
+from tests.archive.written_sweep import task
+
+FIRST_PASSAGE = """
+import json
+
+
+class Harness:
+    def __init__(self, ctx):
+        self.ctx = ctx
+
+    def solve(self, problem):
+        first = json.loads(open("passages.jsonl").readline())["text"]
+        return self.ctx.model(f"{first} {problem}").text
+"""
+
+
+@pytest.fixture
+def brief(lab):
+    lab.provider.script = lambda seen: "nobody"
+    keepers = {"Anchor": "Ada Pike", "Bell": "Bo Finch", "Cove": "Cy Marsh"}
+    rows = [
+        {"q": f"Who keeps the {inn}{now}?", "a": keeper, "p": f"The {inn} is kept by {keeper.upper()}."}
+        for now in ("", " now", " today")
+        for inn, keeper in keepers.items()
+    ]
+    splits = {"train": rows[3:], "search": rows[:3]}
+    open_book = Task(splits, description="Answer.", input="q", target="a", passages="p", scorer="token_f1")
+    (start := lab.folder / "start").mkdir()
+    (start / "harness.py").write_text(FIRST_PASSAGE)
+    return lab.optimize(open_book, start, proposer="external").ask()
+
+
+def test_failures_to_find_the_passage_are_told_from_failures_to_read_it(brief):
+    headings = [line for line in brief.text.splitlines() if line.startswith("**") and "item" in line]
+
+    assert headings == ["**2 items: no prompt holds the target**", "**1 item: the answer is wrong**"]
+
+
+def test_the_brief_quotes_passages_and_does_not_take_the_harness_for_existing_code(brief):
+    assert "passages.jsonl has 3 lines" in brief.text and "The Anchor is kept by" in brief.text
+    assert "A try takes at most 3 rows" in brief.text
+    assert "its folder also holds, read-only: passages.jsonl" in brief.text
+    assert "somebody's existing code" not in brief.text
+
+
+@pytest.mark.parametrize(("length", "shown"), [(10, 12), (199, 6), (5000, 3)])
+def test_more_train_rows_are_quoted_if_they_are_short(length, shown):
+    plain = task(train=20)
+    plain.splits["train"] = tuple(i.model_copy(update={"input": "x" * length}) for i in plain.splits["train"])
+
+    assert len(train_rows(plain)) == shown
