@@ -121,6 +121,7 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
             "environment_description": describe_environment(task, settings),
             "scorer_description": scoring_rule(task),
             "label_list": listed([one_line(label, 80) for label in task.spec.labels], MOST_LABELS),
+            "is_grouped": any(item.group for item in task.splits["search"]),
             "samples": train_rows(task),
             "passages": passages_text(task),
             "rows_to_try": rows_to_try(task, MOST_TRIED),

@@ -55,3 +55,10 @@ def test_more_train_rows_are_quoted_if_they_are_short(length, shown):
     plain.splits["train"] = tuple(i.model_copy(update={"input": "x" * length}) for i in plain.splits["train"])
 
     assert len(train_rows(plain)) == shown
+
+
+def test_groups_are_explained_only_where_there_are_any(lab, brief):
+    grouped = lab.optimize("handbook", "open_book", proposer="external", splits={"search": 8}).ask()
+
+    assert "Related items form a group" in grouped.text
+    assert "Related items form a group" not in brief.text
