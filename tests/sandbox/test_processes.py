@@ -25,10 +25,11 @@ os.read(ready, 1)
 time.sleep(float(sys.argv[1]))
 """
 HOST = """
-import sys, time
+import signal, sys, time
 from importlib import import_module
 from pathlib import Path
 from meta_harness.sandbox.base import Grants
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs ignore it.
 sandbox = getattr(import_module(sys.argv[1]), sys.argv[2])()
 sandbox.spawn([sys.executable, "-S", "-c", sys.argv[3], "20"], Grants(cwd=Path.cwd()), stdout=None)
 try:
