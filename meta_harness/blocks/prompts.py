@@ -1,6 +1,6 @@
 """instructions(task), as_list(examples, problem), as_turns(examples, problem), sections(title=text, ...): the
-usual parts of a prompt. direct_instructions(task), for one call that answers, and END_WITH_ANSWER, after a method
-of your own, ask for the form that `read_answer` reads. END_WITH_VERDICT asks for what `rejects` reads.
+usual parts of a prompt. direct_instructions(task) or ANSWER_FORM, for one call that answers, and END_WITH_ANSWER,
+after a method of your own, ask for the form that `read_answer` reads. END_WITH_VERDICT asks for what `rejects` reads.
 chat_turns(problem): the messages of a problem that is a chat, else none. as_turns sends them as turns.
 """
 

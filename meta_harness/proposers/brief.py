@@ -22,7 +22,7 @@ from meta_harness.models.services import wire_formats
 from meta_harness.proposers.base import MOST_TRIED
 from meta_harness.proposers.digest.blocks import block_outlines, block_summaries
 from meta_harness.proposers.digest.failures import listed
-from meta_harness.proposers.digest.samples import passages_text, train_rows
+from meta_harness.proposers.digest.samples import is_small_open_book, passages_text, train_rows
 from meta_harness.proposers.scoring_rule import scoring_rule
 from meta_harness.proposers.tries import rows_to_try
 from meta_harness.records.calls import Usage, dollars
@@ -37,7 +37,7 @@ VALUES = {
     *("tasks", "conditions", "frontier", "latest", "earlier", "advice", "libraries", "blocks"),
     *("uses_sdk", "embedding", "own_python", "models", "swaps", "cost_unit", "goal", "margin", "baseline"),
     *("workspace", "try_command", "commands", "tuning", "checks_leads", "ignored", "outlines"),
-    *("focus", "others", "leader", "ideas", "notes", "scripts", "assistants", "editable"),
+    *("focus", "others", "leader", "ideas", "notes", "scripts", "assistants", "editable", "is_local"),
 }
 TRY_SCRIPT = "./try-draft"
 CHANGING_PART = "\n# This iteration\n"
@@ -80,7 +80,9 @@ def check_template(path: Path) -> bytes:
 
 def write_brief(archive: Archive, try_command: str, standing: Mapping[str, object], name: str) -> str:
     """`standing` holds the values that change from one iteration to the next. `name` is the proposer's template."""
-    facts, own = _facts(archive, try_command), archive.brief_template()
+    # The other templates are also for models with a small context.
+    facts = _facts(archive, try_command, may_quote_all=name == "brief" and len(archive.tasks) == 1)
+    own = archive.brief_template()
     if own is not None:
         return render(own, **facts, **standing)
     return render(template(name), **facts, **standing, shared=_shared_blocks(facts))
@@ -107,7 +109,7 @@ def _shared_blocks(facts: dict[str, Any]) -> dict[str, str]:
     return {name: "".join(block(brief.new_context(facts))) for name, block in brief.blocks.items()}
 
 
-def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
+def _facts(archive: Archive, try_command: str, *, may_quote_all: bool = False) -> dict[str, Any]:
     settings = archive.manifest.settings
     tasks = [
         {
@@ -122,8 +124,8 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
             "scorer_description": scoring_rule(task),
             "label_list": listed([one_line(label, 80) for label in task.spec.labels], MOST_LABELS),
             "is_grouped": any(item.group for item in task.splits["search"]),
-            "samples": train_rows(task),
-            "passages": passages_text(task),
+            "samples": train_rows(task, whole=may_quote_all and is_small_open_book(task)),
+            "passages": passages_text(task, whole=may_quote_all and is_small_open_book(task)),
             "rows_to_try": rows_to_try(task, MOST_TRIED),
             "replayable": environment_class(task) is None and not uses_judge(task),
         }
@@ -137,6 +139,7 @@ def _facts(archive: Archive, try_command: str) -> dict[str, Any]:
         baseline=_baseline(archive),
         race=settings.race and archive.metric.supports_racing,
         model=settings.model.name,
+        is_local=settings.model.kind == "local",
         models=_models(settings),
         swaps=archive.manifest.swaps,
         cost_unit=archive.manifest.cost_unit,
@@ -204,8 +207,8 @@ def _conditions(archive: Archive) -> list[str]:
         f"{t.spec.name}/{item.id}" for t in archive.tasks for item in t.splits["search"] if item.must_pass
     ]
     possible = {
-        f"use at most {winner.max_tokens or 0:g} tokens per item": winner.max_tokens is not None,
-        f"cost at most ${winner.max_usd or 0:g} per item": winner.max_usd is not None,
+        f"use at most {winner.max_tokens or 0:g} tokens per item on average": winner.max_tokens is not None,
+        f"cost at most ${winner.max_usd or 0:g} per item on average": winner.max_usd is not None,
         f"get these items right, by general means: {', '.join(required)}": bool(required),
     }
     return [f"The winner must {condition}." for condition, applies in possible.items() if applies]

@@ -27,7 +27,7 @@ PAGE = 16_000
 
 
 class ShellArguments(Record):
-    """Run a bash command in the workspace, with no network. `python` can import the blocks."""
+    """Run a bash command in the workspace, with no network. `python` can import the blocks. Long output is cut."""
 
     command: str
 

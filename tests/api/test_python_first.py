@@ -239,7 +239,7 @@ def test_wrong_arguments_give_our_own_error(call, words):
 
 
 def test_a_candidate_can_be_named_by_a_number_from_a_data_frame():
-    sweep = Sweep(Path(__file__).parents[2] / "traces/tickets")
+    sweep = Sweep(Path(__file__).parents[2] / "traces/handbook")
     assert sweep.source(np.int64(1)) == sweep.source(1)
     with pytest.raises(InputError, match="Did you mean 'candidate'"):
         sweep.source(candidat=1)

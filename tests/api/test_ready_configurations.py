@@ -61,11 +61,9 @@ def test_an_experiment_of_the_paper_runs_to_its_verdict(lab, name, tasks, model,
     assert {seen.body["model"] for seen in lab.provider.seen} == {model, "claude-opus-5-6"}
 
 
-@pytest.mark.parametrize(("name", "candidates"), [("agent", 2), ("knobs", 3), ("svm", 1)])
-def test_an_arm_of_the_small_model_experiment_starts(lab, name, candidates):
-    tiny = [*TINY, "model=anthropic", "--out", "out", *["iterations=1"] * (name == "knobs")]
-    config = EXPERIMENTS / f"small_model/{name}.yaml"
+def test_the_recorded_sweeps_configuration_starts(lab):
+    tiny = [*TINY, "model=anthropic", "proposer=external", "--out", "out"]
 
-    lab.cli("run", "--config", config, *data(lab, ["symptom2disease", "banking77"]), *tiny)
+    lab.cli("run", "--config", EXPERIMENTS / "open_book/handbook.yaml", *tiny)
 
-    assert len(lab.json("list", "out")) == candidates
+    assert [candidate["id"] for candidate in lab.json("list", "out")] == ["0000-open_book"]

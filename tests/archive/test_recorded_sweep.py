@@ -4,7 +4,7 @@ from pathlib import Path
 
 from meta_harness import Sweep
 
-RECORDED = Path(__file__).parents[2] / "traces/tickets"
+RECORDED = Path(__file__).parents[2] / "traces/handbook"
 
 
 def test_it_opens_whole_and_reproduces(lab):
@@ -13,5 +13,12 @@ def test_it_opens_whole_and_reproduces(lab):
     checked = lab.json("reproduce", RECORDED)
 
     assert checked["reproduced"] and not lab.provider.seen
-    assert sum(candidate["items"] for candidate in checked["candidates"]) == len(sweep.items) == 800
-    assert sweep.result.winner == "0005-tiered_evidence"
+    assert sum(candidate["items"] for candidate in checked["candidates"]) == len(sweep.items) == 792
+    assert sweep.result.winner == "0003-glossary"
+
+
+def test_the_readme_quotes_its_verdict():
+    readme = " ".join((RECORDED.parents[1] / "README.md").read_text().split())
+    result = Sweep(RECORDED).result
+
+    assert f"Verdict: {result.verdict} {result.summary.partition(' Its search score')[0]}" in readme

@@ -21,7 +21,7 @@ def settings():
 
 @pytest.fixture
 def sweep(tmp_path, settings):
-    with open_sweep(tmp_path / "sweep", [task(search=6)], **settings) as writer:
+    with open_sweep(tmp_path / "sweep", [task(train=10, search=6)], **settings) as writer:
         add_scored(writer, "base", [1, 1, 0, 0, 0, 0], tokens_per_item=10)
         add_scored(writer, "sound", [0, 0, 1, 1, 1, 0], tokens_per_item=20, lead="held")
         add_scored(writer, "fitted", [0, 1, 1, 1, 1, 0], tokens_per_item=30, lead="lost")
@@ -127,3 +127,10 @@ def test_an_own_scorer_is_described_by_the_start_of_its_docstring():
 )
 def test_a_docstring_that_quotes_a_secret_is_withheld(docstring, more):
     assert rule_of(docstring, **more) == rule_of("")
+
+
+def test_it_asks_for_small_tries_of_a_local_model_and_offers_no_more_rows_than_there_are(sweep):
+    brief = brief_for(sweep, seeing(sweep))
+
+    assert "they can take seconds each" in brief
+    assert "and 5 give a rough score" in brief and "A try takes at most 5 rows" in brief

@@ -1,9 +1,12 @@
 """What a proposer is told about a task whose passages are a resource."""
 
+from dataclasses import replace
+
 import pytest
 
 from meta_harness import Task
-from meta_harness.proposers.digest.samples import train_rows
+from meta_harness.proposers.digest.samples import is_small_open_book, passages_text, train_rows
+from meta_harness.records.resource import PASSAGES, Resource
 from tests.archive.written_sweep import task
 
 FIRST_PASSAGE = """
@@ -44,9 +47,10 @@ def test_failures_to_find_the_passage_are_told_from_failures_to_read_it(brief):
 
 def test_the_brief_quotes_passages_and_does_not_take_the_harness_for_existing_code(brief):
     assert "passages.jsonl has 3 lines" in brief.text and "The Anchor is kept by" in brief.text
+    assert "this is the whole file" in brief.text and "The Cove is kept by" in brief.text
     assert "A try takes at most 3 rows" in brief.text
     assert "its folder also holds, read-only: passages.jsonl" in brief.text
-    assert "somebody's existing code" not in brief.text
+    assert "somebody's existing code" not in brief.text and "seconds each" not in brief.text
 
 
 @pytest.mark.parametrize(("length", "shown"), [(10, 12), (199, 6), (5000, 3)])
@@ -62,3 +66,12 @@ def test_groups_are_explained_only_where_there_are_any(lab, brief):
 
     assert "Related items form a group" in grouped.text
     assert "Related items form a group" not in brief.text
+
+
+@pytest.mark.parametrize(("length", "is_small"), [(100, True), (10_000, False)])
+def test_only_a_small_task_is_quoted_whole(tmp_path, length, is_small):
+    (file := tmp_path / PASSAGES).write_text(f"{'x' * length}\n" * 3)
+    open_book = replace(task(), resources=(Resource(PASSAGES, "", file),))
+
+    assert is_small_open_book(open_book) == is_small
+    assert len(passages_text(open_book)) < 1400

@@ -1,40 +1,57 @@
 """The parts of a task's data that a brief quotes, so that a proposer need not spend a turn on opening them."""
 
+from itertools import islice
+from pathlib import Path
+
 from meta_harness.archive.item_table import one_line
 from meta_harness.records.resource import PASSAGES
 from meta_harness.records.task import Task
 
 FEWEST_ROWS, MOST_ROWS = 3, 12
-CELL, ALL_ROWS = 300, 1200
-"""The most characters of one input or target, and of all the rows if there are more than the fewest."""
+CELL, SOME_ROWS = 300, 1200
+"""The most characters of one input or target, and of all the quoted rows if there are more than the fewest."""
 PASSAGES_SHOWN, PASSAGE = 2, 600
+SMALL_TASK = 28_000
+"""An agent would begin by reading this many characters. In its brief they take no turn, and are cached."""
 
 
-def train_rows(task: Task) -> list[tuple[str, str]]:
+def is_small_open_book(task: Task) -> bool:
+    """Whether a task has passages, and they are short enough to be quoted whole with all of the train rows."""
+    path = _passages_file(task)
+    rows = sum(len(item.input) + len(item.target or "") for item in task.splits["train"])
+    return path is not None and path.stat().st_size + rows <= SMALL_TASK
+
+
+def train_rows(task: Task, *, whole: bool = False) -> list[tuple[str, str]]:
     """Return the first inputs and targets. The shorter they are, the more there are."""
     rows: list[tuple[str, str]] = []
     length = 0
-    for item in task.splits["train"][:MOST_ROWS]:
+    for item in task.splits["train"]:
         row = (one_line(item.input, CELL), one_line(item.target or "", CELL))
         length += sum(map(len, row))
-        if len(rows) >= FEWEST_ROWS and length > ALL_ROWS:
+        if not whole and len(rows) >= FEWEST_ROWS and (length > SOME_ROWS or len(rows) == MOST_ROWS):
             break
         rows.append(row)
     return rows
 
 
-def passages_text(task: Task) -> str:
-    """Say how many passages an open-book task has and how long they are, and quote the first few."""
-    resource = next((resource for resource in task.resources if resource.name == PASSAGES), None)
-    if not resource:
+def passages_text(task: Task, *, whole: bool = False) -> str:
+    """Say how many passages an open-book task has and how long they are, and quote some or all of them."""
+    if not (path := _passages_file(task)):
         return ""
-    lengths, first = [], []
-    with resource.path.open(encoding="utf-8", errors="replace") as file:
-        for line in file:
-            lengths.append(len(line))
-            if len(first) < PASSAGES_SHOWN:
-                first.append(f"    {one_line(line, PASSAGE)}")
+    with path.open(encoding="utf-8", errors="replace") as file:
+        lengths = [len(line) for line in file]
+        file.seek(0)
+        quoted = [
+            f"    {one_line(line, SMALL_TASK if whole else PASSAGE)}"
+            for line in islice(file, None if whole else PASSAGES_SHOWN)
+        ]
     if not lengths:
         return ""
     sizes = f"{sum(lengths) // len(lengths):,} characters on average and {max(lengths):,} at most"
-    return "\n".join([f"{PASSAGES} has {len(lengths):,} lines, of {sizes}. It begins:", "", *first])
+    extent = "Those were all of the train rows, and this is the whole file" if whole else "It begins"
+    return "\n".join([f"{PASSAGES} has {len(lengths):,} lines, of {sizes}. {extent}:", "", *quoted])
+
+
+def _passages_file(task: Task) -> Path | None:
+    return next((resource.path for resource in task.resources if resource.name == PASSAGES), None)
