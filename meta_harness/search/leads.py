@@ -15,7 +15,7 @@ from meta_harness.records.stage import Stage
 from meta_harness.stats.goal import Goal
 from meta_harness.stats.selection import is_close, lead_holds
 from meta_harness.verdict.finalists import needs_more_trials, tables_on
-from meta_harness.verdict.scoring_cost import can_spare_trials
+from meta_harness.verdict.scoring_cost import can_gain_from_trials, can_spare_trials
 
 
 class LeadChecker:
@@ -97,7 +97,7 @@ class LeadChecker:
         goal = self._archive.goal
         other = goal.to_match(leader)
         ours, theirs = await self._tables([candidate, other], self._stage)
-        has_trials = can_spare_trials(self._session, leader, candidate.iteration)
+        has_trials = can_gain_from_trials(self._session, leader, candidate.iteration)
         if has_trials and needs_more_trials(ours, theirs, goal):
             ours, theirs = await self._tables([candidate, other], self._stage.doubled())
         gains = map(goal.with_margin, (self._gain_on_search(candidate, other), ours.gain_over(theirs)))

@@ -14,7 +14,7 @@ from meta_harness.stats.goal import Cheaper, Goal
 from meta_harness.stats.selection import cheaper_equal, is_close
 from meta_harness.verdict import reserve
 from meta_harness.verdict.cheapest import best_prospect
-from meta_harness.verdict.scoring_cost import can_spare_trials
+from meta_harness.verdict.scoring_cost import can_gain_from_trials
 
 SELECTION_TIME = 0.8
 """The share of `budget.seconds` by which the finalists must have been compared."""
@@ -65,7 +65,7 @@ async def choose_winner(session: Session, finalists: Sequence[Candidate], baseli
     top = tables[_best(archive, tables)]
     close = [c for c in finalists if is_close(tables[c.id].gain_over(top))]
     is_open = any(needs_more_trials(tables[c.id], top, goal) for c in close)
-    if is_open and can_spare_trials(session, leader, archive.next_iteration()):
+    if is_open and can_gain_from_trials(session, leader, archive.next_iteration()):
         with suppress(CapReached):
             async with session.spending(keep_back, SELECTION_TIME):
                 tables = await tables_on(session, close, stage.doubled())

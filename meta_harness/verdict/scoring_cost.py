@@ -13,7 +13,7 @@ from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Replied
-from meta_harness.records.settings import Settings
+from meta_harness.records.settings import Settings, role_of
 from meta_harness.verdict.reserve import cost_on
 
 CALL_SECONDS, TURN_SECONDS = 2, 30
@@ -33,6 +33,17 @@ def can_spare_trials(session: Session, leader: Candidate, iteration: int) -> boo
         return False
     steps = (leader.steps_per_item or 0) * leader.items * settings.trials
     return is_cheap(cost_on(session, "search", leader), steps, _proposing(session, iteration), settings)
+
+
+def can_gain_from_trials(session: Session, leader: Candidate, iteration: int) -> bool:
+    """Whether further trials are cheap, and could come out differently from the first."""
+    return not replies_repeat(session.settings) and can_spare_trials(session, leader, iteration)
+
+
+def replies_repeat(settings: Settings) -> bool:
+    """A local model at temperature 0 gives the same reply every time. No hosted model promises that."""
+    models = (model for key, model in settings.all_models().items() if role_of(key) != "proposer")
+    return all(model.kind == "local" and not model.temperature for model in models)
 
 
 def is_cheap(scoring: Spend, steps: float, proposing: Spend, settings: Settings) -> bool:

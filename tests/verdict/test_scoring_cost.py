@@ -4,7 +4,7 @@ from meta_harness.evaluation.guesses import guess_proposing, guess_scoring
 from meta_harness.records.calls import Spend
 from meta_harness.settings.composing import compose
 from meta_harness.tasks.loading import load_task
-from meta_harness.verdict.scoring_cost import is_cheap
+from meta_harness.verdict.scoring_cost import is_cheap, replies_repeat
 
 PROPOSING = Spend(calls=5, tokens=80_000, usd=0.40)
 
@@ -29,3 +29,16 @@ def test_scoring_is_cheap_at_the_default_prices():
 )
 def test_scoring_can_be_dear_in_money_or_in_time(scoring, steps, overrides):
     assert not is_cheap(scoring, steps, PROPOSING, compose(overrides, proposing=True))
+
+
+@pytest.mark.parametrize(
+    ("overrides", "repeats"),
+    [
+        ({"model": "local"}, True),
+        ({"model": "local", "model.temperature": 0.7}, False),
+        ({"model": "local", "models.big": "anthropic"}, False),
+        ({"model": "openai", "model.temperature": 0}, False),
+    ],
+)
+def test_only_local_models_at_temperature_0_make_more_trials_useless(overrides, repeats):
+    assert replies_repeat(compose(overrides, proposing=True)) == repeats
