@@ -21,7 +21,8 @@ from meta_harness.records.settings import Settings
 
 SYSTEM = (
     "You are a coding agent working alone: nobody will answer questions. Use the tools to do what the brief "
-    "asks. The tool calls of one reply run in order, so put all that you can into one reply."
+    "asks. The tool calls of one reply run in order, so put all that you can into one reply. A shell command "
+    "may take {seconds:g} s."
 )
 MOST_REMINDERS = 2
 
@@ -63,7 +64,7 @@ class Conversation:
         self._recorded = _recorded_results(assignment.earlier_events)
         # The part of the brief that never changes goes into the system prompt, at whose end the cache is marked.
         stable, self._brief = split_brief(assignment.brief)
-        self._system = f"{SYSTEM}\n\n{stable}".rstrip()
+        self._system = f"{SYSTEM.format(seconds=settings.proposer.shell_seconds)}\n\n{stable}".rstrip()
         self._messages = [Message(role="user", content=self._brief)]
         self._context_tokens = 0
         self._reminders = 0
