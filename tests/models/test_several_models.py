@@ -123,6 +123,15 @@ def test_code_is_scored_on_the_model_that_it_names_and_a_proposal_may_not_invent
     assert lab.json("reproduce", sweep.path)["reproduced"]
 
 
+def test_check_names_the_model_that_answered(lab):
+    task, start = lab.task(search=2, heldout=2), lab.harness("agent", through_sdk(SONNET))
+
+    said = lab.cli("check", task, "--harness", start).stdout
+
+    assert models_asked(lab) == {SONNET}
+    assert f"with {SONNET}, for" in said and HAIKU not in said
+
+
 def test_a_swap_is_stated_in_the_trace_the_result_and_the_export(lab):
     task, start = lab.task(search=1, heldout=1), lab.harness("agent", through_sdk(SONNET))
 

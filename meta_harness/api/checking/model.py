@@ -13,6 +13,7 @@ from meta_harness.records.calls import Message, Request, Spend, in_words
 from meta_harness.records.errors import InputError, Outage, Rejected
 from meta_harness.records.events import Asked, CallFailed, Failed, Replied, Scored
 from meta_harness.records.task import Item, Task
+from meta_harness.report.rows import model_names
 
 SHOWN_CHARACTERS = 1200
 ONLINE_ROWS = 2
@@ -51,7 +52,7 @@ async def try_model(session: Session) -> str:
     exchange = _last_exchange(trace, item)
     cost = in_words(session.ledger.spent.get("harness", Spend()))
     lines = [
-        f"{candidate.name} ran on {item.source} with {session.settings.model.name}, for {cost}.",
+        f"{candidate.name} ran on {item.source} with {_models_used(session, trace, item)}, for {cost}.",
         *(exchange or [f"It made no call for this item. {await _probe(session, task, item)}"]),
         *(_field("User" if said.role == "user" else "Agent", said.text) for said in conversation),
         _field("Answer", scored.answer or ""),
@@ -98,6 +99,13 @@ def _failure(harness: str, item: Item, scored: Scored, trace: Path) -> str:
         return f"The model refused the first search item: {refusals[-1].error}"
     traceback = next((event.traceback for event in read_events(trace, Failed) if event.traceback), "")
     return f"The starting harness {harness} failed on {item.source}: {scored.feedback}\n{traceback}".strip()
+
+
+def _models_used(session: Session, trace: Path, item: Item) -> str:
+    """A harness may call a further model, or one that its own code names, and never the main one."""
+    names, main = model_names(session.archive), session.settings.model.name
+    calls = [event.call for event in read_events(trace, Replied) if event.item == item.id]
+    return " and ".join(dict.fromkeys(names.get(call[:6], main) for call in calls)) or main
 
 
 def _last_exchange(trace: Path, item: Item) -> list[str]:
