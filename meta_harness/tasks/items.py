@@ -8,6 +8,7 @@ from typing import cast
 from pydantic import JsonValue
 
 from meta_harness.records.errors import InputError
+from meta_harness.records.plain import counted
 from meta_harness.records.task import Split
 from meta_harness.runtime.images import problem_with
 from meta_harness.scorers.base import ListKind, Scorer
@@ -21,6 +22,7 @@ from meta_harness.tasks.user_column import with_user
 
 MOST_CELL_CHARACTERS = 1_000_000
 
+_MOST_ROWS_NAMED = 10
 _ONLY_TEXT = frozenset({str})
 _MARKED = ("yes", "y", "true", "1", "1.0", "x")
 _UNMARKED = ("no", "n", "false", "0", "0.0", "")
@@ -62,6 +64,9 @@ class _ItemMaker:
         if not (target := self._definition.target):
             return [self._item(row, []) for row in rows]
         answers = right_answers([row.cells.get(target) for row in rows], self._definition, self._scorer)
+        empty = [row for row, right in zip(rows, answers, strict=True) if not "".join(right).strip()]
+        if len(empty) > 1:
+            raise _several_empty(empty, target)
         return list(map(self._item, rows, answers))
 
     def choice_item(self, row: DataRow, question: Question) -> UnplacedItem:
@@ -122,6 +127,19 @@ class _ItemMaker:
 
 def _empty(row: DataRow, column: str | None) -> InputError:
     return InputError(f"{row.source}: {column!r} is empty. Fill it in, or delete the row.")
+
+
+def _several_empty(rows: Sequence[DataRow], column: str) -> InputError:
+    """The count is a lower bound, because the rows may be one split or a sample."""
+    first, *others = (row.source for row in rows)
+    file = first.rpartition(", ")[0] + ", "
+    places = [source.removeprefix(file) for source in others[:_MOST_ROWS_NAMED]]
+    if len(others) > _MOST_ROWS_NAMED:
+        places.append("...")
+    return InputError(
+        f"{first}: {column!r} is empty, as it is in at least {counted(len(others), 'other row')} "
+        f"({', '.join(places)}). Fill them in, or delete those rows."
+    )
 
 
 def _is_marked(row: DataRow, column: str) -> bool:

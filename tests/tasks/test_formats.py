@@ -128,6 +128,8 @@ def test_several_input_columns_are_shown_under_their_names(write):
         ("d.csv", "text,team\na,b\nHi, there,b\n", "row 3 has 3 cells"),
         ("d.csv", 'text,team\na,b\n"open,b\nc,d\n', "row 3: a cell opens with a double quote"),
         ("d.csv", "text,team\na,b\n\nc,\n", "row 4: 'team' is empty"),
+        ("d.csv", "text,team\na,\nb,c\nd, \ne,\n", r"row 2: 'team' is empty.* 2 other rows \(row 4, row 5\)"),
+        ("d.csv", "text,team\n" + "a,\n" * 13, r"12 other rows \(row 3, .*row 12, \.\.\.\)"),
         ("d.csv", "text,team\n", "no rows"),
         pytest.param("d.csv", f"text,team\n{'x' * 1_000_001},b\n", "row 2: .*the limit is", id="long"),
         ("d.jsonl", '{"text": "a", "team": "b"}\n{"text": }\n', "line 2, column 10"),
