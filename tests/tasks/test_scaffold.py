@@ -127,3 +127,12 @@ def test_one_bad_target_does_not_hide_that_rows_have_options(tmp_path):
     (tmp_path / "d.csv").write_text("q,A,B,C,a\nq1,x,y,z,A\nq2,x,y,z,n/a\nq3,x,y,z,C\n")
     with pytest.raises(InputError, match="row 3: the target 'n/a' names none"):
         write_task(tmp_path, data=tmp_path / "d.csv", input=["q"], target="a")
+
+
+def test_two_spellings_of_a_label_are_counted_once(tmp_path):
+    teams = ["tech", "sales", "Tech"] * 10
+    (tmp_path / "d.csv").write_text("q,a\n" + "".join(f"ticket {n},{team}\n" for n, team in enumerate(teams)))
+
+    task = write_task(tmp_path, data=tmp_path / "d.csv", input=["q"], target="a")
+
+    assert "the targets are 2 labels that repeat" in task.notes[0]

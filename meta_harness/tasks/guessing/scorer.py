@@ -8,6 +8,7 @@ from statistics import fmean
 from meta_harness.records.base import column_key
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import TaskSpec
+from meta_harness.scorers.base import Scorer
 from meta_harness.scorers.number import NumberOptions
 from meta_harness.scorers.registry import scorer_class, scorer_for
 from meta_harness.scorers.structures import read_structure
@@ -117,7 +118,7 @@ def _by_targets(rows: Sequence[DataRow], definition: Definition, name: str | Non
         if is_label_set:
             return Guess({"scorer": "label_set"}, "the targets are lists whose entries recur in other lists")
         _refuse_squad_answers(items[0], definition)
-        return _likely_scorer(items)
+        return _likely_scorer(items, plain)
     list_target = None
     if chosen.uses_judge and is_label_set:
         list_target = "whole"
@@ -148,7 +149,7 @@ def _options_for(name: str, cells: Sequence[object]) -> object:
     return guess.keys.get("scorer_options") if guess else None
 
 
-def _likely_scorer(items: Sequence[UnplacedItem]) -> Guess:
+def _likely_scorer(items: Sequence[UnplacedItem], plain: Scorer) -> Guess:
     """A few numbers that repeat, such as ratings, are labels. So are codes with leading zeros."""
     answers = [answer for item in items for answer in item.right_answers]
     distinct = set(answers)
@@ -165,7 +166,8 @@ def _likely_scorer(items: Sequence[UnplacedItem]) -> Guess:
         return joined
     counts = Counter(item.target for item in items)
     if sum(count == 1 for count in counts.values()) <= len(items) / 2:
-        return Guess({"scorer": "exact"}, f"the targets are {len(counts):,} labels that repeat")
+        labels = {plain.label_key(target or "") for target in counts}
+        return Guess({"scorer": "exact"}, f"the targets are {len(labels):,} labels that repeat")
     return _spans(items) or _free_text(items)
 
 
