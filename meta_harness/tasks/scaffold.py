@@ -110,7 +110,10 @@ def write_task(folder: Path, *, data: Path, input: Sequence[str], target: str | 
             raise InputError(f"Cannot write the task in {folder}: {error.strerror}.") from error
         task = load_task(folder)
         undo.pop_all()
-    return replace(task, notes=(*_reasons(guesses), *task.notes))
+    notes = [*_reasons(guesses), *task.notes]
+    if copied:
+        notes.append(f"The task reads its own copy of {data.name}, so make any corrections in that copy.")
+    return replace(task, notes=tuple(notes))
 
 
 def _refuse_needless_keys(data: Path, definition: Definition) -> None:

@@ -136,3 +136,12 @@ def test_two_spellings_of_a_label_are_counted_once(tmp_path):
     task = write_task(tmp_path, data=tmp_path / "d.csv", input=["q"], target="a")
 
     assert "the targets are 2 labels that repeat" in task.notes[0]
+
+
+@pytest.mark.parametrize(("folder", "is_copied"), [("new", True), (".", False)])
+def test_a_copy_of_the_data_is_mentioned(tmp_path, folder, is_copied):
+    (tmp_path / "d.csv").write_text("q,a\n" + "".join(f"ticket {n},team {n % 2}\n" for n in range(30)))
+
+    task = write_task(tmp_path / folder, data=tmp_path / "d.csv", input=["q"], target="a")
+
+    assert any("its own copy of d.csv" in note for note in task.notes) == is_copied
