@@ -58,7 +58,7 @@ def _about_package(made: "ExportedPackage") -> list[str]:
     # To pip, a bare folder name is a package in the index.
     source = made.wheel or (made.folder if "/" in made.folder else f"./{made.folder}")
     return [
-        f"{made.id} is now the package {made.package}, in {made.folder}. Its README.md is the card.",
+        f"{made.id} is now the package {made.package}, in {made.folder}. Its README.md gives its use and scores.",
         f"  {shlex.join(['pip', 'install', '-c', f'{made.folder}/constraints.txt', source])}",
         f'  {made.command} "a problem"',
     ]

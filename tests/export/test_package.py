@@ -44,6 +44,7 @@ def test_it_holds_the_harness_and_its_card_but_no_key_path_or_hidden_row(lab):
     for fact in ("| held-out | 1.000 | 12 |", "claude-haiku", sweep.candidates.source[1]):
         assert fact in card
     assert "meta-harness reproduce colours 0001-careful" in card
+    assert "the folder that holds the sweep" in " ".join(card.split())
 
 
 def test_exporting_runs_none_of_the_harness_and_takes_no_row_that_it_does_not_learn(lab):
