@@ -15,7 +15,7 @@ from meta_harness.scorers.registry import uses_judge
 from meta_harness.settings import groups
 
 TURN = Usage(input_tokens=38_000, cache_read_tokens=35_600, cache_write_tokens=2_400, output_tokens=600)
-"""A guess at one turn of a coding agent."""
+"""A guess at one turn of a coding agent whose turns have not been measured."""
 SINGLE_CALL = Usage(input_tokens=6_000, output_tokens=1_500)
 """The same for a proposal that takes one call."""
 INSTRUCTIONS, ANSWER, GRADE = 300, 300, 60
@@ -69,7 +69,8 @@ def guess_proposing(settings: Settings) -> Spend:
     if traits.single_call:
         typical = Prices(model).cost(SINGLE_CALL) * settings.proposals
     else:
-        typical = Prices(model).cost(TURN) * min(traits.turns, settings.proposer.turns)
+        turn = Usage(**traits.turn) if traits.turn else TURN
+        typical = Prices(model).cost(turn) * min(traits.turns, settings.proposer.turns)
     limit = settings.proposer.usd
     return typical * (limit / typical.usd) if limit and limit < typical.usd else typical
 

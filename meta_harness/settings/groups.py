@@ -5,7 +5,7 @@ Other keys that start with an underscore describe the choice, and are not settin
 """
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -44,6 +44,8 @@ class ProposerTraits:
     """Whether the plan may run several of its iterations at once without being asked to."""
     turns: int = 25
     """How many calls one of its iterations typically makes."""
+    turn: Mapping[str, int] | None = None
+    """The tokens of a typical one of those calls, as the fields of a `Usage`, if they have been measured."""
     single_call: bool = False
     """Whether it makes one call for each proposal, in place of a conversation."""
 

@@ -31,7 +31,7 @@ def proposal(name):
     return Proposal(name, {"harness.py": f"name = {name!r}".encode()})
 
 
-def open_sweep(folder, tasks, inherited=None, **settings):
+def open_sweep(folder, tasks, inherited=None, temperature=1, **settings):
     """Return a context with the writer of a new sweep, whose one starting harness is `base`."""
     frozen = [
         FrozenTask(
@@ -42,7 +42,8 @@ def open_sweep(folder, tasks, inherited=None, **settings):
         )
         for task in tasks
     ]
-    model, proposer = ModelSettings(kind="local", name="m"), ProposerSettings(kind="knobs")
+    model = ModelSettings(kind="local", name="m", temperature=temperature)
+    proposer = ProposerSettings(kind="knobs")
     manifest = Manifest(
         id="ab",
         created="2026-01-01T00:00:00+00:00",

@@ -32,6 +32,8 @@ KINDS = {
     *((language, mark) for language in ("sh", "python", "yaml") for mark in ("", "parse-only")),
     *(("text", ""), ("text", "unchecked")),
 }
+PROGRESS_LINE = re.compile(r"^.*: \d+/\d+  .*\n", re.MULTILINE)
+"""A command prints these only if a step takes long, as it may on a busy machine."""
 
 
 @pytest.mark.parametrize("pages", READINGS, ids=lambda pages: Path(pages[0]).stem)
@@ -70,7 +72,7 @@ def run_command(lab, line, words):
         assert words[0] in ("cp", "git"), f"A test may not run {words[0]}. Mark the block parse-only."
         done = subprocess.run(["bash", "-c", line], capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-    return done.stderr + done.stdout
+    return PROGRESS_LINE.sub("", done.stderr) + done.stdout
 
 
 def run_script(block):

@@ -357,7 +357,8 @@ def test_a_long_try_gives_the_score_and_only_the_worst_rows(lab):
 
     told = events(sweep.path / "proposer/iteration-001/transcript.jsonl", "tool_result")[-1]["result"]
     assert told.startswith("colours: having learned 40 train rows, it scored 0.") and "on 20 others" in told
-    assert len(rows := told.split("== ")[1:]) == 3 and "answer: none" in rows[0]
+    assert len(rows := told.split("== ")[1:]) == 2 and "answer: none" in rows[0]
+    assert "'What colour is object 3041?'; target: 'blue'; answer: 'none'" in rows[1]
 
 
 @pytest.mark.parametrize("how", ["counted", "refused"])

@@ -120,9 +120,11 @@ def test_where_scoring_is_cheap_a_close_contender_can_take_the_lead(scene, race,
     assert sweep.sweep.leader().name == leader
 
 
-@pytest.mark.parametrize(("race", "lead"), [("auto", "lost"), (True, "held")])
-def test_where_scoring_is_cheap_a_close_check_gets_a_second_trial(scene, race, lead):
-    sweep = scene(race=race)
+@pytest.mark.parametrize(
+    ("race", "temperature", "lead"), [("auto", 1, "lost"), ("auto", 0, "held"), (True, 1, "held")]
+)
+def test_a_close_check_gets_a_second_trial_where_that_is_cheap_and_may_differ(scene, race, temperature, lead):
+    sweep = scene(race=race, temperature=temperature)
     sweep.add("noisy", solving(21), solving(21), second_trial=solving(10))
     assert sweep.check("noisy") == {"noisy": lead}
 
