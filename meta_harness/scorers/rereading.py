@@ -14,7 +14,8 @@ MOST_NUMBERS = 3
 """A closing sentence with more numbers than this does not single one out."""
 _NUMBER = re.compile(r"-?[$€£]?\d+(?:[.,/]\d+)*%?")
 _PROSE = re.compile(r"(?<![\\{\w])[a-zA-Z]{2,} ")
-_UNDECIDED = re.compile(r"\b(?:or|not|maybe|perhaps|between|than|either)\b|n't|\d,? (?:and )?-?\d", re.I)
+_HEDGE = re.compile(r"\b(?:or|not|maybe|perhaps|either)\b|n't", re.I)
+_UNDECIDED = re.compile(rf"{_HEDGE.pattern}|\b(?:between|than)\b|\d,? (?:and )?-?\d", re.I)
 _STATED_BEFORE = r"(?:^|\b(?:is|are|was|were|be|in|on|at|by|the|called|named) |: )[*\"'`]*"
 _STATED_AFTER = r"[*\"'`]*(?:[.!]|$| (?:is|are|was|were|because)\b|, (?:which|who|because|as)\b)"
 
@@ -56,6 +57,11 @@ def closing_number(answer: str) -> str:
     if not 1 < len(numbers) <= MOST_NUMBERS or is_entry or _UNDECIDED.search(last_sentence):
         return ""
     return last_sentence[last_sentence.rindex(numbers[-1]) :]
+
+
+def is_plain_sentence(text: str) -> bool:
+    """Whether a text is at most one sentence, which neither denies anything nor offers a choice."""
+    return not re.search(r"\n|[a-z]{3}[.!?]\s", text.strip()) and not _HEDGE.search(text)
 
 
 def states_target(passage: str, target: str) -> bool:

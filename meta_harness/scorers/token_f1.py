@@ -4,7 +4,8 @@ import re
 import string
 from collections import Counter
 
-from meta_harness.records.task import Grade
+from meta_harness.records.task import Grade, Item
+from meta_harness.scorers.rereading import is_plain_sentence
 from meta_harness.scorers.text import MarkerOptions, TextScorer, quote
 from meta_harness.scorers.typography import composed
 
@@ -39,6 +40,15 @@ class TokenF1Scorer(TextScorer):
             f"It has {shared} of the target's {len(wanted)} word(s), and {len(given) - shared} other(s).",
             metrics={"exact_match": 0},
         )
+
+    def find_answer(self, reply: str, item: Item) -> str:
+        """A reply that answers in a whole sentence holds the target if that sentence has its words in order."""
+        answer = super().find_answer(reply, item)
+        if is_plain_sentence(answer):
+            for target in item.right_answers:
+                if f" {self.canonical_form(target)} " in f" {self.canonical_form(answer)} ":
+                    return target
+        return answer
 
     def canonical_form(self, answer: str) -> str:
         return " ".join(squad_words(self.options.body(answer)))

@@ -47,6 +47,22 @@ def test_a_reply_holds_the_right_answer_only_if_it_commits_to_it(scorer, labels,
     assert score_held(reply, Item(id="0", input="", target=target), spec) == held
 
 
+@pytest.mark.parametrize(
+    ("reply", "is_held"),
+    [
+        ("The brewery uses bog myrtle instead of hops.", True),
+        ("Answer: It is flavoured with Bog Myrtle", True),
+        ("The brewery uses bog myrtle or heather.", False),
+        ("The brewery does not use bog myrtle.", False),
+        ("Hops will grow. The bog myrtle is a weed. Barley is bought.", False),
+        ("The myrtle grows in a bog.", False),
+    ],
+)
+def test_with_token_f1_a_plain_sentence_around_the_target_holds_it(reply, is_held):
+    spec = TaskSpec(name="task", description="Do it.", scorer="token_f1")
+    assert (score_held(reply, Item(id="0", input="", target="bog myrtle"), spec) == 1) == is_held
+
+
 def wordy_unless_told(seen):
     """Unless it is asked `carefully`, it is bare on red, wordy on green, and lists every label on blue."""
     colour = colour_of(re.findall(r"object (\d+)", seen.last)[-1])
