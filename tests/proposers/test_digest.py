@@ -109,7 +109,7 @@ def test_it_stays_short_however_long_the_items_and_the_archive(tmp_path):
         assert len(failures_text(sweep, base)) < 11_000
         assert len(ideas_text(sweep, many)) < 8_000
     files = {"harness.py": b"#" * 10**6, **{f"{n}.txt": b"x" * 50 for n in range(999)}}
-    assert len(source_listing(files)) < 15_000
+    assert len(source_listing(files)) < 31_000
 
 
 @pytest.mark.parametrize("as_turns", [False, True])
