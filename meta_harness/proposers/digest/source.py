@@ -3,7 +3,7 @@
 from meta_harness.records.base import Files
 
 MOST_CHARACTERS, MOST_NAMED = 30_000, 20
-"""Real winners have had 17,000 to 29,000 characters, and an agent spends a turn on reading any file that is left out."""
+"""Real winners have had 17,000 to 29,000 characters. An agent spends a turn on reading a file that is left out."""
 
 
 def source_listing(files: Files, most: int = MOST_CHARACTERS) -> str:
