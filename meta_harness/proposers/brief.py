@@ -81,7 +81,8 @@ def check_template(path: Path) -> bytes:
 def write_brief(archive: Archive, try_command: str, standing: Mapping[str, object], name: str) -> str:
     """`standing` holds the values that change from one iteration to the next. `name` is the proposer's template."""
     # The other templates are also for models with a small context.
-    facts = _facts(archive, try_command, may_quote_all=name == "brief" and len(archive.tasks) == 1)
+    quote_all = name == "brief" and len(archive.tasks) == 1 and is_small_open_book(archive.tasks[0])
+    facts = _facts(archive, try_command, quote_all=quote_all)
     own = archive.brief_template()
     if own is not None:
         return render(own, **facts, **standing)
@@ -109,7 +110,7 @@ def _shared_blocks(facts: dict[str, Any]) -> dict[str, str]:
     return {name: "".join(block(brief.new_context(facts))) for name, block in brief.blocks.items()}
 
 
-def _facts(archive: Archive, try_command: str, *, may_quote_all: bool = False) -> dict[str, Any]:
+def _facts(archive: Archive, try_command: str, *, quote_all: bool = False) -> dict[str, Any]:
     settings = archive.manifest.settings
     tasks = [
         {
@@ -124,8 +125,8 @@ def _facts(archive: Archive, try_command: str, *, may_quote_all: bool = False) -
             "scorer_description": scoring_rule(task),
             "label_list": listed([one_line(label, 80) for label in task.spec.labels], MOST_LABELS),
             "is_grouped": any(item.group for item in task.splits["search"]),
-            "samples": train_rows(task, whole=may_quote_all and is_small_open_book(task)),
-            "passages": passages_text(task, whole=may_quote_all and is_small_open_book(task)),
+            "samples": train_rows(task, whole=quote_all),
+            "passages": passages_text(task, whole=quote_all),
             "rows_to_try": rows_to_try(task, MOST_TRIED),
             "replayable": environment_class(task) is None and not uses_judge(task),
         }

@@ -19,11 +19,11 @@ def lacks_target(scored: Scored, events: Sequence[Event]) -> bool:
     """Whether the harness answered an item, and asked its model without ever showing it the target."""
     requests = whole_requests(events).values()
     texts = (text for r in requests for text in (r.system, *(message.content for message in r.messages)))
-    target = _normal(scored.target or "")
+    target = normalised(scored.target or "")
     if scored.failure or not requests or not target:
         return False
-    return not any(target in _normal(text) for text in texts)
+    return not any(target in normalised(text) for text in texts)
 
 
-def _normal(text: str) -> str:
+def normalised(text: str) -> str:
     return " ".join(text.split()).casefold()

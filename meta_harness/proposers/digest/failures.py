@@ -8,7 +8,7 @@ from meta_harness.archive.item_table import one_line
 from meta_harness.archive.narrative import Narrator, clipped
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.search_results import attempts_at, item_name, remembered, search_table
-from meta_harness.proposers.digest.evidence import NOT_IN_A_PROMPT, is_open_book, lacks_target
+from meta_harness.proposers.digest.evidence import NOT_IN_A_PROMPT, is_open_book, lacks_target, normalised
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Replied, Said, Scored
 from meta_harness.records.plain import counted
@@ -152,7 +152,7 @@ def _kind(spec: TaskSpec, scored: Scored) -> str:
         return f"the harness failed ({one_line(error, 60)})"
     if oddity := next((name for name in ODDITIES if name in scored.oddities), None):
         return ODDITIES[oddity]
-    answer, target = (" ".join((text or "").split()).casefold() for text in (scored.answer, scored.target))
+    answer, target = normalised(scored.answer or ""), normalised(scored.target or "")
     labels = {label.casefold() for label in spec.labels}
     if spec.has_user and not target:
         return "the conversation misses its goal"

@@ -17,9 +17,10 @@ SMALL_TASK = 28_000
 
 def is_small_open_book(task: Task) -> bool:
     """Whether a task has passages, and they are short enough to be quoted whole with all of the train rows."""
-    path = _passages_file(task)
+    if not (path := _passages_file(task)):
+        return False
     rows = sum(len(item.input) + len(item.target or "") for item in task.splits["train"])
-    return path is not None and path.stat().st_size + rows <= SMALL_TASK
+    return path.stat().st_size + rows <= SMALL_TASK
 
 
 def train_rows(task: Task, *, whole: bool = False) -> list[tuple[str, str]]:

@@ -8,11 +8,11 @@ from meta_harness.api import operations
 from meta_harness.api.launching.creating import create
 from meta_harness.api.launching.launch import ConfigFile, Launch, load_tasks
 from meta_harness.api.wiring import OpenOptions, open_session
+from meta_harness.archive.files import write_folder
 from meta_harness.archive.proposals import read_proposal
 from meta_harness.archive.reader import Archive
 from meta_harness.cli.terminal import Terminal
 from meta_harness.evaluation.session import run_stage
-from meta_harness.records.base import Files
 from meta_harness.records.stage import Stage
 from meta_harness.settings.composing import compose
 from meta_harness.verdict.controls import STAND_INS
@@ -52,7 +52,7 @@ class Experiment:
             result = await operations.run_to_end(root, options)
             archive = Archive(root)
             winner = archive.harness(archive.find(result.winner))
-        self._save_winner(name, winner)
+        write_folder(self._folder / "winners" / name, winner)
 
     async def open_heldout(self) -> None:
         """Score the starting harness and each winner on the held-out items, and the winners with blank replies."""
@@ -73,9 +73,3 @@ class Experiment:
         if not root.exists():
             create(replace(self._launch, out=root, **changes))
         return root
-
-    def _save_winner(self, name: str, files: Files) -> None:
-        for file, content in files.items():
-            path = self._folder / "winners" / name / file
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content)
