@@ -1,5 +1,6 @@
 """Reads and checks `task.yaml`."""
 
+import json
 import shlex
 from collections.abc import Hashable
 from pathlib import Path, PurePosixPath
@@ -13,7 +14,6 @@ from meta_harness.records.base import Record, Texts, column_key, refuse_unknown,
 from meta_harness.records.errors import InputError
 from meta_harness.records.repository import RepositorySettings
 from meta_harness.records.task import SPLITS, Split
-from meta_harness.tasks.json_schema import with_typed_schema
 
 ChoiceTarget = Literal["letter", "index", "index_from_1", "text"]
 
@@ -213,8 +213,9 @@ def _with_user(values: dict[str, Any]) -> dict[str, Any]:
 def _with_scoring(values: dict[str, Any], file: Path) -> dict[str, Any]:
     """Fill in the scorer that `choices` or `tests` implies, and read the schema of `json`."""
     values = dict(values)
-    if values.get("scorer") == "json" and isinstance(options := values.get("scorer_options"), dict):
-        values["scorer_options"] = with_typed_schema(options, file)
+    options = values.get("scorer_options")
+    if values.get("scorer") == "json" and isinstance(options, dict) and "schema" in options:
+        values["scorer_options"] = {**options, "schema": _read_schema(options["schema"], file)}
     if "choices" in values or "tests" in values:
         values.setdefault("scorer", "choice" if "choices" in values else "python_tests")
     return values
@@ -301,3 +302,36 @@ def _problem_with_user(definition: Definition) -> str | None:
     if definition.user and definition.corpus and not definition.input:
         return "a corpus holds solved problems, so it needs `input:`."
     return None
+
+
+def _read_schema(given: object, task_file: Path) -> Any:
+    """Read the schema of the scorer `json`, in task.yaml or in a file of its own.
+
+    The rest of task.yaml is read as text, but in a schema `minimum: 0` has to be a number.
+    """
+    if not isinstance(given, str):
+        return _typed(yaml.compose(task_file.read_bytes(), yaml.BaseLoader))["scorer_options"]["schema"]
+    file = task_file.parent / given
+    try:
+        if file.suffix.lower() == ".json":
+            return json.loads(file.read_bytes())
+        return _typed(yaml.compose(file.read_bytes(), yaml.BaseLoader))
+    except OSError as error:
+        raise InputError(f"{task_file}: cannot read the schema {file}: {error.strerror}.") from error
+    except (ValueError, yaml.YAMLError) as error:
+        raise InputError(f"The schema {file} cannot be read: {error}") from error
+
+
+def _typed(node: yaml.Node | None, key: str = "") -> Any:
+    """Give an unquoted value the type that it has in JSON. So `no` stays text, as does the `null` of `type: null`."""
+    if isinstance(node, yaml.MappingNode):
+        return {name.value: _typed(value, name.value) for name, value in node.value}
+    if isinstance(node, yaml.SequenceNode):
+        return [_typed(entry, key) for entry in node.value]
+    if not isinstance(node, yaml.ScalarNode):
+        return None
+    try:
+        is_text = node.style or key in ("type", "required", "pattern")
+        return node.value if is_text else json.loads(node.value, parse_constant=str)
+    except ValueError:
+        return node.value

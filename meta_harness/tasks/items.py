@@ -7,18 +7,26 @@ from typing import cast
 
 from pydantic import JsonValue
 
+from meta_harness.records.base import Json
 from meta_harness.records.errors import InputError
 from meta_harness.records.plain import counted
 from meta_harness.records.task import Split
 from meta_harness.runtime.images import problem_with
 from meta_harness.scorers.base import ListKind, Scorer
-from meta_harness.scorers.structures import read_list
+from meta_harness.scorers.structures import read_list, read_structure
 from meta_harness.tasks.choices import Question, has_choices, lettered, read_questions
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import Chat, DataRow, NumberCell, answered_chat, cell_json, cell_text
+from meta_harness.tasks.formats.table import (
+    Chat,
+    DataRow,
+    NumberCell,
+    answered_chat,
+    cell_json,
+    cell_text,
+    outer_column,
+)
 from meta_harness.tasks.item_tests import tests_of
 from meta_harness.tasks.unplaced import AnyItem, UnplacedItem
-from meta_harness.tasks.user_column import with_user
 
 MOST_CELL_CHARACTERS = 1_000_000
 
@@ -26,6 +34,8 @@ _MOST_ROWS_NAMED = 10
 _ONLY_TEXT = frozenset({str})
 _MARKED = ("yes", "y", "true", "1", "1.0", "x")
 _UNMARKED = ("no", "n", "false", "0", "0.0", "")
+SHORTEST_COPY = 30
+"""Instructions of fewer characters may turn up in an input by chance."""
 
 
 def make_items(rows: Sequence[DataRow], definition: Definition, scorer: Scorer) -> list[UnplacedItem]:
@@ -103,7 +113,7 @@ class _ItemMaker:
             _is_marked(row, definition.must_pass) if definition.must_pass else False,
             tests_of(row, definition.tests) if definition.tests else "",
         )
-        return with_user(item, row, definition.user, definition.input) if definition.user else item
+        return _with_user(item, row, definition.user, definition.input) if definition.user else item
 
     def _joined(self, inputs: Sequence[str]) -> str:
         return inputs[0] if len(inputs) == 1 else "\n".join(map("{}: {}".format, self._inputs, inputs))
@@ -240,3 +250,36 @@ def _target_text(cell: object, scorer: Scorer) -> str:
         return chat.reply
     text = cell_text(cell)
     return scorer.spell_number(text) if isinstance(cell, float | Decimal | NumberCell) else text
+
+
+def _with_user(item: UnplacedItem, row: DataRow, column: str, inputs: tuple[str, ...]) -> UnplacedItem:
+    """Take the simulated user's instructions out of the row, so that nothing which shows a row can show them."""
+    if not (instructions := cell_text(row.cells.get(column)).strip()):
+        raise InputError(f"{row.source}: {column!r} is empty. Fill it in, or delete the row.")
+    is_copied = len(instructions) >= SHORTEST_COPY and any(
+        instructions in text for text in (item.input, *item.right_answers)
+    )
+    if is_copied or outer_column(column, inputs):
+        raise InputError(
+            f"{row.source}: the input or the target holds the user's instructions in {column!r}, so harnesses "
+            "would be shown them. Use the user's first message as the input, or leave `input:` out."
+        )
+    return replace(item, user=instructions, row=_without(item.row, column, instructions))
+
+
+def _without(cells: Json, column: str, instructions: str) -> Json:
+    """A dotted name's value is also inside its outer column, and is left out there too."""
+    kept = {name: cell for name, cell in cells.items() if name != column}
+    if outer := outer_column(column, list(kept)):
+        cell = kept[outer]
+        inner = read_structure(cell.strip()) if isinstance(cell, str) else cell
+        kept[outer] = _without_value(inner, instructions)
+    return kept
+
+
+def _without_value(value: object, text: str) -> object:
+    if isinstance(value, dict):
+        return {k: _without_value(part, text) for k, part in value.items() if cell_text(part).strip() != text}
+    if isinstance(value, list):
+        return [_without_value(part, text) for part in value if cell_text(part).strip() != text]
+    return value

@@ -4,13 +4,12 @@ Every random choice comes from hashing an item with the seed, so the order of ro
 row that an earlier sweep used keeps its split, and a row that a proposer has seen never goes to a hidden one.
 """
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Item, Split
 from meta_harness.tasks.duplicates import images_key
-from meta_harness.tasks.item_ids import numbered, with_groups
 from meta_harness.tasks.ordered_splits import TimeOf, cut_in_order
 from meta_harness.tasks.row_history import EarlierPlace, RowHistory
 from meta_harness.tasks.split_sizes import (
@@ -22,7 +21,7 @@ from meta_harness.tasks.split_sizes import (
     topped_up,
 )
 from meta_harness.tasks.units import Unit, Units
-from meta_harness.tasks.unplaced import AnyItem
+from meta_harness.tasks.unplaced import AnyItem, with_id
 
 
 @dataclass
@@ -284,7 +283,8 @@ class Splitter:
             id(item): self._earlier[id(item)].id for item in items if self._earlier_split(item) == split
         }
         used = [item.id for was, item in self.history.items if was == split and self.history.keeps_ids]
-        return with_groups(numbered(self._units.shuffled(items, "order"), split, kept_ids, used), self._units)
+        numbered = _with_ids(self._units.shuffled(items, "order"), split, kept_ids, used)
+        return _with_groups(numbered, self._units)
 
 
 def _gather_must_pass(pools: dict[Split, list[AnyItem]]) -> Split:
@@ -300,3 +300,30 @@ def _gather_must_pass(pools: dict[Split, list[AnyItem]]) -> Split:
 
 def _must_pass(unit: Unit) -> bool:
     return any(item.must_pass for item in unit)
+
+
+def _with_ids(
+    items: Sequence[AnyItem], split: Split, kept_ids: Mapping[int, str], used: Iterable[str]
+) -> list[Item]:
+    """Items that keep an id, by their `id()` in `kept_ids`, come first. The others get numbers that are not `used`."""
+    kept = [with_id(item, kept_ids[id(item)]) for item in items if kept_ids.get(id(item))]
+    new = [item for item in items if not kept_ids.get(id(item))]
+    first = max(map(_number_in, used), default=-1) + 1
+    width = max(3, len(str(first + len(new) - 1)))
+    kept.sort(key=lambda item: _number_in(item.id))
+    return kept + [with_id(item, f"{split}-{n:0{width}}") for n, item in enumerate(new, first)]
+
+
+def _with_groups(items: Sequence[Item], units: Units) -> tuple[Item, ...]:
+    """Set the `group` of each item that shares its unit with others, to the id of the first of them."""
+    groups: dict[str, str] = {}
+    for unit in units.connected(items):
+        if len(ids := [item.id for item in unit]) > 1:
+            groups |= dict.fromkeys(ids, min(ids, key=_number_in))
+    return tuple(
+        item.model_copy(update={"group": groups[item.id]}) if item.id in groups else item for item in items
+    )
+
+
+def _number_in(item_id: str) -> int:
+    return int(item_id.rpartition("-")[2])

@@ -16,7 +16,6 @@ from meta_harness.tasks import choices, item_tests
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.formats.table import DataRow, cell_text
 from meta_harness.tasks.guessing.guess import Guess
-from meta_harness.tasks.guessing.label_sets import are_label_sets, joined_labels
 from meta_harness.tasks.items import lists_in, make_items
 from meta_harness.tasks.unplaced import UnplacedItem
 
@@ -37,6 +36,9 @@ _SPECIAL_FORMS = {
     "python_tests": "Python code",
     "token_f1": "a short phrase",
 }
+_LEAST_SHARE_OF_LABELS = 1 / 3
+_SEPARATORS = ";|,"
+_SMILES = re.compile(r"(?:Cl|Br|[BCNOPSFIbcnops]|\[[^\]\s]+\]|[-=#/\\().%\d])+")
 
 
 def guess_scorer(rows: Sequence[DataRow], definition: Definition, name: str | None) -> Guess:
@@ -105,7 +107,7 @@ def _possible_options(rows: Sequence[DataRow], definition: Definition) -> Iterat
 
 def _by_targets(rows: Sequence[DataRow], definition: Definition, name: str | None) -> Guess:
     cells = [row.cells.get(definition.target or "") for row in rows]
-    is_label_set = are_label_sets(lists_in(cells))
+    is_label_set = _are_label_sets(lists_in(cells))
     chosen = scorer_class(name or OWN_SCORER)
     if name and not (chosen.uses_judge or chosen.runs_task_code):
         return Guess({"scorer": name, "scorer_options": chosen.starter_options or _options_for(name, cells)})
@@ -145,7 +147,7 @@ def _options_for(name: str, cells: Sequence[object]) -> object:
     if not all(type(cell) is str for cell in cells):
         return None
     texts = list(map(cell_text, cells))
-    guess = _numbers(texts) if name == "number" else joined_labels(texts) if name == "label_set" else None
+    guess = _numbers(texts) if name == "number" else _joined_labels(texts) if name == "label_set" else None
     return guess.keys.get("scorer_options") if guess else None
 
 
@@ -162,7 +164,7 @@ def _likely_scorer(items: Sequence[UnplacedItem], plain: Scorer) -> Guess:
     codes = any(answer.startswith("0") and answer[1:2].isdigit() for answer in distinct)
     if varied and not codes and (numbers := _numbers(answers)):
         return numbers
-    if len(answers) == len(items) and (joined := joined_labels(answers)):
+    if len(answers) == len(items) and (joined := _joined_labels(answers)):
         return joined
     counts = Counter(item.target for item in items)
     if sum(count == 1 for count in counts.values()) <= len(items) / 2:
@@ -233,3 +235,44 @@ def _json_form(rows: Sequence[DataRow], definition: Definition) -> str:
     common = [key for key, count in counts.items() if count >= max(2, len(objects) / 20)][:50]
     kind = "a JSON array of objects" if is_array else "a JSON object"
     return f"{kind} with the fields {', '.join(common)}" if common else "JSON"
+
+
+def _are_label_sets(lists: Sequence[list[object] | None]) -> bool:
+    """Whether the lists in a target column are sets of labels, and not several spellings of one answer.
+
+    Labels combine freely, so they recur in different lists. The spellings of one answer always come together.
+    """
+    # In a list of numbers the order may matter, and `exact` forgives less.
+    if None in lists or not any(type(entry) is str for entries in lists for entry in entries or ()):
+        return False
+    sets = [frozenset(map(cell_text, entries or ())) for entries in lists]
+    different_lists = Counter(entry for entries in set(sets) for entry in entries)
+    recurs = [different_lists[entry] > 1 for entries in sets for entry in entries]
+    return not all(sets) or sum(recurs) >= _LEAST_SHARE_OF_LABELS * len(recurs)
+
+
+def _joined_labels(targets: Sequence[str]) -> Guess | None:
+    """Recognise targets such as `billing; login`, whose parts also occur alone and in other targets."""
+    if all(map(_SMILES.fullmatch, targets)) and any(
+        re.search(r"[CcO)]\.[A-Z]", target) for target in targets
+    ):
+        keys = {"scorer": "label_set", "scorer_options": {"separator": ".", "case_sensitive": True}}
+        why = "the targets are molecules in SMILES, whose order does not matter but whose letter case does"
+        return Guess(keys, why, 'SMILES joined by "."')
+    heading = re.match(r"[^:：\n]{1,20}[:：]", targets[0])
+    prefix = heading[0] if heading and all(target.startswith(heading[0]) for target in targets) else ""
+    for separator in _SEPARATORS:
+        sets = {frozenset(map(str.strip, target.removeprefix(prefix).split(separator))) for target in targets}
+        several = [labels for labels in sets if len(labels) > 1]
+        alone = {label for labels in sets if len(labels) == 1 for label in labels}
+        company = Counter(label for labels in sets for label in labels)
+        # In `Paris, France` only one of the parts recurs, so every part has to.
+        fitting = [labels for labels in several if all(company[label] > 1 for label in labels)]
+        if len(fitting) >= max(2, len(several) / 3) and any(labels & alone for labels in fitting):
+            options = {} if separator == "," else {"separator": separator}
+            if prefix:
+                options["prefix"] = prefix
+            why = f"the targets are labels joined by {separator!r}, which recur in other targets"
+            form = f'every label that applies, separated by "{separator}"'
+            return Guess({"scorer": "label_set", "scorer_options": options}, why, form)
+    return None
