@@ -1,8 +1,6 @@
 """Gives a task its corpus: one pass over the source, leaving out the problems that a sweep scores."""
 
 import os
-import tempfile
-import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -11,9 +9,9 @@ from itertools import chain
 from pathlib import Path
 from typing import Literal
 
-from meta_harness.records.base import column_key, from_json, to_json
+from meta_harness.records.base import Json, column_key, from_json
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.resource import Resource, digest_file
+from meta_harness.records.resource import Resource
 from meta_harness.records.task import HIDDEN_SPLITS, Item, Task
 from meta_harness.runtime.corpus import CORPUS
 from meta_harness.tasks.definition import CorpusSource, Data, Definition
@@ -21,6 +19,7 @@ from meta_harness.tasks.duplicates import NearCopies, group_key
 from meta_harness.tasks.formats.streams import stream_file, stream_hub
 from meta_harness.tasks.formats.table import DataRow, cell_text
 from meta_harness.tasks.items import input_cells
+from meta_harness.tasks.resources import temporary_resource, with_resource
 from meta_harness.tasks.unplaced import AnyItem
 
 SolvedProblem = tuple[str, str]
@@ -111,11 +110,8 @@ def _read_corpus(task: Task) -> Iterator[SolvedProblem]:
 
 
 def _with_corpus_file(task: Task, resource: Resource, kept: int, note: str) -> Task:
-    spec = task.spec.model_copy(
-        update={"corpus": kept, "resources": {**task.spec.resources, resource.name: resource.hash}}
-    )
-    resources = {r.name: r for r in (*task.resources, resource)}
-    return replace(task, spec=spec, resources=tuple(resources.values()), notes=(*task.notes, note))
+    spec = task.spec.model_copy(update={"corpus": kept})
+    return with_resource(replace(task, spec=spec), resource, note)
 
 
 def _unused(
@@ -152,23 +148,14 @@ def _solved_problems(
 
 
 def _write_cleaned(solved: Iterable[SolvedProblem], scored: ScoredProblems) -> tuple[Resource, Counter[str]]:
-    """Write the problems that may be kept to a file, and count each kind.
-
-    The file lasts as long as the resource does. A sweep takes its own copy.
-    """
+    """Write the problems that may be kept to a file, and count each kind."""
     counts = Counter[str]()
-    descriptor, name = tempfile.mkstemp(prefix="meta-harness-corpus-", suffix=".jsonl")
-    path = Path(name).resolve()
-    try:
-        with open(descriptor, "wb") as file:
-            for problem, solution in solved:
-                kind = scored.classify(problem, solution)
-                counts[kind] += 1
-                if kind == "kept":
-                    file.write(to_json({"input": problem, "target": solution}) + b"\n")
-        resource = Resource(CORPUS, digest_file(path), path)
-    except BaseException:
-        path.unlink()
-        raise
-    weakref.finalize(resource, path.unlink, missing_ok=True)
-    return resource, counts
+
+    def kept_rows() -> Iterator[Json]:
+        for problem, solution in solved:
+            kind = scored.classify(problem, solution)
+            counts[kind] += 1
+            if kind == "kept":
+                yield {"input": problem, "target": solution}
+
+    return temporary_resource(CORPUS, kept_rows()), counts

@@ -27,8 +27,7 @@ from meta_harness.tasks.item_files import files_hasher, with_item_files
 from meta_harness.tasks.item_tests import with_tests_column
 from meta_harness.tasks.items import items_by_split
 from meta_harness.tasks.ordered_splits import order_notes
-from meta_harness.tasks.passages import with_passages
-from meta_harness.tasks.resources import with_resources
+from meta_harness.tasks.resources import with_passages, with_resources
 from meta_harness.tasks.row_history import RowHistory
 from meta_harness.tasks.sources import DataSource, read_source, refuse_one_row
 from meta_harness.tasks.splitting import Splitter

@@ -1,17 +1,22 @@
 """Gives a task the large files that harnesses read, each under the path at which their code expects it."""
 
 import os
-from collections.abc import Iterator
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from meta_harness.archive.modes import EXECUTABLE, mode_of, target_inside
+from meta_harness.records.base import Json, to_json
 from meta_harness.records.errors import InputError
 from meta_harness.records.file_names import DROPPINGS, MARKS, holds_keys
-from meta_harness.records.resource import Resource, digest_file
+from meta_harness.records.resource import PASSAGES, Resource, digest_file
 from meta_harness.records.task import Task
 from meta_harness.runtime.corpus import CORPUS
 from meta_harness.tasks.definition import Definition
+from meta_harness.tasks.formats.table import cell_text
+from meta_harness.tasks.unplaced import AnyItem
 
 MOST_FILES = 50_000
 SKIPPED = (".git", *DROPPINGS)
@@ -78,3 +83,42 @@ def _files(
             raise InputError(f"{where}: {entry} is a link to a folder elsewhere. Declare that folder itself.")
         else:
             yield from _files(place / entry.name, entry, root, links, where)
+
+
+def with_passages(task: Task, column: str | None, rows: Sequence[AnyItem]) -> Task:
+    """Make an open-book task: the passages of all rows become one resource, which a harness has to search.
+
+    The passages are sorted, so their order says nothing about the rows or their splits.
+    """
+    if not column:
+        return task
+    cells = (row.row.get(column) for row in rows)
+    texts = {
+        cell_text(part).strip() for cell in cells for part in (cell if isinstance(cell, list) else [cell])
+    }
+    if not (texts := texts - {""}):
+        raise InputError(f"No row has a passage in {column!r}. Remove `passages:`, or fill it in.")
+    resource = temporary_resource(PASSAGES, ({"text": text} for text in sorted(texts)))
+    return with_resource(task, resource, f"Harnesses can read {len(texts):,} passages in {PASSAGES}.")
+
+
+def temporary_resource(name: str, rows: Iterable[Json]) -> Resource:
+    """Write the rows as JSON Lines. The file lasts as long as the resource does, and a sweep takes its own copy."""
+    descriptor, file_name = tempfile.mkstemp(prefix=f"meta-harness-{Path(name).stem}-", suffix=".jsonl")
+    path = Path(file_name).resolve()
+    try:
+        with open(descriptor, "wb") as file:
+            file.writelines(to_json(row) + b"\n" for row in rows)
+        resource = Resource(name, digest_file(path), path)
+    except BaseException:
+        path.unlink()
+        raise
+    weakref.finalize(resource, path.unlink, missing_ok=True)
+    return resource
+
+
+def with_resource(task: Task, resource: Resource, note: str) -> Task:
+    """Add a resource and a note on it. It takes the place of any resource with the same name."""
+    spec = task.spec.model_copy(update={"resources": {**task.spec.resources, resource.name: resource.hash}})
+    by_name = {each.name: each for each in (*task.resources, resource)}
+    return replace(task, spec=spec, resources=tuple(by_name.values()), notes=(*task.notes, note))
