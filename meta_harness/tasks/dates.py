@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import NoReturn
 
 from meta_harness.records.errors import InputError
+from meta_harness.tasks.formats.table import empty_cell
 from meta_harness.tasks.unplaced import AnyItem
 
 _DAY_AND_MONTH = re.compile(r"(\d{1,2})[-/. ](\d{1,2})[-/. ]\d{4}(?!\d)")
@@ -22,7 +23,7 @@ class Dates:
         self._sources = {self.text(item): item.source for item in reversed(items)}
         """The first row that has each text."""
         if "" in self._sources:
-            raise InputError(f"{self._sources['']}: {column!r} is empty. Fill it in, or delete the row.")
+            raise empty_cell(self._sources[""], column)
         texts = list(self._sources)[::-1]
         if date_format:
             self._times = {text: self._formatted(text, date_format) for text in texts}

@@ -9,7 +9,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from itertools import combinations, islice
+from itertools import combinations, product
 from pathlib import Path
 
 from meta_harness.archive.images import hashes_of
@@ -17,9 +17,8 @@ from meta_harness.models.image_files import UnreadableImage, cleaned
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.runtime.images import from_data_url, hash_of, media_type_of, tag_of
-from meta_harness.scorers.structures import read_list
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import DataRow, cell_text
+from meta_harness.tasks.formats.table import DataRow, cell_entries, cell_text
 from meta_harness.tasks.sources import DataSource
 
 MOST_FILE_BYTES = 64 * 1024**2
@@ -62,11 +61,9 @@ class ImageColumns:
         self._hashes: dict[Path, str] = {}
         if not definition.item_files and not definition.tools:
             _refuse_paths_as_text(definition, folder, source)
-        for row in _rows(source) if self._columns else ():
-            for column in self._columns:
-                row.cells[column] = "\n".join(
-                    self._tag(e, row, column) for e in _entries(row.cells.get(column))
-                )
+        for row, column in product(source.rows, self._columns):
+            tags = [self._tag(image, row, column) for image in _images_in(row.cells.get(column))]
+            row.cells[column] = "\n".join(tags)
 
     @property
     def has_paths(self) -> bool:
@@ -118,10 +115,6 @@ class ImageColumns:
         return sorted({path if path.parent in shared else path.parent for path in self._hashes})
 
 
-def _rows(source: DataSource) -> Iterator[DataRow]:
-    return (row for table in source.tables.values() for row in table.rows)
-
-
 def _bases(folder: Path, source: DataSource, paths_from: str | None) -> list[Path]:
     """Unless `paths_from` is set, a relative path starts at the data, or else at the task's folder."""
     if paths_from:
@@ -129,12 +122,9 @@ def _bases(folder: Path, source: DataSource, paths_from: str | None) -> list[Pat
     return list(dict.fromkeys([*(path if path.is_dir() else path.parent for path in source.origins), folder]))
 
 
-def _entries(cell: object) -> list[object]:
-    """Return a cell's images. In a CSV file, a list of paths is text such as `["a.png", "b.png"]`."""
-    if isinstance(cell, str) and cell.lstrip().startswith("["):
-        cell = read_list(cell.strip()) if read_list(cell.strip()) is not None else cell
-    entries = cell if isinstance(cell, list) else [cell]
-    files = map(_file_in, entries)
+def _images_in(cell: object) -> list[object]:
+    """Return a cell's images."""
+    files = map(_file_in, cell_entries(cell))
     return [file for file in files if isinstance(file, bytes) or cell_text(file).strip()]
 
 
@@ -174,9 +164,9 @@ def _file_named(name: str, bases: Sequence[Path]) -> Path | None:
 def image_columns(folder: Path, source: DataSource, paths_from: str | None = None) -> list[str]:
     """Name the columns whose first cells are all images, or paths of image files that exist."""
     bases, entries = _bases(folder, source, paths_from), dict[str, list[object]]()
-    for row in islice(_rows(source), ROWS_LOOKED_AT):
+    for row in source.rows[:ROWS_LOOKED_AT]:
         for column, cell in row.cells.items():
-            entries.setdefault(column, []).extend(_entries(cell))
+            entries.setdefault(column, []).extend(_images_in(cell))
     return [
         column
         for column, found in entries.items()

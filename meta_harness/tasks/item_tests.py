@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from meta_harness.records.base import column_key
 from meta_harness.records.errors import InputError
-from meta_harness.scorers.structures import inside_fence, read_list
+from meta_harness.scorers.structures import inside_fence
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import DataRow, cell_text
+from meta_harness.tasks.formats.table import DataRow, cell_entries, cell_text, empty_cell
 
 SCORER = "python_tests"
 _USUAL_NAMES = ("test", "tests", "testlist", "testcode", "testcases", "unittests", "asserts")
@@ -53,7 +53,7 @@ def tests_of(row: DataRow, column: str) -> str:
     """Return a module that raises an exception if the answer is wrong."""
     tests = _source(row.cells.get(column))
     if not tests.strip():
-        raise InputError(f"{row.source}: {column!r} is empty. Fill it in, or delete the row.")
+        raise empty_cell(row.source, column)
     entry_point = cell_text(row.cells.get("entry_point")).strip()
     if entry_point and re.search(r"^def check\(", tests, re.M) and not re.search(r"^check\(", tests, re.M):
         tests += f"\ncheck({entry_point})\n"  # HumanEval leaves this call to whoever runs the tests.
@@ -65,14 +65,7 @@ def tests_of(row: DataRow, column: str) -> str:
 
 
 def _source(cell: object) -> str:
-    if (
-        isinstance(cell, str)
-        and cell.lstrip().startswith("[")
-        and (listed := read_list(cell.strip())) is not None
-    ):
-        cell = listed
-    parts = cell if isinstance(cell, list) else [cell]
-    return "\n".join(textwrap.dedent(inside_fence(cell_text(part))) for part in parts)
+    return "\n".join(textwrap.dedent(inside_fence(cell_text(part))) for part in cell_entries(cell))
 
 
 def _syntax_error(source: str) -> str:

@@ -23,6 +23,7 @@ from meta_harness.tasks.formats.table import (
     answered_chat,
     cell_json,
     cell_text,
+    empty_cell,
     outer_column,
 )
 from meta_harness.tasks.item_tests import tests_of
@@ -99,9 +100,9 @@ class _ItemMaker:
             tags = [cell_text(cells.get(column)) for column in definition.images]
             inputs, text = inputs + tags, problem_with(tags, text)
         if inputs and not "".join(inputs).strip():
-            raise _empty(row, definition.input[0])
+            raise empty_cell(row.source, definition.input[0])
         if answers and not "".join(answers).strip():
-            raise _empty(row, definition.target)
+            raise empty_cell(row.source, definition.target)
         item = UnplacedItem(
             text,
             answers[0] if answers else None,
@@ -133,10 +134,6 @@ class _ItemMaker:
                 inputs[place] = cell_text(chat.earlier_turns)
                 answers = answers or [chat.reply]
         return inputs, answers
-
-
-def _empty(row: DataRow, column: str | None) -> InputError:
-    return InputError(f"{row.source}: {column!r} is empty. Fill it in, or delete the row.")
 
 
 def _several_empty(rows: Sequence[DataRow], column: str) -> InputError:
@@ -255,7 +252,7 @@ def _target_text(cell: object, scorer: Scorer) -> str:
 def _with_user(item: UnplacedItem, row: DataRow, column: str, inputs: tuple[str, ...]) -> UnplacedItem:
     """Take the simulated user's instructions out of the row, so that nothing which shows a row can show them."""
     if not (instructions := cell_text(row.cells.get(column)).strip()):
-        raise InputError(f"{row.source}: {column!r} is empty. Fill it in, or delete the row.")
+        raise empty_cell(row.source, column)
     is_copied = len(instructions) >= SHORTEST_COPY and any(
         instructions in text for text in (item.input, *item.right_answers)
     )

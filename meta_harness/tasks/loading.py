@@ -114,7 +114,7 @@ def load_task(
         spec=spec.model_copy(update={"labels": targets.labels(splits["train"])}),
         splits=splits,
         code=code,
-        notes=(*notes, *split_notes(given, splits, asked, targets, definition.group, definition.item_files)),
+        notes=(*notes, *_split_notes(given, splits, asked, targets, definition)),
         check_targets=definition.check_targets,
         origins=tuple(dict.fromkeys([folder, *source.origins])),
     )
@@ -201,15 +201,11 @@ def _fits(sizes: Mapping[Split, int], given: Splits) -> bool:
     return needed <= len(given.get("train", ()))
 
 
-def split_notes(
-    given: Splits,
-    splits: Splits,
-    asked: Mapping[Split, int],
-    targets: Targets,
-    group: str | None,
-    files: str | None = None,
+def _split_notes(
+    given: Splits, splits: Splits, asked: Mapping[Split, int], targets: Targets, definition: Definition
 ) -> list[str]:
     """Say what a user should know about the splits before trusting a score on them."""
+    group, files = definition.group, definition.item_files
     return [
         *_counts(given, splits, asked),
         *_overlap(splits, lambda item: input_key(item) + files_key(item, files), "an input"),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.tasks.definition import Definition
-from meta_harness.tasks.formats.table import MOST_ROWS, missing_columns, spelled
+from meta_harness.tasks.formats.table import MOST_ROWS, missing_columns, spelled, too_many_rows
 
 _SAMPLE = 1000
 """How many objects of each level are looked at to find the rows."""
@@ -164,6 +164,6 @@ def _flattened(values: list[Located], path: KeyPath, name: str) -> list[Located]
             for index, entry in _entries(value[key]):
                 inner.append((f"{where}.{key}{index}", outer | entry if isinstance(entry, dict) else entry))
             if len(inner) > MOST_ROWS:
-                raise InputError(f"{name}: the limit is {MOST_ROWS:,} rows. Give a sample of the data.")
+                raise too_many_rows(name)
         values = inner
     return values

@@ -20,6 +20,7 @@ from meta_harness.tasks.formats.table import (
     is_split_name,
     missing_columns,
     spelled,
+    too_many_rows,
 )
 
 _NEXT = re.compile(r"(?P<comment>(?:#|//).*)|\S")
@@ -130,9 +131,7 @@ def _values(text: str, name: str) -> tuple[list[Located], list[int]]:
             raise InputError(f"{name}, from line {line}: {error}.") from error
         values.append((f"{name}, line {line}", value))
         if len(values) > MOST_ROWS:
-            raise InputError(
-                f"{name}, line {line}: the limit is {MOST_ROWS:,} rows. Give a sample of the data."
-            )
+            raise too_many_rows(f"{name}, line {line}")
     return values, comments
 
 

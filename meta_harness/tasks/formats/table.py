@@ -15,7 +15,7 @@ from pydantic import JsonValue
 from meta_harness.records.base import column_key
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.task import Split
-from meta_harness.scorers.structures import read_structure
+from meta_harness.scorers.structures import read_list, read_structure
 from meta_harness.tasks.definition import Definition
 
 MOST_ROWS = 1_000_000
@@ -42,12 +42,20 @@ class DataTable:
 
     def add(self, cells: dict[str, object], source: str) -> None:
         if len(self.rows) == MOST_ROWS:
-            raise InputError(f"{source}: the limit is {MOST_ROWS:,} rows. Give a sample of the data.")
+            raise too_many_rows(source)
         self.rows.append(DataRow(cells, source))
 
 
 Parts = Mapping[str, Callable[[], DataTable]]
 """The named parts of one file, such as `train` and `test`, each with the function that reads it."""
+
+
+def too_many_rows(where: str) -> InputError:
+    return InputError(f"{where}: the limit is {MOST_ROWS:,} rows. Give a sample of the data.")
+
+
+def empty_cell(source: str, column: str | None) -> InputError:
+    return InputError(f"{source}: {column!r} is empty. Fill it in, or delete the row.")
 
 
 def is_split_name(name: str) -> bool:
@@ -118,6 +126,14 @@ def cell_text(value: object) -> str:
     if isinstance(value, bool | list | dict):
         return json.dumps(cell_json(value), ensure_ascii=False)
     return format(value, "f") if isinstance(value, Decimal) else str(value)
+
+
+def cell_entries(cell: object) -> Sequence[object]:
+    """Return the entries of a list, or else the cell alone. In a CSV file, a list is text such as `["a", "b"]`."""
+    if isinstance(cell, str) and cell.lstrip().startswith("["):
+        entries = read_list(cell.strip())
+        return [cell] if entries is None else entries
+    return cell if isinstance(cell, list) else [cell]
 
 
 def cell_json(value: object) -> JsonValue:
