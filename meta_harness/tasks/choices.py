@@ -170,12 +170,12 @@ def _right_options(
 def _places(target: str, options: Options, way: ChoiceTarget) -> tuple[int, ...]:
     if way == "text":
         exact = tuple(n for n, text in enumerate(options.texts) if text == target)
-        spellings = ((n, text, f"{LETTERS[n]}{text}") for n, text in enumerate(options.texts))
-        lettered_key = re.sub(r"^\(?([A-Z])[).:]\s*", r"\1", target)
+        with_letter = re.fullmatch(r"\(?([A-Z])[).:]\s*(.*)", target, re.S)  # Such as `B) Paris`.
         return exact or tuple(
             n
-            for n, text, with_letter in spellings
-            if text.casefold() == target.casefold() or with_letter == lettered_key != target
+            for n, text in enumerate(options.texts)
+            if text.casefold() == target.casefold()
+            or (with_letter and with_letter.groups() == (LETTERS[n], text))
         )
     if way == "letter":
         name = letter_in(target) or target.upper()

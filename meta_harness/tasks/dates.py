@@ -33,7 +33,7 @@ class Dates:
         else:
             day_first = self._is_day_first(texts)
             self._times = {text: self._parsed(text, day_first) for text in texts}
-        if len(set(self._times.values())) == 1 < len(items):
+        if len(items) > 1 and len(set(self._times.values())) == 1:
             raise InputError(f"Every row has the same {column!r}, so that column cannot order the splits.")
 
     def __call__(self, item: AnyItem) -> float:

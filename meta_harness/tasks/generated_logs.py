@@ -68,7 +68,7 @@ def _warnings_of_worst(lines: Sequence[LogLine]) -> Question:
     service = _most_common(line.service for line in _errors(lines))
     count = sum(line.service == service and line.level == "WARN" for line in lines)
     question = "How many warnings did the service with the most errors log? Answer with a number."
-    return question, service and count
+    return question, count if service else None
 
 
 def _errors_of_first_user(lines: Sequence[LogLine]) -> Question:
@@ -81,7 +81,7 @@ def _slowest_request(lines: Sequence[LogLine]) -> Question:
     user = _most_common(line.user for line in _errors(lines))
     slowest = max((line for line in lines if line.user == user), key=lambda line: line.ms, default=None)
     question = "Which was the slowest request of the user with the most errors? Answer with its id."
-    return question, slowest and slowest.request
+    return question, slowest.request if slowest else None
 
 
 QUESTIONS: tuple[Callable[[Sequence[LogLine]], Question], ...] = (

@@ -113,7 +113,8 @@ class ItemFiles:
                 modes[name.as_posix()] = target
             elif file.is_file() and not set(name.parts) & set(DROPPINGS):
                 self._require_within_limit(os.path.getsize(file), where)
-                modes |= {name.as_posix(): EXECUTABLE} if mode_of(file) == EXECUTABLE else {}
+                if mode_of(file) == EXECUTABLE:
+                    modes[name.as_posix()] = EXECUTABLE
                 yield name.as_posix(), file.read_bytes()
         yield from with_modes({}, modes).items()
 

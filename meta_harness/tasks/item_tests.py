@@ -38,9 +38,9 @@ def with_tests_column(definition: Definition, rows: Sequence[DataRow]) -> Defini
     if definition.scorer != SCORER:
         return definition
     if not (column := definition.tests or likely_tests_column(rows, definition.target)):
-        for name in _named_as_tests(rows)[:1]:  # If one row's tests are broken, that is the error to give.
+        if names := _named_as_tests(rows):  # If one row's tests are broken, that is the error to give.
             for row in rows[:_SAMPLE]:
-                tests_of(row, name)
+                tests_of(row, names[0])
         raise InputError(
             f"The scorer {SCORER} needs a column of Python tests. Name it with `init --tests`, or with `tests:` "
             "in task.yaml."

@@ -58,15 +58,12 @@ class RowHistory:
         """Return the rows as `placed_items` would have them, since one question can be about many files."""
         if not (column and self.hash_files and self.items):
             return rows
-        return [
-            with_id(row, "").model_copy(
-                update={
-                    "row": {k: v for k, v in row.row.items() if k != column}
-                    | {FILES_HASH: self.hash_files(row)}
-                }
-            )
-            for row in rows
-        ]
+        hashed = []
+        for row in rows:
+            cells = {name: cell for name, cell in row.row.items() if name != column}
+            cells[FILES_HASH] = self.hash_files(row)
+            hashed.append(with_id(row, "").model_copy(update={"row": cells}))
+        return hashed
 
     def _place(self, row: AnyItem, match: PlacedItem | None, is_reworded: bool) -> EarlierPlace | None:
         if match:
@@ -149,10 +146,12 @@ def _match(
     matches: dict[int, PlacedItem] = {}
     unmatched = list(earlier)
     for key_of in (*ways_to_match, *loose_ways):
+        if not unmatched:
+            break
         waiting: dict[object, deque[PlacedItem]] = {}
         for placed in unmatched:
             waiting.setdefault(key_of(placed[1]), deque()).append(placed)
-        for number, row in enumerate(rows if waiting else ()):
+        for number, row in enumerate(rows):
             if number in matches or not (candidates := waiting.get(key_of(row))):
                 continue
             if key_of not in loose_ways or all(split == candidates[0][0] for split, _ in candidates):

@@ -55,7 +55,8 @@ def _fit(top: Sequence[GridRow], definition: Definition) -> tuple[int, int]:
     """Rank a separator. Without a header, the best one gives the most rows a cell for each of `columns`."""
     if width := len(definition.columns):
         filled = sum(len(cells) >= width and not any(cells[width:]) for _, cells in top)
-        return filled, min((len(cells) for _, cells in top), default=0) if not filled else 0
+        narrowest = min((len(cells) for _, cells in top), default=0)
+        return (filled, 0) if filled else (0, narrowest)
     return header_fit(likeliest_header(top, definition)[1], definition)
 
 

@@ -50,7 +50,8 @@ def rows_of_document(document: Any, definition: Definition, name: str) -> FoundR
     spellings = zip(document, spelled(list(document), definition), strict=True)
     kept = {key for key, spelling in spellings if spelling in definition.used_columns} | {level.path[0]}
     rows = _flattened([("", {key: document[key] for key in document if key in kept})], level.path, name)
-    if sum(where.count("[") for where, _ in rows[:1]) == 1:
+    is_one_list = bool(rows) and rows[0][0].count("[") == 1
+    if is_one_list:
         return FoundRows(_numbered([row for _, row in rows], name))
     inherited = [key for key in level.inherited if key not in level.own and key in rows[0][1]]
     return FoundRows([(f"{name}, {where.lstrip('.')}", row) for where, row in rows], inherited)
@@ -117,7 +118,7 @@ def _best_level(values: Sequence[Any], definition: Definition, name: str) -> Lev
         if essential - {*missing_columns(level.own or definition.columns, definition)}
     ]
     if not with_own_columns:
-        return (len(values) == 1 and max(levels, key=lambda level: level.size)) or levels[0]
+        return max(levels, key=lambda level: level.size) if len(values) == 1 else levels[0]
     best, *others = sorted(with_own_columns, key=lambda level: (rank(level), len(level.path)))
     rivals = [level for level in others if rank(level) == rank(best) and len(level.path) == len(best.path)]
     if rivals and not rank(best)[0]:
@@ -133,7 +134,9 @@ def _levels(values: Sequence[Any], path: KeyPath, inherited: list[str]) -> Itera
     objects = [value for value in values if isinstance(value, dict)]
     keys = list(dict.fromkeys(key for value in objects for key in value))
     yield Level(path, keys, inherited, len(values))
-    for key in keys[:_SAMPLE] if len(path) < _DEEPEST else ():
+    if len(path) == _DEEPEST:
+        return
+    for key in keys[:_SAMPLE]:
         entries = (entry for value in objects for _, entry in _entries(value.get(key)))
         if inner := list(islice(entries, _SAMPLE)):
             yield from _levels(inner, (*path, key), [*inherited, *(other for other in keys if other != key)])

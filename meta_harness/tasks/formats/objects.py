@@ -50,8 +50,9 @@ def read_objects(file: DataFile, definition: Definition) -> DataTable | Parts:
         return _table(rows_of_values(values, definition, file.name), definition, file.name, notes)
 
     def read(document: Any, name: str) -> DataTable:
-        unsaid, notes[:] = notes[:], []
-        return _table(rows_of_document(document, definition, name), definition, name, unsaid)
+        own_notes = notes.copy()
+        notes.clear()  # The notes on the whole file go with the first part that is read.
+        return _table(rows_of_document(document, definition, name), definition, name, own_notes)
 
     document = values[0][1]
     if splits := None if definition.rows else _splits_in(document, definition):

@@ -36,12 +36,10 @@ def read_workbook(file: DataFile, definition: Definition) -> DataTable | Parts:
         for title, (_, cells) in headers.items()
         if sheets[title] and not missing_columns(cells, definition)
     ]
-    if len(fitting) < 2:
-        return read(
-            fitting[0]
-            if fitting
-            else max(headers, key=lambda title: header_fit(headers[title][1], definition))
-        )
+    if not fitting:
+        return read(max(headers, key=lambda title: header_fit(headers[title][1], definition)))
+    if len(fitting) == 1:
+        return read(fitting[0])
     if all(map(is_split_name, fitting)):
         return {title: partial(read, title) for title in fitting}
     raise InputError(

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
-from itertools import accumulate, islice
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from meta_harness.records.errors import InputError
@@ -50,10 +50,9 @@ class Checkout:
             raise InputError("--repo needs the git program. Install it.")
         if not path.is_dir():
             raise InputError(f"--repo {path} is not a folder.")
-        self.root = path
-        self.root = Path(self._text("rev-parse", "--show-toplevel")).resolve()
-        if self.root != path.resolve():
-            raise InputError(f"{path} lies inside the repository {self.root}. Give that as --repo.")
+        self.root = path.resolve()
+        if (top := Path(self._text("rev-parse", "--show-toplevel")).resolve()) != self.root:
+            raise InputError(f"{path} lies inside the repository {top}. Give that as --repo.")
         if not self._text("rev-list", "--ignore-missing", "-1", "HEAD", "--"):
             raise InputError(f"{self.root} has no commit, so there is nothing to make items from.")
         if self._text("rev-parse", "--show-object-format") != "sha1":
@@ -65,9 +64,9 @@ class Checkout:
         A commit always comes after its ancestors, whatever its date says. So no item's files hold a later item's work.
         """
         found = list(islice(self._latest_first(), most))[::-1]
-        return list(
-            accumulate(found, lambda last, change: replace(change, time=max(change.time, last.time + 1)))
-        )
+        for n in range(1, len(found)):
+            found[n] = replace(found[n], time=max(found[n].time, found[n - 1].time + 1))
+        return found
 
     def _latest_first(self) -> Iterator[Change]:
         for commit in self._text(

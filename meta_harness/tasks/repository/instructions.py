@@ -56,7 +56,8 @@ def starting_harness(checkout: Checkout, assistant: str) -> Files:
             taken |= reached
         elif path.is_file():
             files[place] = path.read_bytes()
-            modes |= {place: EXECUTABLE} if mode_of(path) == EXECUTABLE else {}
+            if mode_of(path) == EXECUTABLE:
+                modes[place] = EXECUTABLE
     return with_modes(files, modes)
 
 

@@ -12,15 +12,8 @@ from meta_harness.records.repository import RepositorySettings
 from meta_harness.tasks.repository.commits import TESTS, Checkout
 
 RUNNER_SETTINGS = (
-    *(
-        "**/pytest.ini",
-        "**/.pytest.ini",
-        "**/pytest.toml",
-        "**/.pytest.toml",
-        "pyproject.toml",
-        "setup.cfg",
-        "tox.ini",
-    ),
+    *("**/pytest.ini", "**/.pytest.ini", "**/pytest.toml", "**/.pytest.toml"),
+    *("pyproject.toml", "setup.cfg", "tox.ini"),
     *("package.json", ".npmrc", "jest.config.*", "vitest.config.*", ".mocharc*"),
 )
 MAKEFILES = ("Makefile", "makefile", "GNUmakefile")
