@@ -1,13 +1,16 @@
 """The scorer `exact`: the answer must be the target's one label, or the same JSON object or array."""
 
+import re
+
 from meta_harness.blocks.answers import final_answer
 from meta_harness.records.task import Grade, Item
 from meta_harness.scorers.base import UnreadableTarget
-from meta_harness.scorers.indentation import same_indentation
 from meta_harness.scorers.labels import LabelOptions, LabelScorer, unwrap
 from meta_harness.scorers.rereading import states_target
 from meta_harness.scorers.structures import canonical_json, inside_fence
 from meta_harness.scorers.text import quote
+
+_INDENTED_LINE = re.compile(r"^(?:  |\t)[ \t]*+\S", re.M)
 
 
 class ExactScorer(LabelScorer):
@@ -23,7 +26,9 @@ class ExactScorer(LabelScorer):
         if not wanted:
             raise UnreadableTarget("the target holds no label")
         if given == wanted:
-            if canonical_json(wanted) or same_indentation(self._as_written(answer), self._as_written(target)):
+            if canonical_json(wanted) or _same_indentation(
+                self._as_written(answer), self._as_written(target)
+            ):
                 return Grade(score=1)
             return Grade(
                 score=0, feedback="The answer has the target's text, but its lines are indented differently."
@@ -58,3 +63,22 @@ class ExactScorer(LabelScorer):
                 if states_target(passage, target):
                     return target
         return super().find_answer(reply, item)
+
+
+def _same_indentation(answer: str, target: str) -> bool:
+    """Whether the answer's lines nest as the target's do. A target with no indented line accepts any answer.
+
+    Indentation changes the meaning of code and of YAML, but the width of an indent does not. Nor does the first
+    line's indent, where the answer was stripped.
+    """
+    if "\n" not in target.strip() or not _INDENTED_LINE.search(target):
+        return True
+    return _levels(answer) in (_levels(target), _levels(target.strip()))
+
+
+def _levels(text: str) -> list[int]:
+    """Return how deep each line is, as 0, 1, 2 and so on. Blank lines are left out."""
+    lines = [line for line in text.expandtabs().splitlines() if line.strip()]
+    widths = [len(line) - len(line.lstrip()) for line in lines]
+    level_of = {width: level for level, width in enumerate(sorted(set(widths)))}
+    return [level_of[width] for width in widths]

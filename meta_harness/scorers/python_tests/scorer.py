@@ -1,10 +1,12 @@
 """Starts an answer and its tests in two sandboxes, and reads the result that the tests' side writes."""
 
+import ast
 import asyncio
 import os
 import shlex
 import sys
 import tempfile
+import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -16,13 +18,13 @@ from meta_harness.archive.files import remove_tree, write_folder
 from meta_harness.environments.base import EnvironmentFault
 from meta_harness.environments.scripts import ScriptResult, run_script
 from meta_harness.records.base import Json, from_json, to_json
-from meta_harness.records.task import Grade
+from meta_harness.records.task import Grade, Item
 from meta_harness.sandbox.base import Grants
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault, ScorerOptions
-from meta_harness.scorers.python_tests.sources import answer_job, tests_job
 from meta_harness.scorers.structures import inside_fence
 
 _GUEST = Path(__file__).with_name("guest")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 class PythonTestsOptions(ScorerOptions):
@@ -64,12 +66,13 @@ class PythonTestsScorer(Scorer):
         """Return how the tests' side ended."""
         with ExitStack() as pipes:
             (answer_reads, tests_write), (tests_read, answer_writes) = _pipe(pipes), _pipe(pipes)
-            job = answer_job(inside_fence(attempt.answer), attempt.item)
+            item = attempt.item
+            start = _starter_code(item.input)
+            answer_job = {"answer": inside_fence(attempt.answer), "start": item.input if start else ""}
+            tests_job = _tests_job(item, start)
             sides = [
-                asyncio.create_task(
-                    self._run(home / "tests", tests_job(attempt.item), (tests_read, tests_write))
-                ),
-                asyncio.create_task(self._run(home / "answer", job, (answer_reads, answer_writes))),
+                asyncio.create_task(self._run(home / "tests", tests_job, (tests_read, tests_write))),
+                asyncio.create_task(self._run(home / "answer", answer_job, (answer_reads, answer_writes))),
             ]
             try:
                 run = await asyncio.shield(sides[0])
@@ -119,3 +122,42 @@ class PythonTestsScorer(Scorer):
 def _pipe(pipes: ExitStack) -> tuple[IO[bytes], IO[bytes]]:
     reading, writing = os.pipe()
     return pipes.enter_context(open(reading, "rb", 0)), pipes.enter_context(open(writing, "wb", 0))
+
+
+def _tests_job(item: Item, start: list[ast.stmt]) -> Json:
+    """Work out, from the item alone, which names its tests may take from an answer.
+
+    The tests get their own copy of the imports and the finished functions of the item's code. Otherwise an answer
+    could replace a function that the tests rely on.
+    """
+    target = item.target or ""
+    solution = _statements(target) or (_statements(item.input + target) if start else [])
+    imports = [node for node in (*start, *solution) if isinstance(node, ast.Import | ast.ImportFrom)]
+    finished = [node for node in start[:-1] if isinstance(node, ast.FunctionDef) and not _is_stub(node)]
+    return {
+        "tests": item.tests,
+        "given": [ast.unparse(node) for node in (*imports, *finished)],
+        "asked_for": sorted({node.name for node in (*start, *solution) if isinstance(node, _DEFINITIONS)}),
+    }
+
+
+def _starter_code(problem: str) -> list[ast.stmt]:
+    """Return the statements of an input that is code for the answer to go on from, and otherwise none."""
+    statements = _statements(problem) or _statements(f"{problem.rstrip()}\n        pass")
+    return statements if statements and isinstance(statements[-1], _DEFINITIONS) else []
+
+
+def _is_stub(function: ast.FunctionDef) -> bool:
+    return all(
+        isinstance(node, ast.Pass | ast.Raise)
+        or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+        for node in function.body
+    )
+
+
+def _statements(source: str) -> list[ast.stmt]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source).body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
