@@ -4,7 +4,7 @@ from meta_harness.environments.registry import environment_class
 from meta_harness.environments.rewards import Disqualified, NoReward
 from meta_harness.records.base import Files, Json, to_json, validated
 from meta_harness.records.errors import InputError
-from meta_harness.records.task import Grade, Task, TaskSpec
+from meta_harness.records.task import Grade, Item, Task, TaskSpec
 from meta_harness.scorers.base import Attempt, Scorer, ScorerContext, ScorerFault
 from meta_harness.scorers.cheats.command import try_command_cheats
 from meta_harness.scorers.verify_command import (
@@ -42,20 +42,17 @@ class CommandScorer(Scorer):
         return {OPTIONS_FILE: to_json(checked.model_dump(exclude_defaults=True))}
 
     async def load(self, context: ScorerContext) -> None:
-        self._item_files = context.task.item_files
+        self._task = context.task
         self._command = VerifyCommand(context.task, context.sandbox_config)
 
     async def grade(self, attempt: Attempt) -> Grade:
-        untouched = self._item_files.get(attempt.item.id, {})
-        changed = await attempt.environment.files() if attempt.environment else None
+        files = await attempt.final_files(self._task)
         try:
-            return await self._command.run(
-                attempt.answer, attempt.item, untouched if changed is None else changed
-            )
+            return await self._command.run(attempt.answer, attempt.item, files)
         except Disqualified as disqualified:
             return disqualified.grade(self.spec)
         except NoReward as missing:
-            if await self._works_otherwise(attempt, untouched):
+            if await self._works_otherwise(attempt.item):
                 feedback = f"This answer broke the verify command, which otherwise works: {missing}."
                 return Grade(score=self.spec.failed_score, feedback=feedback)
             if self._command.options.show_output:
@@ -64,11 +61,12 @@ class CommandScorer(Scorer):
                 f"{missing}. Set `show_output: true` under scorer_options to see what it prints"
             ) from None
 
-    async def _works_otherwise(self, attempt: Attempt, files: Files) -> bool:
+    async def _works_otherwise(self, item: Item) -> bool:
         """Whether the command gives a reward for an empty answer, and for the target if there is one."""
+        untouched = self._task.item_files.get(item.id, {})
         try:
-            for answer in dict.fromkeys(("", attempt.item.target or "")):
-                await self._command.run(answer, attempt.item, files)
+            for answer in dict.fromkeys(("", item.target or "")):
+                await self._command.run(answer, item, untouched)
         except (NoReward, Disqualified):
             return False
         return True

@@ -118,7 +118,7 @@ class Grader:
     def _within_range(self, grade: Grade) -> Grade:
         """No answer may score below a failure, or crashing would be a way to improve."""
         worst = self._spec.worst
-        if not self._spec.direction.is_better(worst or 0, grade.score):
+        if not self._spec.direction.is_better(self._spec.failed_score, grade.score):
             return grade
         if worst is None:
             raise ScorerFault(

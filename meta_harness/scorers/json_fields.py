@@ -3,7 +3,7 @@
 import json
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
@@ -24,10 +24,9 @@ from meta_harness.scorers.structures import (
     read_structure,
     without_fence,
 )
-from meta_harness.scorers.text import MarkerOptions, TextScorer, quote
+from meta_harness.scorers.text import MOST_LISTED, MarkerOptions, TextScorer, listed, quote
 from meta_harness.scorers.typography import composed
 
-MOST_FIELDS_IN_FEEDBACK = 10
 MOST_VALUE_CHARACTERS = 80
 
 Place = tuple[str | int, ...]
@@ -96,7 +95,7 @@ class JsonScorer(TextScorer):
         share = (len(wanted) - len(missing) - len(wrong)) / (len(wanted) + len(extra))
         return Grade(
             score=share if self.options.partial_credit else 0,
-            feedback=" ".join(f"{fault}: {_listed(names)}." for fault, names in faults.items() if names),
+            feedback=" ".join(f"{fault}: {listed(names)}." for fault, names in faults.items() if names),
             metrics={"exact_match": 0},
         )
 
@@ -123,7 +122,9 @@ class JsonScorer(TextScorer):
 
     def _is_free(self, place: Place, target: Any) -> bool:
         """Whether `ignore_extra` covers the field. One that the target sets to null is not extra."""
-        for step in place if self.options.ignore_extra else ():
+        if not self.options.ignore_extra:
+            return False
+        for step in place:
             if isinstance(target, dict) and step not in target:
                 return True
             parts = dict(enumerate(target)) if isinstance(target, list) else target
@@ -144,7 +145,7 @@ class JsonScorer(TextScorer):
         # A Python literal may have keys that are not text, which a validator cannot match with a pattern.
         value = json.loads(json.dumps(read_structure(without_fence(self.options.body(text)))))
         try:
-            errors = list(islice(self._validator.iter_errors(value), MOST_FIELDS_IN_FEEDBACK))
+            errors = list(islice(self._validator.iter_errors(value), MOST_LISTED))
         except Unresolvable as error:
             raise UnreadableTarget(f"the schema refers to {error.ref}, which it does not hold.") from None
         except RecursionError:
@@ -173,8 +174,3 @@ def _short(text: str) -> str:
     if re.fullmatch(r"-?\d(?:\.\d+)?E\+\d\d?", text):  # The canonical form of 100 is 1E+2.
         return format(Decimal(text), "f")
     return text if len(text) <= MOST_VALUE_CHARACTERS else f"{text[:MOST_VALUE_CHARACTERS]}..."
-
-
-def _listed(names: Sequence[str]) -> str:
-    left_out = len(names) - MOST_FIELDS_IN_FEEDBACK
-    return ", ".join(names[:MOST_FIELDS_IN_FEEDBACK]) + (f" and {left_out} more" if left_out > 0 else "")

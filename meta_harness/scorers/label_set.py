@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property
 
 from pydantic import Field
@@ -10,11 +10,10 @@ from pydantic import Field
 from meta_harness.records.task import Grade
 from meta_harness.scorers.labels import LabelOptions, LabelScorer, unwrap
 from meta_harness.scorers.structures import read_list, without_fence
-from meta_harness.scorers.text import quote
+from meta_harness.scorers.text import listed, quote
 from meta_harness.scorers.typography import plain, same_length_plain
 
 MOST_LIST_CHARACTERS = 100_000
-MOST_LABELS_IN_FEEDBACK = 10
 _BULLET = re.compile(r"(?:[-*+•・‣◦]|\(?\d{1,3}[.)])\s+|[•・]")
 _OTHER_SEPARATORS = re.compile(r"[、;]|(?:^|\s)(?:and|&)\s")
 
@@ -47,10 +46,13 @@ class LabelSetScorer(LabelScorer):
         names_every_label = bool(wrong and self._known) and given >= self._known
         earns_credit = self.options.partial_credit and not names_every_label
         earned = max(0, len(right) - len(wrong)) if earns_credit else 0
-        faults = {"Missing": missing, "Not in the target": wrong}
+        faults = {
+            "Missing": [quote(label) for label in sorted(missing)],
+            "Not in the target": [quote(label) for label in sorted(wrong)],
+        }
         return Grade(
             score=earned / max(1, len(wanted)),
-            feedback=" ".join(f"{fault}: {_listed(labels)}." for fault, labels in faults.items() if labels),
+            feedback=" ".join(f"{fault}: {listed(labels)}." for fault, labels in faults.items() if labels),
             metrics={
                 "precision": len(right) / max(1, len(given)),
                 "recall": len(right) / max(1, len(wanted)),
@@ -123,10 +125,3 @@ class LabelSetScorer(LabelScorer):
             return [piece]
         labels = [label for label in _OTHER_SEPARATORS.split(plain(piece)) if label.strip()]
         return labels if all(self.label_key(label) in known for label in labels) else piece.split("、")
-
-
-def _listed(labels: Iterable[str]) -> str:
-    ordered = sorted(labels)
-    shown = ", ".join(map(quote, ordered[:MOST_LABELS_IN_FEEDBACK]))
-    left_out = len(ordered) - MOST_LABELS_IN_FEEDBACK
-    return f"{shown} and {left_out} more" if left_out > 0 else shown

@@ -7,6 +7,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.task import Task, TaskSpec
 from meta_harness.scorers.base import Scorer
+from meta_harness.stats.registry import is_task_function
 
 BUILT_IN = {
     "exact": "meta_harness.scorers.exact:ExactScorer",
@@ -47,7 +48,7 @@ def register_scorer(name: str, cls: type[Scorer]) -> None:
 
 def scorer_class(name: str) -> type[Scorer]:
     """Return the scorer of this name. Raises ScorerUnavailable."""
-    location = TASK_FUNCTION if re.fullmatch(r".+\.py:\w+", name) else BUILT_IN.get(name)
+    location = TASK_FUNCTION if is_task_function(name) else BUILT_IN.get(name)
     if location:
         built_in: type[Scorer] = resolve_name(location)
         return built_in

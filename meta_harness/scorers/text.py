@@ -1,6 +1,7 @@
 """The base of scorers that only compare an answer with a target as text, which is safe to do in the host."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 from meta_harness.records.base import Texts
@@ -10,6 +11,7 @@ from meta_harness.scorers.rereading import careful_reading
 from meta_harness.scorers.typography import same_length_plain
 
 MOST_QUOTED_CHARACTERS = 200
+MOST_LISTED = 10
 
 
 class TextScorer(Scorer):
@@ -68,3 +70,9 @@ class MarkerOptions(ScorerOptions):
 def quote(text: str) -> str:
     """Quote an answer or a target for feedback, cut short if it is long."""
     return repr(text if len(text) <= MOST_QUOTED_CHARACTERS else f"{text[:MOST_QUOTED_CHARACTERS]}...")
+
+
+def listed(names: Sequence[str]) -> str:
+    """Join names for feedback, and only count those beyond the first few."""
+    shown, left_out = ", ".join(names[:MOST_LISTED]), len(names) - MOST_LISTED
+    return f"{shown} and {left_out} more" if left_out > 0 else shown
