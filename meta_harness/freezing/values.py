@@ -68,11 +68,16 @@ class ValueWriter:
 
     def __init__(self, name_of: Callable[[object], str]) -> None:
         self._name_of = name_of
+        self._secrets = {
+            variable: value
+            for variable, value in os.environ.items()
+            if SECRET_VARIABLE.search(variable) and len(value) >= SHORTEST_SECRET
+        }
 
     def write(self, value: object, indent: str = "") -> str:
         inner = indent + "    "
         if type(value) in _SCALARS:
-            return _scalar(value)
+            return self._scalar(value)
         if type(value) is dict:
             pairs = (f"{self.write(key, inner)}: {self.write(part, inner)}" for key, part in value.items())
             return _listed("{", pairs, "}", indent)
@@ -88,6 +93,19 @@ class ValueWriter:
                 else "set()"
             )
         return self._object(value, indent)
+
+    def _scalar(self, value: object) -> str:
+        if isinstance(value, str):
+            # A key that the code read from the environment would otherwise be written into the sweep.
+            for variable, secret in self._secrets.items():
+                if secret in value:
+                    raise CannotFreeze(
+                        f"holds the value of {variable}", "A key must not be written into a sweep."
+                    )
+            return _text(value)
+        if isinstance(value, float) and not math.isfinite(value):
+            return f'float("{value}")'
+        return repr(value)
 
     def _type_hint(self, value: object, indent: str) -> str | None:
         if value is Ellipsis or value is NoneType:
@@ -229,27 +247,6 @@ def _listed(opening: str, parts: Iterable[str], closing: str, indent: str) -> st
     if len(indent + line) <= LINE and "\n" not in line:
         return line
     return "".join([f"{opening}\n", *(f"{indent}    {part},\n" for part in parts), f"{indent}{closing}"])
-
-
-def _scalar(value: object) -> str:
-    if isinstance(value, str):
-        _require_no_secret(value)
-        return _text(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return f'float("{value}")'
-    return repr(value)
-
-
-def _require_no_secret(text: str) -> None:
-    """A key that the code read from the environment would otherwise be written into the sweep."""
-    for variable, secret in _secrets():
-        if secret in text:
-            raise CannotFreeze(f"holds the value of {variable}", "A key must not be written into a sweep.")
-
-
-def _secrets() -> list[tuple[str, str]]:
-    named = ((name, value) for name, value in os.environ.items() if SECRET_VARIABLE.search(name))
-    return [(name, value) for name, value in named if len(value) >= SHORTEST_SECRET]
 
 
 def _text(text: str) -> str:

@@ -59,8 +59,9 @@ class Quotes:
         self._rows = list(dict.fromkeys(rows))
         letters = list(dict.fromkeys(map(letters_of, self._rows)))
         self._row_letters = b"\n".join(letters)
-        self._public = b"\n".join(map(letters_of, public))
-        self._public_texts = set(map(letters_of, public))
+        public_letters = list(map(letters_of, public))
+        self._public = b"\n".join(public_letters)
+        self._public_texts = set(public_letters)
         for row in letters:  # A description may give a row as an example.
             if len(row) >= KEY and row not in self._public_texts:
                 self._public = self._public.replace(row, b"\n")

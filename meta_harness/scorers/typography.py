@@ -14,6 +14,7 @@ _VARIANTS = {
     " ": "\xa0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000",
 }
 _INVISIBLE = "\xad\u061c\u200b\u200e\u200f\u202a\u202b\u202c\u2060\u2066\u2067\u2068\u2069\ufe0f\ufeff"
+_WITHOUT_INVISIBLE = str.maketrans("", "", _INVISIBLE)
 _LONGEST_NORMALIZED = 500
 """Normalizing takes quadratic time on a flood of combining marks."""
 _FULL_WIDTH_OFFSET = 0xFEE0
@@ -25,7 +26,7 @@ def plain(text: str) -> str:
 
     Unicode's NFKC would go too far: it turns 2² into 22.
     """
-    return same_length_plain(text).translate(dict.fromkeys(map(ord, _INVISIBLE)))
+    return same_length_plain(text).translate(_WITHOUT_INVISIBLE)
 
 
 def composed(text: str) -> str:

@@ -31,9 +31,9 @@ def columns_of(rows: Sequence[GradedItem]) -> list[str]:
 
 def find_column(rows: Sequence[GradedItem], wanted: str) -> str:
     known = columns_of(rows)
-    matches = [name for name in known if name == wanted] or [
-        n for n in known if column_key(n) == column_key(wanted)
-    ]
+    if wanted in known:
+        return wanted
+    matches = [name for name in known if column_key(name) == column_key(wanted)]
     if not matches:
         raise InputError(f"The task's rows have no column {wanted!r}. {suggestion(wanted, known)}")
     return matches[0]
@@ -41,7 +41,7 @@ def find_column(rows: Sequence[GradedItem], wanted: str) -> str:
 
 def slices_by(rows: Sequence[GradedItem], column: str) -> Slices:
     """Return the slices in the order of their values. An item with a list is in the slice of each entry."""
-    slices = _by_value(rows, column)
+    slices = _by_value(_cells_of(rows), column)
     numbers = {value: number for value in slices if (number := _number(value)) is not None}
     if numbers.keys() != slices.keys() - {EMPTY}:
         return dict(sorted(slices.items()))
@@ -57,8 +57,9 @@ def usual_slices(rows: Sequence[GradedItem]) -> list[tuple[str, str, list[int]]]
     That leaves out ids, free text and single groups. Of slices with the same items only the first is kept.
     """
     found: dict[tuple[int, ...], tuple[str, str, list[int]]] = {}
+    cells = _cells_of(rows)
     for column in columns_of(rows):
-        for value, places in sorted(_by_value(rows, column).items()):
+        for value, places in sorted(_by_value(cells, column).items()):
             is_usable = FEWEST_ITEMS <= len(places) < len(rows) and len(value) <= LONGEST_VALUE
             if is_usable and sum(map(len, grouped([rows[n] for n in places]))) >= FEWEST_GROUPS:
                 found.setdefault(tuple(places), (column, value, places))
@@ -85,10 +86,14 @@ def flat_cells(row: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
             yield prefix + name, cell
 
 
-def _by_value(rows: Sequence[GradedItem], column: str) -> Slices:
+def _cells_of(rows: Sequence[GradedItem]) -> list[dict[str, Any]]:
+    return [{TASK: row.task} | dict(flat_cells(row.item.row)) for row in rows]
+
+
+def _by_value(cells: Sequence[dict[str, Any]], column: str) -> Slices:
     slices: Slices = {}
-    for place, row in enumerate(rows):
-        cell = dict(flat_cells(row.item.row)).get(column, row.task if column == TASK else None)
+    for place, own in enumerate(cells):
+        cell = own.get(column)
         for value in dict.fromkeys(map(_text, cell if isinstance(cell, list) and cell else [cell])):
             slices.setdefault(value, []).append(place)
     return slices
