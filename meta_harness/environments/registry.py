@@ -1,9 +1,9 @@
 """The kinds of environment. To add one, write a subclass of `Environment` and list it here."""
 
 from meta_harness.environments.base import Environment
+from meta_harness.environments.simulated_user import UserEnvironment
 from meta_harness.environments.terminal.environment import TerminalEnvironment
 from meta_harness.environments.tools import ToolEnvironment
-from meta_harness.environments.with_user import UserEnvironment
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Task
 

@@ -8,6 +8,7 @@ import ast
 import builtins
 import dataclasses
 import inspect
+import linecache
 import re
 import symtable
 import sys
@@ -17,7 +18,6 @@ from dataclasses import dataclass
 from types import CodeType, FunctionType
 from typing import Any
 
-from meta_harness.freezing.sources import cells_of, lines_of, parsed
 from meta_harness.freezing.values import CannotFreeze, is_plain_data
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -163,8 +163,8 @@ def _is_written_in(function: FunctionType, cls: type) -> bool:
 
 
 def _function_definition(function: FunctionType, *, is_decorated: bool) -> LiveDefinition:
-    lines = lines_of(function)
-    if not (node := _node_of(function.__code__, parsed(lines))):
+    lines = _lines_of(function)
+    if not (node := _node_of(function.__code__, _parsed(lines))):
         raise _without_source()
     module = function.__globals__.get("__name__", "__main__")
     return LiveDefinition(
@@ -178,8 +178,8 @@ def _class_definition(cls: type) -> LiveDefinition:
         method.__globals__ if method else vars(sys.modules.get(cls.__module__, sys.modules["__main__"]))
     )
     # With no method to say where the class is, its latest definition is taken for the live one.
-    for lines in [lines_of(method)] if method else cells_of(namespace):
-        for node in reversed(list(ast.walk(parsed(lines)))):
+    for lines in [_lines_of(method)] if method else _cells_of(namespace):
+        for node in reversed(list(ast.walk(_parsed(lines)))):
             is_named = isinstance(node, ast.ClassDef) and node.name == cls.__name__
             if is_named and (method is None or _node_of(method.__code__, node)):
                 assert isinstance(node, ast.ClassDef)
@@ -289,3 +289,48 @@ def _dedented(text: str) -> str:
     return "\n".join(
         line if number in within_strings else line.removeprefix(indent) for number, line in lines
     )
+
+
+def _lines_of(function: FunctionType) -> list[str]:
+    """Return the lines of the file or the notebook's cell in which the function was written.
+
+    Under `%%time`, a function names no file. Its cell is then the one that compiles to the same code.
+    """
+    code, namespace = function.__code__, function.__globals__
+    if lines := linecache.getlines(code.co_filename, namespace):
+        return lines
+    for cell in _cells_of(namespace):
+        with suppress(SyntaxError):
+            if code in _code_within(compile("".join(cell), code.co_filename, "exec", dont_inherit=True)):
+                return cell
+    return []
+
+
+def _cells_of(namespace: Mapping[str, Any]) -> Iterator[list[str]]:
+    """Yield the lines of a module's file, and then of each cell that IPython keeps in `In`, the latest first."""
+    yield linecache.getlines(namespace.get("__file__", ""), dict(namespace))
+    for cell in reversed(namespace.get("In", [])):
+        yield _without_cell_magic(cell, namespace).splitlines(keepends=True)
+
+
+def _parsed(lines: list[str]) -> ast.Module:
+    try:
+        return ast.parse("".join(lines))
+    except SyntaxError:
+        return ast.Module([], [])
+
+
+def _without_cell_magic(cell: str, namespace: Mapping[str, Any]) -> str:
+    """IPython keeps a cell that begins with `%%` as a call, whose last argument is the rest of the cell."""
+    if cell.startswith("get_ipython().run_cell_magic("):
+        match _parsed([cell]).body:
+            case [ast.Expr(ast.Call(args=[_, _, ast.Constant(str(body))]))]:
+                return str(namespace["get_ipython"]().transform_cell(body))
+    return cell
+
+
+def _code_within(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from _code_within(constant)

@@ -2,26 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from meta_harness.blocks.prompts import chat_turns
 from meta_harness.leakage.copies import KEY, Copy
 from meta_harness.leakage.documents import FoldedText, fold, letters_of, read_documents, words
 from meta_harness.leakage.image_index import ImageIndex
-from meta_harness.leakage.parts import tasks_of_parts
 from meta_harness.leakage.row_index import RowIndex, slice_lengths
 from meta_harness.records.base import Files
 from meta_harness.records.plain import counted
-from meta_harness.records.task import HIDDEN_SPLITS, Task
+from meta_harness.records.task import HIDDEN_SPLITS, Item, Task
 
 LONG = 64
 """Nobody writes an input of this many letters, which is about fifteen words, by coincidence."""
 NEAR = 160
 """An answer within this many bytes of a copy is beside it."""
 _NUMBERED = re.compile(rb"[^\w\n]*[:,\t] *\d+ *(?:[,)}\]\r\n]|$)")
+SHORTEST_PART = 32
+"""In letters. A shorter part of an item, such as the options `yes` and `no`, may be in a harness by chance."""
 
 
 @dataclass(frozen=True)
@@ -226,7 +228,7 @@ class Scan:
 
     @cached_property
     def _hidden_parts(self) -> RowIndex:
-        return RowIndex(tasks_of_parts(self._tasks), wanted=HIDDEN_SPLITS, permitted=("train", "search"))
+        return RowIndex(_tasks_of_parts(self._tasks), wanted=HIDDEN_SPLITS, permitted=("train", "search"))
 
 
 def _with_users_as_rows(task: Task) -> Task:
@@ -257,3 +259,42 @@ def _whole_rows(rows: RowIndex, content: FoldedText) -> set[int]:
 def _holders(paths: Iterable[str]) -> str:
     first, *others = dict.fromkeys(paths)
     return f"{first} and {counted(len(others), 'other file')} hold" if others else f"{first} holds"
+
+
+def _question(item: Item) -> str:
+    return item.input.rpartition("\nA. ")[0] if item.choices else ""
+
+
+def _longest_user_turn(item: Item) -> str:
+    turns = (turn["content"] for turn in chat_turns(item.input) or () if turn["role"] == "user")
+    return max(turns, key=len, default="")
+
+
+_PARTS: tuple[Callable[[Item], str], ...] = (
+    _question,
+    lambda item: "\n".join(item.choices),
+    _longest_user_turn,
+    lambda item: item.tests,
+)
+
+
+def _tasks_of_parts(tasks: Sequence[Task]) -> list[Task]:
+    """Return a task for each kind of part that a task has, with those parts as its inputs.
+
+    These parts give an item away, although a data file holds them apart from the rest of its input.
+    """
+    found = []
+    for task in tasks:
+        for part_of in _PARTS:
+            splits = {split: _parts(items, part_of) for split, items in task.splits.items()}
+            if any(splits.values()):
+                found.append(replace(task, splits=splits))
+    return found
+
+
+def _parts(items: Sequence[Item], part_of: Callable[[Item], str]) -> tuple[Item, ...]:
+    return tuple(
+        item.model_copy(update={"input": part})
+        for item in items
+        if (part := part_of(item)) and len(letters_of(part)) >= SHORTEST_PART
+    )

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from meta_harness.archive.reader import Archive
-from meta_harness.environments.recitals import without_recitals
+from meta_harness.environments.simulated_user import without_recitals
 from meta_harness.records.errors import InputError
 from meta_harness.tasks.loading import load_task
 from tests.environments.user.conftest import ASKS, SECRET, customer, is_user
