@@ -20,6 +20,8 @@ from typing import Any
 
 from meta_harness.freezing.values import CannotFreeze, is_plain_data
 
+MOST_WRAPPERS = 5
+
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Node = Function | ast.ClassDef | ast.Lambda
 Edit = tuple[ast.expr, str]
@@ -130,9 +132,13 @@ def names_used(source: str) -> set[str]:
 
 def _wrapped_functions(value: object, depth: int = 1) -> Iterator[tuple[int, FunctionType]]:
     """Yield the functions that decorators may have wrapped to make this value, with the number of wrappers."""
-    wrapped = inspect.getattr_static(value, "__wrapped__", None)
-    inside = [wrapped] if wrapped else _closure(value).values() if isinstance(value, FunctionType) else []
-    for inner in filter(callable, inside if depth < 6 else ()):
+    if depth > MOST_WRAPPERS:
+        return
+    if wrapped := inspect.getattr_static(value, "__wrapped__", None):
+        inside = [wrapped]
+    else:
+        inside = list(_closure(value).values()) if isinstance(value, FunctionType) else []
+    for inner in filter(callable, inside):
         if isinstance(inner, FunctionType):
             yield depth, inner
         yield from _wrapped_functions(inner, depth + 1)
@@ -180,9 +186,9 @@ def _class_definition(cls: type) -> LiveDefinition:
     # With no method to say where the class is, its latest definition is taken for the live one.
     for lines in [_lines_of(method)] if method else _cells_of(namespace):
         for node in reversed(list(ast.walk(_parsed(lines)))):
-            is_named = isinstance(node, ast.ClassDef) and node.name == cls.__name__
-            if is_named and (method is None or _node_of(method.__code__, node)):
-                assert isinstance(node, ast.ClassDef)
+            if not isinstance(node, ast.ClassDef) or node.name != cls.__name__:
+                continue
+            if method is None or _node_of(method.__code__, node):
                 return LiveDefinition(cls, node, lines, cls.__module__, namespace | _closure(cls), True)
     raise _without_source()
 
@@ -206,9 +212,8 @@ def _node_of(code: CodeType, within: ast.AST) -> Function | ast.Lambda | None:
         if isinstance(node, Function) and node.name == code.co_name:
             if min(each.lineno for each in (node, *node.decorator_list)) == code.co_firstlineno:
                 return node
-        elif isinstance(node, ast.Lambda) and (code.co_name, code.co_firstlineno) == (
-            "<lambda>",
-            node.lineno,
+        elif (
+            isinstance(node, ast.Lambda) and code.co_name == "<lambda>" and code.co_firstlineno == node.lineno
         ):
             start, end = (node.body.lineno, node.body.col_offset), (node.end_lineno, node.end_col_offset)
             if not found and all(start <= place <= end for place in places):

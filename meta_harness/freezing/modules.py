@@ -191,11 +191,10 @@ class Freezer:
     def _bind_names_of(self, module: FrozenModule, source: str, namespace: Mapping[str, Any]) -> None:
         tree, needed = ast.parse(source), names_used(source)
         for name in needed & NOTEBOOK_ONLY.keys():
-            if str(getattr(namespace.get(name, getattr(builtins, name, None)), "__module__", "")).startswith(
-                "IPython"
-            ):
+            value = namespace.get(name, getattr(builtins, name, None))
+            if str(getattr(value, "__module__", "")).startswith("IPython"):
                 raise CannotFreeze(f"uses {NOTEBOOK_ONLY[name]}, which only a notebook has", "Take that out.")
-        if "annotations" in namespace and _is_future(namespace["annotations"]):
+        if type(namespace.get("annotations")).__module__ == "__future__":
             module.imports.add(POSTPONED_ANNOTATIONS)
         for name in sorted(needed & namespace.keys(), key=source.find):
             value = namespace[name]
@@ -257,10 +256,6 @@ def _is_built_in(name: str, value: object) -> bool:
         value.__globals__.get("__name__", "") if isinstance(value, FunctionType) else type(value).__module__
     )
     return hasattr(builtins, name) and (getattr(builtins, name) is value or home.startswith("IPython."))
-
-
-def _is_future(value: object) -> bool:
-    return type(value).__module__ == "__future__"
 
 
 def _is_of_optimizer(value: object) -> bool:

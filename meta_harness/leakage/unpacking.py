@@ -9,6 +9,7 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from meta_harness.records.base import Files
@@ -82,10 +83,10 @@ def _stream(opened: Callable[[io.BytesIO], Any]) -> Callable[[bytes, int], Itera
     return read
 
 
-def _arrow_codec(codec: str) -> Callable[[bytes, int], Iterator[bytes]]:
+def _open_with_arrow(codec: str, file: io.BytesIO) -> Any:
     import pyarrow as pa
 
-    return _stream(lambda file: pa.CompressedInputStream(file, codec))
+    return pa.CompressedInputStream(file, codec)
 
 
 def _zip(content: bytes, limit: int) -> Iterator[bytes]:
@@ -141,8 +142,8 @@ _FORMATS: tuple[tuple[bytes, Callable[[bytes, int], Iterator[bytes]]], ...] = (
     (rb"x[\x01\x5e\x9c\xda]", _zlib),
     (rb"BZh[1-9]1AY&SY", _stream(bz2.open)),
     (rb"\xfd7zXZ\x00|\x5d\x00\x00..\xff{8}", _stream(lzma.open)),
-    (rb"\x28\xb5\x2f\xfd", lambda content, limit: _arrow_codec("zstd")(content, limit)),
-    (rb"\x04\x22\x4d\x18", lambda content, limit: _arrow_codec("lz4")(content, limit)),
+    (rb"\x28\xb5\x2f\xfd", _stream(partial(_open_with_arrow, "zstd"))),
+    (rb"\x04\x22\x4d\x18", _stream(partial(_open_with_arrow, "lz4"))),
     (rb"PK\x03\x04", _zip),
     (rb".{257}ustar(?:\x00|  \x00)", _tar),
     (rb"PAR1\x15", _parquet),

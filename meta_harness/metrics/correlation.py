@@ -96,10 +96,8 @@ class Pearson(PooledMetric):
         scaled = self.scaled(values, counts)
         # Measuring from a value that was drawn makes a constant sample exactly zero, whatever the rounding.
         scaled = scaled - np.take_along_axis(scaled, counts.argmax(axis=1)[:, None], axis=1)
-        centred: Array = scaled - (counts * scaled).sum(axis=1, keepdims=True) / counts.sum(
-            axis=1, keepdims=True
-        )
-        return centred
+        means: Array = (counts * scaled).sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
+        return scaled - means
 
     def right_and_wrong(
         self, task: str, predictions: Sequence[Prediction], places: Sequence[int], rng: Generator

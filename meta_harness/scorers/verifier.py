@@ -13,8 +13,8 @@ from meta_harness.environments.terminal.backend import TerminalBackend
 from meta_harness.environments.terminal.environment import (
     TerminalEnvironment,
     TerminalInstance,
-    config_of,
     has_solution,
+    needs_harbor,
 )
 from meta_harness.records.errors import InputError
 from meta_harness.records.task import Grade, Item, Task
@@ -54,7 +54,7 @@ class VerifierScorer(Scorer):
 
     def can_regrade_from_trace(self, task: Task) -> bool:
         """Recorded commands can run again in a local shell, but a Harbor container is gone."""
-        return not any(config_of(task, item).needs for items in task.splits.values() for item in items)
+        return not any(needs_harbor(task, item) for items in task.splits.values() for item in items)
 
     async def try_cheats(self, task: Task, sandbox_config: SandboxConfig) -> str:
         return await try_terminal_cheats(task, sandbox_config, self.options.best)
@@ -65,7 +65,7 @@ class VerifierScorer(Scorer):
         if isinstance(environment, TerminalInstance):
             return await self._grade(item, environment.backend)
         assert isinstance(environment, RecordedEpisode)
-        if config_of(self._task, item).needs:
+        if needs_harbor(self._task, item):
             return environment.grade
         async with self._fresh_backend(item) as backend:
             shell = TerminalInstance(self._terminal, backend, None)
@@ -92,7 +92,7 @@ class VerifierScorer(Scorer):
 
         Under Harbor that would prove nothing, since tests there use the network, which fails now and then.
         """
-        if config_of(self._task, item).needs:
+        if needs_harbor(self._task, item):
             return False
         try:
             await self._reference_rewards(item)
@@ -113,7 +113,7 @@ class VerifierScorer(Scorer):
         """Try every local item, but only one of Harbor's, since each of those may have an image to build."""
         await self._terminal.tools()
         items = sorted((item for rows in self._task.splits.values() for item in rows), key=lambda i: i.source)
-        harbor = [item for item in items if config_of(self._task, item).needs]
+        harbor = [item for item in items if needs_harbor(self._task, item)]
         rewards = [await self._check_item(item) for item in items if item not in harbor[1:]]
         solved = [each.solved for each in rewards if each.solved is not None]
         solutions = f"the solutions score {fmean(solved):.3g} and " if solved else ""

@@ -61,8 +61,10 @@ class MetricRace:
                 return name
             if is_telling and (behind := self._deficit(run, baseline)) and behind.high < -self._margin:
                 return name
+        if not is_telling:
+            return None
         limit = CHANCE * math.sqrt(left)
-        for name, rival in self._rivals.items() if is_telling else ():
+        for name, rival in self._rivals.items():
             cheaper = chance_cheaper(run.costs[done], rival.costs[done], groups, left)
             if cheaper < limit and (behind := self._deficit(run, rival)):
                 error = max(behind.high - behind.gain, 1e-12) / 1.96

@@ -88,9 +88,9 @@ class Race:
         counts = np.array([size for size in sizes if size])
         self._rivals = dict(sorted(rivals.items(), key=lambda rival: float(rival[1].costs.sum())))
         self._task = np.repeat(np.arange(len(counts)), counts)
+        self._sizes = sizes
         names = groups or [""] * len(self._task)
         # Two tasks may use one name for different groups.
-        self._sizes = sizes
         self._groups = Groups.named(
             [f"{task}/{name}" if name else "" for task, name in zip(self._task, names, strict=True)]
         )
@@ -106,10 +106,11 @@ class Race:
             block = scores[:, start:end]
             floor = np.nanmin(block)
             span = (np.nanmax(block) - floor) or 1.0
-            fit = fit_rasch((block - floor) / span)
+            scaled = (block - floor) / span
+            fit = fit_rasch(scaled)
             self._floor[start:end], self._span[start:end] = floor, span
             self._expected[:, start:end] = fit.expected[: len(rivals)]
-            self._variance[start:end] = _variances((block - floor) / span)
+            self._variance[start:end] = _variances(scaled)
             dispersions.append(fit.dispersion)
         self._dispersion = float(np.average(dispersions, weights=counts))
         self._weight = self._span / self._span.max() / counts[self._task]

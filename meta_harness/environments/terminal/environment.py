@@ -58,6 +58,10 @@ def config_of(task: Task, item: Item) -> TaskConfig:
     return read_task_config(task.item_files.get(item.id, {}), item.source)
 
 
+def needs_harbor(task: Task, item: Item) -> bool:
+    return bool(config_of(task, item).needs)
+
+
 class TerminalInstance(EnvironmentInstance):
     """One attempt's shell. It keeps the time that the task allows for all commands together."""
 
@@ -90,9 +94,8 @@ class TerminalInstance(EnvironmentInstance):
 
     async def repeat(self, call: ToolUsed, result: str) -> None:
         if call.name == SHELL.name and result != TIME_IS_UP:
-            self._seconds_left = self._total_seconds or float(
-                "inf"
-            )  # It had time enough when it was recorded.
+            # It had time enough when it was recorded.
+            self._seconds_left = self._total_seconds or float("inf")
             await self.call(call.name, call.arguments)
 
     async def run_program(self, arguments: Json, host: ProgramHost) -> str:
@@ -185,7 +188,7 @@ class TerminalEnvironment(Environment):
 
     async def backend(self, item: Item) -> TerminalBackend:
         """Start a fresh backend for the item: a local one, unless its task.toml needs more than that offers."""
-        if not config_of(self.task, item).needs:
+        if not needs_harbor(self.task, item):
             return await local_backend(self.task, item, self.sandbox_config)
         return await started(
             HarborBackend(self.sandbox_config, self.task.item_files[item.id], self.settings.harbor)

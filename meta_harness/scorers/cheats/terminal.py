@@ -10,6 +10,7 @@ from meta_harness.environments.terminal.environment import (
     config_of,
     has_solution,
     local_backend,
+    needs_harbor,
     require_bubblewrap,
 )
 from meta_harness.environments.terminal.local import tests_of
@@ -28,7 +29,7 @@ _LITERALS = re.compile(r"""\d+|"[^"$/\n]*"|'[^'/\n]*'""")
 async def try_terminal_cheats(task: Task, sandbox_config: SandboxConfig, best: float) -> str:
     """Try each distinct local verifier, starting with those that may run the attempt's code."""
     items = [item for split in task.splits.values() for item in split]
-    local = [item for item in items if not config_of(task, item).needs]
+    local = [item for item in items if not needs_harbor(task, item)]
     lines = []
     if local:
         require_bubblewrap(task.spec.name)

@@ -39,13 +39,10 @@ class AnswerPipe(ValuePipe):
     def reference(self, value: Any) -> Any:
         if isinstance(value, Callback):
             return ["yours", value.number]
-        is_error = isinstance(value, type) and issubclass(value, Exception)
-        bases = (
-            [self.encode_error_class(base) for base in value.__bases__ if issubclass(base, Exception)]
-            if is_error
-            else []
-        )
-        return [*super().reference(value), *([value.__name__, bases] if is_error else [])]
+        if isinstance(value, type) and issubclass(value, Exception):
+            bases = [self.encode_error_class(base) for base in value.__bases__ if issubclass(base, Exception)]
+            return [*super().reference(value), value.__name__, bases]
+        return super().reference(value)
 
     def encode_error_class(self, kind: type) -> Any:
         if getattr(builtins, kind.__name__, None) is kind or not issubclass(kind, Exception):
@@ -96,7 +93,8 @@ def _program(answer: str, start: str) -> list[CodeType]:
             return [compile(source, "solution.py", "exec", dont_inherit=True) for source in sources]
         except SyntaxError as error:
             errors.append(error)
-    raise errors[min(len(errors) - 1, 2)]
+    # With a start, report the error of the answer as the function's body, with its own indentation.
+    raise errors[len(wholes)] if start else errors[-1]
 
 
 def main(job_file: str, reading: str, writing: str) -> None:
