@@ -26,9 +26,8 @@ class ExactScorer(LabelScorer):
         if not wanted:
             raise UnreadableTarget("the target holds no label")
         if given == wanted:
-            if canonical_json(wanted) or _same_indentation(
-                self._as_written(answer), self._as_written(target)
-            ):
+            is_json = canonical_json(wanted) is not None
+            if is_json or _same_indentation(self._as_written(answer), self._as_written(target)):
                 return Grade(score=1)
             return Grade(
                 score=0, feedback="The answer has the target's text, but its lines are indented differently."

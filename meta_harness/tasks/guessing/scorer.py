@@ -54,8 +54,10 @@ def _by_columns(rows: Sequence[DataRow], definition: Definition, name: str | Non
     """Recognise options and tests."""
     if definition.choices:
         return Guess({"scorer": name or choices.SCORER}, "each row has options")
-    has_tests = definition.tests or (not name and item_tests.likely_tests_column(rows, definition.target))
-    if name == item_tests.SCORER or (has_tests and not name):
+    suggests_tests = not name and (
+        definition.tests or item_tests.likely_tests_column(rows, definition.target)
+    )
+    if name == item_tests.SCORER or suggests_tests:
         filled = item_tests.with_tests_column(
             definition.model_copy(update={"scorer": item_tests.SCORER}), rows
         )
@@ -147,7 +149,11 @@ def _options_for(name: str, cells: Sequence[object]) -> object:
     if not all(type(cell) is str for cell in cells):
         return None
     texts = list(map(cell_text, cells))
-    guess = _numbers(texts) if name == "number" else _joined_labels(texts) if name == "label_set" else None
+    guess = None
+    if name == "number":
+        guess = _numbers(texts)
+    elif name == "label_set":
+        guess = _joined_labels(texts)
     return guess.keys.get("scorer_options") if guess else None
 
 
