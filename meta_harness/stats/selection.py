@@ -5,6 +5,7 @@ scripts/benchmarks/leads.py measures them against a proposer that fits the items
 
 import math
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from meta_harness.records.candidate import Difference
 
@@ -12,6 +13,8 @@ SEARCH_WEIGHT = 0.5
 """How much a gain on the search items counts beside one on `select`, as long as the two agree."""
 MUCH_CHEAPER = 2 / 3
 """A finalist is much cheaper than another if it costs at most this share of it."""
+MOST_GIVEN_UP = 0.1
+"""The share of the gain over the baseline that may be given up for a much cheaper finalist."""
 TINY = 1e-12
 
 
@@ -37,10 +40,41 @@ def lead_holds(on_search: Difference, on_select: Difference, *, is_cheaper: bool
     return is_cheaper if abs(gain) < TINY else gain > 0
 
 
-def cheaper_equal(behind: Mapping[str, Difference], cost_shares: Mapping[str, float]) -> str | None:
-    """Return the best finalist that is close to the top one and much cheaper, if there is one.
+class Standing(NamedTuple):
+    """One finalist's gains over another."""
 
-    `behind` has each finalist's gain over the top one, and `cost_shares` its cost as a share of that one's.
+    on_search: Difference
+    on_select: Difference
+
+    @property
+    def gain(self) -> float:
+        """Estimate the gain from both splits. The one on `search` counts up to a standard error above the other.
+
+        `pooled_gain` drops it altogether past that point, to keep a proposer from building on a fitted harness. In
+        the last choice, that would let a finalist lose by scoring more on `search`.
+        """
+        most = self.on_select.gain + math.hypot(self.on_search.error, self.on_select.error)
+        return (self.on_select.gain + SEARCH_WEIGHT * min(self.on_search.gain, most)) / (1 + SEARCH_WEIGHT)
+
+
+def best_finalist(standings: Mapping[str, Standing]) -> str:
+    """Return the finalist that is best on both splits together. `standings` are against the best on `select`."""
+    return max(standings, key=lambda name: standings[name].gain)
+
+
+def cheaper_equal(
+    standings: Mapping[str, Standing], cost_shares: Mapping[str, float], search_gain: float
+) -> str | None:
+    """Return a finalist that is much cheaper than the best one and nearly as good, if there is one.
+
+    `standings` and `cost_shares` compare each finalist with the best one, and `search_gain` is that one's gain over
+    the baseline. Being close is not enough, because on a small `select` split every finalist is close.
     """
-    equals = [name for name in behind if cost_shares[name] <= MUCH_CHEAPER and is_close(behind[name])]
-    return max(equals, key=lambda name: behind[name].gain, default=None)
+    equals = [
+        name
+        for name, standing in standings.items()
+        if cost_shares[name] <= MUCH_CHEAPER
+        and is_close(standing.on_select)
+        and -standing.gain <= MOST_GIVEN_UP * search_gain + TINY
+    ]
+    return max(equals, key=lambda name: standings[name].gain, default=None)

@@ -21,7 +21,7 @@ from scipy.special import ndtr
 
 from meta_harness.records.candidate import Difference
 from meta_harness.stats.paired import paired_gain
-from meta_harness.stats.selection import cheaper_equal, is_close, lead_holds
+from meta_harness.stats.selection import Standing, best_finalist, cheaper_equal, is_close, lead_holds
 
 PROPOSALS, FINALISTS, HELDOUT = 30, 3, 100
 DIFFICULTY, NOISE, KEPT_BENT = 1.5, 0.5, 0.9
@@ -38,6 +38,8 @@ class Scenario:
     """If not, every candidate has the baseline's skill, so any verdict of `better` is false."""
     tuned: int = 0
     """How many more changes, of a third of the size, are tried on each proposal that takes the lead."""
+    price_of_skill: float = 0
+    """A change that adds `step` to the skill multiplies the tokens by `exp(price_of_skill * step)`."""
 
 
 SCENARIOS = {
@@ -45,6 +47,7 @@ SCENARIOS = {
     "smallest": Scenario(select=20),
     "large": Scenario(search=200, select=125),
     "honest": Scenario(fitted=0),
+    "costly": Scenario(select=24, fitted=0, price_of_skill=2),
     "no-gains": Scenario(has_gains=False, tuned=4),
 }
 
@@ -104,9 +107,11 @@ class Sweep:
         fits, step = rng.random() < self.scenario.fitted, rng.standard_normal()
         step = -0.05 + 0.08 * step if fits else -0.1 + 0.25 * step
         mended = failed & (rng.random(len(failed)) < 3 * size / max(failed.sum(), 1))
+        added_skill = size * step * self.scenario.has_gains
+        growth = size * rng.normal(0, 0.1) + self.scenario.price_of_skill * added_skill
         return self.scored(
-            parent.skill + size * step * self.scenario.has_gains,
-            parent.tokens * math.exp(size * rng.normal(0, 0.1)) * (1.25**size if fits else 1),
+            parent.skill + added_skill,
+            parent.tokens * math.exp(growth) * (1.25**size if fits else 1),
             KEPT_BENT * parent.bents + math.sqrt(1 - KEPT_BENT**2) * rng.standard_normal(len(parent.bents)),
             parent.memorised | (mended & fits),
         )
@@ -146,12 +151,19 @@ class Sweep:
         if self.method.spares_trials:
             scores = {c: c.select.mean(axis=0) for c in scores if is_close(gain(scores[c], scores[top]))}
             top = max(scores, key=lambda c: scores[c].mean())
-        improved = {str(n): c for n, c in enumerate(scores) if c.rank[0] > self.baseline.rank[0]}
+        finalists = {str(number): c for number, c in enumerate(scores)}
+
+        def standing(ours: Harness, theirs: Harness) -> Standing:
+            return Standing(gain(ours.search[0], theirs.search[0]), gain(scores[ours], scores[theirs]))
+
+        best = finalists[best_finalist({name: standing(c, top) for name, c in finalists.items()})]
+        improved = {name: c for name, c in finalists.items() if c.rank[0] > self.baseline.rank[0]}
         cheaper = cheaper_equal(
-            {name: gain(scores[c], scores[top]) for name, c in improved.items()},
-            {name: c.tokens / top.tokens for name, c in improved.items()},
+            {name: standing(c, best) for name, c in improved.items()},
+            {name: c.tokens / best.tokens for name, c in improved.items()},
+            best.rank[0] - self.baseline.rank[0],
         )
-        return improved[cheaper] if cheaper else top
+        return improved[cheaper] if cheaper else best
 
 
 class Result(NamedTuple):

@@ -177,7 +177,7 @@ def test_a_lost_lead_does_not_win_when_the_budget_ends_the_comparison(scene, mon
 )
 def test_a_much_cheaper_finalist_wins_if_select_cannot_tell_it_apart(scene, select, tokens, winner):
     sweep = scene()
-    sweep.add("lean", solving(26), solving(select, start=2), tokens=tokens)
+    sweep.add("lean", solving(29), solving(select, start=2), tokens=tokens)
     sweep.add("heavy", solving(30), solving(31), tokens=600)
 
     result = sweep.conclude()
@@ -185,6 +185,31 @@ def test_a_much_cheaper_finalist_wins_if_select_cannot_tell_it_apart(scene, sele
     assert result.winner.endswith(winner)
     preferred = "0001-lean was preferred to 0002-heavy, because it uses 33% of the tokens"
     assert any(preferred in note for note in result.notes) == (winner == "lean")
+
+
+def test_a_small_select_split_does_not_hand_the_win_to_a_cheap_finalist_that_is_far_behind(scene):
+    sweep = scene(select=24)
+    sweep.add("lean", solving(22), solving(22, start=2), tokens=200)
+    sweep.add("heavy", solving(30), solving(23), tokens=600)
+    assert sweep.conclude().winner == "0002-heavy"
+
+
+@pytest.mark.parametrize(
+    ("search", "select", "winner"),
+    [(26, 27, "steady"), (40, 27, "steady"), (23, 27, "lucky"), (40, 23, "lucky")],
+)
+def test_a_lead_on_search_outweighs_only_a_small_loss_on_select(scene, search, select, winner):
+    sweep = scene()
+    sweep.add("lucky", solving(22), solving(28, start=12))
+    sweep.add("steady", solving(search), solving(select))
+
+    result = sweep.conclude()
+
+    assert result.winner.endswith(winner)
+    said = (
+        "0002-steady was preferred to 0001-lucky, because it is ahead on the search and select items together"
+    )
+    assert any(said in note for note in result.notes) == (winner == "steady")
 
 
 def test_the_baseline_is_not_preferred_for_its_cost(scene):
