@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.trace import read_events, read_scores
+from meta_harness.archive.trace import read_events
 from meta_harness.models.clients import sampling_identity
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Usage
-from meta_harness.records.events import Replied
+from meta_harness.records.events import Replied, Scored
 
 ITEM_COLUMNS = (
     *("candidate", "task", "stage", "split", "item", "trial", "input", "target", "answer", "score"),
@@ -38,7 +38,9 @@ def item_rows(archive: Archive) -> Iterator[Json]:
     }
     for where, path in _traces(archive):
         # Where an answer has been graded twice, the row is the one behind the sweep's figures.
-        scores = read_scores(path) | read_scores(path, archive.manifest.scorer_versions[where["task"]])
+        events, version = list(read_events(path, Scored)), archive.manifest.scorer_versions[where["task"]]
+        scores = {(event.item, event.trial): event for event in events}
+        scores |= {(event.item, event.trial): event for event in events if event.holds_for(version)}
         for _, scored in sorted(scores.items()):
             used = {"calls": scored.used.calls, "tokens": scored.used.tokens, "usd": scored.used.dollars}
             row = {**dict(scored), **where, **known[where["task"], scored.item], **used}

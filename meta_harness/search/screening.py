@@ -54,14 +54,17 @@ def _was_refused_unscored(candidate: Candidate) -> bool:
 def forbidden_change(archive: Archive, files: Files) -> str | None:
     """Say what a proposal changed that it may not. Its uneditable files must equal one starting harness's."""
     tasks = archive.tasks
+    starting = [archive.harness(c) for c in archive.candidates() if not c.iteration]
+    # A file that a starting harness has too is not the proposal's doing.
+    new = {path: text for path, text in files.items() if all(start.get(path) != text for start in starting)}
     if (
         reason := _impossible_link(tasks, files)
         or resource_clash(tasks, files)
-        or _new_missing_model(archive, files)
+        or missing_model(archive, new)
     ):
         return reason
     found = []
-    for start in (archive.harness(c) for c in archive.candidates() if not c.iteration):
+    for start in starting:
         rules = editable_patterns(tasks, start)
         found.append((_changes(_uneditable(rules, start), _uneditable(rules, files)), rules))
     changes, rules = min(found, key=lambda each: len(each[0]), default=([], []))
@@ -80,13 +83,6 @@ def _impossible_link(tasks: Sequence[Task], files: Files) -> str | None:
     except InputError as problem:
         return str(problem).rstrip(".")
     return None
-
-
-def _new_missing_model(archive: Archive, files: Files) -> str | None:
-    """A file that a starting harness has too is not the proposal's doing."""
-    starting = [archive.harness(c) for c in archive.candidates() if not c.iteration]
-    new = {path: text for path, text in files.items() if all(start.get(path) != text for start in starting)}
-    return missing_model(archive, new)
 
 
 def _uneditable(rules: Sequence[Sequence[str]], files: Files) -> Mapping[str, object]:

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from meta_harness.api import wiring
@@ -202,12 +202,12 @@ class Check:
         return " ".join(lines)
 
     async def _cost(self) -> str:
-        plan = self._plan()
-        return plan.shortfall or str(plan.model_copy(update={"power": ""}))
+        return self._plan.shortfall or str(self._plan.model_copy(update={"power": ""}))
 
     async def _power(self) -> str:
-        return self._plan().power or power_of(self._tasks)
+        return self._plan.power or power_of(self._tasks)
 
+    @cached_property
     def _plan(self) -> Plan:
         starting = starting_sources(self._launch, self._settings, self._tasks)
         on = partial(guess_scoring, self._settings, self._tasks, measured=self._item_costs)

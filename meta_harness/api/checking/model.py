@@ -1,5 +1,6 @@
 """Runs the first starting harness on one search item, and shows each step from prompt to score."""
 
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from meta_harness.api.checking.calls import ToolIgnored, try_calls
@@ -49,11 +50,15 @@ async def try_model(session: Session) -> str:
         raise InputError(_failure(candidate.name, item, scored, trace))
 
     conversation = session.archive.interactions(candidate, task.spec.name)[item.id, 0].conversation
-    exchange = _last_exchange(trace, item)
+    replies = [event for event in read_events(trace, Replied) if event.item == item.id]
     cost = in_words(session.ledger.spent.get("harness", Spend()))
+    if replies:
+        exchange = _exchange(trace, replies[-1])
+    else:
+        exchange = [f"It made no call for this item. {await _probe(session, task, item)}"]
     lines = [
-        f"{candidate.name} ran on {item.source} with {_models_used(session, trace, item)}, for {cost}.",
-        *(exchange or [f"It made no call for this item. {await _probe(session, task, item)}"]),
+        f"{candidate.name} ran on {item.source} with {_models_used(session, replies)}, for {cost}.",
+        *exchange,
         *(_field("User" if said.role == "user" else "Agent", said.text) for said in conversation),
         _field("Answer", scored.answer or ""),
         _field("Target", " | ".join(item.right_answers) or "(none)"),
@@ -68,10 +73,10 @@ def measured_item_costs(session: Session) -> dict[str, Spend]:
     A bare prompt says little about the prompts with examples that will follow it, so there the dearer figure counts.
     """
     task, candidate = session.archive.tasks[0], session.archive.candidates()[0]
-    replies = read_events(session.archive.trace(candidate, task.spec.name), Replied)
-    cost = sum((reply.cost for reply in replies if reply.item == task.splits["search"][0].id), Spend())
-    scores = read_events(session.archive.trace(candidate, task.spec.name), Scored)
-    cost = sum((s.used_by_user for s in scores if s.item == task.splits["search"][0].id), cost)
+    trace, item = session.archive.trace(candidate, task.spec.name), task.splits["search"][0]
+    events: Iterator[Replied | Scored] = read_events(trace, Replied, Scored)
+    costs = (e.cost if isinstance(e, Replied) else e.used_by_user for e in events if e.item == item.id)
+    cost = sum(costs, Spend())
     guess = typical_item(task, session.settings)
     is_dearer = cost.usd > guess.usd or cost.tokens > guess.tokens or cost.calls > guess.calls
     return {task.spec.name: cost} if is_dearer or (cost.calls and environment_class(task)) else {}
@@ -101,20 +106,16 @@ def _failure(harness: str, item: Item, scored: Scored, trace: Path) -> str:
     return f"The starting harness {harness} failed on {item.source}: {scored.feedback}\n{traceback}".strip()
 
 
-def _models_used(session: Session, trace: Path, item: Item) -> str:
+def _models_used(session: Session, replies: Sequence[Replied]) -> str:
     """A harness may call a further model, or one that its own code names, and never the main one."""
     names, main = model_names(session.archive), session.settings.model.name
-    calls = [event.call for event in read_events(trace, Replied) if event.item == item.id]
-    return " and ".join(dict.fromkeys(names.get(call[:6], main) for call in calls)) or main
+    return " and ".join(dict.fromkeys(names.get(reply.call[:6], main) for reply in replies)) or main
 
 
-def _last_exchange(trace: Path, item: Item) -> list[str]:
-    """The item's last prompt and the reply to it. Of a conversation, only the turns that are new."""
-    replies = [event for event in read_events(trace, Replied) if event.item == item.id]
-    if not replies:
-        return []
-    reply = replies[-1].reply
-    request = next(event.request for event in read_events(trace, Asked) if event.call == replies[-1].call)
+def _exchange(trace: Path, replied: Replied) -> list[str]:
+    """Show a reply and its prompt. Of a conversation, only the turns that are new."""
+    reply = replied.reply
+    request = next(event.request for event in read_events(trace, Asked) if event.call == replied.call)
     prompt = "\n\n".join(filter(None, [request.system, *(message.content for message in request.messages)]))
     remarks = "".join(f" ({oddity.replace('_', ' ')})" for oddity in reply.oddities)
     return [_field("Prompt", prompt), _field("Reply", reply.text + remarks)]

@@ -27,6 +27,8 @@ ODDITIES = {
     "only_thinking": "a reply held only thinking",
     "cut_off": "a reply was cut off at max_tokens",
 }
+ItemEvents = dict[tuple[str, str], list[Event]]
+"""The events of each item's worst trial, by its task and id."""
 
 
 @dataclass(frozen=True)
@@ -85,13 +87,19 @@ def listed(names: list[str] | tuple[str, ...], most: int = MOST_NAMED) -> str:
 @remembered
 def failures_of(archive: Archive, candidate: Candidate) -> Failures:
     rows = list(search_table(archive, candidate).rows.values())
-    grouped = _grouped(archive, candidate, rows)
-    if not grouped:
+    direction = archive.item_direction
+    missed = [row for row in rows if not direction.passes(row.score)]
+    if not missed:
         return Failures(items=len(rows))
+    missed.sort(key=lambda row: direction.oriented(row.score))
+    open_book = {task.spec.name for task in archive.tasks if is_open_book(task.spec)}
+    events = _events_of(archive, candidate, [row for row in missed if row.task in open_book])
+    grouped = _grouped(archive, missed, events)
     chosen = _in_turns(list(grouped.values())[:MOST_GROUPS])[:MOST_EXAMPLES]
-    events = _events_of(archive, candidate, chosen)
+    events |= _events_of(archive, candidate, [row for row in chosen if row.task not in open_book])
+    shown = [events[row.task, row.item.id] for row in chosen]
     examples, room = {}, MOST_CHARACTERS
-    for row, own in zip(chosen, events, strict=True):
+    for row, own in zip(chosen, shown, strict=True):
         text = _example(archive, row, own)
         if (room := room - len(text)) < 0:
             break
@@ -105,8 +113,8 @@ def failures_of(archive: Archive, candidate: Candidate) -> Failures:
         for title, members in grouped.items()
     )
     # The example above it has the input and the score already.
-    calls = [event for event in events[0] if event.event not in ("start", "score")]
-    replies = (event.reply for own in events for event in own if isinstance(event, Replied))
+    calls = [event for event in shown[0] if event.event not in ("start", "score")]
+    replies = (event.reply for own in shown for event in own if isinstance(event, Replied))
     return Failures(
         groups=tuple(groups),
         items=len(rows),
@@ -124,19 +132,14 @@ def _breakdowns(archive: Archive, rows: list[GradedItem]) -> Iterator[str]:
             yield "\n- ".join([heading, *lines])
 
 
-def _grouped(archive: Archive, candidate: Candidate, rows: list[GradedItem]) -> dict[str, list[GradedItem]]:
-    direction, specs = archive.item_direction, {task.spec.name: task.spec for task in archive.tasks}
-    missed = [row for row in rows if not direction.passes(row.score)]
-    open_book = [row for row in missed if is_open_book(specs[row.task])]
-    unread = {
-        (row.task, row.item.id)
-        for row, events in zip(open_book, _events_of(archive, candidate, open_book), strict=True)
-        if lacks_target(_worst_trial(archive, row), events)
-    }
+def _grouped(archive: Archive, missed: list[GradedItem], events: ItemEvents) -> dict[str, list[GradedItem]]:
+    """Group the rows by what went wrong. Only those of open-book tasks need their `events` for that."""
+    specs = {task.spec.name: task.spec for task in archive.tasks}
     groups: dict[str, list[GradedItem]] = {}
-    for row in sorted(missed, key=lambda row: direction.oriented(row.score)):
-        scored = _worst_trial(archive, row)
-        title = NOT_IN_A_PROMPT if (row.task, row.item.id) in unread else _kind(specs[row.task], scored)
+    for row in missed:
+        spec, scored = specs[row.task], _worst_trial(archive, row)
+        is_unread = is_open_book(spec) and lacks_target(scored, events[row.task, row.item.id])
+        title = NOT_IN_A_PROMPT if is_unread else _kind(spec, scored)
         groups.setdefault(f"{title}, in {row.task}" if len(specs) > 1 else title, []).append(row)
     return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
 
@@ -176,12 +179,15 @@ def _in_turns(groups: list[list[GradedItem]]) -> list[GradedItem]:
     return [group[place] for place in range(MOST_EXAMPLES) for group in groups if place < len(group)]
 
 
-def _events_of(archive: Archive, candidate: Candidate, rows: list[GradedItem]) -> list[list[Event]]:
+def _events_of(archive: Archive, candidate: Candidate, rows: list[GradedItem]) -> ItemEvents:
     attempts = {
         task: attempts_at(archive, candidate, task, {row.item.id for row in rows if row.task == task})
         for task in {row.task for row in rows}
     }
-    return [attempts[row.task].get((row.item.id, _worst_trial(archive, row).trial), []) for row in rows]
+    return {
+        (row.task, row.item.id): attempts[row.task].get((row.item.id, _worst_trial(archive, row).trial), [])
+        for row in rows
+    }
 
 
 def _example(archive: Archive, row: GradedItem, events: list[Event]) -> str:

@@ -1,10 +1,10 @@
 """The parts of a task's data that a brief quotes, so that a proposer need not spend a turn on opening them."""
 
+from functools import lru_cache
 from itertools import islice
-from pathlib import Path
 
 from meta_harness.archive.item_table import one_line
-from meta_harness.records.resource import PASSAGES
+from meta_harness.records.resource import PASSAGES, Resource
 from meta_harness.records.task import Task
 
 FEWEST_ROWS, MOST_ROWS = 3, 12
@@ -17,10 +17,10 @@ SMALL_TASK = 28_000
 
 def is_small_open_book(task: Task) -> bool:
     """Whether a task has passages, and they are short enough to be quoted whole with all of the train rows."""
-    if not (path := _passages_file(task)):
+    if not (passages := _passages(task)):
         return False
     rows = sum(len(item.input) + len(item.target or "") for item in task.splits["train"])
-    return path.stat().st_size + rows <= SMALL_TASK
+    return passages.path.stat().st_size + rows <= SMALL_TASK
 
 
 def train_rows(task: Task, *, whole: bool = False) -> list[tuple[str, str]]:
@@ -38,9 +38,14 @@ def train_rows(task: Task, *, whole: bool = False) -> list[tuple[str, str]]:
 
 def passages_text(task: Task, *, whole: bool = False) -> str:
     """Say how many passages an open-book task has and how long they are, and quote some or all of them."""
-    if not (path := _passages_file(task)):
-        return ""
-    with path.open(encoding="utf-8", errors="replace") as file:
+    passages = _passages(task)
+    return _described(passages, whole) if passages else ""
+
+
+@lru_cache(16)
+def _described(passages: Resource, whole: bool) -> str:
+    """This reads the whole file, which may be large. It is frozen, so once is enough for all briefs."""
+    with passages.path.open(encoding="utf-8", errors="replace") as file:
         lengths = [len(line) for line in file]
         file.seek(0)
         quoted = [
@@ -54,5 +59,5 @@ def passages_text(task: Task, *, whole: bool = False) -> str:
     return "\n".join([f"{PASSAGES} has {len(lengths):,} lines, of {sizes}. {extent}:", "", *quoted])
 
 
-def _passages_file(task: Task) -> Path | None:
-    return next((resource.path for resource in task.resources if resource.name == PASSAGES), None)
+def _passages(task: Task) -> Resource | None:
+    return next((resource for resource in task.resources if resource.name == PASSAGES), None)
