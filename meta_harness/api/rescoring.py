@@ -107,7 +107,7 @@ def _settings_of(archive: Archive, given: Overrides) -> Overrides:
     outdated = [f"{key}." for key in replaced_models(archive.manifest, given)]
     for key, model in archive.manifest.settings.all_models().items():
         if given.get(f"{key}.name", model.name) != model.name:
-            outdated += [f"{key}.folder."] if model.kind == "local" else [f"{key}.price."]
+            outdated += [f"{key}.folder."] if model.is_local else [f"{key}.price."]
     stored |= state.state_of(archive.manifest).folders
     return {key: value for key, value in stored.items() if not f"{key}.".startswith(tuple(outdated))}
 

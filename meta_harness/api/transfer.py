@@ -86,6 +86,6 @@ def _inherited(archive: Archive, given: Collection[str]) -> dict[str, Any]:
         own[key] = model.model_dump(exclude_none=True)
         if f"{key}.name" not in given:
             own[key]["folder"] = folders.get(f"{key}.folder")
-        elif model.kind != "local":
+        elif not model.is_local:
             own[key].pop("price", None)
     return own

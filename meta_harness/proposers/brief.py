@@ -140,7 +140,7 @@ def _facts(archive: Archive, try_command: str, *, quote_all: bool = False) -> di
         baseline=_baseline(archive),
         race=settings.race and archive.metric.supports_racing,
         model=settings.model.name,
-        is_local=settings.model.kind == "local",
+        is_local=settings.model.is_local,
         models=_models(settings),
         swaps=archive.manifest.swaps,
         cost_unit=archive.manifest.cost_unit,

@@ -53,6 +53,11 @@ class ModelSettings(Record):
     timeout: PositiveFloat = 600
 
     @property
+    def is_local(self) -> bool:
+        """Whether the model runs on this machine's own cores, from a folder of weights."""
+        return self.kind == "local"
+
+    @property
     def key_variable(self) -> str:
         return self.key_env or f"{self.kind.upper()}_API_KEY"
 

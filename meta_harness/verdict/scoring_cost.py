@@ -43,7 +43,7 @@ def can_gain_from_trials(session: Session, leader: Candidate, iteration: int) ->
 def replies_repeat(settings: Settings) -> bool:
     """A local model at temperature 0 gives the same reply every time. No hosted model promises that."""
     models = (model for key, model in settings.all_models().items() if role_of(key) != "proposer")
-    return all(model.kind == "local" and not model.temperature for model in models)
+    return all(model.is_local and not model.temperature for model in models)
 
 
 def is_cheap(scoring: Spend, steps: float, proposing: Spend, settings: Settings) -> bool:
@@ -57,7 +57,7 @@ def is_cheap(scoring: Spend, steps: float, proposing: Spend, settings: Settings)
     if any(getattr(scoring, unit) > getattr(proposing, unit) / settings.proposals for unit in units):
         return False
     # More calls at once do not make a local model faster.
-    at_once = 1 if settings.model.kind == "local" else settings.model.concurrency
+    at_once = 1 if settings.model.is_local else settings.model.concurrency
     return (scoring.calls + steps) * CALL_SECONDS / at_once <= proposing.calls * TURN_SECONDS
 
 
