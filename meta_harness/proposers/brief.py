@@ -20,9 +20,9 @@ from meta_harness.models.anthropic import SAMPLING
 from meta_harness.models.prices import Prices
 from meta_harness.models.services import wire_formats
 from meta_harness.proposers.base import MOST_TRIED
-from meta_harness.proposers.digest.blocks import block_outlines, block_summaries
 from meta_harness.proposers.digest.failures import listed
 from meta_harness.proposers.digest.samples import is_small_open_book, passages_text, train_rows
+from meta_harness.proposers.digest.source import block_outlines, block_summaries
 from meta_harness.proposers.scoring_rule import scoring_rule
 from meta_harness.proposers.tries import rows_to_try
 from meta_harness.records.calls import Usage, dollars
@@ -78,15 +78,15 @@ def check_template(path: Path) -> bytes:
     return source.encode()
 
 
-def write_brief(archive: Archive, try_command: str, standing: Mapping[str, object], name: str) -> str:
-    """`standing` holds the values that change from one iteration to the next. `name` is the proposer's template."""
+def write_brief(archive: Archive, try_command: str, changing: Mapping[str, object], name: str) -> str:
+    """`changing` holds the values that change from one iteration to the next. `name` is the proposer's template."""
     # The other templates are also for models with a small context.
     quote_all = name == "brief" and len(archive.tasks) == 1 and is_small_open_book(archive.tasks[0])
     facts = _facts(archive, try_command, quote_all=quote_all)
     own = archive.brief_template()
     if own is not None:
-        return render(own, **facts, **standing)
-    return render(template(name), **facts, **standing, shared=_shared_blocks(facts))
+        return render(own, **facts, **changing)
+    return render(template(name), **facts, **changing, shared=_shared_blocks(facts))
 
 
 def split_brief(brief: str) -> tuple[str, str]:

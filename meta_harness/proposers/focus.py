@@ -6,8 +6,7 @@ from itertools import chain, count, zip_longest
 from meta_harness.archive.item_table import ItemTable
 from meta_harness.archive.reader import Archive
 from meta_harness.proposers.digest.failures import failures_of
-from meta_harness.proposers.digest.ideas import leading
-from meta_harness.proposers.digest.items import merge_partners
+from meta_harness.proposers.digest.ideas import leading, merge_partners
 from meta_harness.records.candidate import Candidate
 
 MOST_GROUPS = 4

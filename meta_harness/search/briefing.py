@@ -1,19 +1,25 @@
 """Writes the brief of an iteration, and the summaries that it may point to."""
 
-from meta_harness.archive.narrative import as_text
+from collections.abc import Sequence
+
+from meta_harness.archive.item_table import one_line
+from meta_harness.archive.narrative import as_text, clipped
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_attempts
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.brief import render, template, write_brief
-from meta_harness.proposers.digest.values import digest_values
+from meta_harness.proposers.digest.failures import failures_of, failures_text, listed
+from meta_harness.proposers.digest.ideas import ideas_text, items_text, leading, standing
+from meta_harness.proposers.digest.source import source_listing
 from meta_harness.records.calls import Message, Request
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import Rejected
 from meta_harness.records.events import Event, Failed, Scored
-from meta_harness.records.iteration import IterationStart
+from meta_harness.records.iteration import NOTES_FILE, IterationStart
 from meta_harness.workers.executor import all_of
 
 WORST, BEST, PASSAGE, MOST_CHARACTERS = 12, 3, 800, 40_000
+NOTES, SUMMARY, MOST_SCRIPTS = 6000, 3000, 12
 
 
 def brief_for(
@@ -24,16 +30,39 @@ def brief_for(
     template_name: str = "brief",
 ) -> str:
     candidates = start.as_seen(archive.candidates())
-    standing = {
+    leader = leading(archive, candidates)
+    scripts = [f"notes/{name} ({_purpose(text)})" for name, text in start.notes.items() if name != NOTES_FILE]
+    changing = {
         "iteration": start.number,
         "frontier": [c.model_dump() for c in archive.frontier(candidates)],
         "latest": [c.model_dump() for c in candidates if c.iteration == candidates[-1].iteration],
         "focus": start.focus,
         "others": start.others,
         "workspace": workspace,
-        **digest_values(archive, candidates, start.notes),
+        "ideas": ideas_text(archive, candidates),
+        "notes": clipped(start.notes.get(NOTES_FILE, "").strip(), NOTES),
+        "scripts": listed(scripts, MOST_SCRIPTS),
+        "leader": leader and _about_leader(archive, candidates, leader),
     }
-    return write_brief(archive, try_command, standing, template_name)
+    return write_brief(archive, try_command, changing, template_name)
+
+
+def _about_leader(archive: Archive, candidates: Sequence[Candidate], leader: Candidate) -> dict[str, object]:
+    summary = (archive.summary(leader) or b"").decode(errors="replace").strip()
+    return {
+        **leader.model_dump(),
+        "standing": standing(archive, leader),
+        "listing": source_listing(archive.harness(leader)),
+        "failures": failures_text(archive, leader) or clipped(summary, SUMMARY),
+        "other_items": items_text(archive, candidates, leader),
+        "ignored": failures_of(archive, leader).ignored,
+    }
+
+
+def _purpose(script: str) -> str:
+    """A script's first line usually says what it is for."""
+    lines = (line.strip("#\"' \t") for line in script.splitlines() if not line.startswith("#!"))
+    return one_line(next(filter(None, lines), "empty"), 80)
 
 
 async def write_summaries(session: Session) -> None:

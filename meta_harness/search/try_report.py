@@ -9,7 +9,7 @@ from meta_harness.archive.narrative import Narrator, clipped, gist
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import Slot
 from meta_harness.archive.view import shows_traces
-from meta_harness.proposers.digest.evidence import NOT_IN_A_PROMPT, is_open_book, lacks_target
+from meta_harness.proposers.digest.failures import NOT_IN_A_PROMPT, is_open_book, lacks_target
 from meta_harness.records.calls import Spend, dollars
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Failed, Learned, Unscored

@@ -10,8 +10,7 @@ from meta_harness.archive.item_table import ItemTable
 from meta_harness.archive.narrative import Narrator
 from meta_harness.archive.trace import TraceWriter
 from meta_harness.proposers.digest.failures import failures_text
-from meta_harness.proposers.digest.ideas import ideas_text
-from meta_harness.proposers.digest.items import items_text
+from meta_harness.proposers.digest.ideas import ideas_text, items_text
 from meta_harness.proposers.digest.source import source_listing
 from meta_harness.records.calls import Message, Reply, Request, Spend
 from meta_harness.records.events import Asked, Replied, Scored, Start

@@ -1,7 +1,7 @@
 import pytest
 
 from meta_harness.proposers.reflect.edits import proposal_from
-from meta_harness.proposers.reflect.parents import items_led
+from meta_harness.proposers.reflect.proposer import items_led
 
 FILES = {"harness.py": b"SHOTS = 2\nclass Harness:\n    a = 1\n    b = 1\n", "prompts/ask.txt": b"Be brief."}
 

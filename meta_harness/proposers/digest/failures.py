@@ -1,17 +1,18 @@
 """A candidate's failures on the search items, in groups, with examples."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from meta_harness.archive.item_table import one_line
 from meta_harness.archive.narrative import Narrator, clipped
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.search_results import attempts_at, item_name, remembered, search_table
-from meta_harness.proposers.digest.evidence import NOT_IN_A_PROMPT, is_open_book, lacks_target, normalised
+from meta_harness.archive.trace import whole_requests
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Replied, Said, Scored
 from meta_harness.records.plain import counted
+from meta_harness.records.resource import PASSAGES
 from meta_harness.records.task import TaskSpec
 from meta_harness.stats.metric import GradedItem, by_task
 
@@ -29,6 +30,7 @@ ODDITIES = {
 }
 ItemEvents = dict[tuple[str, str], list[Event]]
 """The events of each item's worst trial, by its task and id."""
+NOT_IN_A_PROMPT = "no prompt holds the target"
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ def _kind(spec: TaskSpec, scored: Scored) -> str:
         return f"the harness failed ({one_line(error, 60)})"
     if oddity := next((name for name in ODDITIES if name in scored.oddities), None):
         return ODDITIES[oddity]
-    answer, target = normalised(scored.answer or ""), normalised(scored.target or "")
+    answer, target = _normalised(scored.answer or ""), _normalised(scored.target or "")
     labels = {label.casefold() for label in spec.labels}
     if spec.has_user and not target:
         return "the conversation misses its goal"
@@ -220,3 +222,25 @@ def _excerpt(text: str, most: int) -> str:
     """Keep both ends on one line, since a question or an answer often comes last."""
     short = text if len(text) <= most else f"{text[: most // 2]} [...] {text[-most // 2 :]}"
     return " ".join(short.split())
+
+
+def is_open_book(spec: TaskSpec) -> bool:
+    """With labels, a target need not be words of a passage."""
+    return PASSAGES in spec.resources and not spec.labels
+
+
+def lacks_target(scored: Scored, events: Sequence[Event]) -> bool:
+    """Whether the harness answered an item, and asked its model without ever showing it the target.
+
+    That tells the two failures of an open-book task apart: the passage was not found, or it was misread.
+    """
+    requests = whole_requests(events).values()
+    texts = (text for r in requests for text in (r.system, *(message.content for message in r.messages)))
+    target = _normalised(scored.target or "")
+    if scored.failure or not requests or not target:
+        return False
+    return not any(target in _normalised(text) for text in texts)
+
+
+def _normalised(text: str) -> str:
+    return " ".join(text.split()).casefold()

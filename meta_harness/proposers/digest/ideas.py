@@ -1,8 +1,8 @@
-"""The ideas that have been tried, and what each recent one fixed and broke against its parent."""
+"""How the candidates compare: what each recent one fixed and broke, what none solves, and which to merge."""
 
 from collections.abc import Mapping, Sequence
 
-from meta_harness.archive.item_table import item_changes, one_line
+from meta_harness.archive.item_table import ItemChanges, ItemTable, item_changes, one_line
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.search_results import item_name, item_scores, search_items
 from meta_harness.proposers.digest.failures import listed
@@ -13,6 +13,9 @@ RECENT, OLDER = 6, 24
 """The latest candidates are told in full, and so many before them in one line each."""
 HYPOTHESIS, IDEA, REASON, MOST_NAMED = 400, 110, 300, 5
 LEADS = {None: "", "held": "and its lead held", "lost": "but its lead did not hold"}
+MOST_PARTNERS, MOST_UNSOLVED = 3, 12
+FEWEST_ITEMS, LEAST_RATIO = 2, 0.4
+"""A partner for a merge beats the leader on so many items, and on this share of the number that it loses."""
 
 
 def leading(archive: Archive, candidates: Sequence[Candidate]) -> Candidate | None:
@@ -72,13 +75,40 @@ def _against(archive: Archive, candidate: Candidate, parent: Candidate) -> str:
     ours, theirs = item_scores(archive, candidate), item_scores(archive, parent)
     changes = item_changes(ours, theirs, archive.item_direction)
     if changes.compared:
-        facts.append(f"fixed {named_items(archive, changes.better)}")
-        facts.append(f"broke {named_items(archive, changes.worse)}")
+        facts.append(f"fixed {_named_items(archive, changes.better)}")
+        facts.append(f"broke {_named_items(archive, changes.worse)}")
     return f"Against {parent.id}: {'; '.join(facts)}." if facts else f"Its parent is {parent.id}."
 
 
-def named_items(archive: Archive, numbers: Sequence[int], most: int = MOST_NAMED) -> str:
+def _named_items(archive: Archive, numbers: Sequence[int], most: int = MOST_NAMED) -> str:
     """Count some items, and name the first few."""
     items = search_items(archive)
     names = [item_name(archive, *items[number]) for number in numbers]
     return f"{len(names)} ({listed(names, most)})" if names else "none"
+
+
+def merge_partners(table: ItemTable, leader: Candidate) -> list[tuple[Candidate, ItemChanges]]:
+    """Return the candidates that are good at other items than the leader."""
+    return [
+        (other, changes)
+        for other, changes in table.complements(leader)
+        if changes.worse and len(changes.better) >= max(FEWEST_ITEMS, len(changes.worse) * LEAST_RATIO)
+    ][:MOST_PARTNERS]
+
+
+def items_text(archive: Archive, candidates: Sequence[Candidate], leader: Candidate) -> str:
+    table, lines = ItemTable(archive, candidates), []
+    if len(table.candidates) < 2:
+        return ""
+    # Where scores are continuous, no item may ever get the full score, and a list of all says nothing.
+    if 0 < len(unsolved := table.unsolved()) < len(search_items(archive)):
+        lines.append(
+            f"- Solved by none of the {len(table.candidates)} candidates in archive/items.tsv: "
+            f"{_named_items(archive, unsolved, MOST_UNSOLVED)}."
+        )
+    lines += [
+        f"- Worth merging with the leader: {other.id} is better on {_named_items(archive, changes.better)}, "
+        f"and worse on {len(changes.worse)}."
+        for other, changes in merge_partners(table, leader)
+    ]
+    return "\n".join(lines)

@@ -1,4 +1,4 @@
 """`proposer=reflect`: one model call for each proposal, with no tools.
 
-`proposer.py` makes the call, `parents.py` chooses the candidate to improve, and `edits.py` reads the reply.
+`proposer.py` chooses the candidate to improve and makes the call, and `edits.py` reads the reply.
 """
