@@ -1,21 +1,29 @@
 """Works out a pick's result from the traces. Nothing here runs a harness."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.score_table import ScoreTable, assumed_row, failed_row, numbered_items
+from meta_harness.archive.score_table import (
+    ScoreTable,
+    assumed_row,
+    cost_of_learning,
+    failed_row,
+    numbered_items,
+)
 from meta_harness.archive.trace import read_events
 from meta_harness.records.candidate import Difference, Verdict, in_words_by_model
 from meta_harness.records.events import Unscored, oddity_in_words
+from meta_harness.records.manifest import CostUnit
 from meta_harness.records.result import Measured, Pick, Result, Saving, SliceComparison
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage
+from meta_harness.stats.metric import grouped
+from meta_harness.stats.saving import paired_saving
 from meta_harness.verdict.parser_gain import parser_gain
-from meta_harness.verdict.saving import is_lower_at_worst, measure_saving
 from meta_harness.verdict.slicing import compared_slices
 from meta_harness.verdict.summary import summary_of
 
@@ -116,7 +124,7 @@ def _verdict_on_saving(archive: Archive, pick: Pick, measured: Difference, savin
     recorded = (
         ScoreTable.on(archive, archive.find(name), "heldout") for name in (pick.winner, pick.baseline)
     )
-    return "cheaper" if keeps_score and is_lower_at_worst(saving.unit, ours, *recorded) else "no evidence"
+    return "cheaper" if keeps_score and _is_lower_at_worst(saving.unit, ours, *recorded) else "no evidence"
 
 
 def result_for(archive: Archive, pick: Pick) -> Result:
@@ -124,7 +132,7 @@ def result_for(archive: Archive, pick: Pick) -> Result:
     if not tables:
         return Result(summary="No item has been scored for both the winner and the baseline.")
     held, measured = tables.is_heldout, _gain_for_goal(archive, tables.ours, tables.theirs)
-    saving = measure_saving(archive, pick, tables.ours, tables.theirs) if archive.goal.saves else None
+    saving = _measure_saving(archive, pick, tables.ours, tables.theirs) if archive.goal.saves else None
     verdict: Verdict = "no evidence"
     if held and saving:
         verdict = _verdict_on_saving(archive, pick, measured, saving)
@@ -221,3 +229,48 @@ def _note_on_judge(settings: Settings) -> str:
             f"A second judge, {second.name}, graded the held-out items, so the gap also compares two judges."
         )
     return "The judge that the search learned to please also gave the verdict; heldout_judge names another."
+
+
+def _measure_saving(archive: Archive, pick: Pick, ours: ScoreTable, theirs: ScoreTable) -> Saving:
+    """Measure what the winner saves on the baseline's cost. The tables hold the same items."""
+    rows = (*ours.rows.values(), *theirs.rows.values())
+    unit = "tokens" if any(row.used.unpriced for row in rows) else archive.manifest.cost_unit
+    our_costs, their_costs = _costs(ours, theirs, unit, as_billed=False)
+    saved = _saved(ours, our_costs, their_costs)
+    billed = _costs(ours, theirs, unit, as_billed=True)
+    winner, baseline = (cost_of_learning(archive, archive.find(c)) for c in (pick.winner, pick.baseline))
+    return Saving(
+        unit=unit,
+        share=saved.gain,
+        interval=saved.interval if pick.winner != pick.baseline else (0.0, 0.0),
+        winner=sum(our_costs.values()) / len(our_costs),
+        baseline=sum(their_costs.values()) / len(their_costs),
+        as_billed=None if billed == (our_costs, their_costs) else _saved(ours, *billed),
+        learning=(getattr(winner, unit) - getattr(baseline, unit)) / archive.manifest.settings.trials,
+    )
+
+
+def _is_lower_at_worst(unit: CostUnit, items: ScoreTable, ours: ScoreTable, theirs: ScoreTable) -> bool:
+    """Whether the cost is clearly lower on all the `items`, also as it was billed.
+
+    An item that a table lacks is taken to cost the winner the most that any did, and the baseline nothing.
+    """
+    for as_billed in (False, True):
+        our_costs, their_costs = _costs(ours, theirs, unit, as_billed=as_billed)
+        highest = max([*our_costs.values(), *their_costs.values()])
+        our_costs = {number: our_costs.get(number, highest) for number in items.rows}
+        if _saved(items, our_costs, {number: their_costs.get(number, 0) for number in items.rows}).low <= 0:
+            return False
+    return True
+
+
+def _costs(
+    ours: ScoreTable, theirs: ScoreTable, unit: CostUnit, *, as_billed: bool
+) -> tuple[dict[int, float], dict[int, float]]:
+    """No crash adds to a saving: the winner's counts as its dearest item, and the baseline's at what it cost."""
+    return ours.costs(unit, as_billed=as_billed), theirs.costs(unit, as_billed=as_billed, raise_failed=False)
+
+
+def _saved(items: ScoreTable, ours: Mapping[int, float], theirs: Mapping[int, float]) -> Difference:
+    groups = grouped(list(items.rows.values()))
+    return paired_saving([ours[n] for n in items.rows], [theirs[n] for n in items.rows], groups)

@@ -16,9 +16,8 @@ from pydantic import ValidationError
 
 from meta_harness.archive.files import read_folder, read_record
 from meta_harness.archive.trace import TraceWriter
-from meta_harness.export.runtime.host import ExportHost, NoTrace, Tools, UserTools
+from meta_harness.export.runtime.host import ExportHost, NoTrace, Tools, UserFunction, UserTools
 from meta_harness.export.runtime.recipe import RECIPE, Recipe, TaskRecipe
-from meta_harness.export.runtime.user import UserFunction
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import NotRecorded
 from meta_harness.models.image_files import UnreadableImage, cleaned

@@ -6,8 +6,10 @@ The user's own tools run in the user's process, and return text.
 import asyncio
 import functools
 import inspect
+import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -17,20 +19,20 @@ from meta_harness.archive.files import read_folder
 from meta_harness.archive.images import ImageFolders
 from meta_harness.archive.reply_cache import Recording
 from meta_harness.archive.trace import TraceWriter
+from meta_harness.environments.base import UserReply
 from meta_harness.environments.conversation import UserConversation
 from meta_harness.environments.tool_guest.functions import as_text, binder_for, wrong_arguments
 from meta_harness.evaluation.harness_runner import LOAD_STEP, HarnessRunner, HostServices
 from meta_harness.export.runtime.recipe import IMAGES, TRIAL, Recipe, TaskRecipe
-from meta_harness.export.runtime.user import FunctionUser, UserFunction
 from meta_harness.models.base import Provider
 from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.image_access import ImageAccess, TaskImages
 from meta_harness.models.ledger import Ledger
 from meta_harness.models.meter import MeteredClient
 from meta_harness.models.recorder import CallRecorder, CallStore
-from meta_harness.records.calls import ToolSpec
+from meta_harness.records.calls import Spend, ToolSpec
 from meta_harness.records.errors import InputError, ProviderDown
-from meta_harness.records.events import Answered, Event, Start
+from meta_harness.records.events import Answered, Event, Said, Start
 from meta_harness.records.resource import Resource
 from meta_harness.records.settings import Budget
 from meta_harness.runtime.messages import ToolRequest
@@ -39,6 +41,8 @@ from meta_harness.workers.local import LocalExecutor
 
 Tool = Callable[..., object]
 Tools = Mapping[str, Tool] | Iterable[Tool]
+UserFunction = Callable[[str], str | Awaitable[str | None] | None]
+"""Gets what the harness says, and returns the user's reply, or None to end the conversation."""
 
 
 class UserTools:
@@ -196,3 +200,38 @@ class ExportHost:
     def _recorder(self, name: str, replies: Iterable[Event] = ()) -> CallRecorder:
         calls = CallStore(Recording(replies), lambda: time.monotonic() - self._began)
         return CallRecorder(calls, self._trace, self._task.hash, name, TRIAL)
+
+
+class FunctionUser:
+    """In an export, a function of the caller's is the user."""
+
+    used = Spend()
+
+    def __init__(self, function: UserFunction) -> None:
+        self._function = function
+
+    async def reply(self, conversation: Sequence[Said]) -> UserReply:
+        """What the function raises reaches the caller of `solve`, and never the harness."""
+        text = await _in_own_thread(self._function, conversation[-1].text)
+        if inspect.isawaitable(text):
+            text = await text
+        if not isinstance(text, str | None):
+            raise InputError(f"The function for the user returned {type(text).__name__}, not text or None.")
+        return UserReply(text or "", is_last=text is None)
+
+
+async def _in_own_thread(function: UserFunction, text: str) -> object:
+    """A person may take minutes. That must not use up the tools' threads, or keep Python from exiting."""
+    outcome: Future[object] = Future()
+
+    def call() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(function(text))
+            except StopIteration:  # asyncio cannot pass this one on.
+                outcome.set_exception(InputError("The function for the user raised StopIteration."))
+            except BaseException as error:
+                outcome.set_exception(error)
+
+    threading.Thread(target=call, daemon=True).start()
+    return await asyncio.wrap_future(outcome)

@@ -17,8 +17,7 @@ from meta_harness.report.overview import candidate_table
 from meta_harness.report.page import rendering
 from meta_harness.report.page.cache import SHOWN_SPLITS, CachedArchive
 from meta_harness.report.page.conversations import page_count
-from meta_harness.report.page.documents import ReportDocuments
-from meta_harness.report.page.images import image_document, pixels_for
+from meta_harness.report.page.documents import PREVIEW_PIXELS, ReportDocuments, image_document
 from meta_harness.runtime.images import hashes_in
 
 ALLOWANCES = {
@@ -129,7 +128,8 @@ class _Contents:
 
     def fill_with_images(self, bytes_left: int) -> list[str]:
         """Add the images, the smaller the more there are. Return the hashes of those that do not fit."""
-        pixels = pixels_for(len(self.images))
+        count = len(self.images)
+        pixels = 1000 if count <= 30 else PREVIEW_PIXELS if count <= 200 else 200
         for position, (name, files) in enumerate(self.images.items()):
             packed = rendering.packed(to_json(image_document(files[name], pixels)))
             if (bytes_left := bytes_left - len(packed)) < 0:

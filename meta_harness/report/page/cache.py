@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, numbered_items
 from meta_harness.archive.skimming import ItemResult, OpenCall, TraceCharges, skim_charges, skim_results
+from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.stage import Stage
 from meta_harness.records.task import Item, Split, Task
@@ -108,6 +109,10 @@ class CachedArchive:
 
     def charges(self, trace: Path) -> TraceCharges:
         return self.figures.recall(("charges", trace), [trace], lambda: skim_charges(trace))
+
+    def answered(self, traces: Iterable[Path]) -> Spend:
+        """A call counts once it is answered, so the sum never falls while the sweep runs."""
+        return sum((spend for trace in traces for spend in self.charges(trace).answered.values()), Spend())
 
     def cut_off(self, trace: Path) -> list[OpenCall]:
         """List the calls whose reply will never come. One that a stopped sweep left stays so when it resumes."""

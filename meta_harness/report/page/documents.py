@@ -1,5 +1,6 @@
 """Finds each document of a sweep or a grid by its key. A key is looked up, and never used as a path."""
 
+import io
 from pathlib import Path
 
 from meta_harness.archive.files import inside
@@ -12,13 +13,15 @@ from meta_harness.report.experiments import grid_rows
 from meta_harness.report.page import conversations, items
 from meta_harness.report.page.cache import SHOWN_SPLITS, CachedArchive, Document, FileCache
 from meta_harness.report.page.candidate import candidate_document
-from meta_harness.report.page.images import LARGE_PIXELS, PREVIEW_PIXELS, image_document
-from meta_harness.report.page.spending import spent
 from meta_harness.report.page.summary import summary
-from meta_harness.report.page.timeline import timeline
+from meta_harness.report.page.timeline import spent, timeline
 from meta_harness.report.page.wrong_labels import labels_document
+from meta_harness.runtime.images import as_base64, media_type_of
 
 SPLITS: dict[str, Split] = {split: split for split in SHOWN_SPLITS}
+PREVIEW_PIXELS, LARGE_PIXELS = 400, 2000
+SMALL_BYTES = 4000
+"""A file up to this size is shown as it is, since a JPEG of it would be no smaller."""
 
 
 class UnknownDocument(LookupError):
@@ -109,3 +112,21 @@ def _candidate_document(cached: CachedArchive, candidate: Candidate, words: list
             if page in map(str, range(conversations.page_count(cached, SPLITS[split]))):
                 return conversations.conversations(cached, candidate, SPLITS[split], int(page))
     return None
+
+
+def image_document(data: bytes, pixels: int) -> Document:
+    """Scale an image down, into a data URL. That is None for a file that is no readable image."""
+    from PIL import Image  # Most sweeps have no image, and Pillow is slow to import.
+
+    try:
+        with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
+            if len(data) > SMALL_BYTES:
+                image.thumbnail((pixels, pixels))
+                white = Image.new("RGBA", image.size, "white")
+                opaque = Image.alpha_composite(white, image.convert("RGBA")).convert("RGB")
+                smaller = io.BytesIO()
+                opaque.save(smaller, "JPEG", quality=75)
+                data = min(data, smaller.getvalue(), key=len)
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return {"url": None}
+    return {"url": f"data:{media_type_of(data)};base64,{as_base64(data)}"}

@@ -11,7 +11,6 @@ from meta_harness.records.events import Learned
 from meta_harness.records.result import Result
 from meta_harness.records.task import Direction
 from meta_harness.report.page.cache import SHOWN_SPLITS, CachedArchive, Document
-from meta_harness.report.page.spending import answered
 
 SHARED_REPORT_LACKS = f"{SHARED_COPY_LACKS} The chart of progress counts the cost of scoring only."
 
@@ -97,7 +96,7 @@ def progress(cached: CachedArchive, candidates: Sequence[Candidate]) -> Iterator
     direction = Direction.MAXIMIZE if goal.saves else archive.manifest.direction
     best: float | None = None
     for count, candidate in enumerate((c for c in candidates if c.items), 1):
-        proposing = answered(cached, map(archive.transcript, range(iteration + 1, candidate.iteration + 1)))
+        proposing = cached.answered(map(archive.transcript, range(iteration + 1, candidate.iteration + 1)))
         scoring = Spend(tokens=candidate.tokens, usd=candidate.usd or 0, unpriced=int(candidate.usd is None))
         iteration, spent = max(iteration, candidate.iteration), spent + scoring + proposing
         achieved = goal.achieved(candidate) if candidate.status == "scored" else None

@@ -1,4 +1,4 @@
-"""The document of the timeline: when each proposer and each evaluation ran, and what it cost.
+"""The documents of the timeline and the spending: when each proposer and each evaluation ran, and what it cost.
 
 Times are on the sweep's own clock, which stands still while no process runs the sweep.
 """
@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from meta_harness.archive.skimming import Span, merged, skim_spans
-from meta_harness.records.calls import Spend
+from meta_harness.records.calls import Role, Spend
 from meta_harness.report.page.cache import CachedArchive, Document
-from meta_harness.report.page.spending import answered
+from meta_harness.report.rows import model_names
 
 STAGE_ACTIVITIES = {"search": "search", "select": "selection", "recheck": "selection", "heldout": "heldout"}
 """Any other stage is a control."""
@@ -38,7 +38,7 @@ def timeline(cached: CachedArchive) -> Document:
             "candidate": work.candidate,
             "spans": merged(own, end * FINEST_GAP),
             "seconds": _seconds(own),
-            "spend": answered(cached, work.traces),
+            "spend": cached.answered(work.traces),
         }
         for work, own in zip(works, spans, strict=True)
         if own
@@ -49,7 +49,7 @@ def timeline(cached: CachedArchive) -> Document:
         if chosen:
             activities[activity] = {
                 "seconds": _seconds([span for n in chosen for span in spans[n]]),
-                "spend": sum((answered(cached, works[n].traces) for n in chosen), Spend()),
+                "spend": sum((cached.answered(works[n].traces) for n in chosen), Spend()),
             }
     idle = end - _seconds([span for own in spans for span in own])
     return {"seconds": end, "idle": idle, "lanes": lanes, "activities": activities}
@@ -89,3 +89,25 @@ def _spans(cached: CachedArchive, work: Work) -> list[Span]:
 
 def _seconds(spans: list[Span]) -> float:
     return round(sum(end - start for start, end in merged(spans)), 3)
+
+
+def spent(cached: CachedArchive) -> Document:
+    """Add up the answered calls by role and model, and apart from them the calls that were cut off.
+
+    This is not in the summary, because it has to read every trace.
+    """
+    archive = cached.archive
+    totals: dict[tuple[Role, str], Spend] = {}
+    cut_off = Spend()
+    if archive.manifest.is_shared and (result := archive.result()):
+        totals = {(role, ""): spend for role, spend in result.spent.items()}
+    names = model_names(archive)
+    for trace in archive.all_traces():
+        for (role, model), spend in cached.charges(trace).answered.items():
+            payer = role, names.get(model, "")
+            totals[payer] = totals.get(payer, Spend()) + spend
+        cut_off = sum((call.reserved for call in cached.cut_off(trace)), cut_off)
+    shares = [
+        {"role": role, "model": model, **dict(spend)} for (role, model), spend in sorted(totals.items())
+    ]
+    return {"answered": shares, "cut_off": cut_off}
