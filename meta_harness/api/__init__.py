@@ -10,8 +10,6 @@ __all__ = [
     "checking",
     "describing",
     "exporting",
-    "figures",
-    "gating",
     "grid",
     "launching",
     "operations",

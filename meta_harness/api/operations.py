@@ -12,18 +12,16 @@ from meta_harness.api.launching.snapshots import Snapshots
 from meta_harness.api.this_machine import state
 from meta_harness.api.wiring import OpenOptions, open_session, search_on
 from meta_harness.archive.files import remove_tree
-from meta_harness.archive.proposals import read_proposal
 from meta_harness.archive.reader import Archive
 from meta_harness.evaluation.session import Session
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import CapReached, InputError
 from meta_harness.records.result import Result
-from meta_harness.search import trying
 from meta_harness.search.briefing import brief_for
 from meta_harness.search.loop import run_search
 from meta_harness.search.steps import SearchOver
 from meta_harness.tracking.process import tracked
-from meta_harness.verdict import conclusion, reserve
+from meta_harness.verdict import conclusion
 
 
 @dataclass(frozen=True)
@@ -154,16 +152,6 @@ def _remove_archived_drafts(
 def _without_leaks(source: Path | Proposal, snapshots: Snapshots) -> Proposal:
     problem = snapshots.leak_in(proposal := snapshots.take(source))
     return replace(proposal, files={}, hypothesis="", problem=problem) if problem else proposal
-
-
-async def try_draft(folder: Path, items: int, options: OpenOptions) -> str:
-    if not folder.is_dir():
-        raise InputError(f"There is no harness folder at {folder}.")
-    async with (
-        open_session(state.sweep_of_workspace(folder), options) as session,
-        session.spending(reserve.for_verdict(session)),
-    ):
-        return f"# {folder.name}\n{await trying.try_draft(session, read_proposal(folder), items)}"
 
 
 async def finish(root: Path, options: OpenOptions) -> Result:

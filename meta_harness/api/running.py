@@ -10,14 +10,19 @@ from typing import Annotated, Any
 from meta_harness.api import operations, rescoring
 from meta_harness.api.arguments import AnyPath, Flag, OptionalPlace, OptionalText, Place, checked_arguments
 from meta_harness.api.blocking import block_on
-from meta_harness.api.launching.creating import NewSweep, create
+from meta_harness.api.launching.creating import create
 from meta_harness.api.launching.launch import ConfigFile, Launch, options_for_first_run
 from meta_harness.api.notebook import default_progress
 from meta_harness.api.python_code import Harnesses, harness_sources
 from meta_harness.api.sweep import Sweep
+from meta_harness.api.this_machine import state
 from meta_harness.api.wiring import OpenOptions
+from meta_harness.archive.files import remove_tree
+from meta_harness.archive.reader import Archive
+from meta_harness.records.errors import InputError
 from meta_harness.records.progress import Progress
 from meta_harness.settings.overrides import Overrides, flatten, parse
+from meta_harness.verdict.compare import require_pairable
 
 Places = Annotated[AnyPath | Sequence[AnyPath], "a path, or a list of them"]
 Tasks = Annotated[
@@ -116,17 +121,34 @@ def rescore(
         return Sweep(rescoring.rescore(Path(sweep), _listed(tasks), _paths(data), Path(out), options, mended))
 
 
-def start(launch: Launch, progress: Progress) -> Path:
-    return run_new(launch, create(launch), progress)
-
-
-def run_new(launch: Launch, created: NewSweep, progress: Progress) -> Path:
-    root, notes, plan = created
+def start(launch: Launch, progress: Progress, against: Archive | None = None) -> Path:
+    """Create a sweep and run it. A gate's sweep takes its splits from the one that it is checked `against`."""
+    if against:
+        launch = replace(launch, overrides=_splitting_of(against) | launch.overrides)
+    root, notes, plan = create(launch)
+    if against:
+        _remove_unless_pairable(Archive(root), against)
     progress.began(root)
     for line in (*notes, str(plan)):
         progress.say(line)
     block_on(operations.run_to_end(root, options_for_first_run(launch, progress)))
     return root
+
+
+def _splitting_of(archive: Archive) -> Overrides:
+    settings = archive.manifest.settings
+    given = {f"splits.{name}": value for name, value in settings.splits if value is not None}
+    return {"splits.seed": settings.seed} | given
+
+
+def _remove_unless_pairable(new: Archive, against: Archive) -> None:
+    """If the gate could never be checked, nothing is spent."""
+    try:
+        require_pairable(new, against)
+    except InputError:
+        state.forget(new.manifest)
+        remove_tree(new.root)
+        raise
 
 
 def _merged(overrides: Sequence[str], settings: dict[str, Any]) -> Overrides:

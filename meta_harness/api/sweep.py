@@ -16,8 +16,8 @@ from meta_harness.api.arguments import (
     Place,
     checked_arguments,
 )
-from meta_harness.api.figures import open_for_figures
 from meta_harness.archive.reader import Archive
+from meta_harness.metrics.permission import allow
 from meta_harness.records.base import Json
 from meta_harness.records.errors import InputError
 from meta_harness.records.result import Comparison, GateResult, Result
@@ -192,6 +192,17 @@ class Sweep:
         from meta_harness.verdict.gate import Gate
 
         return Gate(min_score, Sweep(against)._archive if against else None, max_drop).check(self._archive)
+
+
+def open_for_figures(sweep: Path, *, trust: bool) -> Archive:
+    """Open a sweep in order to work out figures that it does not store, such as slices and comparisons.
+
+    With `trust`, the task's own metric may run in the sandbox even if the sweep is somebody else's.
+    """
+    archive = Archive(sweep)
+    if trust:
+        allow(archive.tasks)
+    return archive
 
 
 def _frame(rows: Iterable[Json], columns: tuple[str, ...] = ()) -> "pd.DataFrame":

@@ -48,7 +48,7 @@ def show(
     from meta_harness.cli import screens
 
     if by is not None:
-        from meta_harness.api.figures import open_for_figures
+        from meta_harness.api.sweep import open_for_figures
         from meta_harness.cli import comparisons
         from meta_harness.verdict.slicing import slice_scores
 
@@ -125,7 +125,7 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Give a candidate's paired gain over another, the items that it fixed and broke, and slices."""
-    from meta_harness.api.figures import open_for_figures
+    from meta_harness.api.sweep import open_for_figures
     from meta_harness.archive.reader import Archive
     from meta_harness.cli import comparisons
     from meta_harness.verdict.compare import compare_across

@@ -86,7 +86,6 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score harnesses on the search items: a sweep with no proposals."""
-    from meta_harness.api.gating import start_gated
     from meta_harness.api.launching.launch import ConfigFile, Launch
     from meta_harness.api.running import start
     from meta_harness.archive.reader import Archive
@@ -103,7 +102,7 @@ def evaluate(
         gate = Gate(min_score, Archive(against) if against else None, max_drop)
         terminal.has_gate = True
         with screens.standing_if_cut_short(terminal, as_json):
-            archive = Archive(start_gated(launch, gate, terminal))
+            archive = Archive(start(launch, terminal, gate.against))
         result = gate.check(archive)
         comparisons.gate(terminal, archive, result, as_json)
         raise typer.Exit(0 if result.passed else GATE_MISSED)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from meta_harness.archive.grid import is_grid
 from meta_harness.archive.reader import SHARED_COPY_LACKS, Archive
+from meta_harness.archive.source_diff import source_text
 from meta_harness.cli.terminal import Terminal, command
 from meta_harness.records.calls import in_words
 from meta_harness.records.candidate import Candidate, cost_in_words, in_words_by_model
@@ -74,14 +75,12 @@ def _say_what_it_lacks(terminal: Terminal, archive: Archive) -> None:
 
 
 def candidate(terminal: Terminal, sweep: Path, reference: str, as_json: bool) -> None:
-    from meta_harness.report import inspection
-
     archive = Archive(sweep)
     found = archive.find(reference)
-    described = inspection.describe(archive, found)
+    files = {name: source_text(content) for name, content in archive.harness(found).items()}
     _say_what_it_lacks(terminal, archive)
     if as_json:
-        terminal.show_json(described)
+        terminal.show_json({**found.model_dump(), "files": files})
         return
     terminal.show(overview.candidate_table(archive, [found]).render())
     by_task = ", ".join(f"{task} {score:.3f}" for task, score in found.task_scores.items())
@@ -96,7 +95,7 @@ def candidate(terminal: Terminal, sweep: Path, reference: str, as_json: bool) ->
         "Hypothesis": found.hypothesis,
     }
     terminal.show("".join(f"\n{name}: {fact}" for name, fact in facts.items() if fact))
-    for name, text in described["files"].items():
+    for name, text in files.items():
         terminal.show(f"\n--- {name}\n{text.rstrip()}")
 
 

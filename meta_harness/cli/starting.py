@@ -10,7 +10,6 @@ from meta_harness.cli.arguments import AsJson, SettingWords, Yes, open_options, 
 from meta_harness.records.errors import InputError
 
 if TYPE_CHECKING:
-    from meta_harness.api.repository_task import RepositoryRequest
     from meta_harness.records.task import Task
 
 app = typer.Typer()
@@ -88,6 +87,7 @@ def init(
     from meta_harness.cli import screens
     from meta_harness.tasks.scaffold import write_task
 
+    terminal = terminal_of(context)
     keys = {
         "description": description,
         "scorer": scorer,
@@ -106,7 +106,8 @@ def init(
     }
 
     if any((repo, test, assistant, commits, python, read)):
-        from meta_harness.api.repository_task import RepositoryRequest
+        from meta_harness.api.blocking import block_on
+        from meta_harness.api.repository_task import RepositoryRequest, write_repository_task
 
         if not repo or not test:
             raise InputError("A task from a repository needs both --repo PATH and --test COMMAND.")
@@ -117,7 +118,8 @@ def init(
         request = RepositoryRequest(
             repo, test, commits or COMMITS, assistant, python, read or (), description
         )
-        _from_repository(context, folder, request, as_json)
+        task = block_on(write_repository_task(folder, request, terminal))
+        screens.new_task(terminal, folder, task, as_json)
         return
 
     def write() -> "Task":
@@ -134,7 +136,7 @@ def init(
     if describe is None:
         if settings:
             raise InputError(f"{settings[0]!r} is unexpected: `init` takes settings only with --describe.")
-        screens.new_task(terminal_of(context), folder, write(), as_json)
+        screens.new_task(terminal, folder, write(), as_json)
         return
 
     from meta_harness.api import describing
@@ -146,18 +148,9 @@ def init(
     if not describing.is_under_way(folder) and (changes or not (folder.expanduser() / "task.yaml").exists()):
         picks = [note for note in write().notes if note.startswith("Picked ")]
         if not as_json:
-            terminal_of(context).show("\n".join(picks))
+            terminal.show("\n".join(picks))
     written = block_on(describing.write_first_harness(folder, describe, opening))
-    screens.new_task(terminal_of(context), folder, written.task, as_json, written)
-
-
-def _from_repository(context: Context, folder: Path, request: "RepositoryRequest", as_json: bool) -> None:
-    from meta_harness.api.blocking import block_on
-    from meta_harness.api.repository_task import write_repository_task
-    from meta_harness.cli import screens
-
-    terminal = terminal_of(context)
-    screens.new_task(terminal, folder, block_on(write_repository_task(folder, request, terminal)), as_json)
+    screens.new_task(terminal, folder, written.task, as_json, written)
 
 
 def _names(listed: str | None) -> list[str]:

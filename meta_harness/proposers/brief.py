@@ -95,10 +95,6 @@ def split_brief(brief: str) -> tuple[str, str]:
     return (stable, heading.lstrip() + rest) if heading else ("", brief)
 
 
-def write_first_brief(archive: Archive, try_command: str, **values: object) -> str:
-    return write_with_shared_blocks(archive, template("first"), try_command, **values)
-
-
 def write_with_shared_blocks(archive: Archive, source: str, try_command: str = "", **values: object) -> str:
     facts = _facts(archive, try_command)
     return render(source, **facts, **values, shared=_shared_blocks(facts))

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.source_diff import source_text, unified_diff
+from meta_harness.archive.source_diff import unified_diff
 from meta_harness.archive.trace import read_attempts
-from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, suggestion
 from meta_harness.records.events import Event, Scored
 from meta_harness.records.stage import SEARCH, is_learning
@@ -18,11 +17,6 @@ class TracedItem(NamedTuple):
 
     task: str
     events: list[Event]
-
-
-def describe(archive: Archive, candidate: Candidate) -> dict[str, Any]:
-    files = {name: source_text(content) for name, content in archive.harness(candidate).items()}
-    return {**candidate.model_dump(), "files": files}
 
 
 def diff_between(archive: Archive, first: str, second: str | None) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from meta_harness.evaluation.evaluation import Evaluation
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Proposer, try_command_of
-from meta_harness.proposers.brief import write_first_brief
+from meta_harness.proposers.brief import template, write_with_shared_blocks
 from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.base import digest_files
 from meta_harness.records.candidate import Proposal
@@ -22,7 +22,9 @@ async def propose_first(
     """Return a harness that loads and learns, or else a text that says what is wrong."""
     workspace.prepare()
     can_try = getattr(proposer, "has_try_tool", False)
-    brief = write_first_brief(session.archive, try_command_of(proposer), wish=wish, can_try=can_try)
+    brief = write_with_shared_blocks(
+        session.archive, template("first"), try_command_of(proposer), wish=wish, can_try=can_try
+    )
     start = IterationStart(number=1, seen=tuple(session.archive.candidate_ids()))
     iteration = Iteration(session, start, brief, workspace, score=None)
     async with session.spending():
@@ -42,11 +44,7 @@ async def _fault(session: Session, draft: Proposal) -> str | None:
     (task,) = session.archive.tasks
     trace = session.archive.tryout_trace(digest_files(draft.files)[:16])
     evaluation = Evaluation(
-        session.evaluator,
-        task,
-        draft.files,
-        trace,
-        train=task.splits["train"][:TRAIN_ROWS],
+        session.evaluator, task, draft.files, trace, train=task.splits["train"][:TRAIN_ROWS]
     )
     try:
         obstacle = await evaluation.learned(0)

@@ -9,7 +9,7 @@ from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.result import GateCheck, GateResult
 from meta_harness.stats.selection import TINY
-from meta_harness.verdict.compare import compare_across, require_pairable
+from meta_harness.verdict.compare import compare_across
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,6 @@ class Gate:
             raise InputError(
                 f"The best candidate of {self.against.root} is not scored on all its search items."
             )
-
-    def require_usable(self, archive: Archive) -> None:
-        """Raise InputError if the sweep could never be checked, which is best found out before it runs."""
-        if self.against:
-            require_pairable(archive, self.against)
 
     def check(self, archive: Archive) -> GateResult:
         """A harness that is not fully scored has neither passed nor missed, so that is an error."""
