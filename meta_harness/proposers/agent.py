@@ -9,6 +9,7 @@ from meta_harness.proposers.base import (
     is_near_limit,
     refusal,
     require_affordable,
+    until_limit,
 )
 from meta_harness.proposers.brief import render, split_brief, template
 from meta_harness.proposers.tools import AgentTools
@@ -37,13 +38,8 @@ class AgentProposer:
         """Any starting harness will do."""
 
     async def propose(self, assignment: Assignment) -> None:
-        try:
+        with until_limit(assignment):
             await Conversation(assignment, self._settings).run()
-        except LimitReached as limit:
-            assignment.recorder.write(limit.event)
-            assignment.progress.say(limit.notice)
-        finally:
-            assignment.progress.finished(assignment.label)
 
 
 class Conversation:

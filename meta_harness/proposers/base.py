@@ -1,6 +1,7 @@
 """The `Proposer` protocol, the assignment for each iteration, and the limits that hold for every proposer."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
 from typing import Protocol
@@ -90,13 +91,17 @@ def needs_view(proposer: Proposer) -> bool:
 class LimitReached(Exception):
     """The proposer has reached one of its limits. Its drafts are taken as they stand."""
 
-    @property
-    def event(self) -> Logged:
-        return Logged(name="limit reached", data={"limit": str(self)})
 
-    @property
-    def notice(self) -> str:
-        return f"The proposer reached {self}; its drafts are taken as they stand."
+@contextmanager
+def until_limit(assignment: Assignment) -> Iterator[None]:
+    """A proposer works in this block. If it reaches a limit, that is recorded and the iteration goes on."""
+    try:
+        yield
+    except LimitReached as limit:
+        assignment.recorder.write(Logged(name="limit reached", data={"limit": str(limit)}))
+        assignment.progress.say(f"The proposer reached {limit}; its drafts are taken as they stand.")
+    finally:
+        assignment.progress.finished(assignment.label)
 
 
 def is_affordable(assignment: Assignment, request: Request, at_once: int = 1) -> bool:

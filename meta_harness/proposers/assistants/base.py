@@ -12,7 +12,7 @@ from meta_harness.models.services import SERVICES, wire_formats
 from meta_harness.proposers.assistants.run import AssistantFailed, AssistantRun, Invocation
 from meta_harness.proposers.assistants.sandboxing import AssistantSandbox, Install, locate
 from meta_harness.proposers.assistants.transcript import Ending, Transcript
-from meta_harness.proposers.base import Assignment, LimitReached
+from meta_harness.proposers.base import Assignment, until_limit
 from meta_harness.proposers.brief import TRY_SCRIPT
 from meta_harness.records.base import Json
 from meta_harness.records.calls import WireFormat
@@ -84,25 +84,16 @@ class Assistant(ABC):
     async def propose(self, assignment: Assignment) -> None:
         sandbox_config, workspace = assignment.sandbox_config, assignment.workspace
         transcript = Transcript(assignment, self.read)
-        with closing(
-            AssistantSandbox(
-                sandbox_config, self._install(sandbox_config.hide), workspace.root, workspace.writable
-            )
-        ) as sandbox:
-            version = await self.version(sandbox)
-            transcript.write(
-                Logged(name="program", data={"proposer": self.settings.kind, "version": version})
-            )
+        install = self._install(sandbox_config.hide)
+        sandbox = AssistantSandbox(sandbox_config, install, workspace.root, workspace.writable)
+        with closing(sandbox), until_limit(assignment):
+            program = {"proposer": self.settings.kind, "version": await self.version(sandbox)}
+            transcript.write(Logged(name="program", data=program))
             assistant_run = AssistantRun(assignment, self.settings, sandbox, transcript)
             try:
                 await assistant_run.run(await self.invocation(sandbox), self.reports_ending)
-            except LimitReached as limit:
-                transcript.write(limit.event)
-                assignment.progress.say(limit.notice)
             except AssistantFailed as failure:
                 self._fail(assignment, transcript, str(failure).replace(str(workspace.root), "."))
-            finally:
-                assignment.progress.finished(assignment.label)
 
     def _fail(self, assignment: Assignment, transcript: Transcript, why: str) -> None:
         """A resume repeats the model's replies. A failure that they cause must not block the sweep for good."""

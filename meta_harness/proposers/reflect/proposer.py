@@ -10,7 +10,13 @@ from dataclasses import dataclass, replace
 from meta_harness.archive.narrative import clipped
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.search_results import item_scores
-from meta_harness.proposers.base import Assignment, LimitReached, is_affordable, refusal, require_affordable
+from meta_harness.proposers.base import (
+    Assignment,
+    is_affordable,
+    refusal,
+    require_affordable,
+    until_limit,
+)
 from meta_harness.proposers.brief import render, split_brief, template
 from meta_harness.proposers.digest.failures import failures_of, failures_text
 from meta_harness.proposers.digest.ideas import standing
@@ -65,13 +71,8 @@ class Reflect:
                 await self._propose(assignment, target, place)
 
         assignment.progress.working(assignment.label, 0, len(targets))
-        try:
+        with until_limit(assignment):
             await all_of(propose_one(place, target) for place, target in enumerate(targets, 1))
-        except LimitReached as limit:
-            assignment.recorder.write(limit.event)
-            assignment.progress.say(limit.notice)
-        finally:
-            assignment.progress.finished(assignment.label)
 
     def _targets(self, archive: Archive, seen: Sequence[Candidate], iteration: int) -> list[Target]:
         """Successive proposals take a parent's largest groups of failures in turn, so that they differ."""
