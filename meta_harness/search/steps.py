@@ -1,14 +1,17 @@
 """The steps of a search. The loop, the command line, the MCP server and Python all call these."""
 
+import itertools
+import random
 import time
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, suppress
 from pathlib import Path
 
-from meta_harness.evaluation.plan import MeasuredCosts, make_plan
+from meta_harness.evaluation.plan import MeasuredCosts, make_plan, tuning
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.base import Proposer, brief_template_of, needs_view, try_command_of
 from meta_harness.proposers.focus import choose_focus
+from meta_harness.proposers.options import OptionSearch
 from meta_harness.proposers.workspace import Workspace
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import CapReached
@@ -26,7 +29,6 @@ from meta_harness.search.stopping import (
     setting_that_stops,
     time_before_iteration,
 )
-from meta_harness.search.tuning import settings_to_try
 from meta_harness.verdict import conclusion, reserve
 from meta_harness.verdict.regrading import regrade_if_outdated
 
@@ -176,11 +178,31 @@ class Search:
         leader = self._archive.leader(
             c for c in self._archive.candidates() if c.lead or c.iteration not in others
         )
-        if leader and leader.iteration == number and (proposals := settings_to_try(self._session, leader)):
+        if leader and leader.iteration == number and (proposals := self._settings_to_try(leader)):
             self._session.progress.say(f"Tuning {leader.id}: {counted(len(proposals), 'setting')}")
             tuned += self._archive.add_candidates(proposals, number, tuned=True)
         await self._score([c for c in tuned if c.status == "incomplete"])
         await self._leads.check(tuned)
+
+    def _settings_to_try(self, leader: Candidate) -> list[Proposal]:
+        """Only a proposer's own candidates are tuned, each once, and as far as the budget allows."""
+        session, archive = self._session, self._archive
+        is_tuned = any(c.tuned and leader.id in c.parents for c in archive.candidates())
+        if leader.tuned or is_tuned:
+            return []
+        is_over = archive.next_iteration() > session.settings.iterations
+        if archive.manifest.rescored_from and is_over and not archive.pick():
+            return []  # To rescore a search that had ended is not to search further.
+        scoring = reserve.cost_on(session, "search", leader)
+        count = tuning(session.settings, archive.tasks, scoring)
+        while count and session.ledger.broken_cap(scoring * count, kept_back=reserve.for_verdict(session)):
+            count -= 1
+        if not count:
+            return []
+        options = OptionSearch()
+        options.learn((c for c in archive.candidates() if c.iteration == leader.iteration), archive.harness)
+        rng = random.Random(f"{session.settings.seed}/{leader.id}")
+        return list(itertools.islice(options.neighbours(leader, archive.harness(leader), rng), count))
 
     def _works_alone(self) -> bool:
         """By default, iterations run one at a time until a proposal has been scored.
