@@ -91,13 +91,8 @@ def run_cells(
 async def run_to_end(root: Path, options: OpenOptions, note: str | None = None) -> None:
     """Run each sweep in turn. A budget among the overrides is for the whole grid, and is shared out."""
     cells = open_cells(root)
-    caps = {
-        key.removeprefix("budget."): cap
-        for key, cap in options.overrides.items()
-        if key.startswith("budget.")
-    }
-    whole = compose({f"budget.{unit}": cap for unit, cap in caps.items()}).budget
-    own = {key: cap for key, cap in shares(whole, len(cells)).items() if key in options.overrides}
+    caps = {key: cap for key, cap in options.overrides.items() if key.startswith("budget.")}
+    own = {key: cap for key, cap in shares(compose(caps).budget, len(cells)).items() if key in caps}
     for number, (cell, archive) in enumerate(cells, 1):
         options.progress.say(f"Sweep {number} of {len(cells)}: {cell.folder}")
         await operations.resume(archive.root, replace(options, overrides=options.overrides | own), note)

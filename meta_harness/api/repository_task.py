@@ -85,7 +85,7 @@ async def write_repository_task(folder: Path, request: RepositoryRequest, progre
         trial = _CommitCheck(
             sandbox_config, Repository(settings, _pack(checkout, changes)), command, progress
         )
-        kept = await trial.sound_among(changes)
+        kept = await trial.usable_among(changes)
 
     description = request.description or writing.DESCRIPTION
     with new_folder(folder) as draft:
@@ -135,11 +135,11 @@ class _CommitCheck:
         self._failures: dict[Change, str] = {}
         """What the tests printed, for the commits after which they fail."""
 
-    async def sound_among(self, changes: Sequence[Change]) -> list[Change]:
+    async def usable_among(self, changes: Sequence[Change]) -> list[Change]:
         waiting = list(changes)
 
         async def work() -> None:
-            while waiting and not len(self._failures) == len(self._outcomes) >= GIVE_UP_AFTER:
+            while waiting and not self._is_hopeless():
                 change = waiting.pop()
                 self._outcomes[change] = await self._try(change)
                 self._progress.working(LABEL, len(self._outcomes), len(changes))
@@ -159,6 +159,9 @@ class _CommitCheck:
         if len(kept) < LEAST_ITEMS:
             raise InputError(f"{self.summary()} A task needs at least {LEAST_ITEMS} items.\n{self._advice()}")
         return kept
+
+    def _is_hopeless(self) -> bool:
+        return len(self._outcomes) >= GIVE_UP_AFTER and len(self._failures) == len(self._outcomes)
 
     async def _try(self, change: Change) -> Outcome:
         reward, output = await self._reward(change, solved=True)

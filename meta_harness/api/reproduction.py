@@ -84,19 +84,16 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
         ) as evaluator:
             replayed = await all_of(map(check, candidates))
     progress.finished("replaying")
-    for task in (
-        task
-        for task in archive.tasks
-        if needs_live_environment(task) and not (task.tools or task.spec.has_user)
-    ):
-        progress.say(f"{task.spec.name}: scores that need Harbor are taken from the traces, unchecked.")
+    for task in archive.tasks:
+        if needs_live_environment(task) and not (task.tools or task.spec.has_user):
+            progress.say(f"{task.spec.name}: scores that need Harbor are taken from the traces, unchecked.")
     found = [f"{r.id}: {r.difference}." for r in replayed if r.difference][:1]
     found += [f"Changed since the sweep began: {part}." for part in archive.altered()]
     if not found and (wrong := await misreported_verdict(archive)):
         found.append(f"{wrong[0].upper()}{wrong[1:]}.")
-    found += (
-        [*_other_versions(archive), *(f"In its Python, {change}." for change in changed[:5])] if found else []
-    )
+    if found:
+        found += _other_versions(archive)
+        found += [f"In its Python, {change}." for change in changed[:5]]
     return Reproduction(reproduced=not found, difference=" ".join(found) or None, candidates=tuple(replayed))
 
 
@@ -127,9 +124,8 @@ async def reproduce_live(root: Path, reference: str | None, options: wiring.Open
         candidate = archive.find(reference or "best")
         stages = (Stage.on("heldout", trials), Stage.on("search", trials))
         tables = {stage.split: ScoreTable.read(archive, candidate, stage) for stage in stages}
-        if not (
-            split := next((split for split, table in tables.items() if table.rows and table.complete), None)
-        ):
+        split = next((split for split, table in tables.items() if table.rows and table.complete), None)
+        if not split:
             raise InputError(f"{candidate.id} is {candidate.status}, so it has no score to reproduce.")
         number = 1 + sum(n.startswith("live") for c in archive.candidates() for n in archive.stages(c))
         stage = Stage(f"live-{number}", split, range(number * LIVE_TRIALS, number * LIVE_TRIALS + trials))

@@ -65,9 +65,8 @@ class _BranchWriter:
 
     def write(self, name: str, start: Snapshot, files: Snapshot, message: str) -> WrittenBranch:
         self._git.check_ref_format("--branch", name)
-        if not (
-            commits := self._git.rev_list("--ignore-missing", f"-{SEARCHED_COMMITS}", "HEAD", "--").split()
-        ):
+        commits = self._git.rev_list("--ignore-missing", f"-{SEARCHED_COMMITS}", "HEAD", "--").split()
+        if not commits:
             raise InputError(f"{self._root} has no commit to branch from. Commit the starting harness first.")
         start, files = self._under_prefix(start), self._under_prefix(files)
         uncommittable = self._uncommittable(start, commits[0])

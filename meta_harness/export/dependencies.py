@@ -30,6 +30,11 @@ STAND_INS = {"models/prices.py": "export/runtime/unpriced.py"}
 OUR_IMPORT = re.compile(rb"^(\s*from )meta_harness\b", re.M)
 PACKAGE_DOCSTRING = b'"""The part of the Meta-Harness optimizer (MIT licence) that runs a harness."""\n'
 
+OPTIMIZER = "meta-harness-optimizer"
+EXTRA = "mcp"
+"""Only serving needs it, so it is an extra."""
+EXTRA_REQUIREMENT = "mcp>=2.4,<3"
+
 
 @lru_cache(256)
 def imported(source: bytes, *, by_call: bool = False) -> frozenset[str]:
@@ -103,12 +108,6 @@ def _is_among(module: str, names: Iterable[str]) -> bool:
     if module.startswith("blocks."):
         return any(name in (module, module.removeprefix("blocks"), COMPUTED) for name in names)
     return any(name == COMPUTED or f".{module}".endswith(f".{name.lstrip('.')}") for name in names)
-
-
-OPTIMIZER = "meta-harness-optimizer"
-EXTRA = "mcp"
-"""Only serving needs it, so it is an extra."""
-EXTRA_REQUIREMENT = "mcp>=2.4,<3"
 
 
 @dataclass(frozen=True)

@@ -62,11 +62,8 @@ class Sweeps:
                 lines.append(f"{folder}: {_description(Archive(folder))}")
             except InputError:
                 continue
-        return (
-            "\n".join(lines or ["There is no sweep in runs/ yet."])
-            + "\n"
-            + HOW_TO_START.format(command=own_command())
-        )
+        listing = "\n".join(lines) or "There is no sweep in runs/ yet."
+        return f"{listing}\n{HOW_TO_START.format(command=own_command())}"
 
     def open_sweep(self, folder: str) -> str:
         """Choose the sweep that the other tools act on, by its folder, such as runs/tickets."""
@@ -79,9 +76,8 @@ class Sweeps:
         return [self._forwarding(method) for method in (*READING, *READING_TRACES, *PROPOSING)]
 
     def _forwarding(self, method: Tool) -> Tool:
-        @wraps(
-            MethodType(method, self)
-        )  # Binding it takes `self` out of the signature that the assistant sees.
+        # Binding it takes `self` out of the signature that the assistant sees.
+        @wraps(MethodType(method, self))
         async def forward(**arguments: Any) -> str:
             if tool := self.tools().get(method.__name__):
                 return await call_tool(tool, arguments)

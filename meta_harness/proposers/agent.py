@@ -75,7 +75,7 @@ class Conversation:
                 await self._use_tools(reply, turn)
                 if self._tools.commands.is_complete:
                     return
-            elif reminder := self._reminder(reply):
+            elif reminder := self._reminder():
                 self._messages.append(Message(role="user", content=reminder))
             else:
                 return
@@ -103,11 +103,8 @@ class Conversation:
         return await self._recorder.call(self._meter, request)
 
     async def _use_tools(self, reply: Reply, turn: int) -> None:
-        warning = (
-            LIMIT_WARNING
-            if is_near_limit(self._assignment, self._request(), self._limits.turns - turn)
-            else ""
-        )
+        is_late = is_near_limit(self._assignment, self._request(), self._limits.turns - turn)
+        warning = LIMIT_WARNING if is_late else ""
         reply_hash = digest(reply.tool_calls)
         for index, call in enumerate(reply.tool_calls):
             place = f"{turn}.{index}"
@@ -126,7 +123,7 @@ class Conversation:
         self._recorder.write(ToolAnswered(id=place, result=result))
         return result
 
-    def _reminder(self, reply: Reply) -> str | None:
+    def _reminder(self) -> str | None:
         """Drafts that are left in drafts/ are taken, so it is enough that their number is right."""
         names = {folder.name for folder in self._assignment.workspace.draft_folders()}
         found = len(names | self._tools.commands.handed_in)
@@ -141,9 +138,8 @@ class Conversation:
         while room > 200 and not summary:
             prompt = render(template("recap"), record=_shortened(self._messages, self._brief, room))
             try:
-                summary = (
-                    await self._ask(Request(messages=(Message(role="user", content=prompt),)))
-                ).text or "-"
+                reply = await self._ask(Request(messages=(Message(role="user", content=prompt),)))
+                summary = reply.text or "-"
             except Rejected:
                 room //= 2
         resumed = f"{self._brief}\n## Your work so far\n\nYour files are as you left them.\n\n{summary}"

@@ -131,6 +131,7 @@ def _facts(archive: Archive, try_command: str, *, quote_all: bool = False) -> di
     blocks = archive.blocks()
     starting = [archive.harness(c) for c in archive.candidates() if not c.iteration and not c.tuned]
     assistants = set(map(assistant_of, starting))
+    rules = [rule for files in starting for rule in editable_patterns(archive.tasks, files)]
     return dict(
         **settings.model_dump(include={"iterations", "proposals", "feedback", "limits", "goal", "margin"}),
         baseline=_baseline(archive),
@@ -149,11 +150,7 @@ def _facts(archive: Archive, try_command: str, *, quote_all: bool = False) -> di
         libraries=[name for name in archive.manifest.environment if name != "python"] or LIBRARIES,
         own_python=archive.manifest.environment.get("python"),
         assistants=sorted(filter(None, assistants)) if all(assistants) else [],
-        editable=list(
-            dict.fromkeys(
-                p for files in starting for rule in editable_patterns(archive.tasks, files) for p in rule
-            )
-        ),
+        editable=list(dict.fromkeys(pattern for rule in rules for pattern in rule)),
         uses_sdk=any(map(mentions_sdk, starting)),
         embedding=settings.embedding and settings.embedding.name,
         blocks=block_summaries(blocks),
@@ -193,7 +190,8 @@ def _commands(try_command: str) -> dict[str, str]:
         return {"show": "show_item", "compare": "compare_candidates", "hand_in": "hand_in"}
     if try_command == TRY_SCRIPT:
         return {"show": "./show-item", "compare": "./compare-candidates", "hand_in": "./hand-in"}
-    if program := try_command.endswith(" try") and try_command.removesuffix(" try"):
+    if try_command.endswith(" try"):
+        program = try_command.removesuffix(" try")
         return {"show": f"{program} show-item", "compare": f"{program} compare-candidates", "hand_in": ""}
     return {"show": "", "compare": "", "hand_in": ""}
 
@@ -203,9 +201,11 @@ def _conditions(archive: Archive) -> list[str]:
     required = [
         f"{t.spec.name}/{item.id}" for t in archive.tasks for item in t.splits["search"] if item.must_pass
     ]
-    possible = {
-        f"use at most {winner.max_tokens or 0:g} tokens per item on average": winner.max_tokens is not None,
-        f"cost at most ${winner.max_usd or 0:g} per item on average": winner.max_usd is not None,
-        f"get these items right, by general means: {', '.join(required)}": bool(required),
-    }
-    return [f"The winner must {condition}." for condition, applies in possible.items() if applies]
+    conditions = []
+    if winner.max_tokens is not None:
+        conditions.append(f"The winner must use at most {winner.max_tokens:g} tokens per item on average.")
+    if winner.max_usd is not None:
+        conditions.append(f"The winner must cost at most ${winner.max_usd:g} per item on average.")
+    if required:
+        conditions.append(f"The winner must get these items right, by general means: {', '.join(required)}.")
+    return conditions

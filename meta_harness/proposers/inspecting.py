@@ -49,7 +49,8 @@ def show_item(archive: Archive, candidates: Sequence[Candidate], reference: str,
     }
     for task, item in wanted:
         trials = sorted((slot[1], events) for slot, events in attempts[task].items() if slot[0] == item)
-        told += [] if trials else [f"== {task}/{item}\n{candidate.id} did not run it."]
+        if not trials:
+            told.append(f"== {task}/{item}\n{candidate.id} did not run it.")
         for trial, events in trials:
             text = clipped(narrator.as_text(events, room and room // 2), room)
             told.append(f"== {task}/{item}{f', trial {trial}' if trial else ''}\n{text or '(nothing)'}")

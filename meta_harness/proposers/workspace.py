@@ -55,9 +55,8 @@ class Workspace:
     def proposals(self, most: int) -> list[Proposal]:
         """If there are too many drafts, those with a stated hypothesis go first."""
         drafts = [read_proposal(folder) for folder in self.draft_folders()]
-        return sorted(drafts, key=lambda draft: ("harness.py" not in draft.files, not draft.hypothesis))[
-            :most
-        ]
+        drafts.sort(key=lambda draft: ("harness.py" not in draft.files, not draft.hypothesis))
+        return drafts[:most]
 
     def merged_notes(self) -> Notes:
         """Return the sweep's notes with the changes that the proposer has made here."""

@@ -52,17 +52,8 @@ def candidate_table(archive: Archive, listed: Sequence[Candidate]) -> ReportTabl
         figures = [c.score, _tokens(c.tokens_per_item), *(getattr(c, name) for name in tool_columns)]
         figures += [c.failed, c.calls, _usd(c.usd)]
         rows.append([c.id, c.status, *figures, ", ".join(notes)])
-    columns = [
-        "id",
-        "status",
-        "score",
-        "tokens/item",
-        *tool_columns.values(),
-        "failed",
-        "calls",
-        "usd",
-        "notes",
-    ]
+    columns = ["id", "status", "score", "tokens/item", *tool_columns.values()]
+    columns += ["failed", "calls", "usd", "notes"]
     return ReportTable(columns, rows)
 
 

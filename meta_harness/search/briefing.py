@@ -1,5 +1,6 @@
 """Writes the brief of an iteration, and the summaries that it may point to."""
 
+import math
 from collections.abc import Sequence
 
 from meta_harness.archive.item_table import one_line
@@ -16,6 +17,7 @@ from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import Rejected
 from meta_harness.records.events import Event, Failed, Scored
 from meta_harness.records.iteration import NOTES_FILE, IterationStart
+from meta_harness.records.task import TaskSpec
 from meta_harness.workers.executor import all_of
 
 WORST, BEST, PASSAGE, MOST_CHARACTERS = 12, 3, 800, 40_000
@@ -73,19 +75,13 @@ async def write_summaries(session: Session) -> None:
 
 async def _summarise(session: Session, candidate: Candidate) -> None:
     room, text = MOST_CHARACTERS // len(session.archive.tasks), "The model could not summarise this trace."
-    samples = [
-        _sample(session, candidate, task.spec.name, task.spec.description) for task in session.archive.tasks
-    ]
+    samples = [_sample(session.archive, candidate, task.spec) for task in session.archive.tasks]
     with session.recorder(session.archive.summary_trace(candidate), candidate.id) as recorder:
         for share in (1, 4, 16):
-            prompt = render(
-                template("summary"), record="\n\n".join(sample[: room // share] for sample in samples)
-            )
+            record = "\n\n".join(sample[: room // share] for sample in samples)
+            message = Message(role="user", content=render(template("summary"), record=record))
             try:
-                reply = await recorder.call(
-                    session.clients["proposer.model"],
-                    Request(messages=(Message(role="user", content=prompt),)),
-                )
+                reply = await recorder.call(session.clients["proposer.model"], Request(messages=(message,)))
             except Rejected:
                 continue
             text = reply.text
@@ -93,14 +89,13 @@ async def _summarise(session: Session, candidate: Candidate) -> None:
     session.archive.save_summary(candidate, text)
 
 
-def _sample(session: Session, candidate: Candidate, task: str, description: str) -> str:
-    def badness(events: list[Event]) -> tuple[float, str]:
+def _sample(archive: Archive, candidate: Candidate, spec: TaskSpec) -> str:
+    def worst_first(events: list[Event]) -> tuple[float, str]:
         last = events[-1]
-        return (
-            session.archive.item_direction.oriented(last.score) if isinstance(last, Scored) else -float("inf")
-        ), last.item
+        score = archive.item_direction.oriented(last.score) if isinstance(last, Scored) else -math.inf
+        return score, last.item
 
-    attempts = read_attempts(session.archive.trace(candidate, task)).values()
-    ended = sorted((a for a in attempts if any(isinstance(e, Scored | Failed) for e in a)), key=badness)
+    attempts = read_attempts(archive.trace(candidate, spec.name)).values()
+    ended = sorted((a for a in attempts if any(isinstance(e, Scored | Failed) for e in a)), key=worst_first)
     chosen = ended[:WORST] + ended[WORST:][-BEST:]
-    return "\n\n".join([f"# {description}", *(as_text(events, PASSAGE) for events in chosen)])
+    return "\n\n".join([f"# {spec.description}", *(as_text(events, PASSAGE) for events in chosen)])

@@ -113,10 +113,7 @@ class Racer:
         assert plan.race
         self._run = run
         self._race = plan.race
-        self._order = plan.order
-        self._window = plan.window
-        self._only_hopeless = plan.only_hopeless
-        self._cost_unit = plan.cost_unit
+        self._plan = plan
         self._started: list[asyncio.Task[None]] = []
 
     async def lost_to(self) -> tuple[str, ScoreTable] | None:
@@ -131,29 +128,29 @@ class Racer:
             await asyncio.gather(*self._started, return_exceptions=True)
 
     async def _decide(self) -> tuple[str, ScoreTable] | None:
-        for checkpoint in range(CHECK_EVERY, len(self._order), CHECK_EVERY):
-            self._start_up_to(checkpoint - CHECK_EVERY + self._window)
+        for checkpoint in range(CHECK_EVERY, len(self._plan.order), CHECK_EVERY):
+            self._start_up_to(checkpoint - CHECK_EVERY + self._plan.window)
             while not all(task.done() for task in self._started[:checkpoint]):
                 running = [task for task in self._started if not task.done()]
-                if len(running) <= self._window // 2 and self._safe_whatever_is_pending(checkpoint):
+                if len(running) <= self._plan.window // 2 and self._safe_whatever_is_pending(checkpoint):
                     self._start_up_to(len(self._started) + CHECK_EVERY)
                 await asyncio.wait(
                     [t for t in self._started if not t.done()], return_when=asyncio.FIRST_COMPLETED
                 )
-            table = self._run.table.only(self._order[:checkpoint])
+            table = self._run.table.only(self._plan.order[:checkpoint])
             if len(table.rows) < checkpoint:
                 return None
-            run = as_run(table, self._cost_unit)
+            run = as_run(table, self._plan.cost_unit)
             # Stopping a candidate that costs nothing saves only time.
             free = self._run.pays_for_calls_only and not np.nansum(run.costs)
-            if rival := self._race.beaten_by(run, only_hopeless=self._only_hopeless or free):
+            if rival := self._race.beaten_by(run, only_hopeless=self._plan.only_hopeless or free):
                 return rival, table
-        self._start_up_to(len(self._order))
+        self._start_up_to(len(self._plan.order))
         return None
 
     def _start_up_to(self, count: int) -> None:
         self._started += [
-            asyncio.create_task(self._run.score(n)) for n in self._order[len(self._started) : count]
+            asyncio.create_task(self._run.score(n)) for n in self._plan.order[len(self._started) : count]
         ]
 
     def _safe_whatever_is_pending(self, checkpoint: int) -> bool:
@@ -161,13 +158,13 @@ class Racer:
         if isinstance(self._race, MetricRace):
             counts = range(checkpoint, len(self._started) + 1)
             return not any(map(self._race.decides_after, counts))
-        numbers = list(self._order[: len(self._started)])
+        numbers = list(self._plan.order[: len(self._started)])
         table = self._run.table.only(numbers)
         if len(table.rows) < sum(task.done() for task in self._started) or not table.rows:
             return False
-        run = as_run(table, self._cost_unit)
+        run = as_run(table, self._plan.cost_unit)
         pending = [number for number in numbers if number not in table.rows]
         worst = [0 if table.metric.joins_trials else self._run.worst(number) for number in pending]
         run.scores[pending] = list(map(table.metric.direction.oriented, worst))
         run.costs[pending] = np.nanmax(run.costs)
-        return self._race.beaten_by(run, only_hopeless=self._only_hopeless) is None
+        return self._race.beaten_by(run, only_hopeless=self._plan.only_hopeless) is None

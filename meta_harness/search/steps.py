@@ -209,8 +209,10 @@ class Search:
 
         That shows that the proposer works and what it costs, and the first proposal often makes the largest gain.
         """
-        if self.in_flight.parallel == 1 or self._session.settings.proposer.parallel:
-            return self.in_flight.parallel == 1
+        if self.in_flight.parallel == 1:
+            return True
+        if self._session.settings.proposer.parallel:
+            return False
         in_flight = self.in_flight.numbers
         settled = (c for c in self._archive.candidates() if c.iteration and c.iteration not in in_flight)
         return not any(candidate.status in ("scored", "stopped") for candidate in settled)

@@ -34,11 +34,8 @@ ON_TRAIN_ROWS = "Try it on train rows instead."
 
 async def check_draft(session: Session, draft: Proposal) -> str:
     """Say what is wrong with a draft, as far as that shows without running it."""
-    if (
-        reason := draft.problem
-        or syntax_problem(draft.files)
-        or forbidden_change(session.archive, draft.files)
-    ):
+    reason = draft.problem or syntax_problem(draft.files) or forbidden_change(session.archive, draft.files)
+    if reason:
         return f"Invalid: {reason}."
     reason = await asyncio.to_thread(session.scan.memorised, draft.files)
     return f"This would be flagged: {reason}" if reason else ""
@@ -92,10 +89,8 @@ async def _replayed(session: Session, task: Task, draft: Proposal, parent: Candi
     """No model can be reached, so an item on which the draft makes a new request is left out."""
     archive, name = session.archive, task.spec.name
     if uses_judge(task) or environment_class(task):
-        return (
-            f"{name} cannot be replayed for free, since it has a judge, tools or a user. {ON_TRAIN_ROWS}",
-            "",
-        )
+        refusal = f"{name} cannot be replayed for free, since it has a judge, tools or a user."
+        return f"{refusal} {ON_TRAIN_ROWS}", ""
     rows = (row for row in search_table(archive, parent).rows.values() if row.task == name)
     theirs = {row.item.id: GradedItem(name, row.item, row.trials[:1]) for row in rows}
     recording = await asyncio.to_thread(

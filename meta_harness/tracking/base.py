@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 PROJECT = "meta-harness"
 """The experiment or the project, unless the tracker's own variable names another."""
+STEP = "candidate"
+"""The name of the figure that charts go by: a candidate's number."""
 Values = Mapping[str, str | float | bool]
 
 

@@ -45,7 +45,8 @@ def settled_candidates(archive: Archive) -> Iterator[CandidateFigures]:
         if candidate.status == "incomplete" and not (candidate.reason or has_ended):
             return
         figures = _figures(candidate)
-        scores += [figures["score"]] if "score" in figures else []
+        if "score" in figures:
+            scores.append(figures["score"])
         if scores:
             figures["best_score"] = max(scores, key=direction.oriented)
         yield CandidateFigures(candidate.number, figures)

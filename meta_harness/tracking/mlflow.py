@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag
 
-from meta_harness.tracking.base import PROJECT, CandidateFigures, Tracker, Values
+from meta_harness.tracking.base import PROJECT, STEP, CandidateFigures, Tracker, Values
 
 SWEEP_TAG = "meta_harness.sweep"
-STEP = "candidate"
 
 
 class MlflowTracker(Tracker):
@@ -31,12 +30,9 @@ class MlflowTracker(Tracker):
     def _run_of(self, sweep_id: str, name: str, experiment: str) -> Run:
         found = self._client.get_experiment_by_name(experiment)
         experiment_id = found.experiment_id if found else self._client.create_experiment(experiment)
-        runs = self._client.search_runs([experiment_id], f"tags.`{SWEEP_TAG}` = '{sweep_id}'")
-        return (
-            runs[0]
-            if runs
-            else self._client.create_run(experiment_id, tags={SWEEP_TAG: sweep_id}, run_name=name)
-        )
+        if runs := self._client.search_runs([experiment_id], f"tags.`{SWEEP_TAG}` = '{sweep_id}'"):
+            return runs[0]
+        return self._client.create_run(experiment_id, tags={SWEEP_TAG: sweep_id}, run_name=name)
 
     def add(self, candidates: Sequence[CandidateFigures]) -> None:
         metrics = [

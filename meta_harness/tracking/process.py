@@ -17,9 +17,11 @@ from meta_harness.tracking.base import TRACKERS
 
 
 def require_installed(kind: str | None) -> None:
+    if not kind:
+        return
+    spec = importlib.util.find_spec(TRACKERS[kind].library)
     # W&B writes to ./wandb, which Python would take for an empty package.
-    spec = importlib.util.find_spec(TRACKERS[kind].library) if kind else None
-    if kind and not (spec and spec.origin):
+    if not (spec and spec.origin):
         raise InputError(f'track={kind} needs an extra. In the clone, run: pip install ".[{kind}]"')
 
 

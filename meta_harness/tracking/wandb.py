@@ -5,9 +5,7 @@ from collections.abc import Sequence
 
 import wandb
 
-from meta_harness.tracking.base import PROJECT, CandidateFigures, Tracker, Values
-
-STEP = "candidate"
+from meta_harness.tracking.base import PROJECT, STEP, CandidateFigures, Tracker, Values
 
 
 class WandbTracker(Tracker):

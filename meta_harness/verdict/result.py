@@ -106,10 +106,8 @@ def _gain_for_goal(archive: Archive, ours: ScoreTable, theirs: ScoreTable) -> Di
 def _verdict_on_saving(archive: Archive, pick: Pick, measured: Difference, saving: Saving) -> Verdict:
     """`cheaper` has to hold however every missing item would have gone, since a cap cuts off dear items first."""
     goal = archive.goal
-    on_score, is_complete = (
-        goal.with_margin(measured).verdict,
-        measured.items == archive.manifest.size("heldout"),
-    )
+    on_score = goal.with_margin(measured).verdict
+    is_complete = measured.items == archive.manifest.size("heldout")
     if on_score == "worse":
         if is_complete:
             return "worse"

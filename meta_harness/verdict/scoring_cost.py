@@ -71,9 +71,8 @@ def _proposing(session: Session, iteration: int) -> Spend:
 def recent_proposing(session: Session, before: float = inf) -> Spend | None:
     """Return the mean cost of the latest iterations. Another proposer's say nothing about this one's cost."""
     archive, costs = session.archive, []
-    for number in [number for number in archive.finished_iterations() if number < before][
-        -RECENT_ITERATIONS:
-    ]:
+    finished = [number for number in archive.finished_iterations() if number < before]
+    for number in finished[-RECENT_ITERATIONS:]:
         start, transcript = archive.iteration_start(number), archive.transcript(number)
         if transcript.exists() and (not start or start.proposer == session.settings.proposer.title):
             costs.append(_cost_of(transcript, transcript.stat().st_mtime_ns))

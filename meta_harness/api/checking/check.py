@@ -61,29 +61,32 @@ class Check:
 
     async def run(self) -> list[CheckResult]:
         """A step that fails does not hide the later ones."""
-        steps: dict[str, Callable[[], Awaitable[str]]] = {
-            "data": self._data,
-            "sandbox": self._sandbox,
-            **({"executor": self._executor} if self._settings.executor != "local" else {}),
-            "scorer": self._scorers,
-            **({"cheats": self._cheats} if any(map(has_verifier, self._tasks)) else {}),
-            **({"tools": self._tools} if any(map(_has_task_tools, self._tasks)) else {}),
-            **({"python": self._python} if self._settings.python else {}),
-            **({"user": self._user} if self._settings.user else {}),
-            "model": self._model,
-            **({"models": self._further_models} if self._settings.models else {}),
-            **({"embedding": self._embedding} if self._settings.embedding else {}),
-            **({"judge": self._judges} if self._judged else {}),
-            "proposer": self._proposer,
-            "cost": self._cost,
-            "power": self._power,
-        }
+        settings, tasks = self._settings, self._tasks
+        # Each step has its name, its method, and whether it applies.
+        steps: list[tuple[str, Callable[[], Awaitable[str]], object]] = [
+            ("data", self._data, True),
+            ("sandbox", self._sandbox, True),
+            ("executor", self._executor, settings.executor != "local"),
+            ("scorer", self._scorers, True),
+            ("cheats", self._cheats, any(map(has_verifier, tasks))),
+            ("tools", self._tools, any(map(_has_task_tools, tasks))),
+            ("python", self._python, settings.python),
+            ("user", self._user, settings.user),
+            ("model", self._model, True),
+            ("models", self._further_models, settings.models),
+            ("embedding", self._embedding, settings.embedding),
+            ("judge", self._judges, self._judged),
+            ("proposer", self._proposer, True),
+            ("cost", self._cost, True),
+            ("power", self._power, True),
+        ]
         findings = []
-        for name, step in steps.items():
+        for name, step, applies in steps:
+            if not applies:
+                continue
             try:
-                with (
-                    garbage_collection_paused()
-                ):  # Most of a check's time goes to importing a provider's SDK.
+                # Most of a check's time goes to importing a provider's SDK.
+                with garbage_collection_paused():
                     findings.append(CheckResult(check=name, ok=True, detail=await step()))
             except MetaHarnessError as error:
                 # `evaluate` needs no proposer, so a task can be fit for use before one is set up.

@@ -23,7 +23,7 @@ async def try_judges(session: Session, grades: Sequence[Graded]) -> str:
     judges = session.evaluator.judges
     assert judges
     lines = []
-    for task in (task for task in session.archive.tasks if uses_judge(task)):
+    for task in filter(uses_judge, session.archive.tasks):
         for key in JUDGES:
             if client := judges.clients.get(key):
                 scorer = JudgeScorer(task.spec)
@@ -31,7 +31,8 @@ async def try_judges(session: Session, grades: Sequence[Graded]) -> str:
                 name = f"{key} {client.settings.name}"
                 try:
                     lines.append(f"{task.spec.name}, {name}: {await _probe(scorer, task)}")
-                    lines += [await _compare(scorer, grades)] if grades else []
+                    if grades:
+                        lines.append(await _compare(scorer, grades))
                 except ScorerFault as fault:
                     raise InputError(f"The {name} failed on task {task.spec.name}: {fault}.") from None
                 finally:

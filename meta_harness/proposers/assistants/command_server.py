@@ -49,11 +49,8 @@ class CommandServer:
     ) -> None:
         self._assignment = assignment
         self._commands = commands
-        root, pipe, script = (
-            assignment.workspace.root,
-            writable / ".commands",
-            read_only / "command_client.py",
-        )
+        root = assignment.workspace.root
+        pipe, script = writable / ".commands", read_only / "command_client.py"
         os.mkfifo(pipe)
         # Open for writing as well, so that it does not end when one command is done.
         self._pipe = open(pipe, "r+b", buffering=0)  # noqa: SIM115

@@ -34,7 +34,6 @@ from meta_harness.sandbox.base import Process
 
 POLL_SECONDS = 0.05
 LINGER_SECONDS = 3
-
 DRAINING_SECONDS = 30
 
 
@@ -169,11 +168,11 @@ class AssistantRun:
             if not failure:
                 self._transcript.write(Logged(name="hung", data={"why": str(hung)}))
                 self._assignment.progress.say(f"The proposer's drafts are taken as they stand: {hung}.")
-        refusal = "".join(f"A request was refused. {why}" for why in self._gateway.refusals[:1])
-        if failure or (refusal and not self._assignment.workspace.draft_folders()):
-            raise AssistantFailed(f"{failure or 'it wrote no draft.'} {refusal}".strip())
-        if refusal:
-            self._assignment.progress.say(refusal)
+        refused = f"A request was refused. {self._gateway.refusals[0]}" if self._gateway.refusals else ""
+        if failure or (refused and not self._assignment.workspace.draft_folders()):
+            raise AssistantFailed(f"{failure or 'it wrote no draft.'} {refused}".strip())
+        if refused:
+            self._assignment.progress.say(refused)
 
     def _failure(self, status: int | None, reports_ending: bool) -> str:
         if self._commands.is_complete:

@@ -54,21 +54,20 @@ class Transcript:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             parts = None  # Not an event, or one of a shape that a later version has changed.
         if parts is None:
-            return self.take_text(line)
+            self.take_text(line)
+            return
         self._characters += len(line) + EVENT_OVERHEAD
         for part in parts:
             if isinstance(part, Ending):
                 self.ending = part
             else:
                 self.write(part)
-        return None
 
     def take_text(self, line: str) -> None:
         if line.strip():
             self._characters += len(line) + EVENT_OVERHEAD
-            self.last_output = f"{self.last_output} {line.strip()[:LAST_OUTPUT_CHARACTERS]}"[
-                -LAST_OUTPUT_CHARACTERS:
-            ].strip()
+            output = f"{self.last_output} {line.strip()[:LAST_OUTPUT_CHARACTERS]}"
+            self.last_output = output[-LAST_OUTPUT_CHARACTERS:].strip()
             self.write(Printed(text=f"{line}\n"))
 
     def write(self, event: Event) -> None:

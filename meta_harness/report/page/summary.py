@@ -18,9 +18,8 @@ SHARED_REPORT_LACKS = f"{SHARED_COPY_LACKS} The chart of progress counts the cos
 def summary(cached: CachedArchive) -> Document:
     """It needs no trace of the search items, so it is quick at any size."""
     archive = cached.archive
-    is_running = (
-        archive.is_running()
-    )  # Asked first, or a sweep that ends meanwhile would seem to have stopped.
+    # This is asked first, or a sweep that ends meanwhile would seem to have stopped.
+    is_running = archive.is_running()
     manifest, candidates, result = archive.manifest, archive.candidates(), archive.result()
     settings = manifest.settings
     goal = archive.goal

@@ -46,8 +46,8 @@ def _suspects(cached: CachedArchive, split: Split) -> Iterator[Document]:
     """A crash says nothing about a label, and nor does a candidate that gets nothing right."""
     ran = [c for c in cached.archive.candidates() if split in cached.splits(c)]
     every_mark = {c.id: matrix_row(cached, c, split)[1] for c in ran}
-    witnesses = [c for c in ran if RIGHT in every_mark[c.id]]
-    marks, items = [every_mark[c.id] for c in witnesses], cached.items(split)
+    voters = [c for c in ran if RIGHT in every_mark[c.id]]
+    marks, items = [every_mark[c.id] for c in voters], cached.items(split)
     answers: dict[int, list[str | None]] = {
         number: []
         for number, own in enumerate(zip(*marks, strict=True))
@@ -56,7 +56,7 @@ def _suspects(cached: CachedArchive, split: Split) -> Iterator[Document]:
     if not answers:
         return
     readers = {task.spec.name: _AnswerReader(task) for task in cached.archive.tasks}
-    for candidate in witnesses:
+    for candidate in voters:
         results = cached.results(candidate, split)
         for number, given in answers.items():
             task, item = items[number]
