@@ -13,6 +13,7 @@ from meta_harness.cli.terminal import Terminal, command
 from meta_harness.records.calls import in_words
 from meta_harness.records.candidate import Candidate, cost_in_words, in_words_by_model
 from meta_harness.records.errors import BrokenHarness, Outage, ProviderDown
+from meta_harness.records.plain import counted
 from meta_harness.records.result import Result
 from meta_harness.records.task import Task
 from meta_harness.report import overview
@@ -232,7 +233,8 @@ def live(terminal: Terminal, scores: "LiveScore", as_json: bool) -> None:
     if as_json:
         terminal.show_json(scores)
         return
+    items = counted(scores.difference.items, f"{scores.split} item")
     terminal.paragraph(
-        f"{scores.id} on {scores.difference.items} {scores.split} items: recorded {scores.recorded:.3f}, "
-        f"live {scores.live:.3f}, a gain of {scores.difference}."
+        f"{scores.id} on {items}: recorded {scores.recorded:.3f}, live {scores.live:.3f}, "
+        f"a gain of {scores.difference}."
     )

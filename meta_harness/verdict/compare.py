@@ -6,6 +6,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.records.candidate import Candidate, Verdict
 from meta_harness.records.errors import InputError
+from meta_harness.records.plain import counted
 from meta_harness.records.result import Comparison, TaskComparison
 from meta_harness.verdict.result import PairedTables, heldout_verdict, paired_tables
 from meta_harness.verdict.slicing import compared_slices
@@ -95,9 +96,9 @@ def _comparison(
     by_size = sorted(ours.item_gains(theirs).items(), key=lambda change: -abs(change[1]))
     changes = {f"{ours.rows[n].task}/{ours.rows[n].item.id}": gain for n, gain in by_size}
     prefix = "Exploratory: " if exploratory else ""
-    split = "held-out" if tables.is_heldout else "search"
+    items = counted(measured.items, "held-out item" if tables.is_heldout else "search item")
     summary = (
-        f"{prefix}{candidate} scored {ours.score:.3f} on {measured.items} {split} items against "
+        f"{prefix}{candidate} scored {ours.score:.3f} on {items} against "
         f"{theirs.score:.3f} for {against}, a gain of {measured}, {CONCLUSIONS[verdict]}. It uses "
         f"{ours.measured().tokens_per_item:.0f} tokens per item against {theirs.measured().tokens_per_item:.0f}."
     )

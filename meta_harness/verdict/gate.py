@@ -7,6 +7,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, MetaHarnessError
+from meta_harness.records.plain import counted
 from meta_harness.records.result import GateCheck, GateResult
 from meta_harness.stats.selection import TINY
 from meta_harness.verdict.compare import compare_across
@@ -69,7 +70,7 @@ class Gate:
             passed &= compared.gain + allowed >= -TINY
             change = f"a drop of {_apart(-compared.gain, allowed)}" if compared.gain < 0 else "no drop"
             findings.append(
-                f"On the same {compared.items} items it scored {compared.score:.3f} against "
+                f"On the same {counted(compared.items, 'item')} it scored {compared.score:.3f} against "
                 f"{compared.against_score:.3f} for {compared.against}. That is {change}, and {allowed:g} is allowed "
                 f"(95% interval of the gain {compared.interval[0]:+.3f} to {compared.interval[1]:+.3f})."
             )

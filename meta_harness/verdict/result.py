@@ -18,6 +18,7 @@ from meta_harness.archive.trace import read_events
 from meta_harness.records.candidate import Difference, Verdict, in_words_by_model
 from meta_harness.records.events import Unscored, oddity_in_words
 from meta_harness.records.manifest import CostUnit
+from meta_harness.records.plain import counted
 from meta_harness.records.result import Measured, Pick, Result, Saving, SliceComparison
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage
@@ -194,16 +195,20 @@ def _notes(archive: Archive, pick: Pick, tables: PairedTables) -> Iterator[str]:
     elif held and pick.opening > 1:
         yield "The held-out items were opened before this extension; only private/results/001.json confirms."
     for name, table in {pick.winner: tables.ours, pick.baseline: tables.theirs}.items():
-        counts = {"items failed": table.measured().failed}
-        asks_for_missing = (
-            any(trial.failure == "model" for trial in row.trials) for row in table.rows.values()
-        )
-        counts["of them asked for a model that the sweep lacks"] = sum(asks_for_missing)
-        counts |= {oddity_in_words(kind, "replies were "): n for kind, n in table.oddities().items()}
-        if by_model := table.measured().by_model:
-            yield f"Per item, {name} uses: {in_words_by_model(by_model)}."
-        yield from (f"For {name}, {count} {what}." for what, count in counts.items() if count)
+        yield from _notes_on_candidate(name, table)
     yield from _notes_on_settings(archive, held)
+
+
+def _notes_on_candidate(name: str, table: ScoreTable) -> Iterator[str]:
+    measured = table.measured()
+    if measured.by_model:
+        yield f"Per item, {name} uses: {in_words_by_model(measured.by_model)}."
+    if measured.failed:
+        yield f"For {name}, {counted(measured.failed, 'item')} failed."
+    if count := sum(any(trial.failure == "model" for trial in row.trials) for row in table.rows.values()):
+        yield f"For {name}, {count} of them asked for a model that the sweep lacks."
+    for kind, count in table.oddities().items():
+        yield f"For {name}, {count} {oddity_in_words(kind, 'reply was ' if count == 1 else 'replies were ')}."
 
 
 def _notes_on_settings(archive: Archive, held: bool) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from meta_harness.records.calls import dollars
 from meta_harness.records.candidate import Difference, Verdict, cost_in_words
+from meta_harness.records.plain import counted
 from meta_harness.records.result import Measured, Result, Saving
 
 CONCLUSIONS: dict[Verdict, str] = {
@@ -21,9 +22,8 @@ def summary_of(result: Result, measured: Difference, winner: Measured, baseline:
 
 
 def _score_and_items(result: Result, winner: Measured) -> str:
-    return (
-        f"{winner.score:.3f} on {result.items} {'held-out' if result.split == 'heldout' else 'search'} items"
-    )
+    noun = "held-out item" if result.split == "heldout" else "search item"
+    return f"{winner.score:.3f} on {counted(result.items, noun)}"
 
 
 def _against_baseline(result: Result, measured: Difference, winner: Measured, baseline: Measured) -> str:

@@ -169,7 +169,7 @@ class Check:
 
     async def _python(self) -> str:
         packages = own_python.packages_in(self._settings.python)
-        return f"Harnesses run in Python {packages.pop('python')}, with {len(packages)} packages."
+        return f"Harnesses run in Python {packages.pop('python')}, with {counted(len(packages), 'package')}."
 
     async def _embedding(self) -> str:
         async with self._temporary_sweep() as session:

@@ -7,6 +7,7 @@ from meta_harness.api.checking.scorer import OPT_OUT
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend, in_words
 from meta_harness.records.errors import InputError
+from meta_harness.records.plain import counted
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.base import Attempt, ScorerFault
 from meta_harness.scorers.judge import JudgeScorer
@@ -76,8 +77,8 @@ async def _compare(scorer: JudgeScorer, grades: Sequence[Graded]) -> str:
     score, furthest = max(pairs, key=lambda pair: abs(pair[0] - pair[1].grade))
     unread = len(grades) - len(pairs)
     sentences = [
-        f"Agreement with your {len(pairs)} grades: {found.same_side:.0%} on the same side of {PASS} "
-        f"(kappa {kappa}), rank correlation {rank}, mean distance {found.distance:.2f}, "
+        f"Agreement with your {counted(len(pairs), 'grade')}: {found.same_side:.0%} on the same side of "
+        f"{PASS} (kappa {kappa}), rank correlation {rank}, mean distance {found.distance:.2f}, "
         f"judge minus you {found.leniency:+.2f}."
     ]
     if found.distance:

@@ -4,6 +4,7 @@ from statistics import fmean
 
 from meta_harness.environments.registry import environment_class
 from meta_harness.records.errors import InputError
+from meta_harness.records.plain import counted
 from meta_harness.records.task import Grade, Item, Task
 from meta_harness.scorers.base import ScorerFault
 from meta_harness.scorers.grading import Grader
@@ -37,7 +38,7 @@ async def try_scorer(task: Task, grader: Grader) -> str:
         )
     targets = f"the targets score {fmean(grade.score for *_, grade in own):.3g} and " if own else ""
     blank = fmean(grade.score for grade in empty)
-    return f"{task.spec.name}: on {len(items)} items, {targets}empty answers score {blank:.3g}."
+    return f"{task.spec.name}: on {counted(len(items), 'item')}, {targets}empty answers score {blank:.3g}."
 
 
 def _items(task: Task, most_of_each_split: int | None) -> list[Item]:
