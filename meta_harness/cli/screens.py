@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from meta_harness.archive.editable import assistant_of
 from meta_harness.archive.grid import is_grid
 from meta_harness.archive.reader import SHARED_COPY_LACKS, Archive
 from meta_harness.archive.source_diff import source_text
@@ -148,7 +149,7 @@ def outcome(terminal: Terminal, sweep: Path, as_json: bool) -> None:
     else:
         _verdict(terminal, archive, result)
         if not archive.manifest.is_shared:
-            _next_steps(terminal, sweep, result)
+            _next_steps(terminal, sweep, archive, result)
     if result:
         _say_what_it_lacks(terminal, archive)
 
@@ -179,10 +180,15 @@ def _verdict(terminal: Terminal, archive: Archive, result: Result) -> None:
             terminal.paragraph(line, "- ")
 
 
-def _next_steps(terminal: Terminal, sweep: Path, result: Result) -> None:
+def _next_steps(terminal: Terminal, sweep: Path, archive: Archive, result: Result) -> None:
     steps: list[tuple[object, ...]] = [("list", sweep)]
     if result.winner:
         steps += [("show", sweep, "best"), ("trace", sweep, "best", "--wrong"), ("reproduce", sweep)]
+    if result.winner and result.winner != result.baseline:
+        if assistant_of(archive.harness(archive.find(result.winner))):
+            steps.append(("export", sweep, "--branch", "better-instructions"))
+        else:
+            steps.append(("export", sweep, "--out", f"{archive.root.name}-harness"))
     terminal.show("\nTry next:\n" + "\n".join(f"  {command(*step)}" for step in steps))
 
 

@@ -17,3 +17,14 @@ def test_a_count_of_one_is_in_the_singular(lab):
 
     assert "on 1 held-out item against" in result.summary
     assert "For 0001-careful, 1 item failed." in result.notes
+
+
+def test_the_export_that_is_offered_next_works(lab):
+    search(lab, lab.task(), careful=asking("carefully"))
+
+    shown = lab.cli("show", "sweep").stdout
+
+    _, *words = shown.splitlines()[-1].split()
+    assert words == ["export", "sweep", "--out", "sweep-harness"]
+    assert lab.json(*words)["id"] == "0001-careful"
+    assert "off the frontier" not in shown
