@@ -160,6 +160,8 @@ def _verdict(terminal: Terminal, archive: Archive, result: Result) -> None:
         terminal.show(
             f"\nThe frontier of score and {unit}:\n{overview.frontier_table(archive, result).render()}"
         )
+        if why := overview.why_off_the_frontier(archive, result):
+            terminal.paragraph(why)
     label = " (exploratory)" if result.exploratory else ""
     terminal.show(f"\nVerdict: {result.verdict}{label}")
     terminal.paragraph(result.summary)

@@ -7,6 +7,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import oddity_in_words
 from meta_harness.records.result import Result, SliceComparison, SliceScore
+from meta_harness.records.stage import SEARCH
 from meta_harness.report.tables import ReportTable
 
 LONGEST_REASON, LONGEST_VALUE = 70, 40
@@ -68,6 +69,26 @@ def frontier_table(archive: Archive, result: Result) -> ReportTable:
             notes.append("off the frontier")
         rows.append([c.id, c.score, held.score if held else None, *costs, ", ".join(notes)])
     return ReportTable(["id", "search", "heldout", "tokens/item", "usd/item", ""], rows)
+
+
+def why_off_the_frontier(archive: Archive, result: Result) -> str:
+    """Name the candidate that keeps the winner off the frontier. The text is empty if none does."""
+    if not result.winner or result.winner in result.frontier:
+        return ""
+    winner, is_better = archive.find(result.winner), archive.manifest.direction.is_better
+    frontier = map(archive.find, result.frontier)
+    as_good = [c for c in frontier if not is_better(winner.score or 0, c.score or 0)]
+    if not (rival := next((c.id for c in as_good if archive.cost(c) <= archive.cost(winner)), None)):
+        return ""
+    why = (
+        f"The winner is off the frontier because {rival} scores at least as well on the search items, at no "
+        "higher cost. Those figures alone do not choose the winner."
+    )
+    pick = archive.pick()
+    if pick and pick.picked_on != SEARCH and {winner.id, rival} <= pick.finalists.keys():
+        ours, theirs = pick.finalists[winner.id], pick.finalists[rival]
+        why += f" When the finalists ran again, the winner scored {ours:.3f} and {rival} {theirs:.3f}."
+    return why
 
 
 def slice_score_table(slices: Sequence[SliceScore]) -> ReportTable:

@@ -28,3 +28,16 @@ def test_the_export_that_is_offered_next_works(lab):
     assert words == ["export", "sweep", "--out", "sweep-harness"]
     assert lab.json(*words)["id"] == "0001-careful"
     assert "off the frontier" not in shown
+
+
+def test_a_winner_off_the_frontier_is_explained(lab):
+    overfit = (
+        "n = int(problem.split()[-1][:-1])\nreturn ['red', 'green', 'blue'][n % 3] if n < 7000 else 'no'"
+    )
+    search(lab, lab.task(select=9), honest=asking("carefully"), overfit=overfit)
+
+    shown = lab.cli("show", "sweep").stdout
+
+    assert "winner, off the frontier" in shown
+    assert "because 0002-overfit scores at least as well on the search items" in shown
+    assert "the winner scored 1.000 and 0002-overfit 0.000" in shown
