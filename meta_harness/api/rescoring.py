@@ -24,6 +24,8 @@ from meta_harness.settings.overrides import Overrides, flatten
 from meta_harness.tasks.mended_labels import with_mended_labels
 from meta_harness.tasks.row_history import placed_items
 
+BEFORE_RESCORE = ", before `rescore`"
+
 
 def rescore(
     sweep: Path,
@@ -41,9 +43,9 @@ def rescore(
     if uses_frozen_rows and (data or any(key.startswith("splits.") for key in options.overrides)):
         raise InputError("--data and `splits` need the task's folder. Name it beside --labels.")
     archive = _opened(sweep, None if uses_frozen_rows else tasks, out, options)
-    has_ended = bool(archive.result() or archive.pick())
+    ending = archive.result() or archive.pick()
     no_more_search: Overrides = {"iterations": archive.next_iteration() - 1}
-    own = _settings_of(archive, options.overrides) | (no_more_search if has_ended else {})
+    own = _settings_of(archive, options.overrides) | (no_more_search if ending else {})
     launch = ConfigFile(overrides=own).apply_to(
         Launch(tasks, overrides=options.overrides, out=out, data=data)
     )
@@ -75,8 +77,14 @@ def rescore(
         options.progress.say(
             f"The task's own files are unchanged. For later sweeps, mend the rows that {labels} names."
         )
-    proceed = operations.run_to_end if has_ended else operations.score_without_searching
-    block_on(proceed(root, options_for_first_run(launch, options.progress)))
+    first_run = options_for_first_run(launch, options.progress)
+    if not ending:
+        block_on(operations.score_without_searching(root, first_run))
+    elif launch.command == "run" and "iterations" not in options.overrides:
+        ended_by = ending.ended_by.removesuffix(BEFORE_RESCORE) + BEFORE_RESCORE
+        block_on(operations.finish_rescored(root, first_run, ended_by))
+    else:
+        block_on(operations.run_to_end(root, first_run))
     return root
 
 

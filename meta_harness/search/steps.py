@@ -111,6 +111,14 @@ class Search:
                 await self._score([candidate for candidate in self._unscored() if not candidate.iteration])
         return await self.finish(ended_by="`finish`")
 
+    async def finish_rescored(self, ended_by: str) -> Result:
+        """Score the candidates of a search that had already ended, and give the verdict without searching on."""
+        try:
+            await self._catch_up()
+        except CapReached as cap:
+            ended_by = str(cap)
+        return await self.finish(ended_by)
+
     async def final_result(self) -> Result | None:
         """The sweep's result, if it has ended and its settings ask for nothing more."""
         return await conclusion.standing_result(self._session)

@@ -135,6 +135,17 @@ def test_a_search_that_had_not_ended_keeps_its_held_out_items_closed(lab):
     assert not lab.json("finish", "new")["exploratory"]
 
 
+def test_a_search_that_had_ended_keeps_its_reason_for_that(lab):
+    task = write_task(lab, map(row, range(12)))
+    lab.optimize(task, lab.harness("relay"), proposer="external", controls=False, out="old").finish()
+
+    new = meta_harness.rescore("old", task, out="new")
+    again = meta_harness.rescore("new", task, out="again")
+
+    assert new.result.ended_by == again.result.ended_by == "`finish`, before `rescore`"
+    assert meta_harness.resume("new").result == new.result
+
+
 def test_opened_rows_stay_opened_when_other_columns_make_the_input(lab):
     task = write_task(lab, [row(n, hint=f"hint {n}") for n in range(12)])
     lab.optimize(task, lab.harness("relay"), iterations=0, controls=False, out="old")
