@@ -87,8 +87,10 @@ class Assistant(ABC):
         install = self._install(sandbox_config.hide)
         sandbox = AssistantSandbox(sandbox_config, install, workspace.root, workspace.writable)
         with closing(sandbox), until_limit(assignment):
-            program = {"proposer": self.settings.kind, "version": await self.version(sandbox)}
-            transcript.write(Logged(name="program", data=program))
+            version = await self.version(sandbox)
+            transcript.write(
+                Logged(name="program", data={"proposer": self.settings.kind, "version": version})
+            )
             assistant_run = AssistantRun(assignment, self.settings, sandbox, transcript)
             try:
                 await assistant_run.run(await self.invocation(sandbox), self.reports_ending)
