@@ -118,10 +118,10 @@ def _repository_of(archive: Archive) -> Path | None:
 
 def _instructions(archive: Archive, candidate: Candidate, files: Files) -> tuple[Files, Files]:
     """Return an assistant's instructions as they started and as they are now, by their paths in the repository."""
-    starting = (archive.harness(c) for c in _ancestors_first(archive, candidate) if not c.iteration)
+    starting = (archive.harness(c) for c in _ancestors_first(archive, candidate) if c.is_starting)
     start = next((harness for harness in starting if assistant_of(harness) == assistant_of(files)), {})
     before, after = subfolder(start, INSTRUCTIONS), subfolder(files, INSTRUCTIONS)
-    if not candidate.iteration:
+    if candidate.is_starting:
         raise InputError(f"{candidate.id} is a starting harness, so it has no new instructions to commit.")
     return before, after
 
@@ -141,7 +141,7 @@ def _message(archive: Archive, candidate: Candidate) -> str:
 
 def _origin(archive: Archive, candidate: Candidate, repo: Path | None) -> tuple[Candidate, Path]:
     """The starting harness that the candidate replaces, and its folder."""
-    starting = [c for c in _ancestors_first(archive, candidate) if not c.iteration]
+    starting = [c for c in _ancestors_first(archive, candidate) if c.is_starting]
     if repo:
         start = next((c for c in starting if c.name == repo.name), starting[0])
         if not (repo / "harness.py").is_file():

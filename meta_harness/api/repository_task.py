@@ -20,7 +20,7 @@ from meta_harness.environments.terminal.task_config import read_task_config
 from meta_harness.environments.terminal.toolchain import Toolchain, own_modules
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError, MetaHarnessError
-from meta_harness.records.plain import counted
+from meta_harness.records.plain import counted, listed
 from meta_harness.records.progress import Progress
 from meta_harness.records.repository import TREES_FILE, Repository, RepositorySettings
 from meta_harness.records.settings import Limits
@@ -117,8 +117,7 @@ def _tools(settings: RepositorySettings) -> str:
 def _about_harness(assistant: str, harness: Files) -> str:
     if not (names := sorted(entries_of(subfolder(harness, INSTRUCTIONS)), key=len)):
         return f"The starting harness is {assistant}. The repository has no instructions for it yet."
-    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-    return f"The starting harness is {assistant}, with the repository's {', '.join(names[:3])}{more}."
+    return f"The starting harness is {assistant}, with the repository's {listed(names, 3)}."
 
 
 class _CommitCheck:

@@ -60,7 +60,7 @@ def rescore(
         launch,
         tasks=mended,
         data=(),
-        harnesses=[Proposal(c.name, archive.harness(c)) for c in archive.candidates() if not c.iteration],
+        harnesses=[Proposal(c.name, archive.harness(c)) for c in archive.candidates() if c.is_starting],
         baseline=archive.manifest.baseline,
         blocks=archive.blocks(),
         command=archive.manifest.command,

@@ -69,7 +69,7 @@ def _unscored_candidate(archive: Archive, candidate: Candidate) -> dict[str, byt
     unscored = Candidate.model_validate(candidate.model_dump(include=KEPT_FIELDS))
     # A folder that was refused has no files to try again. A broken starting harness is tried again, since
     # the task may have been at fault, unless the user chose to search without it.
-    was_left_behind = not candidate.iteration and bool(archive.iterations() or archive.pick())
+    was_left_behind = candidate.is_starting and bool(archive.iterations() or archive.pick())
     if candidate.status == "invalid" and (not harness or was_left_behind):
         unscored = unscored.model_copy(update={"status": "invalid", "reason": candidate.reason})
     return candidate_files(unscored, harness)

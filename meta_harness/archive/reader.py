@@ -1,7 +1,7 @@
 """Reads a sweep. It holds no lock and checks what it reads, so the sweep may be running or somebody else's."""
 
 import fcntl
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import count
 from pathlib import Path
@@ -165,6 +165,13 @@ class Archive:
         """Return the best candidate that may win, leaving out those whose lead did not hold on `select`."""
         return next((c for c in self.eligible(among) if c.lead != "lost"), None)
 
+    def leader_or_best(self, among: Sequence[Candidate]) -> Candidate | None:
+        """Return the leader, or the best scored candidate if none may win so far."""
+        return self.leader(among) or next(iter(self.ranked(among)), None)
+
+    def starting_harnesses(self) -> list[Files]:
+        return [self.harness(candidate) for candidate in self.candidates() if candidate.is_starting]
+
     def baseline(self) -> Candidate | None:
         """Return the starting harness that the user named, or else the best one. It must be fully scored."""
         return self.goal.baseline
@@ -176,7 +183,7 @@ class Archive:
         raise InputError(f"There is no baseline to improve on. {reasons} Fix that and start a new sweep.")
 
     def _possible_baselines(self) -> list[Candidate]:
-        return [c for c in self.candidates() if c.iteration == 0 and self.manifest.baseline in (None, c.id)]
+        return [c for c in self.candidates() if c.is_starting and self.manifest.baseline in (None, c.id)]
 
     def _candidate(self, name: str) -> Candidate:
         path = self.path(layout.candidate_result(name))

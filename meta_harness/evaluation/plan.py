@@ -154,7 +154,7 @@ def _parallel_for(settings: Settings, iterations: int) -> int:
 
 def _uses_own_cores(settings: Settings) -> bool:
     """A local model costs nothing, but it is slow, and more calls at once do not make it faster."""
-    return any(model.kind == "local" for model in settings.all_models().values())
+    return any(model.is_local for model in settings.all_models().values())
 
 
 def tuning(settings: Settings, tasks: Sequence[Task], scoring: Spend | None = None) -> int:

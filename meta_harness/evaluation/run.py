@@ -52,7 +52,7 @@ class CandidateRun:
         files = archive.harness(candidate)
         # Only a starting harness's first stage checks the model's settings. Later, that would end a whole search.
         is_first_stage = stage.name == SEARCH or archive.manifest.command == "transfer"
-        starting = is_first_stage and not candidate.iteration
+        starting = is_first_stage and candidate.is_starting
         for task in evaluator.tasks:
             name = task.spec.name
             # Online learning has to go as it did in the search, or this would be another harness.
@@ -68,7 +68,7 @@ class CandidateRun:
                 trace,
                 settled=settled,
                 starting=starting,
-                is_users_code=not candidate.iteration,
+                is_users_code=candidate.is_starting,
                 stand_in=stand_in,
             )
         self._rows: dict[int, GradedItem] = {}

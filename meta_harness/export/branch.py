@@ -17,6 +17,7 @@ from meta_harness.archive.history import EMAIL, NAME
 from meta_harness.archive.modes import EXECUTABLE, PLAIN, apply_modes, entries_of
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError
+from meta_harness.records.plain import listed
 
 SEARCHED_COMMITS = 200
 SUBMODULE = "160000"
@@ -182,16 +183,10 @@ def _notes(behind: bool, differing: list[str], uncommittable: set[str]) -> list[
     if differing:
         notes.append(
             "No recent commit holds the starting harness as it was scored, so the branch also changes: "
-            f"{_first_few(differing)}."
+            f"{listed(sorted(differing), 5)}."
         )
     if uncommittable:
         notes.append(
-            f"Not committed, as git ignores them or a submodule holds them: {_first_few(uncommittable)}."
+            f"Not committed, as git ignores them or a submodule holds them: {listed(sorted(uncommittable), 5)}."
         )
     return notes
-
-
-def _first_few(paths: Iterable[str]) -> str:
-    listed = sorted(paths)
-    shown = ", ".join(listed[:5])
-    return f"{shown} and {len(listed) - 5} more" if len(listed) > 5 else shown

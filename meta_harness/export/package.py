@@ -217,8 +217,7 @@ def _task_recipe(archive: Archive, candidate: Candidate, task: Task) -> TaskReci
         has_user=task.spec.has_user,
         speaks_first=not any(item.input for item in task.splits["search"]),
         takes_images=task.spec.has_images,
-        needs_image=task.spec.has_images
-        and all(hashes_of([i]) for rows in task.splits.values() for i in rows),
+        needs_image=task.spec.has_images and all(hashes_of([i]) for i in task.items),
         replies={
             key_without_model(event.call): event
             for event in outcomes

@@ -182,7 +182,7 @@ def _private_text(archive: Archive) -> Quotes:
 
 def _rows(archive: Archive) -> Iterator[str]:
     for task in archive.tasks:
-        for item in (item for items in task.splits.values() for item in items):
+        for item in task.items:
             yield TAG.sub("", item.input)
             yield from (*item.right_answers, *item.choices, item.tests, item.user, *_cells(item.row))
     for trace in archive.earlier_traces():

@@ -34,7 +34,7 @@ class Pearson(PooledMetric):
     @classmethod
     def checked_task(cls, task: Task, where: str) -> Task:
         reader, name = NumberReader(task), f"`metric: {task.spec.metric}`"
-        for item in (item for split in task.splits.values() for item in split):
+        for item in task.items:
             if reader.number(item.target) is None:
                 raise InputError(
                     f"{item.source}: {name} needs a number as the target, not {(item.target or '')[:60]!r}. "

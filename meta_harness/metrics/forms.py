@@ -54,7 +54,7 @@ class LabelForm(TextForm):
 
     def __init__(self, task: Task) -> None:
         self._reader = LabelReader(task)
-        self._values = _values_of(self._reader.known(_all_items(task)))
+        self._values = _values_of(self._reader.known(task.items))
 
     def _label(self, key: str) -> Any:
         return self._values.get(key, self._reader.spelling(key))
@@ -109,10 +109,6 @@ class NumberForm(TextForm):
         )
 
 
-def _all_items(task: Task) -> list[Item]:
-    return [item for items in task.splits.values() for item in items]
-
-
 def _values_of(texts: Collection[str]) -> dict[str, Any]:
     """Return the number or the boolean that each text spells, or nothing unless each spells one of its own."""
     if all(text.casefold() in _BOOLEANS for text in texts):
@@ -129,7 +125,7 @@ def form_for(task: Task) -> TextForm:
     scorer = scorer_for(task.spec)
     is_free_text = isinstance(scorer, ExactScorer) and not task.spec.labels
     if scorer.answer_kind == "number" or (
-        is_free_text and all(_NUMBER.fullmatch(item.target or "") for item in _all_items(task))
+        is_free_text and all(_NUMBER.fullmatch(item.target or "") for item in task.items)
     ):
         return NumberForm(task)
     return LabelForm(task) if scorer.targets_are_labels and task.spec.labels else TextForm()

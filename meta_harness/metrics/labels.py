@@ -40,7 +40,7 @@ class LabelMetric(PooledMetric):
 
     @classmethod
     def checked_task(cls, task: Task, where: str) -> Task:
-        items = [item for split in task.splits.values() for item in split]
+        items = task.items
         name = f"{where}: `metric: {task.spec.metric}`"
         if any(item.target is None for item in items):
             raise InputError(f"{name} needs `target:`, the column of labels.")
@@ -161,7 +161,7 @@ class F1(LabelMetric):
     @classmethod
     def checked_task(cls, task: Task, where: str) -> Task:
         reader, positive = LabelReader(super().checked_task(task, where)), task.spec.positive
-        counts = reader.count(item for split in task.splits.values() for item in split)
+        counts = reader.count(task.items)
         if positive is None and not reader.several:
             positive = _usual_positive(reader, counts, where)
             note = f"F1 is that of the label {positive!r}. For another, set `positive:` in task.yaml."

@@ -20,7 +20,6 @@ from meta_harness.models.anthropic import SAMPLING
 from meta_harness.models.prices import Prices
 from meta_harness.models.services import wire_formats
 from meta_harness.proposers.base import MOST_TRIED
-from meta_harness.proposers.digest.failures import listed
 from meta_harness.proposers.digest.samples import is_small_open_book, passages_text, train_rows
 from meta_harness.proposers.digest.source import block_outlines, block_summaries
 from meta_harness.proposers.scoring_rule import scoring_rule
@@ -28,6 +27,7 @@ from meta_harness.proposers.tries import rows_to_try
 from meta_harness.records.calls import Usage, dollars
 from meta_harness.records.candidate import cost_in_words
 from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.plain import listed
 from meta_harness.records.settings import FURTHER, Settings
 from meta_harness.scorers.registry import uses_judge
 
@@ -129,7 +129,7 @@ def _facts(archive: Archive, try_command: str, *, quote_all: bool = False) -> di
         for task in archive.tasks
     ]
     blocks = archive.blocks()
-    starting = [archive.harness(c) for c in archive.candidates() if not c.iteration and not c.tuned]
+    starting = archive.starting_harnesses()
     assistants = set(map(assistant_of, starting))
     rules = [rule for files in starting for rule in editable_patterns(archive.tasks, files)]
     return dict(

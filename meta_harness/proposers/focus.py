@@ -6,7 +6,7 @@ from itertools import chain, count, zip_longest
 from meta_harness.archive.item_table import ItemTable
 from meta_harness.archive.reader import Archive
 from meta_harness.proposers.digest.failures import failures_of
-from meta_harness.proposers.digest.ideas import leading, merge_partners
+from meta_harness.proposers.digest.ideas import merge_partners
 from meta_harness.records.candidate import Candidate
 
 MOST_GROUPS = 4
@@ -30,7 +30,7 @@ def choose_focus(archive: Archive, candidates: Sequence[Candidate], taken: Colle
 
 
 def _ways_to_improve(archive: Archive, candidates: Sequence[Candidate]) -> Iterable[str | None]:
-    leader = leading(archive, candidates)
+    leader = archive.leader_or_best(candidates)
     mendings, merges = [], []
     if leader:
         groups = failures_of(archive, leader).groups[:MOST_GROUPS]

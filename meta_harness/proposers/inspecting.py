@@ -9,10 +9,10 @@ from meta_harness.archive.score_table import ScoreTable
 from meta_harness.archive.search_results import attempts_at, item_name, item_scores, search_table
 from meta_harness.archive.source_diff import unified_diff
 from meta_harness.archive.view import shows_traces
-from meta_harness.proposers.digest.failures import listed
-from meta_harness.proposers.digest.ideas import leading, standing
+from meta_harness.proposers.digest.ideas import standing
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, suggestion
+from meta_harness.records.plain import listed
 from meta_harness.records.stage import is_learning
 
 MOST_ITEMS, MOST_EXAMPLES, MOST_NAMED = 10, 6, 30
@@ -24,7 +24,7 @@ INPUT, ANSWER = 200, 80
 def find_among(archive: Archive, candidates: Sequence[Candidate], reference: str) -> Candidate:
     """Look up an id, a number, a name or `leader`, among the candidates that the proposer may see."""
     found = matching(reference, list(candidates))
-    if not found and reference in ("leader", "best") and (leader := leading(archive, candidates)):
+    if not found and reference in ("leader", "best") and (leader := archive.leader_or_best(candidates)):
         return leader
     if not found:
         known = [word for c in candidates for word in (c.id, c.name)]

@@ -9,7 +9,6 @@ from meta_harness.archive.proposals import candidate_id
 from meta_harness.archive.reader import Archive, matching
 from meta_harness.archive.trace import read_attempts
 from meta_harness.archive.view import shows_traces
-from meta_harness.proposers.digest.ideas import leading
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.task import Task
@@ -27,7 +26,7 @@ def parent_of(archive: Archive, candidates: Sequence[Candidate], draft: Proposal
     """Return what a draft is compared with: its first parent that has run, or else the leader."""
     working = [candidate for candidate in candidates if candidate.status in ("scored", "stopped")]
     named = (found[-1] for name in draft.parents if (found := matching(name, working)))
-    return next(named, None) or leading(archive, candidates)
+    return next(named, None) or archive.leader_or_best(candidates)
 
 
 def try_trace(archive: Archive, files: Files, count: int, task: str, parent: Candidate | None) -> Path:

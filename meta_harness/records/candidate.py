@@ -135,6 +135,11 @@ class Candidate(Record):
     def number(self) -> int:
         return int(self.id.partition("-")[0])
 
+    @property
+    def is_starting(self) -> bool:
+        """Whether it is a starting harness, and not a proposal."""
+        return self.iteration == 0
+
     def meets(self, conditions: Winner) -> bool:
         """Whether it passes every required item and stays within the limits on cost."""
         limits = ((self.tokens_per_item, conditions.max_tokens), (self.usd_per_item, conditions.max_usd))

@@ -185,6 +185,11 @@ class Task:
         return f"Task {self.spec.name}: {sizes}; scorer {self.spec.scorer}.{granted}"
 
     @property
+    def items(self) -> list[Item]:
+        """The items of all splits, including the hidden ones."""
+        return [item for split in self.splits.values() for item in split]
+
+    @property
     def grants(self) -> ToolGrants | None:
         if self.repository:
             settings = self.repository.settings

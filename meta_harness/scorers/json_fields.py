@@ -15,6 +15,7 @@ from pydantic import JsonValue, field_validator
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from meta_harness.records.plain import listed
 from meta_harness.records.task import Grade, Item, TaskSpec
 from meta_harness.scorers.base import UnreadableTarget
 from meta_harness.scorers.structures import (
@@ -24,7 +25,7 @@ from meta_harness.scorers.structures import (
     read_structure,
     without_fence,
 )
-from meta_harness.scorers.text import MOST_LISTED, MarkerOptions, TextScorer, listed, quote
+from meta_harness.scorers.text import MOST_LISTED, MarkerOptions, TextScorer, quote
 from meta_harness.scorers.typography import composed
 
 MOST_VALUE_CHARACTERS = 80
@@ -95,7 +96,9 @@ class JsonScorer(TextScorer):
         share = (len(wanted) - len(missing) - len(wrong)) / (len(wanted) + len(extra))
         return Grade(
             score=share if self.options.partial_credit else 0,
-            feedback=" ".join(f"{fault}: {listed(names)}." for fault, names in faults.items() if names),
+            feedback=" ".join(
+                f"{fault}: {listed(names, MOST_LISTED)}." for fault, names in faults.items() if names
+            ),
             metrics={"exact_match": 0},
         )
 

@@ -7,10 +7,11 @@ from functools import cached_property
 
 from pydantic import Field
 
+from meta_harness.records.plain import listed
 from meta_harness.records.task import Grade
 from meta_harness.scorers.labels import LabelOptions, LabelScorer, unwrap
 from meta_harness.scorers.structures import read_list, without_fence
-from meta_harness.scorers.text import listed, quote
+from meta_harness.scorers.text import MOST_LISTED, quote
 from meta_harness.scorers.typography import plain, same_length_plain
 
 MOST_LIST_CHARACTERS = 100_000
@@ -52,7 +53,9 @@ class LabelSetScorer(LabelScorer):
         }
         return Grade(
             score=earned / max(1, len(wanted)),
-            feedback=" ".join(f"{fault}: {listed(labels)}." for fault, labels in faults.items() if labels),
+            feedback=" ".join(
+                f"{fault}: {listed(labels, MOST_LISTED)}." for fault, labels in faults.items() if labels
+            ),
             metrics={
                 "precision": len(right) / max(1, len(given)),
                 "recall": len(right) / max(1, len(wanted)),

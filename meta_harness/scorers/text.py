@@ -1,7 +1,6 @@
 """The base of scorers that only compare an answer with a target as text, which is safe to do in the host."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from typing import ClassVar
 
 from meta_harness.records.base import Texts
@@ -70,9 +69,3 @@ class MarkerOptions(ScorerOptions):
 def quote(text: str) -> str:
     """Quote an answer or a target for feedback, cut short if it is long."""
     return repr(text if len(text) <= MOST_QUOTED_CHARACTERS else f"{text[:MOST_QUOTED_CHARACTERS]}...")
-
-
-def listed(names: Sequence[str]) -> str:
-    """Join names for feedback, and only count those beyond the first few."""
-    shown, left_out = ", ".join(names[:MOST_LISTED]), len(names) - MOST_LISTED
-    return f"{shown} and {left_out} more" if left_out > 0 else shown

@@ -54,7 +54,7 @@ class VerifierScorer(Scorer):
 
     def can_regrade_from_trace(self, task: Task) -> bool:
         """Recorded commands can run again in a local shell, but a Harbor container is gone."""
-        return not any(needs_harbor(task, item) for items in task.splits.values() for item in items)
+        return not any(needs_harbor(task, item) for item in task.items)
 
     async def try_cheats(self, task: Task, sandbox_config: SandboxConfig) -> str:
         return await try_terminal_cheats(task, sandbox_config, self.options.best)
@@ -112,7 +112,7 @@ class VerifierScorer(Scorer):
     async def self_check(self) -> str:
         """Try every local item, but only one of Harbor's, since each of those may have an image to build."""
         await self._terminal.tools()
-        items = sorted((item for rows in self._task.splits.values() for item in rows), key=lambda i: i.source)
+        items = sorted(self._task.items, key=lambda i: i.source)
         harbor = [item for item in items if needs_harbor(self._task, item)]
         rewards = [await self._check_item(item) for item in items if item not in harbor[1:]]
         solved = [each.solved for each in rewards if each.solved is not None]

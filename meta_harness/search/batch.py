@@ -133,7 +133,7 @@ class BatchScorer:
             return True
         if not run.table.complete:
             return False
-        if not candidate.iteration and (reason := failure_on_every_item(run.table)):
+        if candidate.is_starting and (reason := failure_on_every_item(run.table)):
             self._save(candidate, "invalid", reason, run.table)
         else:
             self._save(candidate, "scored", "", run.table)

@@ -9,14 +9,15 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.trace import read_attempts
 from meta_harness.evaluation.session import Session
 from meta_harness.proposers.brief import render, template, write_brief
-from meta_harness.proposers.digest.failures import failures_of, failures_text, listed
-from meta_harness.proposers.digest.ideas import ideas_text, items_text, leading, standing
+from meta_harness.proposers.digest.failures import failures_of, failures_text
+from meta_harness.proposers.digest.ideas import ideas_text, items_text, standing
 from meta_harness.proposers.digest.source import source_listing
 from meta_harness.records.calls import Message, Request
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import Rejected
 from meta_harness.records.events import Event, Failed, Scored
 from meta_harness.records.iteration import NOTES_FILE, IterationStart
+from meta_harness.records.plain import listed
 from meta_harness.records.task import TaskSpec
 from meta_harness.workers.executor import all_of
 
@@ -32,7 +33,7 @@ def brief_for(
     template_name: str = "brief",
 ) -> str:
     candidates = start.as_seen(archive.candidates())
-    leader = leading(archive, candidates)
+    leader = archive.leader_or_best(candidates)
     scripts = [f"notes/{name} ({_purpose(text)})" for name, text in start.notes.items() if name != NOTES_FILE]
     changing = {
         "iteration": start.number,

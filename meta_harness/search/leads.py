@@ -47,7 +47,7 @@ class LeadChecker:
     async def check_starting(self) -> None:
         """Before the first iteration, check those starting harnesses that the goal does not let lead unchecked."""
         goal, scored = self._archive.goal, self._archive.ranked()
-        unchecked = [c for c in scored if not c.iteration and not goal.leads_unchecked(c)]
+        unchecked = [c for c in scored if c.is_starting and not goal.leads_unchecked(c)]
         if unchecked and not self._archive.begun_iterations():
             await self.check(unchecked)
 

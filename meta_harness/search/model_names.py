@@ -16,7 +16,7 @@ PROMPT_ARGUMENTS = {"messages", "input"}
 def is_in_starting_code(archive: Archive, name: str) -> bool:
     """A starting harness may name a model on a path that none of its items has taken yet."""
     whole_name = re.compile(rb"(?<![\w./-])%s(?![\w/-]|\.\w)" % re.escape(name.encode(errors="replace")))
-    starting = (archive.harness(c) for c in archive.candidates() if not c.iteration)
+    starting = archive.starting_harnesses()
     looks_like_a_model = any(letter.isdigit() for letter in name)
     return looks_like_a_model and any(
         whole_name.search(text) for files in starting for text in files.values()

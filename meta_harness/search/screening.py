@@ -15,6 +15,7 @@ from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate, Proposal, Status
 from meta_harness.records.errors import InputError
 from meta_harness.records.file_names import MODES
+from meta_harness.records.plain import listed
 from meta_harness.records.task import Task
 from meta_harness.search.model_names import missing_model
 
@@ -54,7 +55,7 @@ def _was_refused_unscored(candidate: Candidate) -> bool:
 def forbidden_change(archive: Archive, files: Files) -> str | None:
     """Say what a proposal changed that it may not. Its uneditable files must equal one starting harness's."""
     tasks = archive.tasks
-    starting = [archive.harness(c) for c in archive.candidates() if not c.iteration]
+    starting = archive.starting_harnesses()
     # A file that a starting harness has too is not the proposal's doing.
     new = {path: text for path, text in files.items() if all(start.get(path) != text for start in starting)}
     if (
@@ -70,9 +71,8 @@ def forbidden_change(archive: Archive, files: Files) -> str | None:
     changes, rules = min(found, key=lambda each: len(each[0]), default=([], []))
     if not changes:
         return None
-    more = f" and {len(changes) - 3} more" if len(changes) > 3 else ""
     patterns = ", ".join(pattern for rule in rules for pattern in rule)
-    return f"it {', '.join(changes[:3])}{more}, but only these may be edited: {patterns}"
+    return f"it {listed(changes, 3)}, but only these may be edited: {patterns}"
 
 
 def _impossible_link(tasks: Sequence[Task], files: Files) -> str | None:

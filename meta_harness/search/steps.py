@@ -108,7 +108,7 @@ class Search:
             return result
         with suppress(CapReached):
             async with self._session.spending():
-                await self._score([candidate for candidate in self._unscored() if not candidate.iteration])
+                await self._score([candidate for candidate in self._unscored() if candidate.is_starting])
         return await self.finish(ended_by="`finish`")
 
     async def finish_rescored(self, ended_by: str) -> Result:
@@ -149,7 +149,7 @@ class Search:
         await regrade_if_outdated(self._session)
         await conclusion.complete_interrupted(self._session)
         async with self._session.spending(time_share=reserve.SEARCH_TIME):
-            await self._score([candidate for candidate in self._unscored() if not candidate.iteration])
+            await self._score([candidate for candidate in self._unscored() if candidate.is_starting])
         self._archive.require_baseline()
         self._plan()
         # Iterations go one at a time, so that each meets the rivals and the leader that it met, or would have.
@@ -165,7 +165,7 @@ class Search:
     def _plan(self) -> None:
         """Plan the search by what the dearest starting harness has cost, which is the same on every resume."""
         settings, archive = self._session.settings, self._archive
-        starting = [candidate for candidate in archive.candidates() if not candidate.iteration]
+        starting = [candidate for candidate in archive.candidates() if candidate.is_starting]
         dearest = reserve.dearest_of(starting)
         costs = MeasuredCosts(
             lambda split: reserve.cost_on(self._session, split, dearest), f"what {dearest.id} has cost"

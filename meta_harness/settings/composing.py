@@ -50,7 +50,7 @@ def _with_further_models(settings: Settings, overrides: Overrides) -> Settings:
         if key in overrides:
             own = _section(key, str(overrides[key]))
         elif f"{key}.name" in overrides:
-            keeps_price = settings.model.kind == "local"
+            keeps_price = settings.model.is_local
             own = settings.model.model_dump(exclude=set() if keeps_price else {"price"})
         else:
             raise InputError(f"Say which model {key} is, with {key}.name=MODEL.")
@@ -194,7 +194,7 @@ def _check_model(key: str, model: ModelSettings) -> None:
         raise InputError(
             f"{key}.base_url is stored in the sweep, so it takes no key or query. Use {key}.key_env."
         )
-    if model.kind == "local" and model.name.startswith(("/", "~", ".")):
+    if model.is_local and model.name.startswith(("/", "~", ".")):
         raise InputError(
             f"{key}.name is stored in the sweep. Give a name there, and the path as {key}.folder."
         )

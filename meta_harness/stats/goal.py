@@ -60,7 +60,7 @@ class Goal:
 
     def leads_unchecked(self, candidate: Candidate) -> bool:
         """Whether it may lead without a check on the `select` items."""
-        return not candidate.iteration
+        return candidate.is_starting
 
     def to_match(self, leader: Candidate) -> Candidate:
         """Return the candidate against whose score a challenger of this leader is checked."""

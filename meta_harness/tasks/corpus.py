@@ -118,7 +118,7 @@ def _unused(
     task: Task, pool: Sequence[AnyItem], scored: Sequence[Item], group: str | None
 ) -> Iterable[SolvedProblem]:
     """Return the rows that no split takes. Train rows are left out too, since a harness is tried on those."""
-    used = {item.source for items in task.splits.values() for item in items}
+    used = {item.source for item in task.items}
     related = {group_key(item, group) for item in scored} - {""}
     spare = (item for item in pool if item.source not in used and group_key(item, group) not in related)
     return sorted((item.input, item.target or "") for item in spare)

@@ -82,7 +82,7 @@ class ImageColumns:
     def added_to(self, task: Task) -> Task:
         if not self._columns:
             return task
-        used = hashes_of(item for items in task.splits.values() for item in items)
+        used = hashes_of(task.items)
         if not used:
             raise InputError(f"No row has an image in {self._columns[0]!r}. Remove `images:`, or fill it in.")
         if foreign := [found for found in used if found not in self._originals]:

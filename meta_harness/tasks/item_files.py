@@ -24,7 +24,7 @@ def with_item_files(task: Task, definition: Definition, data: Sequence[Path]) ->
     base = _base(folder, definition, data)
     scorer = [folder / file] if (file := task.spec.scorer.rpartition(":")[0]) else []
     reader = ItemFiles(column, base, [*data, *scorer, folder / "task.yaml"])
-    items = [item for split in task.splits.values() for item in split]
+    items = task.items
 
     def without_column(item: Item) -> Item:
         return item.model_copy(update={"row": {k: v for k, v in item.row.items() if k != column}})

@@ -13,6 +13,7 @@ from string import ascii_uppercase
 
 from meta_harness.records.base import refuse_unknown
 from meta_harness.records.errors import InputError
+from meta_harness.records.plain import counted
 from meta_harness.records.task import SPLITS, Direction, Split, Task, TaskSpec
 from meta_harness.scorers.registry import ScorerUnavailable, scorer_class, scorer_for
 from meta_harness.stats.registry import metric_for, with_checked_metric
@@ -229,7 +230,7 @@ def _counts(given: Splits, splits: Splits, asked: Mapping[Split, int]) -> Iterat
     if "search" in given or "heldout" in given:
         for split, items in given.items():
             if split != "search" and (marked := sum(item.must_pass for item in items)):
-                yield f"{marked} must-pass row(s) were moved from {split} to search."
+                yield f"Moved {counted(marked, 'must-pass row')} from {split} to search."
     if not splits["heldout"] and "heldout" not in asked:
         yield "There is no heldout split, so a sweep cannot confirm its winner."
 
@@ -257,6 +258,6 @@ def _conflicts(splits: Splits, targets: Targets, files: str | None) -> Iterator[
     if conflicts:
         item, other = conflicts[0]
         yield (
-            f"{len(conflicts)} item(s) have the same input as another but a different target, "
+            f"Found {counted(len(conflicts), 'item')} with the same input as another but a different target, "
             f"such as {item.source} and {other.source}."
         )

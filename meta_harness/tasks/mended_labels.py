@@ -7,7 +7,7 @@ from pathlib import Path
 
 from meta_harness.records.base import column_key, digest
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.task import SPLITS, Item, Task
+from meta_harness.records.task import Item, Task
 from meta_harness.scorers.base import UnreadableTarget
 from meta_harness.scorers.registry import scorer_for
 from meta_harness.tasks.definition import Definition
@@ -26,7 +26,7 @@ def row_check(item: Item) -> str:
 
 def with_mended_labels(tasks: Sequence[Task], path: Path) -> list[Task]:
     """Return the tasks with the file's new targets. A row whose `new_target` is empty changes nothing."""
-    known = {f"{task.spec.name}/{item.id}": (task, item) for task in tasks for item in _items(task)}
+    known = {f"{task.spec.name}/{item.id}": (task, item) for task in tasks for item in task.items}
     targets: dict[str, str] = {}
     for row in _filled_rows(path):
         name = cell_text(row.cells[ITEM]).strip()
@@ -39,10 +39,6 @@ def with_mended_labels(tasks: Sequence[Task], path: Path) -> list[Task]:
         if targets.setdefault(name, target) != target:
             raise InputError(f"{row.source}: an earlier row gives {name} another target. Keep one of them.")
     return [_mended(task, targets) for task in tasks]
-
-
-def _items(task: Task) -> list[Item]:
-    return [item for split in SPLITS for item in task.splits[split]]
 
 
 def _filled_rows(path: Path) -> list[DataRow]:
@@ -69,7 +65,7 @@ def _filled_rows(path: Path) -> list[DataRow]:
 def _checked_target(task: Task, item: Item, row: DataRow) -> str:
     """In a task with labels a slip of the pen must not become a new label, so only known ones are taken."""
     text, scorer = cell_text(row.cells[NEW_TARGET]), scorer_for(task.spec)
-    in_use = [own.target for own in _items(task) if own.target is not None]
+    in_use = [own.target for own in task.items if own.target is not None]
     if TEXT_MARK.match(text) and text not in in_use:
         text = text[1:]
     try:
@@ -92,7 +88,7 @@ def _checked_target(task: Task, item: Item, row: DataRow) -> str:
 
 def _mended(task: Task, targets: Mapping[str, str]) -> Task:
     """Slices and a task's own code read the row, so the target's column is mended there too."""
-    items = _items(task)
+    items = task.items
     columns = [name for name in items[0].row if all(cell_text(i.row.get(name)) == i.target for i in items)]
 
     def mend(item: Item) -> Item:

@@ -6,6 +6,7 @@ Nothing here reads a date. Whatever gives items a time, such as a column or a co
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
+from meta_harness.records.plain import counted
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Split
 from meta_harness.tasks.units import Unit
 from meta_harness.tasks.unplaced import AnyItem
@@ -67,4 +68,7 @@ def order_notes(
     first = min(map(time_of, splits["heldout"]), default=float("inf"))
     if later := [item for split in SPLITS[:-1] for item in splits[split] if time_of(item) > first]:
         cause = "The data's own splits" if len(given) > 1 else "Marked rows and those of earlier sweeps"
-        yield f"{len(later)} row(s), such as {later[0].source}, are later than a held-out row. {cause} stay in place."
+        yield (
+            f"A held-out row is earlier than {counted(len(later), 'other row')}, such as {later[0].source}. "
+            f"{cause} stay in place."
+        )

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from meta_harness.records.errors import InputError
+from meta_harness.records.plain import counted
 from meta_harness.records.task import HIDDEN_SPLITS, SPLITS, Item, Split
 from meta_harness.tasks.duplicates import images_key
 from meta_harness.tasks.ordered_splits import TimeOf, cut_in_order
@@ -100,7 +101,7 @@ class Splitter:
             if seen := [item for item in pools[split] if self._is_seen(item) and not item.must_pass]:
                 pools[split] = [item for item in pools[split] if item.must_pass or not self._is_seen(item)]
                 self.notes.append(
-                    f"{len(seen)} row(s) of {split} are left out because a proposer has seen them, "
+                    f"The split {split} leaves out {counted(len(seen), 'row')} that a proposer has seen, "
                     f"such as {seen[0].source}."
                 )
 
@@ -139,8 +140,8 @@ class Splitter:
                 kept[home].append(self._units.of(staying))
         if moved:
             self.notes.append(
-                f"{len(moved)} hidden row(s) are no longer hidden, because a proposer has seen another row of "
-                f"their group, such as {moved[0].source}."
+                f"The hidden splits lose {counted(len(moved), 'row')}, because a proposer has seen another row of "
+                f"the same group, such as {moved[0].source}."
             )
         return kept, free
 

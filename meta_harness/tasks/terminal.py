@@ -56,7 +56,7 @@ def with_folders(task: Task, source: DataSource, repository: RepositorySettings 
     folders = {path.name: path for path in source.origins[1:]}
     frozen: dict[str, Files] = {}
     bytes_left = MOST_BYTES
-    for item in (item for items in task.splits.values() for item in items):
+    for item in task.items:
         try:
             frozen[item.id] = _freeze(folders[item.source], bytes_left)
         except OSError as error:

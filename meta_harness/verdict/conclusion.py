@@ -96,7 +96,7 @@ def _notes_on_baseline(archive: Archive) -> list[str]:
     return [
         f"The starting harness {c.id} was set aside, and might have been a stronger baseline: {c.reason}."
         for c in archive.candidates()
-        if not c.iteration and c.status == "incomplete" and c.reason
+        if c.is_starting and c.status == "incomplete" and c.reason
     ]
 
 

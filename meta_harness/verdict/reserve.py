@@ -41,7 +41,7 @@ def finalists(archive: Archive) -> list[Candidate]:
     """Return those that did best on the search items, and all that have had the lead, best first."""
     ranked = archive.eligible()
     best = {c.id for c in archive.goal.shortlist(ranked)[: archive.manifest.settings.winner.finalists]}
-    first_leader = next((c for c in ranked if not c.iteration and any(other.lead for other in ranked)), None)
+    first_leader = next((c for c in ranked if c.is_starting and any(other.lead for other in ranked)), None)
     return [c for c in ranked if c.id in best or c.lead or c is first_leader]
 
 

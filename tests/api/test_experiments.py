@@ -102,7 +102,7 @@ def test_rows_that_the_earlier_one_has_seen_are_left_out_of_a_held_out_file(lab)
     second = lab.optimize(task, silent, start_from=first.path, seed=1, iterations=0, controls=False)
 
     assert second.result.items == 12 and "object 6000" not in "".join(second.items.input)
-    assert any("1 row(s) of heldout are left out" in note for note in second.result.notes)
+    assert any("heldout leaves out 1 row that" in note for note in second.result.notes)
 
 
 def test_check_plans_a_sweep_of_a_grid_on_its_share_of_the_budget(lab):

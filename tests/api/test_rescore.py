@@ -123,7 +123,7 @@ def test_a_seen_row_is_never_hidden_after_a_typo_is_mended_or_a_group_is_declare
     assert {text for text, split in splits(new).items() if split == "heldout"} == {
         row(n)["text"] for n in hidden[1:]
     }
-    assert any("1 hidden row(s) are no longer hidden" in note for note in new.result.notes)
+    assert any("The hidden splits lose 1 row," in note for note in new.result.notes)
 
 
 def test_a_search_that_had_not_ended_keeps_its_held_out_items_closed(lab):

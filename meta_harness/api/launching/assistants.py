@@ -61,5 +61,6 @@ def require_assistants(starting: Sequence[Proposal], tasks: Sequence[Task], sett
 
 
 def _is_local_terminal(task: Task) -> bool:
-    items = (item for items in task.splits.values() for item in items)
-    return TerminalEnvironment.applies_to(task) and not any(config_of(task, item).needs for item in items)
+    return TerminalEnvironment.applies_to(task) and not any(
+        config_of(task, item).needs for item in task.items
+    )

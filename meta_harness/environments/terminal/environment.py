@@ -216,7 +216,7 @@ async def started(backend: B) -> B:
 
 def require_backends(task: Task, harbor: HarborSettings) -> None:
     """Raise unless every item, of every split, can have the environment that it declares."""
-    needs = {item.source: config_of(task, item).needs for items in task.splits.values() for item in items}
+    needs = {item.source: config_of(task, item).needs for item in task.items}
     if not all(needs.values()):
         require_bubblewrap(task.spec.name)
     if not (in_harbor := sorted(name for name in needs if needs[name])):

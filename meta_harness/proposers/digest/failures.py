@@ -11,7 +11,7 @@ from meta_harness.archive.search_results import attempts_at, item_name, remember
 from meta_harness.archive.trace import whole_requests
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import Event, Replied, Said, Scored
-from meta_harness.records.plain import counted
+from meta_harness.records.plain import counted, listed
 from meta_harness.records.resource import PASSAGES
 from meta_harness.records.task import TaskSpec
 from meta_harness.stats.metric import GradedItem, by_task
@@ -70,20 +70,15 @@ def failures_text(archive: Archive, candidate: Candidate) -> str:
     for group in failures.groups[:MOST_GROUPS]:
         heading = f"**{counted(len(group.items), 'item')}: {group.title}**"
         others = group.items[len(group.examples) :]
-        also = [f"- {'Also ' if group.examples else ''}{listed(others)}"] if others else []
+        also = [f"- {'Also ' if group.examples else ''}{listed(others, MOST_NAMED)}"] if others else []
         parts.append("\n".join([heading, *group.examples, *also]))
     if rest := [item for group in failures.groups[MOST_GROUPS:] for item in group.items]:
-        parts.append(f"**{counted(len(rest), 'item')} in smaller groups**: {listed(rest)}")
+        parts.append(f"**{counted(len(rest), 'item')} in smaller groups**: {listed(rest, MOST_NAMED)}")
     if failures.conversation:
         parts.append(
             f"What happened on {failures.groups[0].items[0]}:\n\n````\n{failures.conversation}\n````"
         )
     return "\n\n".join(parts)
-
-
-def listed(names: list[str] | tuple[str, ...], most: int = MOST_NAMED) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
 
 
 @remembered

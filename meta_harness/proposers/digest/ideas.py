@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from meta_harness.archive.item_table import ItemChanges, ItemTable, item_changes, one_line
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.search_results import item_name, item_scores, search_items
-from meta_harness.proposers.digest.failures import listed
 from meta_harness.records.calls import dollars
 from meta_harness.records.candidate import Candidate, in_words_by_model
+from meta_harness.records.plain import listed
 
 RECENT, OLDER = 6, 24
 """The latest candidates are told in full, and so many before them in one line each."""
@@ -16,11 +16,6 @@ LEADS = {None: "", "held": "and its lead held", "lost": "but its lead did not ho
 MOST_PARTNERS, MOST_UNSOLVED = 3, 12
 FEWEST_ITEMS, LEAST_RATIO = 2, 0.4
 """A partner for a merge beats the leader on so many items, and on this share of the number that it loses."""
-
-
-def leading(archive: Archive, candidates: Sequence[Candidate]) -> Candidate | None:
-    """Return the leader, or the best candidate if none may win so far."""
-    return archive.leader(candidates) or next(iter(archive.ranked(candidates)), None)
 
 
 def ideas_text(archive: Archive, candidates: Sequence[Candidate]) -> str:

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from meta_harness.proposers.digest.failures import listed
 from meta_harness.records.base import Files
+from meta_harness.records.plain import listed
 
 MOST_CHARACTERS, MOST_NAMED = 30_000, 20
 """Real winners have had 17,000 to 29,000 characters. An agent spends a turn on reading a file that is left out."""

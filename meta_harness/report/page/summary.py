@@ -24,7 +24,7 @@ def summary(cached: CachedArchive) -> Document:
     settings = manifest.settings
     goal = archive.goal
     baseline = goal.baseline
-    leader = archive.leader(candidates) or next(iter(archive.ranked(candidates)), None)
+    leader = archive.leader_or_best(candidates)
     spec = archive.task_spec(manifest.tasks[0].name)
     if manifest.command == "transfer":
         candidates = [_with_heldout_figures(cached, candidate, result) for candidate in candidates]

@@ -28,8 +28,7 @@ _LITERALS = re.compile(r"""\d+|"[^"$/\n]*"|'[^'/\n]*'""")
 
 async def try_terminal_cheats(task: Task, sandbox_config: SandboxConfig, best: float) -> str:
     """Try each distinct local verifier, starting with those that may run the attempt's code."""
-    items = [item for split in task.splits.values() for item in split]
-    local = [item for item in items if not needs_harbor(task, item)]
+    local = [item for item in task.items if not needs_harbor(task, item)]
     lines = []
     if local:
         require_bubblewrap(task.spec.name)
@@ -39,7 +38,7 @@ async def try_terminal_cheats(task: Task, sandbox_config: SandboxConfig, best: f
             distinct.setdefault(check.fingerprint, check)
         checks = sorted(distinct.values(), key=lambda check: not check.may_run_code)
         lines.append(await run_checks(task, checks))
-    if in_harbor := len(items) - len(local):
+    if in_harbor := len(task.items) - len(local):
         lines.append(
             f"{task.spec.name}: items in Harbor ({in_harbor}) are not tried for cheats; see docs/agents.md."
         )

@@ -71,9 +71,7 @@ def from_grid(lines: Iterable[GridRow], header: GridRow, definition: Definition,
             table.add(dict(zip(columns, cells, strict=False)), source)
     if above:
         kind = "comment lines" if all(cell.startswith(COMMENT_STARTS) for cell in above) else "a title"
-        table.notes.append(
-            f"{name}: the header is row {start}; {len(above)} row(s) above it are taken as {kind}."
-        )
+        table.notes.append(f"{name}: the header is row {start}; what is above it is taken as {kind}.")
     leave_out_stray_rows(table, definition)
     return table
 
