@@ -1,4 +1,6 @@
+import gc
 import os
+import tempfile
 from collections import Counter
 
 import pytest
@@ -29,6 +31,7 @@ SLOW_FIXTURES = {"lab", "box", "browser", "sweep", "grid", "larger", "sandbox", 
 # Tests run side by side, and a pool of threads that spins while it waits for a core is many times slower.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.update(NO_CLOUD_LOOKUPS)  # google-auth reads some of them when it is imported.
+gc.set_threshold(50_000)  # As the command line does. The default spends much of each import collecting.
 
 
 def pytest_addoption(parser):
@@ -41,21 +44,31 @@ def pytest_collection_modifyitems(config, items):
         items[:] = filter(is_quick, items)
 
 
+def pytest_collection_finish():
+    gc.freeze()  # The tests and the libraries stay to the end, so later collections need not visit them.
+
+
 def is_quick(item):
     if item.get_closest_marker("quick"):
         return True
     return not item.get_closest_marker("slow") and SLOW_FIXTURES.isdisjoint(item.fixturenames)
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def own_environment(monkeypatch, tmp_path_factory):
+def own_environment(monkeypatch, homes):
     """No test sees the keys or the state of whoever runs it."""
     for name in [name for name in os.environ if name.startswith(PROVIDER_VARIABLES)]:
         monkeypatch.delenv(name)
     for name, value in NO_CLOUD_LOOKUPS.items():
         monkeypatch.setenv(name, value)
     for name in ("XDG_STATE_HOME", "XDG_CACHE_HOME", "XDG_DATA_HOME"):
-        monkeypatch.setenv(name, str(tmp_path_factory.mktemp("home")))
+        # pytest's own `mktemp` lists all earlier folders each time, which adds up over thousands of tests.
+        monkeypatch.setenv(name, tempfile.mkdtemp(dir=homes))
 
 
 def pytest_runtest_setup(item):
@@ -100,5 +113,8 @@ def lab(tmp_path, provider, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", f"{provider.url}/v1")
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    # The provider speaks plain HTTP. Each client of an SDK would still take 25 ms to load the machine's certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setattr("meta_harness.models.meter.FIRST_PAUSE", 0.005)
     return Lab(tmp_path, provider)

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from meta_harness import InputError, MetaHarnessError, Sweep
-from tests.support.forked import run_command
 from tests.support.lab import all_text, events
 
 FORGED_HTTP = {"op": "http", "id": 0, "method": "GET", "path": "/v1/models"}
@@ -107,7 +106,7 @@ def test_a_harness_that_cannot_load_or_learn_is_invalid_with_the_reason(lab):
 def test_a_starting_harness_that_crashes_on_every_item_stops_the_sweep(lab, command):
     starting = ["--harness", lab.harness("broken", "return {}['typo']"), "--harness", lab.harness("fine")]
 
-    done = run_command([command, str(lab.task()), *map(str, starting), "iterations=1", "--out", "sweep"])
+    done = lab.fork(command, lab.task(), *starting, "iterations=1", "--out", "sweep").finish()
 
     assert done.returncode == 2
     assert "0000-broken does not work: it failed on all 9 items" in done.stderr

@@ -215,11 +215,10 @@ def test_a_killed_proposal_resumes_in_a_moved_sweep_and_pays_for_no_reply_twice(
     script = bash(WRITE, "echo noted >> notes/notes.md", "true")
     lab.provider.script = lambda seen: Say("late", delay=600) if seen.turn == 2 else script(seen)
     words = ["--harness", lab.harness("relay"), "proposer=claude_code", install(lab, "converse()"), *QUICK]
-    host = lab.start("run", lab.task(search=3, heldout=3), *words, "--out", "first")
-    while len(to_proposer(lab)) < 3 and host.poll() is None:
+    host = lab.fork("run", lab.task(search=3, heldout=3), *words, "--out", "first")
+    while len(to_proposer(lab)) < 3 and host.is_running:
         time.sleep(0.02)
     host.kill()
-    host.communicate()
     Path("first").rename("sweep")
     cut_off = to_proposer(lab)[-1]
     install(lab, "converse(today='2027-01-02')")

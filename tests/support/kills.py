@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 import time
 from collections import Counter
 
@@ -50,19 +49,17 @@ class Kills:
         while True:
             exists = (lab.folder / name).exists()
             arrived, lab.provider.seen = paid_for(lab.folder / name), []
-            process = lab.start(*(["resume", name] if exists else [*self.command, "--out", name]))
-            if kills < most and self._wait(process, dice):
-                process.kill()
-                kills += 1
-            stderr = process.communicate()[1]
-            assert process.returncode in (0, -9), stderr
+            command = lab.fork(*(["resume", name] if exists else [*self.command, "--out", name]))
+            done = command.kill() if kills < most and self._wait(command, dice) else command.finish()
+            assert done.returncode in (0, -9), done.stderr
             repeated += sum(
                 count - 1 for call, count in paid_for(lab.folder / name).items() if call in arrived
             )
-            if process.returncode == 0:
+            if done.returncode == 0:
                 assert not repeated, "a call was paid for again after its reply had arrived"
                 self._compare(lab.folder / name)
                 return kills
+            kills += 1
 
     def _compare(self, folder):
         if self.parallel > 1:
@@ -71,15 +68,12 @@ class Kills:
             assert outcome(folder) == outcome(self.unbroken)
             assert sum(paid_for(folder).values()) == self.calls
 
-    def _wait(self, process, dice):
+    def _wait(self, command, dice):
+        """Wait for a random moment, and return whether the command is still running then."""
         calls = max(0, dice.randrange(-self.calls // 20, self.calls // 3))
-        while len(self.lab.provider.seen) < calls and process.poll() is None:
+        while len(self.lab.provider.seen) < calls and command.is_running:
             time.sleep(0.005)
-        try:
-            process.wait(dice.uniform(0, 0.3 if calls else 2))
-        except subprocess.TimeoutExpired:
-            return True
-        return False
+        return not command.ends_within(dice.uniform(0, 0.3))
 
 
 def paid_for(folder):

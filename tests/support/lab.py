@@ -11,7 +11,7 @@ from contextlib import chdir, contextmanager
 from pathlib import Path
 
 import meta_harness
-from tests.support.forked import run_command
+from tests.support.forked import ForkedCommand
 from tests.support.provider import Provider, Say
 
 COLOURS = ("red", "green", "blue")
@@ -102,12 +102,16 @@ class Lab:
         return meta_harness.optimize(task, harnesses, overrides=overrides, **options)
 
     def start(self, *words, **options):
+        """Start the command in a new Python. That takes two seconds, so use `fork` unless the start matters."""
         command = [sys.executable, "-m", "meta_harness", *map(str, words)]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(command, text=True, **pipes | options)
 
+    def fork(self, *words):
+        return ForkedCommand(list(map(str, words)))
+
     def cli(self, *words, status=0):
-        done = run_command(list(map(str, words)))
+        done = self.fork(*words).finish()
         assert done.returncode == status, done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done

@@ -65,12 +65,12 @@ def main(kind):
         # Nothing listens there, so MLflow is down during the first command.
         os.environ["MLFLOW_TRACKING_URI"] = "http://127.0.0.1:9"
         said = [
-            lab.start(
+            lab.cli(
                 "run", *words, f"track={kind}", "iterations=0", f"model.base_url={lab.provider.url}"
-            ).communicate()[1]
+            ).stderr
         ]
         os.environ["MLFLOW_TRACKING_URI"] = store
-        said += [lab.start("resume", "sweep", f"iterations={n}").communicate()[1] for n in (1, 2)]
+        said += [lab.cli("resume", "sweep", f"iterations={n}").stderr for n in (1, 2)]
         files = [path for path in [Path("store.db"), *Path("wandb").rglob("*")] if path.is_file()]
         stored = b"".join(path.read_bytes() for path in files)
         found = {

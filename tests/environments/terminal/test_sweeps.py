@@ -26,11 +26,10 @@ def test_a_sweep_on_the_bundled_tasks_runs_resumes_and_reproduces(lab, system_py
     proposer = drafting(lambda iteration: {"idle": harness_source("return 'nothing'")})
     lab.provider.script = with_proposer(proposer, knows_the_solutions)
     small = ("splits.search=2", "splits.heldout=2", "iterations=1", "proposals=1", "controls=false")
-    process = lab.start("run", "terminal", "--out", "sweep", *small)
-    while len(lab.provider.seen) < 7 and process.poll() is None:
+    process = lab.fork("run", "terminal", "--out", "sweep", *small)
+    while len(lab.provider.seen) < 7 and process.is_running:
         time.sleep(0.005)
-    process.kill()
-    assert process.communicate() and process.returncode == -9
+    assert process.kill().returncode == -9
     lab.cli("resume", "sweep")
     scores = {row["name"]: row["score"] for row in lab.json("list", "sweep")}
     assert scores == {"react": 1, "terminal_agent": 1, "idle": 0}

@@ -90,10 +90,9 @@ def test_an_action_cut_off_by_a_kill_is_not_repeated_unasked(lab, tool_task, out
     harness = lab.harness("sender", f"return self.ctx.tools['send'](port={outbox.port})")
     outbox.silent = True
     task = tool_task(SEND, REMOTE, items=1)
-    process = lab.start("evaluate", task, "--harness", harness, "--out", "s", "approval=allow")
+    process = lab.fork("evaluate", task, "--harness", harness, "--out", "s", "approval=allow")
     assert outbox.arrived.wait(120)
     process.kill()
-    process.communicate()
     outbox.silent = False
     assert "may or may not have taken effect" in lab.cli("resume", "s", "--yes", status=1).stderr
     assert len(outbox.connections) == 1

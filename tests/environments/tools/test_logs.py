@@ -78,10 +78,9 @@ def test_a_search_survives_a_kill_and_reproduces_elsewhere(lab):
         return script(seen)
 
     lab.provider.script = watched
-    process = lab.start("run", "logs", *SMALL, "iterations=1", "proposals=1", "controls=false", "--out", "s")
+    process = lab.fork("run", "logs", *SMALL, "iterations=1", "proposals=1", "controls=false", "--out", "s")
     assert midway.wait(120)
     process.kill()
-    process.communicate()
     lab.cli("resume", "s")
 
     moved = (lab.folder / "s").rename("moved")

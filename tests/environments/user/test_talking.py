@@ -70,8 +70,8 @@ def test_a_conversation_ends_with_the_user_or_at_the_limit(lab, painting, says, 
 def test_the_budget_caps_the_users_calls(lab, painting):
     task, talks = painting(tools=None, scorer=ANY), lab.harness("talks", TALKS)
     as_user(lab, lambda seen: "More.")
-    done = lab.start("evaluate", task, "--harness", talks, "budget.calls=7", "--out", "sweep")
-    assert "budget.calls=7" in "".join(done.communicate())
+    done = lab.fork("evaluate", task, "--harness", talks, "budget.calls=7", "--out", "sweep").finish()
+    assert "budget.calls=7" in done.stdout + done.stderr
     assert len(lab.provider.seen) == 7
 
 
@@ -107,9 +107,9 @@ def test_a_failing_user_leaves_the_item_unscored_until_a_resume(lab, painting, f
 )
 def test_misuse_is_the_harnesss_fault(lab, painting, solve, reason):
     harnesses = [lab.harness("asks", ASKS), lab.harness("wrong", solve)]
-    lab.start(
+    lab.fork(
         "evaluate", painting(search=1), *(w for h in harnesses for w in ("--harness", h)), "--out", "s"
-    ).communicate()
+    ).finish()
     assert reason in events(lab.folder / "s/traces/0001-wrong/painting.jsonl", "failure")[0]["reason"]
 
 
