@@ -10,6 +10,7 @@ A request goes on in its own format: Messages to Anthropic, Chat Completions and
 like. `messages.py`, `chat.py`, `responses.py` and `embeddings.py` each have the same parts. `screen` refuses
 whatever is not known to be safe, `read` makes the readable form for the trace (from the fields in `READ`), and
 `write` puts a reply into the client's format. `stream` plays that reply as events, once it is recorded whole.
+Embeddings are not streamed.
 """
 
 __all__ = ["availability", "history", "responses", "screening", "server", "service"]

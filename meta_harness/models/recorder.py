@@ -65,9 +65,10 @@ def derive_seed(sweep_seed: int, item: str, trial: int) -> int:
 class CallRecorder:
     """Records the calls and events of one item, learning step or proposer's iteration, in one trial.
 
-    A call's key is a hash of `namespace` (the task's `run_hash`, or None outside a task), the item, the trial,
-    the branch, the request, and how often that request has been made before. The candidate is no part of it, so
-    candidates share replies.
+    A call's key begins with the model's identity. The rest is a hash of `namespace` (the task's `run_hash`, or None
+    outside a task), the item, the trial, the branch, the request, and how often that request has been made before.
+    The candidate is no part of it, so candidates share replies.
+
     A `quiet` recorder repeats work that the trace already holds, and writes only the calls that are new.
     """
 

@@ -1,6 +1,7 @@
 """Proposers write new harness folders, given a brief and a view of the archive.
 
-`base.py` has the protocol. Each kind of proposer is one module, with an entry in `settings/conf/proposer/`.
+Start at `base.py`, which has the protocol. `agent.py` is the default proposer, `knobs.py` needs no model, and
+`brief.py` writes what a proposer is told. Each kind has an entry in `settings/conf/proposer/`.
 `assistants/` runs other people's programs, such as Claude Code and Codex, as proposers.
 """
 

@@ -1,6 +1,6 @@
-"""Grades answers. Each scorer is one file or folder, named after it, and one line in `registry.py`.
+"""Grades answers. `registry.py` names each scorer's class, and most other files are parts of one scorer or of several.
 
-Start at `base.py` for the `Scorer` type, and at CONTRIBUTING.md for a simple one. An evaluation grades through the
+Start at `base.py` for the `Scorer` type. CONTRIBUTING.md shows how to add a scorer. An evaluation grades through the
 `Grader` in `grading.py`, which applies the rules that hold for every scorer.
 """
 

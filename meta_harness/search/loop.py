@@ -17,8 +17,9 @@ async def run_search(search: Search) -> Result | None:
     try:
         async with search.in_flight as in_flight:
             while True:
+                # Iterations overlap. With proposer.parallel=1, this waits until the last one has been told.
                 await in_flight.wait_for_room(search.has_to_wait)
-                iteration = await search.ask()
+                iteration = await search.ask()  # It raises SearchOver when a rule for stopping applies.
                 in_flight.start(iteration, _propose_and_tell(search, iteration))
     except (SearchOver, CapReached) as reason:
         return await search.finish(ended_by=str(reason))

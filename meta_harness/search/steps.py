@@ -38,7 +38,10 @@ class SearchOver(Exception):
 
 
 class Search:
-    """Any step raises CapReached if the search's share of the budget runs out while it works."""
+    """The steps of one sweep's search: `ask`, `propose`, `tell` and `finish`.
+
+    Any step raises CapReached if the search's share of the budget runs out while it works.
+    """
 
     def __init__(self, session: Session, proposer: Proposer, workspace: Path) -> None:
         self.workspace = Workspace(session.archive, workspace)
@@ -84,7 +87,7 @@ class Search:
     async def tell(
         self, proposals: Sequence[Proposal], iteration: Iteration | None = None
     ) -> list[Candidate]:
-        """End an iteration, by default the next: add the proposals to the archive, check them and score them."""
+        """Add the proposals to the archive, and check and score them. Without `iteration`, they make a new one."""
         await self._catch_up()
         if not iteration:
             start = IterationStart(number=self._next_number())

@@ -1,4 +1,7 @@
-"""What a sweep is after: a higher score, or the baseline's score for less. All that ranks candidates asks this."""
+"""What a sweep is after: a higher score, or the baseline's score for less.
+
+Any code that ranks candidates goes through the sweep's `Goal`.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Sequence

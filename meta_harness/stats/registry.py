@@ -22,7 +22,7 @@ BUILT_IN = {
 """A metric's module is imported only when a task names it."""
 TASK_FUNCTION = "meta_harness.metrics.function:FunctionMetric"
 """The metric for every name of the form `file.py:function`."""
-METRICS: dict[str, type[Metric]] = {}
+_plug_ins: dict[str, type[Metric]] = {}
 """The plug-ins that have been registered."""
 
 
@@ -32,7 +32,7 @@ def register_metric(name: str, cls: type[Metric]) -> None:
         raise InputError(f"The metric {name!r} must be a subclass of meta_harness.Metric, not {cls!r}.")
     if name in BUILT_IN:
         raise InputError(f"The metric {name!r} is built in. Register yours under another name.")
-    METRICS[name] = cls
+    _plug_ins[name] = cls
 
 
 def is_task_function(name: str) -> bool:
@@ -42,9 +42,9 @@ def is_task_function(name: str) -> bool:
 def metric_for(spec: TaskSpec) -> Metric:
     """Return the task's metric. It knows its direction at once, and can score after `prepare`."""
     location = TASK_FUNCTION if is_task_function(spec.metric) else BUILT_IN.get(spec.metric)
-    if not location and spec.metric not in METRICS:
+    if not location and spec.metric not in _plug_ins:
         _load_plugin(spec)
-    metric: Metric = (resolve_name(location) if location else METRICS[spec.metric])(spec.direction)
+    metric: Metric = (resolve_name(location) if location else _plug_ins[spec.metric])(spec.direction)
     metric.direction = spec.metric_direction or metric.direction
     return metric
 
@@ -65,7 +65,7 @@ def _load_plugin(spec: TaskSpec) -> None:
         function = f"{spec.metric}:metric" if spec.metric.endswith(".py") else "metric.py:metric"
         raise InputError(
             f"Task {spec.name} names the metric {spec.metric!r}, which is not installed. "
-            f"{suggestion(spec.metric, {*BUILT_IN, *METRICS, *plugins.names, function})}"
+            f"{suggestion(spec.metric, {*BUILT_IN, *_plug_ins, *plugins.names, function})}"
         )
     plugin = plugins[spec.metric]
     try:

@@ -30,7 +30,7 @@ READINGS = [
 ]
 KINDS = {
     *((language, mark) for language in ("sh", "python", "yaml") for mark in ("", "parse-only")),
-    *(("text", ""), ("text", "unchecked")),
+    *(("text", ""), ("text", "unchecked"), ("mermaid", "")),
 }
 PROGRESS_LINE = re.compile(r"^.*: \d+/\d+  .*\n", re.MULTILINE)
 """A command prints these only if a step takes long, as it may on a busy machine."""
@@ -48,7 +48,7 @@ def test_the_examples_run_and_print_what_the_page_shows(lab, monkeypatch, pages)
     printed = ""
     for block in (block for page in pages for block in blocks_of(page)):
         assert (block.language, block.mark) in KINDS, f"{block.where} would be neither run nor parsed"
-        if block.mark:
+        if block.mark or block.language == "mermaid":
             continue
         if block.file:
             Path(block.file).parent.mkdir(exist_ok=True)

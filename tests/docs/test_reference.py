@@ -86,7 +86,8 @@ def test_each_setting_names_all_its_choices():
         if literal := re.search(r"Literal\[(.*?)\]", str(known_keys().get(key))):
             choices[key] = re.findall(r"'(\w+)'", literal[1])
     assert {"goal", "model.api", "proposer"} < choices.keys()
-    assert [(key, one) for key, each in choices.items() for one in each if one not in rows[key]] == []
+    unlisted = [f"{key}={one}" for key, each in choices.items() for one in each if one not in rows[key]]
+    assert not unlisted, f"Add these to the table of settings in {REFERENCE}."
 
 
 def test_the_task_keys_and_their_defaults():
@@ -100,7 +101,8 @@ def test_the_scorer_options_and_their_defaults():
         for scorer in code_in(row[2]):
             listed[scorer].update(listed_defaults(row))
     options = {name: scorers.scorer_class(name).options_type for name in listed} | {"command": CommandOptions}
-    assert listed == {name: dict(fields_of(record)) for name, record in options.items()}
+    actual = {name: dict(fields_of(record)) for name, record in options.items()}
+    assert listed == actual, f"Update the table of scorer options in {REFERENCE}."
 
 
 @pytest.mark.parametrize("kind", ["anthropic", "openai", "gemini"])

@@ -42,7 +42,7 @@ class ErrorRate(Metric):
 
 @pytest.fixture(autouse=True)
 def metrics(monkeypatch):
-    monkeypatch.setattr(registry, "METRICS", dict(registry.METRICS))
+    monkeypatch.setattr(registry, "_plug_ins", dict(registry._plug_ins))
     register_metric("plugin_f1", MacroF1)
     register_metric("error_rate", ErrorRate)
 

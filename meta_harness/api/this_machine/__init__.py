@@ -1,1 +1,4 @@
-"""What this machine keeps about a sweep outside its folder: paths, trust, workspaces and caches."""
+"""What this machine keeps about a sweep outside its folder: paths, trust, workspaces and caches.
+
+Start at `state.py`.
+"""
