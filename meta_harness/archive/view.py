@@ -126,11 +126,8 @@ class View:
         try:
             with new_folder(self._folder / harness) as draft:
                 write_with_modes(draft, read_folder(self._archive.path(harness)))
-        except (
-            InputError,
-            FileExistsError,
-            ValueError,
-        ):  # An invalid candidate may list links that cannot be made.
+        except (InputError, FileExistsError, ValueError):
+            # An invalid candidate may list links that cannot be made.
             self._copy_files(name)
 
     def _copy_files(self, name: str, skipped: str | None = None) -> None:
@@ -151,10 +148,8 @@ def _size_and_time(path: Path) -> tuple[int, int]:
 
 def tables(archive: Archive, candidates: list[Candidate]) -> dict[str, str]:
     """Return the files that sum up the visible ones, by name."""
-    from meta_harness.archive.item_table import (
-        ItemTable,
-        one_line,
-    )  # That module asks this one what is visible.
+    # That module imports this one, to ask what is visible.
+    from meta_harness.archive.item_table import ItemTable, one_line
 
     rows: list[tuple[str, ...]] = [
         ("id", "status", "score", "tokens_per_item", "failed", "lead", "parents", "hypothesis", "reason")

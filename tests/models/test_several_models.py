@@ -17,11 +17,11 @@ from tests.support.provider import Say
 HAIKU, SONNET = "claude-haiku-5-5", "claude-sonnet-5-6"
 TWO = (f"model.name={SONNET}", f"models.cheap.name={HAIKU}")
 ASK_CHEAP = "return self.ctx.model('think very carefully about ' + problem, model='cheap').text"
+SDK = "import anthropic"
 
 
 def through_sdk(name):
     return f"""
-    import anthropic
     turn = {{"role": "user", "content": "carefully " + problem}}
     try:
         return anthropic.Anthropic().messages.create(model={name!r}, max_tokens=9, messages=[turn]).content[0].text
@@ -106,11 +106,11 @@ def test_a_sweep_on_two_models_counts_dollars_and_reproduces_exports_and_transfe
 
 def test_code_is_scored_on_the_model_that_it_names_and_a_proposal_may_not_invent_one(lab):
     drafts = {
-        "invented": through_sdk("gpt-does-not-exist"),
-        "unknown": "self.ctx.model('', model=str('cheap'))",
+        "invented": harness_source(through_sdk("gpt-does-not-exist"), top=SDK),
+        "unknown": harness_source("self.ctx.model('', model=str('cheap'))"),
     }
-    lab.provider.script = with_proposer(drafting(lambda n: {k: harness_source(v) for k, v in drafts.items()}))
-    task, start = lab.task(search=2, heldout=0), lab.harness("agent", through_sdk(SONNET))
+    lab.provider.script = with_proposer(drafting(lambda n: drafts))
+    task, start = lab.task(search=2, heldout=0), lab.harness("agent", through_sdk(SONNET), top=SDK)
 
     sweep = lab.optimize(task, start, "stop.perfect=false", iterations=1, controls=False)
 
@@ -124,7 +124,7 @@ def test_code_is_scored_on_the_model_that_it_names_and_a_proposal_may_not_invent
 
 
 def test_check_names_the_model_that_answered(lab):
-    task, start = lab.task(search=2, heldout=2), lab.harness("agent", through_sdk(SONNET))
+    task, start = lab.task(search=2, heldout=2), lab.harness("agent", through_sdk(SONNET), top=SDK)
 
     said = lab.cli("check", task, "--harness", start).stdout
 
@@ -133,7 +133,7 @@ def test_check_names_the_model_that_answered(lab):
 
 
 def test_a_swap_is_stated_in_the_trace_the_result_and_the_export(lab):
-    task, start = lab.task(search=1, heldout=1), lab.harness("agent", through_sdk(SONNET))
+    task, start = lab.task(search=1, heldout=1), lab.harness("agent", through_sdk(SONNET), top=SDK)
 
     said = lab.cli(
         "run", task, "--harness", start, f"model.name={HAIKU}", "iterations=0", "controls=false"
@@ -184,7 +184,7 @@ def test_the_cascade_asks_the_main_model_only_when_the_cheap_one_is_in_doubt(lab
 
 
 ROUTER = """
-import pathlib, anthropic
+import pathlib
 names = dict(line.split(": ") for line in pathlib.Path(__file__).with_name("models.yaml").read_text().splitlines())
 turn = {"role": "user", "content": "carefully " + problem}
 name = names["rare" if int(problem.split()[-1][:-1]) >= FIRST_RARE else "usual"]
@@ -193,7 +193,7 @@ return anthropic.Anthropic().messages.create(model=name, max_tokens=9, messages=
 
 
 def router(lab, first_rare):
-    folder = lab.harness("router", ROUTER, top=f"FIRST_RARE = {first_rare}")
+    folder = lab.harness("router", ROUTER, top=f"{SDK}\nFIRST_RARE = {first_rare}")
     (folder / "models.yaml").write_text(f"usual: {HAIKU}\nrare: {SONNET}\n")
     return folder
 
@@ -223,7 +223,7 @@ def test_a_rescore_keeps_the_codes_models_unless_it_is_given_another(lab):
 
 
 def test_a_transfer_replaces_the_further_model_that_sdk_code_names(lab):
-    harnesses = [lab.harness("plain", "return 'none'"), lab.harness("agent", through_sdk(HAIKU))]
+    harnesses = [lab.harness("plain", "return 'none'"), lab.harness("agent", through_sdk(HAIKU), top=SDK)]
     task = lab.task(search=1, heldout=1)
     sweep = lab.optimize(
         task, harnesses, *TWO, "controls=false", "winner.finalists=1", iterations=0, baseline="plain"
@@ -263,7 +263,7 @@ def test_a_search_for_savings_keeps_its_baseline_when_another_starts_from_it(lab
 
 
 def test_the_baseline_of_a_search_for_savings_may_use_a_model_that_its_code_names(lab):
-    harnesses = [lab.harness("mine", through_sdk(SONNET)), lab.harness("relay")]
+    harnesses = [lab.harness("mine", through_sdk(SONNET), top=SDK), lab.harness("relay")]
     task = lab.task(search=3, heldout=0)
     sweep = lab.optimize(task, harnesses, "goal=cheaper", iterations=0, controls=False)
 
