@@ -3,14 +3,18 @@
 import pytest
 
 from meta_harness import InputError
-from meta_harness.archive.files import list_folder
+from meta_harness.archive.files import list_folder, record_bytes
 from meta_harness.archive.view import Restricted, View
 from meta_harness.records.iteration import IterationStart
+from meta_harness.records.result import Result
 from tests.archive.written_sweep import add_scored, open_sweep, proposal, task, write_scores
+
+pytestmark = pytest.mark.quick
 
 EARLIER = {"earlier/cd/candidates/0000-old/result.json": b"{}", "earlier/cd/traces/0000-old/task.jsonl": b""}
 ALWAYS_VISIBLE = {
     "blocks/a.py",
+    "images/train/aa.png",
     "tasks/task/task.json",
     "tasks/task/train.jsonl",
     "earlier/cd/candidates/0000-old/result.json",
@@ -22,6 +26,7 @@ ALWAYS_VISIBLE = {
     ),
 }
 TRACES = {
+    "images/search/bb.png",
     "traces/0000-base/task.jsonl",
     "traces/0001-new/task.jsonl",
     "earlier/cd/traces/0000-old/task.jsonl",
@@ -42,6 +47,8 @@ def sweep(tmp_path, feedback):
         writer.begin_iteration(IterationStart(number=2), "The iteration under way.")
         for name in ("picks/001.json", "results/001.json", "result.json", "calls/judge/task.jsonl"):
             writer.write(f"private/{name}", b"{}")
+        for name in ("images/train/aa.png", "images/search/bb.png", "private/images/cc.png"):
+            writer.write(name, b"")
         yield writer
 
 
@@ -55,6 +62,7 @@ def test_exactly_the_allowed_files_are_shown(sweep, feedback, tmp_path):
     assert set(list_folder(tmp_path / "view")) == allowed | tables
     restricted = Restricted(sweep.root)
     assert set(restricted.files()) == allowed
+    assert set(restricted.images) == ({"aa", "bb"} if feedback == "traces" else {"aa"})
     for name in set(list_folder(sweep.root)) - allowed:
         with pytest.raises(InputError, match="not among the files"):
             restricted.path(name)
@@ -64,6 +72,25 @@ def test_exactly_the_allowed_files_are_shown(sweep, feedback, tmp_path):
 def test_a_path_that_only_begins_like_an_allowed_one_is_refused(sweep, name):
     with pytest.raises(InputError):
         Restricted(sweep.root).path(name)
+
+
+def test_an_iteration_sees_nothing_of_those_that_were_in_flight_when_it_began(sweep, tmp_path):
+    view = View(sweep, tmp_path / "view")
+    view.refresh()
+
+    view.refresh(IterationStart(number=2, seen=("0000-base",)))
+
+    shown = list_folder(tmp_path / "view")
+    assert "traces/0000-base/task.jsonl" in shown
+    assert [name for name in shown if "0001-new" in name or name.startswith("proposer/")] == []
+    assert "0001-new" not in (tmp_path / "view/candidates.tsv").read_text()
+
+
+def test_best_is_the_leader_on_search_and_does_not_give_the_winner_away(sweep):
+    sweep.write("private/result.json", record_bytes(Result(winner="0000-base", summary="")))
+
+    assert sweep.find("best").id == "0000-base"
+    assert Restricted(sweep.root).find("best").id == "0001-new"
 
 
 def test_an_incomplete_candidate_is_copied_again_once_it_has_changed(sweep, tmp_path):

@@ -7,7 +7,9 @@ from contextlib import closing
 import pytest
 
 from meta_harness.archive.reply_cache import Recording
-from meta_harness.archive.trace import TraceWriter
+from meta_harness.archive.trace import TraceWriter, read_events, whole_requests
+from meta_harness.gateway import variation
+from meta_harness.gateway.history import SentHistory
 from meta_harness.gateway.server import HttpRequest
 from meta_harness.gateway.service import Gateway
 from meta_harness.models.anthropic import Anthropic
@@ -16,7 +18,10 @@ from meta_harness.models.meter import MeteredClient
 from meta_harness.models.openai import OpenAI
 from meta_harness.models.recorder import CallRecorder, CallStore
 from meta_harness.records.calls import Message, Request
+from meta_harness.records.errors import InputError
 from meta_harness.records.settings import Budget, ModelSettings, Price
+
+pytestmark = pytest.mark.quick
 
 MESSAGES, CHAT, RESPONSES = "/v1/messages", "/v1/chat/completions", "/v1/responses"
 TURNS = [{"role": "user", "content": "Hi"}]
@@ -43,11 +48,20 @@ def with_client(lab, path, work):
     return asyncio.run(main())
 
 
-def post(lab, path, policy="harness", **body):
-    request = HttpRequest("POST", path, json.dumps({"model": "frozen", **body}))
-    return with_client(
-        lab, path, lambda recorder, client: Gateway(recorder, client, policy=policy).answer(request)
-    )
+def post_text(lab, path, text, policy="harness", **options):
+    def answer(recorder, client):
+        return Gateway(recorder, client, policy=policy, **options).answer(HttpRequest("POST", path, text))
+
+    return with_client(lab, path, answer)
+
+
+def post(lab, path, policy="harness", history=None, **body):
+    return post_text(lab, path, json.dumps({"model": "frozen", **body}), policy, history=history)
+
+
+def recorded_requests(lab):
+    """By the key of each call."""
+    return whole_requests(list(read_events(lab.folder / "trace.jsonl")))
 
 
 def sent_on(lab, path, **body):
@@ -90,6 +104,69 @@ def test_the_dearer_one_hour_cache_is_never_asked_for(lab):
     assert body.count("ephemeral") == 3 and "ttl" not in body
 
 
+def test_nor_is_a_longer_or_a_dearer_cache_of_openais(lab):
+    marked = turn({"type": "text", "text": "Hi", "cache_control": {"type": "ephemeral", "ttl": "1h"}})
+
+    body = sent_on(lab, CHAT, messages=marked, prompt_cache_options={"mode": "explicit", "ttl": "24h"})
+
+    assert body["prompt_cache_options"] == {"mode": "explicit"}
+    assert body["messages"][0]["content"][0]["cache_control"] == {"type": "ephemeral"}
+
+
+def test_a_proposer_may_not_name_another_model(lab):
+    response = post(lab, MESSAGES, policy="proposer", model="dearer", messages=TURNS)
+
+    assert response.status == 400 and "the proposer's model is 'frozen'" in response.body
+    assert not lab.provider.seen
+
+
+def test_a_schema_in_another_order_makes_another_call(lab):
+    for names in ("ab", "ba"):
+        schema = {"type": "object", "properties": {name: {} for name in names}}
+        sent_on(
+            lab,
+            CHAT,
+            messages=TURNS,
+            response_format={"type": "json_schema", "json_schema": {"schema": schema}},
+        )
+
+    assert len({request.wire.hash for request in recorded_requests(lab).values()}) == 2
+
+
+def test_a_conversation_that_is_repeated_goes_on_as_the_provider_first_saw_it(lab):
+    def conversation(result):
+        use = {"type": "tool_use", "id": "call", "name": "run", "input": {}}
+        answer = {"type": "tool_result", "tool_use_id": "call", "content": result}
+        return [*TURNS, {"role": "assistant", "content": [use]}, *turn(answer)]
+
+    sent_on(lab, MESSAGES, messages=conversation("passed in 0.12s"))
+    history = SentHistory(recorded_requests(lab).values(), variation.RESUMED_ITEM)
+
+    body = sent_on(lab, MESSAGES, history=history, messages=conversation("passed in 1.5s"))
+
+    assert body["messages"] == conversation("passed in 0.12s")
+
+
+def test_a_number_that_no_trace_could_hold_is_refused(lab):
+    response = post_text(lab, CHAT, f'{{"messages": {json.dumps(TURNS)}, "metadata": {{"size": 1e999}}}}')
+
+    assert response.status == 400 and "malformed" in response.body
+
+
+def test_a_starting_harness_that_the_settings_cannot_serve_stops_the_sweep(lab):
+    text = json.dumps({"model": "any", "input": "Hi"})
+
+    assert post_text(lab, "/v1/embeddings", text).status == 400
+    with pytest.raises(InputError, match="no embedding model"):
+        post_text(lab, "/v1/embeddings", text, starting=True)
+
+
+def test_a_model_with_no_wire_format_is_not_asked_for_several_answers(lab, monkeypatch):
+    monkeypatch.setattr("meta_harness.gateway.service.wire_formats", lambda settings: ())
+
+    assert "gives one plain answer" in post(lab, CHAT, messages=TURNS, n=2).body
+
+
 def turn(part):
     return [{"role": "user", "content": [part]}]
 
@@ -104,6 +181,7 @@ def turn(part):
             {"messages": TURNS, "context_management": {"edits": [{"type": "compact"}]}},
             "context edit",
         ),
+        (CHAT, {"messages": TURNS, "not_yet_invented": True}, "escape the meter"),
         (CHAT, {"messages": TURNS, "n": 129}, "from 1 to 128"),
         (CHAT, {"messages": TURNS, "tools": [{"type": "web_search"}]}, "provider-side tool"),
         (CHAT, {"messages": [{"role": "assistant", "audio": {"id": "a"}}]}, "`audio`"),

@@ -34,22 +34,32 @@ def test_what_is_kept_back_cannot_be_reserved():
         asyncio.run(ledger.reserve("harness", Spend(calls=1)))
 
 
-def test_a_call_that_does_not_fit_waits_for_those_in_flight():
+def test_only_the_proposer_has_to_leave_enough_for_scoring_its_drafts():
+    ledger = ledger_with(calls=3)
+    ledger.kept_from_proposer = Spend(calls=3)
+
+    with pytest.raises(CapReached):
+        asyncio.run(ledger.reserve("proposer", Spend(calls=1)))
+    asyncio.run(ledger.reserve("harness", Spend(calls=1)))
+
+
+@pytest.mark.parametrize("role", ["judge", "proposer"])
+def test_a_call_that_does_not_fit_waits_for_those_in_flight(role):
     totals = []
 
     async def main():
         ledger = ledger_with(on_change=totals.append, tokens=100)
         await ledger.reserve("harness", Spend(tokens=60))
-        second = asyncio.create_task(ledger.reserve("judge", Spend(tokens=70)))
+        second = asyncio.create_task(ledger.reserve(role, Spend(tokens=70)))
         await asyncio.sleep(0)
         assert not second.done()
         ledger.settle("harness", Spend(tokens=60), Spend(tokens=10))
         await asyncio.wait_for(second, 5)
-        ledger.settle("judge", Spend(tokens=70), Spend(tokens=20))
+        ledger.settle(role, Spend(tokens=70), Spend(tokens=20))
         return ledger
 
     ledger = asyncio.run(main())
-    assert ledger.spent == {"harness": Spend(tokens=10), "judge": Spend(tokens=20)}
+    assert ledger.spent == {"harness": Spend(tokens=10), role: Spend(tokens=20)}
     assert totals == [Spend(tokens=10), Spend(tokens=30)]
 
 

@@ -83,6 +83,26 @@ def test_a_reply_without_usage_is_not_free():
     assert replied.reply.ignored == ("usage (estimated)",)
 
 
+def test_a_price_that_the_provider_states_is_charged_in_place_of_the_listed_one():
+    assert Metered(REPLY.model_copy(update={"stated_usd": 0.5})).send().cost.usd == 0.5
+
+
+def test_a_model_that_declines_to_answer_a_harness_has_replied():
+    declined = REPLY.model_copy(update={"stop_reason": "refusal"})
+    assert Metered(declined).send().reply == declined
+
+
+def test_a_prompt_is_blamed_for_its_length_only_once_the_model_has_answered_something():
+    too_long = Rejected("too long", too_long=True)
+    with pytest.raises(ProviderDown, match="even a plain request"):
+        Metered(too_long, too_long).send()
+
+    metered = Metered(REPLY, too_long)
+    metered.send()
+    with pytest.raises(Rejected):
+        metered.send()
+
+
 def test_retries_obey_the_provider_within_reason_and_end_in_an_outage_if_a_probe_works():
     metered = Metered(Transient("a", retry_after=50), Transient("b", retry_after=1e6), Transient("c"), REPLY)
 

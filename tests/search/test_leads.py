@@ -212,9 +212,10 @@ def test_a_lead_on_search_outweighs_only_a_small_loss_on_select(scene, search, s
     assert any(said in note for note in result.notes) == (winner == "steady")
 
 
-def test_the_baseline_is_not_preferred_for_its_cost(scene):
+@pytest.mark.parametrize(("search", "select"), [(30, 21), (25, 18)])
+def test_the_baseline_is_not_preferred_for_its_cost(scene, search, select):
     sweep = scene()
-    sweep.add("heavy", solving(30), solving(21, start=2), tokens=600)
+    sweep.add("heavy", solving(search), solving(select, start=19), tokens=600)
     assert sweep.conclude().winner == "0001-heavy"
 
 

@@ -112,6 +112,12 @@ def test_a_saving_that_the_baselines_cache_undoes_is_no_evidence(new_sweep):
     assert result.verdict == "no evidence"
 
 
+def test_a_missing_item_also_counts_against_the_saving_as_it_was_billed(new_sweep):
+    cached = {"used": costing(0.255), "cache_discount": [0.745] * N}
+    result = duel(new_sweep(margin=0.3), missing(0), theirs=missing(2, UNSCORED), their_fields=cached)
+    assert result.saving.is_clear and result.verdict == "no evidence"
+
+
 def test_reproduce_finds_an_inflated_saving(new_sweep):
     sweep = new_sweep()
     result = duel(sweep, missing(0))
