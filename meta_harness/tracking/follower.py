@@ -3,6 +3,7 @@
 Each line that it prints is shown to the user. It exits with 0 if the tracker has everything.
 """
 
+import gc
 import os
 import pkgutil
 import select
@@ -70,6 +71,7 @@ class Follower:
 
 
 def main(root: str, kind: str, lock: str) -> None:
+    gc.set_threshold(50_000)  # The default spends much of a tracker's import collecting.
     messages = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)  # What the tracker's library prints is not for the user.
     has_ended = threading.Event()
@@ -85,7 +87,9 @@ def main(root: str, kind: str, lock: str) -> None:
         while not has_ended.is_set():
             follower.update(is_last=False)
             has_ended.wait(SECONDS_BETWEEN_UPDATES)
-        sys.exit(0 if follower.update(is_last=True) else 1)
+        has_everything = follower.update(is_last=True)
+    gc.freeze()  # The command waits for this process, and Python would collect once more as it exits.
+    sys.exit(0 if has_everything else 1)
 
 
 if __name__ == "__main__":

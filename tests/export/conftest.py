@@ -5,6 +5,7 @@ import sys
 import pytest
 
 WITHOUT_OPTIMIZER = (
+    "import gc; gc.set_threshold(50_000)\n"  # The default spends much of an SDK's import collecting.
     "import sys; sys.path.insert(0, sys.argv.pop(1))\n"
     "sys.modules.update(dict.fromkeys(('meta_harness', 'genai_prices', 'hydra', 'nono_py', 'git')))\n"
 )

@@ -1,5 +1,6 @@
 """Runs a sweep and a resume with a real tracker, and prints what the tracker holds. It needs a network of its own."""
 
+import gc
 import json
 import os
 import sys
@@ -85,4 +86,6 @@ def main(kind):
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # The default spends much of each import collecting.
     main(sys.argv[1])
+    gc.freeze()  # Or Python would collect once more as it exits.
