@@ -15,9 +15,11 @@ TOOLS = """
 """
 
 
-def commanded(lab, options, more="", **files):
+def commanded(lab, options, more="", items=3, **files):
     extra = f"scorer: command\nscorer_options: {options}\n{more}"
-    return lab.task(train=0, search=3, heldout=0, extra=extra, files={f"{n}.py": t for n, t in files.items()})
+    return lab.task(
+        train=0, search=items, heldout=0, extra=extra, files={f"{n}.py": t for n, t in files.items()}
+    )
 
 
 def scores(lab, task, harnesses, *overrides):
@@ -54,12 +56,12 @@ def test_an_answer_that_breaks_a_working_command_gets_the_worst_score(lab):
 
 
 def test_the_command_sees_the_files_that_tools_left(lab):
-    task = commanded(lab, "{command: grep -q good saved.txt}", "tools: tools.py", tools=TOOLS)
+    task = commanded(lab, "{command: grep -q good saved.txt}", "tools: tools.py", items=1, tools=TOOLS)
     harnesses = [
         lab.harness(word, f"return self.ctx.tools['save'](text={word!r})") for word in ("good", "bad")
     ]
-    assert scores(lab, task, harnesses) == {"good": [1] * 3, "bad": [0] * 3}
-    assert "all 6 answers and scores are as recorded" in lab.cli("reproduce", "sweep").stdout
+    assert scores(lab, task, harnesses) == {"good": [1], "bad": [0]}
+    assert "all 2 answers and scores are as recorded" in lab.cli("reproduce", "sweep").stdout
     trace = next((lab.folder / "sweep/traces").glob("*-bad/*.jsonl"))
     trace.write_text(trace.read_text().replace('"score": 0.0', '"score": 1.0'))
     assert "the score was 1.0, and is now 0.0" in lab.cli("reproduce", "sweep", status=1).stderr

@@ -60,8 +60,9 @@ def test_three_commands_put_better_instructions_on_a_branch(lab, monkeypatch, sy
         lambda seen: solves(seen) if "Write the module" in seen.prompt else "I cannot.",
     )
     sizes = ("splits.train=1", "splits.search=1", "splits.heldout=1")
+    settings = ("iterations=1", "proposals=2", "controls=false", "winner.finalists=1")
 
-    lab.cli("run", "task", "--out", "sweep", "iterations=1", "proposals=2", "controls=false", *sizes)
+    lab.cli("run", "task", "--out", "sweep", *settings, *sizes)
 
     start, better, broken = lab.json("list", "sweep")
     assert (start["score"], better["score"], broken["status"]) == (0, 1, "invalid")

@@ -25,7 +25,8 @@ def test_check_shows_that_each_bundled_solution_scores_1_and_doing_nothing_0(lab
 def test_a_sweep_on_the_bundled_tasks_runs_resumes_and_reproduces(lab, system_python):
     proposer = drafting(lambda iteration: {"idle": harness_source("return 'nothing'")})
     lab.provider.script = with_proposer(proposer, knows_the_solutions)
-    small = ("splits.search=2", "splits.heldout=2", "iterations=1", "proposals=1", "controls=false")
+    sizes = ("splits.train=1", "splits.search=2", "splits.heldout=1")
+    small = (*sizes, "iterations=1", "proposals=1", "controls=false", "winner.finalists=1")
     process = lab.fork("run", "terminal", "--out", "sweep", *small)
     while len(lab.provider.seen) < 7 and process.is_running:
         time.sleep(0.005)

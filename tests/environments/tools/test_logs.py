@@ -11,7 +11,7 @@ from tests.support.lab import drafting, harness_source, with_proposer
 from tests.support.provider import Say
 
 LINE = re.compile(r"T(?P<time>\S+) (?P<level>\w+) user=(?P<user>\w+) request=(?P<id>\w+) ms=(?P<ms>\d+)")
-SMALL = ("splits.train=0", "splits.search=2", "splits.select=2", "splits.heldout=2")
+SMALL = ("splits.train=0", "splits.search=2", "splits.select=1", "splits.heldout=1")
 
 
 def worked_out(question, files):

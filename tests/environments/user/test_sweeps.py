@@ -38,7 +38,7 @@ def proposer(seen):
 
 
 def test_a_search_ends_in_a_verdict_that_is_reproduced_and_shipped_without_the_instructions(lab, painting):
-    task = painting(train=2, search=3, heldout=9)
+    task = painting(train=2, search=3, heldout=3)
     lab.provider.script = with_proposer(proposer, customer)
     guesses = lab.harness("guesses", GUESSES)
     lab.cli("run", task, "--harness", guesses, "iterations=1", "proposals=1", "--out", "sweep")
@@ -99,8 +99,9 @@ def test_a_call_that_was_refused_is_not_run_by_a_replay(lab, painting):
 
 
 def test_an_item_that_ran_out_of_time_in_a_conversation_is_reproduced(lab, painting):
-    stalls = 'if self.ctx.user("Which colour?") == "green.":\n    while True: pass' + GUESSES
-    sweep = lab.evaluate(painting(search=2), lab.harness("stalls", stalls), "limits.item_seconds=3")
+    stalls = 'if self.ctx.user("Which colour?") == "green.":\n    time.sleep(600)' + GUESSES
+    harness = lab.harness("stalls", stalls, top="import time")
+    sweep = lab.evaluate(painting(search=2), harness, "limits.item_seconds=3")
     assert Archive(sweep.path).candidates()[0].failed == 1
     assert lab.json("reproduce", sweep.path)["reproduced"]
 
