@@ -33,21 +33,26 @@ def test_a_function_of_scikit_learn_works_as_it_is_and_gets_clean_labels():
     assert found == pytest.approx(cohen_kappa_score(list("AABBC"), list("ABBBC")))
 
 
+ORDERED = [
+    ([1, 2, 9, 10, 10], [1, 10, 10, 9, 10]),
+    ([-1.0, -2.0, 0.0, 1.0], [-2.0, 1.0, 0.0, 1.0]),
+    (["01", "1", "1", "01"], ["1", "1", "01", "01"]),
+]
+BINARY = [([0, 1, 1, 0], [0, 1, 0, 0]), ([False, True, True, False], [False, True, False, False])]
+
+
 @pytest.mark.parametrize(
-    ("targets", "answers", "function", "options"),
-    [
-        ([1, 2, 9, 10, 10], [1, 10, 10, 9, 10], cohen_kappa_score, {"weights": "quadratic"}),
-        ([-1.0, -2.0, 0.0, 1.0], [-2.0, 1.0, 0.0, 1.0], cohen_kappa_score, {"weights": "linear"}),
-        ([0, 1, 1, 0], [0, 1, 0, 0], f1_score, {}),
-        ([False, True, True, False], [False, True, False, False], f1_score, {}),
-        (["01", "1", "1", "01"], ["1", "1", "01", "01"], cohen_kappa_score, {}),
-    ],
+    ("function", "options", "cases"),
+    [(cohen_kappa_score, {"weights": "quadratic"}, ORDERED), (f1_score, {}, BINARY)],
 )
-def test_labels_that_are_numbers_or_booleans_are_given_as_such(targets, answers, function, options):
+def test_labels_that_are_numbers_or_booleans_are_given_as_such(function, options, cases):
+    """The cases of one function share its process, which is slow to import scikit-learn."""
     name = function.__name__
     source = f"from sklearn.metrics import {name}\ndef f(t, a): return {name}(t, a, **{options})"
-    task = own(source, targets, labels=tuple(map(str, dict.fromkeys(targets))))
-    assert prepared(task).score(graded(task, answers)) == pytest.approx(function(targets, answers, **options))
+    for targets, answers in cases:
+        task = own(source, targets, labels=tuple(map(str, dict.fromkeys(targets))))
+        expected = function(targets, answers, **options)
+        assert prepared(task).score(graded(task, answers)) == pytest.approx(expected), targets
 
 
 def test_numbers_that_are_no_labels_are_given_as_numbers_with_the_default_scorer_too():

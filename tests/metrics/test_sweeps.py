@@ -82,7 +82,7 @@ def test_a_race_goes_by_the_metric_and_not_by_the_mean(lab):
     keen = NUMBER + "return 'red' if n % 10 in (3, 4, 7, 8, 9, 6) else 'blue'"
     drafts = {"red": ASK + "return 'red'", "keen": ASK + keen}
 
-    sweep = search(lab, task, drafts, "race=true", "controls=false", start=ASK + EAGER)
+    sweep = search(lab, task, drafts, "race=true", "controls=false", "winner.finalists=1", start=ASK + EAGER)
 
     red, keen = (sweep.candidates.set_index("name").loc[name] for name in ("red", "keen"))
     assert (red.status, keen.status) == ("stopped", "scored")  # On the mean, red is ahead of its rival.
@@ -90,7 +90,7 @@ def test_a_race_goes_by_the_metric_and_not_by_the_mean(lab):
 
 
 def test_the_tasks_own_metric_decides_and_a_foreign_sweep_does_not_run_it_unasked(lab, monkeypatch):
-    task = skewed_task(lab, "own.py:recall_of_each", files={"own.py": OWN})
+    task = skewed_task(lab, "own.py:recall_of_each", heldout=80, files={"own.py": OWN})
     sweep = search(lab, task, {"eager": EAGER}, "controls=false")
     assert (sweep.result.verdict, sweep.result.gain) == ("better", pytest.approx(0.3125))
     assert lab.json("compare", sweep.path, "eager")["interval"] == list(sweep.result.interval)

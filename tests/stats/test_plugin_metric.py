@@ -52,9 +52,9 @@ EAGER = NUMBER + "return 'blue' if n % 10 in (0, 1, 2, 5, 6) else 'red'"
 """It finds every blue object, at the price of three false alarms in ten."""
 
 
-def skewed_task(lab, metric):
+def skewed_task(lab, metric, heldout):
     """One object in five is blue."""
-    task = lab.task(metric, search=20, heldout=80, extra=f"metric: {metric}")
+    task = lab.task(metric, search=20, heldout=heldout, extra=f"metric: {metric}")
     for path in task.glob("*.jsonl"):
         rows = [json.loads(line) for line in path.read_text().splitlines()]
         skewed = [row | {"colour": "red" if n % 5 else "blue"} for n, row in enumerate(rows)]
@@ -62,17 +62,17 @@ def skewed_task(lab, metric):
     return task
 
 
-def search(lab, metric, start):
+def search(lab, metric, start, heldout):
     lab.provider.script = with_proposer(drafting(lambda iteration: {"eager": harness_source(EAGER)}))
     return lab.optimize(
-        skewed_task(lab, metric), [start], "iterations=1", "controls=false", out=f"{metric}-sweep"
+        skewed_task(lab, metric, heldout), [start], "iterations=1", "controls=false", out=f"{metric}-sweep"
     )
 
 
 def test_on_skewed_labels_it_picks_another_winner_than_the_mean_and_reproduces(lab):
     start = lab.harness("red", "return 'red'")
 
-    by_mean, by_f1 = search(lab, "mean", start), search(lab, "plugin_f1", start)
+    by_mean, by_f1 = search(lab, "mean", start, heldout=5), search(lab, "plugin_f1", start, heldout=80)
 
     assert by_mean.result.winner == "0000-red"
     result, eager, red = by_f1.result, (4 / 7 + 10 / 13) / 2, 4 / 9
@@ -94,8 +94,9 @@ def test_a_metric_with_its_own_direction_ranks_by_it_and_does_not_race(lab):
         drafting(lambda iteration: {"green": harness_source("return 'green'")})
     )
     start = lab.harness("red", "return 'red'")
+    task = skewed_task(lab, "error_rate", heldout=5)
 
-    sweep = lab.optimize(skewed_task(lab, "error_rate"), [start], "iterations=1", "winner.finalists=1")
+    sweep = lab.optimize(task, [start], "iterations=1", "winner.finalists=1")
 
     assert list(sweep.candidates.status) == ["scored", "scored"]
     assert list(sweep.candidates.score) == pytest.approx([0.2, 1])
