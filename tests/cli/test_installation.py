@@ -32,7 +32,7 @@ def test_a_wheel_finds_what_is_bundled_and_hides_its_labels(lab, installed, sand
     labels = packages / "meta_harness/bundled/tasks/tickets/tickets.csv"
     peek = lab.harness("peek", f"try: return open('{labels}').read()\nexcept OSError: return 'unreadable'")
     options = lab.harness("options", top="from typing import Literal\nN: Literal[1, 2, 3] = 1")
-    settings = ["proposer=knobs", "iterations=1", "controls=false"]
+    settings = ["model=openai", "proposer=knobs", "iterations=1", "controls=false"]
     settings += ["splits.search=8", "splits.select=8", "splits.heldout=8"]
 
     subprocess.run(

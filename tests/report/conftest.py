@@ -83,6 +83,7 @@ def grid(tmp_path_factory):
             "iterations=1",
             "proposals=1",
             "controls=false",
+            "winner.finalists=1",
             "feedback=traces,scores",
         )
         return lab.folder / "grid"

@@ -57,12 +57,13 @@ def test_the_view_follows_a_sweep_through_a_kill_to_its_verdict(lab, visit):
         "--out",
         "sweep",
     ]
-    with lab.start("run", lab.task(), *words) as process:
-        try:
-            assert proposer.is_asked.wait(120)
-            with serving(lab.folder / "sweep") as viewer:
-                follow(lab, visit, viewer.url, process, proposer)
-        finally:
+    process = lab.fork("run", lab.task(), *words)
+    try:
+        assert proposer.is_asked.wait(120)
+        with serving(lab.folder / "sweep") as viewer:
+            follow(lab, visit, viewer.url, process, proposer)
+    finally:
+        if process.is_running:
             process.kill()
 
 
