@@ -71,13 +71,17 @@ TAMPERING = {
 }
 
 
-@pytest.mark.parametrize(("file", "old", "new", "named"), TAMPERING.values(), ids=TAMPERING)
-def test_a_change_is_named(lab, sweep, file, old, new, named):
-    text = (sweep / file).read_text()
-    assert old in text
-    (sweep / file).write_text(text.replace(old, new))
+def test_a_change_is_named(lab, sweep):
+    for case, (file, old, new, named) in TAMPERING.items():
+        copy = shutil.copytree(sweep, lab.folder / case)
+        text = (copy / file).read_text()
+        assert old in text, case
+        (copy / file).write_text(text.replace(old, new))
 
-    assert named in lab.cli("reproduce", sweep, status=1).stderr
+        done = lab.fork("reproduce", copy).finish()
+
+        assert done.returncode == 1 and "Traceback" not in done.stderr, (case, done.stderr)
+        assert named in done.stderr, case
 
 
 def test_a_harness_that_reads_the_clock_is_reported(lab):
