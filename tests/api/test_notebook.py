@@ -1,7 +1,6 @@
 """The example notebook in a real Jupyter kernel, and the same few lines in a script."""
 
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from meta_harness import Sweep
+from tests.docs.stand_ins import write_fewer_tickets
 from tests.support.lab import asking, drafting, harness_source, with_proposer
 
 ROOT = Path(__file__).parents[2]
@@ -26,15 +26,14 @@ def routes_when_told(seen):
 
 
 def script_the_models(lab):
-    drafts = drafting(
-        lambda iteration: {f"careful{iteration}": harness_source(asking("carefully" * iteration))}
-    )
+    drafts = drafting(lambda n: {"careful": harness_source(asking("carefully"))} if n == 1 else {})
     lab.provider.script = with_proposer(drafts, routes_when_told)
 
 
 def test_the_example_notebook_runs_and_shows_progress_verdict_and_chart(lab, monkeypatch):
     script_the_models(lab)
-    shutil.copytree(TICKETS.parent, lab.folder / "tasks/tickets")
+    (lab.folder / "tasks/tickets").mkdir(parents=True)
+    write_fewer_tickets(lab.folder / "tasks/tickets")
     (lab.folder / "examples").mkdir()
     for name in ("IPYTHONDIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR"):
         monkeypatch.setenv(name, str(lab.folder / "jupyter"))
@@ -65,7 +64,7 @@ def test_the_example_notebook_runs_and_shows_progress_verdict_and_chart(lab, mon
 
 def test_the_manuals_first_example_runs_as_a_script(lab):
     script_the_models(lab)
-    shutil.copy(TICKETS, lab.folder)
+    write_fewer_tickets(lab.folder)
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
     (lab.folder / "script.py").write_text(example)
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)

@@ -61,6 +61,12 @@ def write_files(folder):
         (folder / name).write_text("\n".join(lines) + "\n")
 
 
+def write_fewer_tickets(folder):
+    """A third of the tickets, for examples whose figures are not compared with a page."""
+    header, *rows = TICKETS.read_text().splitlines(keepends=True)
+    (folder / "tickets.csv").write_text("".join([header, *rows[: len(rows) // 3]]))
+
+
 def script(seen):
     if "Use the tool to look up word" in seen.last:
         return knows_when_told(seen)

@@ -39,6 +39,8 @@ PROGRESS_LINE = re.compile(r"^.*: \d+/\d+  .*\n", re.MULTILINE)
 @pytest.mark.parametrize("pages", READINGS, ids=lambda pages: Path(pages[0]).stem)
 def test_the_examples_run_and_print_what_the_page_shows(lab, monkeypatch, pages):
     stand_ins.write_files(lab.folder)
+    if pages == ["README.md"]:  # It runs two whole sweeps, and shows no figure of either.
+        stand_ins.write_fewer_tickets(lab.folder)
     lab.provider.script = stand_ins.script
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Ada")
