@@ -3,7 +3,7 @@
 from tests.support.lab import events, with_proposer
 from tests.support.provider import Say
 
-QUICK = {"proposals": 1, "controls": False}
+QUICK = {"proposals": 1, "controls": False, "winner": {"finalists": 1}}
 
 
 def write(name, source):
@@ -18,7 +18,12 @@ def results_of(lab, *calls, task=None, harness=None, **settings):
     """What the agent's tools answer to these calls."""
     lab.provider.script = with_proposer(lambda seen: "Done." if seen.turn else Say(calls=list(calls)))
     sweep = lab.optimize(
-        task or lab.task(), harness or lab.harness("relay"), iterations=1, out="sweep", **QUICK, **settings
+        task or lab.task(heldout=0),
+        harness or lab.harness("relay"),
+        iterations=1,
+        out="sweep",
+        **QUICK,
+        **settings,
     )
     return [
         event["result"]

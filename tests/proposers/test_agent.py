@@ -83,7 +83,9 @@ def test_handing_in_ends_an_iteration_and_the_next_starts_the_same_and_has_the_n
 
     lab.provider.script = with_proposer(agent)
 
-    sweep = lab.optimize(lab.task(), lab.harness("relay"), "proposer.parallel=1", iterations=2, **QUICK)
+    sweep = lab.optimize(
+        lab.task(heldout=0), lab.harness("relay"), "proposer.parallel=1", iterations=2, **QUICK
+    )
 
     first, second = [seen for seen in lab.provider.seen if "opus" in seen.body["model"]]
     assert (first.body["tools"], without_marks(first)) == (second.body["tools"], without_marks(second))
@@ -112,7 +114,7 @@ def test_a_full_context_is_summarised_and_the_work_goes_on(lab, how):
     limit = "proposer.context_tokens=" + ("9000" if how == "counted" else "100000")
 
     assert (
-        lab.optimize(lab.task(), lab.harness("relay"), limit, iterations=1, **QUICK).result.winner
+        lab.optimize(lab.task(heldout=0), lab.harness("relay"), limit, iterations=1, **QUICK).result.winner
         == "0001-careful"
     )
 
@@ -122,7 +124,7 @@ def test_at_its_limits_the_agent_is_warned_and_its_drafts_are_taken(lab, limit, 
     draft = write("careful", harness_source(asking("carefully")))
     lab.provider.script = with_proposer(lambda seen: Say(calls=[draft], usage={"output_tokens": 8000}))
 
-    sweep = lab.optimize(lab.task(), lab.harness("relay"), limit, iterations=1, **QUICK)
+    sweep = lab.optimize(lab.task(heldout=0), lab.harness("relay"), limit, iterations=1, **QUICK)
 
     assert sweep.result.spent["proposer"].calls == most_turns
     assert "near your limit" in all_text(sweep.path / "proposer")
@@ -131,7 +133,7 @@ def test_at_its_limits_the_agent_is_warned_and_its_drafts_are_taken(lab, limit, 
 
 def test_the_brief_can_be_replaced_and_carries_the_users_note(lab):
     lab.provider.script = with_proposer(drafting(lambda n: {"next": harness_source(asking(str(n)))}))
-    brief, task, harness = lab.folder / "brief.j2", lab.task(), lab.harness("relay")
+    brief, task, harness = lab.folder / "brief.j2", lab.task(heldout=0), lab.harness("relay")
 
     brief.write_text("This is iteration {{ iteraton }}")
     with pytest.raises(InputError, match="Did you mean 'iteration'"):

@@ -92,6 +92,7 @@ def test_no_tool_leads_out_of_the_workspace(lab, sandbox):
         ("grep", {"pattern": "object", "path": "drafts/link"}),
         ("write", {"path": "archive/candidates/0000-relay/result.json", "content": "{}"}),
         ("shell", {"command": f"echo > /dev/tcp/127.0.0.1/{port} && echo connected"}),
+        task=lab.task(),
         sandbox=sandbox,
     )
 

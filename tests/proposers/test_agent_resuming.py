@@ -13,7 +13,11 @@ def interrupted_after(lab, calls, proposals):
     lab.provider.script = with_proposer(lambda seen: Refuse(400) if seen.turn else Say(calls=calls))
     with pytest.raises(MetaHarnessError, match="refused its request"):
         lab.optimize(
-            lab.task(), lab.harness("relay"), iterations=1, out="sweep", **QUICK | {"proposals": proposals}
+            lab.task(heldout=0),
+            lab.harness("relay"),
+            iterations=1,
+            out="sweep",
+            **QUICK | {"proposals": proposals},
         )
     lab.provider.seen.clear()
 
@@ -55,7 +59,7 @@ def test_results_recorded_under_other_tools_are_not_given_to_new_calls(lab, monk
 def test_a_refusal_of_the_proposers_request_is_tried_again_on_resume(lab):
     lab.provider.script = with_proposer(lambda seen: Refuse(400) if seen.body.get("tools") else "OK")
     with pytest.raises(MetaHarnessError, match="refused its request"):
-        lab.optimize(lab.task(), lab.harness("relay"), iterations=1, out="sweep", **QUICK)
+        lab.optimize(lab.task(heldout=0), lab.harness("relay"), iterations=1, out="sweep", **QUICK)
     lab.provider.script = with_proposer(drafting(lambda n: {"careful": harness_source(asking("carefully"))}))
 
     assert resume("sweep").result.winner == "0001-careful"

@@ -37,7 +37,7 @@ def test_a_try_is_paired_with_the_parent_and_reading_replies_differently_is_free
     ]
     lab.provider.script = with_proposer(lambda seen: "Done." if seen.turn else Say(calls=tries), model)
 
-    sweep = lab.optimize(lab.task(), lab.harness("relay"), iterations=1, out="sweep", **QUICK)
+    sweep = lab.optimize(lab.task(heldout=0), lab.harness("relay"), iterations=1, out="sweep", **QUICK)
 
     transcript = sweep.path / "proposer/iteration-001/transcript.jsonl"
     _, replayed, _, refused, tried, trace = (event["result"] for event in events(transcript, "tool_result"))
@@ -64,7 +64,7 @@ def test_outputs_are_bounded_and_can_be_paged(lab):
         ("shell", {"command": "seq 100000"}),
         ("read", {"path": "outputs/1.3.txt", "offset": 50000, "limit": 2}),
         ("shell", {"command": "sleep 600"}),
-        task=lab.task(search=1),
+        task=lab.task(search=1, heldout=0),
         harness=harness,
         stop={"perfect": False},
         proposer={"shell_seconds": 3},
@@ -102,7 +102,7 @@ def test_a_long_try_gives_the_score_and_only_the_worst_rows(lab):
         )
     )
 
-    sweep = lab.optimize(lab.task(train=60), lab.harness("relay"), iterations=1, **QUICK)
+    sweep = lab.optimize(lab.task(train=60, heldout=0), lab.harness("relay"), iterations=1, **QUICK)
 
     told = events(sweep.path / "proposer/iteration-001/transcript.jsonl", "tool_result")[-1]["result"]
     assert told.startswith("colours: having learned 40 train rows, it scored 0.") and "on 20 others" in told

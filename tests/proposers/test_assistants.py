@@ -30,11 +30,10 @@ def install(lab, code):
     return f"proposer.command={program}"
 
 
-def sweep_with(lab, code, *overrides, kind="claude_code"):
-    task, harness = lab.task(search=3, heldout=3), lab.harness("relay")
-    return lab.optimize(
-        task, harness, f"proposer={kind}", install(lab, code), *QUICK, *overrides, out="sweep"
-    )
+def sweep_with(lab, code, *overrides, kind="claude_code", heldout=0):
+    task, harness = lab.task(search=3, heldout=heldout), lab.harness("relay")
+    settings = [f"proposer={kind}", install(lab, code), *QUICK, "winner.finalists=1", *overrides]
+    return lab.optimize(task, harness, *settings, out="sweep")
 
 
 def bash(*commands):
@@ -70,7 +69,7 @@ def test_a_program_reads_the_view_tries_a_draft_and_sees_nothing_else(lab, sandb
     look = f"cat archive/traces/*/* {lab.folder}/CLAUDE.md {lab.folder}/colours/heldout.jsonl; env"
     lab.provider.script = bash(look, WRITE, "./try-draft drafts/careful --items 2")
 
-    sweep = sweep_with(lab, "converse()", f"sandbox={sandbox}")
+    sweep = sweep_with(lab, "converse()", f"sandbox={sandbox}", heldout=3)
 
     seen, _, tried = (event.get("result") for event in events(TRANSCRIPT, "tool_result"))
     assert "object 6000" in seen and "HOME=/proposer-workspace/.home" in seen
@@ -205,7 +204,7 @@ def test_at_its_limit_a_program_is_warned_and_then_stopped(lab, limit):
 
 
 def test_the_budget_ends_a_program_that_never_stops_asking(lab):
-    sweep = sweep_with(lab, "while True: ask(str(time.time()))", "budget.calls=30", kind="command")
+    sweep = sweep_with(lab, "while True: ask(str(time.time()))", "budget.calls=30", kind="command", heldout=3)
 
     assert "budget.calls" in sweep.result.ended_by
     assert to_proposer(lab) and len(lab.provider.seen) <= 30

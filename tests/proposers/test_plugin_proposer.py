@@ -25,7 +25,7 @@ def test_a_plug_in_proposer_needs_one_class_and_one_config_entry(lab):
     ConfigStore.instance().store("prefixer", {"_target_": f"{__name__}.Prefixer"}, group="proposer")
     settings = ["proposer=prefixer", "proposer.options.word=carefully", "iterations=1", "controls=false"]
 
-    sweep = lab.optimize(lab.task(), lab.harness("relay"), *settings)
+    sweep = lab.optimize(lab.task(), lab.harness("relay"), *settings, "winner.finalists=1")
 
     assert (sweep.result.winner, sweep.result.verdict) == ("0001-prefixed", "better")
     assert lab.json("reproduce", sweep.path)["reproduced"], (
