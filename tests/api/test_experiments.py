@@ -12,12 +12,13 @@ from tests.support.lab import asking, drafting, harness_source, knows_when_told,
 from tests.support.provider import Refuse, Say
 
 CAREFUL = drafting(lambda n: {"careful": harness_source(asking("carefully")), "broken": "("})
+QUICK = ("iterations=1", "controls=false", "winner.finalists=1")
 
 
 def test_a_grid_shares_splits_and_budget_resumes_and_ends_with_the_ablation_table(lab):
     working = with_proposer(CAREFUL)
-    lab.provider.script = lambda seen: Refuse(401) if len(lab.provider.seen) > 60 else working(seen)
-    words = [lab.task(), "--harness", lab.harness("relay"), "--out", "grid", "iterations=1", "controls=false"]
+    lab.provider.script = lambda seen: Refuse(401) if len(lab.provider.seen) > 42 else working(seen)
+    words = [lab.task(), "--harness", lab.harness("relay"), "--out", "grid", *QUICK]
 
     failed = lab.cli("run", "-m", *words, "seed=0,1", "feedback=scores,traces", "budget.usd=8", status=1)
     assert "resume grid\n" in failed.stderr
@@ -45,7 +46,7 @@ def won(lab):
     lab.provider.script = with_proposer(
         CAREFUL, lambda seen: "red" if seen.body["model"] == "dull" else knows_when_told(seen)
     )
-    return lab.optimize(lab.task(), lab.harness("relay"), iterations=1, controls=False, out="first")
+    return lab.optimize(lab.task(), lab.harness("relay"), *QUICK, out="first")
 
 
 def test_a_winner_is_scored_on_other_models_and_other_tasks(lab, won):
@@ -66,9 +67,7 @@ def test_a_transfer_refuses_controls_before_it_spends(lab, won):
 
 def test_a_transfer_keeps_the_folder_of_the_models_weights(lab):
     lab.provider.script = with_proposer(CAREFUL)
-    sweep = lab.optimize(
-        lab.task(), lab.harness("relay"), "model.folder=weights", iterations=1, controls=False
-    )
+    sweep = lab.optimize(lab.task(), lab.harness("relay"), "model.folder=weights", *QUICK)
 
     lab.cli("transfer", sweep.path, lab.task("more", heldout=3), "--out", "moved")
 
@@ -82,9 +81,7 @@ def test_a_sweep_starts_from_an_earlier_ones_frontier_and_traces(lab, won):
     )
     lab.provider.script = with_proposer(lambda seen: "Done." if seen.turn else look)
 
-    second = lab.optimize(
-        lab.folder / "colours", [], start_from=won.path, iterations=1, controls=False, baseline="relay"
-    )
+    second = lab.optimize(lab.folder / "colours", [], *QUICK, start_from=won.path, baseline="relay")
 
     assert "careful" in second.candidates.name.tolist()
     read = (second.path / "proposer/iteration-001/transcript.jsonl").read_text()

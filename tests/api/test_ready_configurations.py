@@ -9,7 +9,8 @@ from tests.support.lab import asking, drafting, harness_source
 from tests.support.machine import require_sandbox
 
 EXPERIMENTS = Path(__file__).parents[2] / "experiments"
-TINY = ["splits.train=2", "splits.search=2", "splits.select=0", "splits.heldout=2", "controls=false"]
+TINY = ["splits.train=2", "splits.search=2", "splits.select=0", "splits.heldout=2"]
+TINY += ["controls=false", "winner.finalists=1"]
 COLUMNS = {
     "symptom2disease": ("question", "answer"),
     "uspto": ("question", "target"),

@@ -13,6 +13,7 @@ from tests.format1 import record
 from tests.support.lab import asking, colour_of, drafting, harness_source, with_proposer
 
 LEARNS = "self.shots = [example.input for example in examples[:2]]"
+QUICK = ("controls=false", "winner.finalists=1")
 
 
 def row(number, colour=None, **more):
@@ -43,19 +44,24 @@ def splits(sweep):
     return {text: name.partition("-")[0] for text, name in places(sweep).items()}
 
 
-@pytest.fixture
-def searched(lab):
+def search(lab, *overrides):
     """A finished sweep on 30 rows, in which the labels of objects 0 to 9 are wrong."""
     sources = {"careful": harness_source(asking("carefully")), "broken": "def ("}
     lab.provider.script = with_proposer(drafting(lambda iteration: sources))
     task = write_task(lab, [row(n, "black" if n < 10 else None) for n in range(30)])
-    sweep = lab.optimize(task, lab.harness("relay", learn=LEARNS), iterations=1, out="old")
+    sweep = lab.optimize(task, lab.harness("relay", learn=LEARNS), *overrides, iterations=1, out="old")
     lab.provider.seen.clear()
     return sweep
 
 
+@pytest.fixture
+def searched(lab):
+    return search(lab, *QUICK)
+
+
 @pytest.mark.quick
-def test_mended_labels_cost_no_call(lab, searched):
+def test_mended_labels_cost_no_call(lab):
+    searched = search(lab)
     before = {path: path.read_bytes() for path in searched.path.rglob("*") if path.is_file()}
     task = write_task(lab, [row(n) for n in reversed(range(30))])
 
@@ -79,7 +85,9 @@ def test_mended_labels_cost_no_call(lab, searched):
     assert not lab.provider.seen
 
 
-def test_added_rows_are_the_only_ones_paid_for(lab, searched):
+def test_added_rows_are_the_only_ones_paid_for(lab):
+    searched = search(lab)
+
     new = meta_harness.rescore("old", write_task(lab, [row(n) for n in range(45)]), out="new")
 
     assert places(searched).items() < places(new).items()
@@ -93,7 +101,7 @@ def test_added_rows_are_the_only_ones_paid_for(lab, searched):
 def test_rows_keep_their_splits_under_from_with_another_seed(lab, searched):
     task = write_task(lab, [row(n) for n in range(40)])
 
-    new = lab.optimize(task, lab.harness("other"), start_from="old", seed=7, iterations=0, controls=False)
+    new = lab.optimize(task, lab.harness("other"), *QUICK, start_from="old", seed=7, iterations=0)
 
     assert splits(searched).items() < splits(new).items()
     assert new.result.exploratory
@@ -102,9 +110,7 @@ def test_rows_keep_their_splits_under_from_with_another_seed(lab, searched):
 def test_held_out_rows_that_were_opened_stay_so_when_they_are_reworded(lab, searched):
     rows = [row(n) | {"text": f"Well, {row(n)['text']}"} for n in range(30)]
 
-    new = lab.optimize(
-        write_task(lab, rows), lab.harness("other"), start_from="old", iterations=0, controls=False
-    )
+    new = lab.optimize(write_task(lab, rows), lab.harness("other"), *QUICK, start_from="old", iterations=0)
 
     assert new.result.items and new.result.exploratory
 

@@ -14,6 +14,7 @@ from tests.support.lab import asking, drafting, harness_source, with_proposer
 from tests.support.provider import Say
 
 PRICE = ("model.price.input=1000", "model.price.output=1000", "model.max_tokens=50")
+QUICK = ("controls=false", "winner.finalists=1")
 
 
 def endless_drafts(iteration):
@@ -140,7 +141,7 @@ def test_the_plan_fits_the_budget_and_grows_with_it():
 def test_other_reasons_to_stop(lab, setting, drafts, iterations):
     lab.provider.script = with_proposer(drafting(drafts))
 
-    sweep = lab.optimize(lab.task(), lab.harness("relay"), setting, proposals=1, controls=False)
+    sweep = lab.optimize(lab.task(heldout=0), lab.harness("relay"), setting, *QUICK, proposals=1)
 
     assert sweep.result.ended_by == setting
     assert len(list(sweep.path.glob("proposer/iteration-*"))) == iterations
@@ -157,7 +158,7 @@ def test_one_extravagant_proposal_does_not_end_the_search(lab, solve, cap):
     drafts = drafting(lambda n: endless_drafts(n) if n > 1 else {"dear": harness_source(solve)})
     lab.provider.script = with_proposer(drafts)
 
-    sweep = lab.optimize(lab.task(heldout=30), lab.harness("relay"), cap, proposals=1, iterations=2)
+    sweep = lab.optimize(lab.task(heldout=30), lab.harness("relay"), cap, *QUICK, proposals=1, iterations=2)
 
     assert sweep.candidates.status.tolist() == ["scored", "incomplete", "scored"]
     assert "costs too much" in sweep.candidates.reason[1]
@@ -167,12 +168,12 @@ def test_one_extravagant_proposal_does_not_end_the_search(lab, solve, cap):
 def test_a_higher_cap_completes_the_confirming_verdict_before_searching_on(lab):
     lab.provider.script = with_proposer(drafting(endless_drafts))
     harnesses = [lab.harness("relay"), lab.harness("careful", asking("carefully"))]
-    sweep = lab.optimize(lab.task(heldout=60), harnesses, "budget.calls=70", "iterations=1", baseline="relay")
+    sweep = lab.optimize(lab.task(heldout=36), harnesses, "budget.calls=70", "iterations=1", baseline="relay")
 
     resume(sweep.path, budget={"calls": 1000})
 
     first = json.loads((sweep.path / "private/results/001.json").read_text())
-    assert (first["items"], first["exploratory"], sweep.result.exploratory) == (60, False, True)
+    assert (first["items"], first["exploratory"], sweep.result.exploratory) == (36, False, True)
     assert lab.json("reproduce", sweep.path)["reproduced"]
 
 
@@ -187,12 +188,13 @@ def test_a_perfect_baseline_ends_the_search_unless_it_is_too_dear_to_win(lab):
     lab.provider.script = with_proposer(drafting(endless_drafts))
     task, careful = lab.task(search=3, heldout=0), lab.harness("careful", asking("carefully"))
 
-    sweep = lab.optimize(task, careful, controls=False, iterations=1)
+    sweep = lab.optimize(task, careful, *QUICK, iterations=1)
 
     assert "already solves every search item" in sweep.result.ended_by
     assert "proposer" not in sweep.result.spent
     assert resume(sweep.path, stop={"perfect": False}).result.ended_by == "iterations=1"
-    assert lab.optimize(task, careful, "winner.max_tokens=1", iterations=1).result.ended_by == "iterations=1"
+    too_dear = lab.optimize(task, careful, *QUICK, "winner.max_tokens=1", iterations=1)
+    assert too_dear.result.ended_by == "iterations=1"
 
 
 def test_check_plans_by_a_real_item_and_a_sweep_revises_its_plan_by_its_starting_harnesses(lab):
@@ -200,7 +202,7 @@ def test_check_plans_by_a_real_item_and_a_sweep_revises_its_plan_by_its_starting
     talkative = lab.harness(
         "talkative", "return [self.ctx.model(f'{n} {problem}').text for n in range(20)][0]"
     )
-    words = [task, "--harness", talkative, "iterations=1", "proposals=1", "controls=false"]
+    words = [task, "--harness", talkative, "iterations=1", "proposals=1", *QUICK]
 
     checked = next(found["detail"] for found in lab.json("check", *words) if found["check"] == "cost")
     lab.provider.script = with_proposer(drafting(endless_drafts))

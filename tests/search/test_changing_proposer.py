@@ -47,7 +47,13 @@ def test_the_new_proposer_begins_an_interrupted_iteration_anew_and_the_sweep_rem
     lab.provider.script = script
     task = lab.task(search=3, heldout=3)
     sweep = lab.optimize(
-        task, lab.harness("relay"), proposer="external", iterations=2, proposals=1, controls=False
+        task,
+        lab.harness("relay"),
+        "winner.finalists=1",
+        proposer="external",
+        iterations=2,
+        proposals=1,
+        controls=False,
     )
     sweep.tell(lab.harness("other", "return 'blue'"))
     with pytest.raises(InputError, match="declares options"):
@@ -74,7 +80,7 @@ def test_a_stronger_proposer_takes_over_from_one_that_found_nothing(lab):
     strong = drafting(lambda n: {"careful": harness_source(asking("carefully"))})
     lab.provider.script = with_proposer(lambda seen: strong(seen) if seen.body.get("tools") else "No idea.")
     settings = ["proposer=reflect", "stop.empty=1", "iterations=2", "proposals=1", "controls=false"]
-    sweep = lab.optimize(lab.task(search=3, heldout=0), lab.harness("relay"), *settings)
+    sweep = lab.optimize(lab.task(search=3, heldout=0), lab.harness("relay"), *settings, "winner.finalists=1")
     assert sweep.result.ended_by == "stop.empty=1"
 
     assert resume(sweep.path, proposer="agent").result.winner == "0002-careful"

@@ -21,9 +21,11 @@ def test_a_new_leader_is_tuned_once_and_the_best_setting_wins(lab):
         2: {"worse": harness_source("return ''", top=OPTIONS)},
     }
     lab.provider.script = with_proposer(drafting(lambda n: drafts.get(n, {})))
-    task = lab.task(search=6, heldout=6)
+    task = lab.task(search=6, heldout=0)
 
-    sweep = lab.optimize(task, lab.harness("relay"), iterations=1, proposals=1, tune=5, controls=False)
+    sweep = lab.optimize(
+        task, lab.harness("relay"), "winner.finalists=1", iterations=1, proposals=1, tune=5, controls=False
+    )
 
     tuned = sweep.candidates[sweep.candidates.tuned]
     assert sorted(tuned.name) == ["known-1", "known-3"]

@@ -8,7 +8,7 @@ from meta_harness import MetaHarnessError, resume
 from meta_harness.api.checking.check import power_of
 from meta_harness.tasks.loading import load_task
 from tests.support.lab import asking
-from tests.verdict.test_verdict import run
+from tests.verdict.test_verdict import QUICK, run
 
 NUMBER = "n = int(problem.split()[-1][:-1])\n"
 
@@ -25,7 +25,7 @@ def test_winning_one_passage_is_no_evidence(lab):
     task = in_passages(lab.task(search=3, heldout=36, extra="group: passage"), 12)
     one_passage = NUMBER + "return ['red', 'green', 'blue'][n % 3] if n < 12012 else 'red'"
 
-    sweep = run(lab, task, {"narrow": one_passage}, start=lab.harness("red", "return 'red'"), controls=False)
+    sweep = run(lab, task, {"narrow": one_passage}, start=lab.harness("red", "return 'red'"), **QUICK)
 
     result = sweep.result
     assert (result.gain, result.groups, result.verdict) == (pytest.approx(8 / 36), 3, "no evidence")
@@ -47,7 +47,7 @@ def test_the_adverse_case_for_unscored_items_rests_on_groups_too(lab):
             {"shy": shy},
             start=lab.harness("red", "return 'red'"),
             out="s",
-            controls=False,
+            **QUICK,
         )
 
     result = resume("s").result

@@ -8,7 +8,7 @@ import pytest
 from meta_harness.records.task import Item, TaskSpec
 from meta_harness.scorers.rereading import score_held
 from tests.support.lab import asking, colour_of
-from tests.verdict.test_verdict import run
+from tests.verdict.test_verdict import QUICK, run
 
 COLOURS = ("red", "green", "blue")
 
@@ -73,7 +73,7 @@ def wordy_unless_told(seen):
 
 def test_the_verdict_gives_the_parsers_part_of_the_gain_and_reproduce_checks_it(lab):
     drafts = {"careful": asking("carefully")}
-    sweep = run(lab, lab.task(search=3), drafts, model=wordy_unless_told, controls=False)
+    sweep = run(lab, lab.task(search=3), drafts, model=wordy_unless_told, **QUICK)
 
     parsed = sweep.result.parser_gain
     assert (sweep.result.gain, parsed.gain, parsed.rest.gain) == pytest.approx((2 / 3, 1 / 3, 1 / 3))
@@ -102,9 +102,7 @@ def test_a_reply_that_the_baseline_chose_not_to_use_is_no_parsers_gain(lab):
     )
     start = lab.harness("first", keeps_the_first)
 
-    result = run(
-        lab, lab.task(search=3), {"careful": asking("carefully")}, start=start, controls=False
-    ).result
+    result = run(lab, lab.task(search=3), {"careful": asking("carefully")}, start=start, **QUICK).result
 
     assert (result.gain, result.parser_gain.gain) == (pytest.approx(2 / 3), 0)
     assert result.parser_gain.finding.startswith("None of the gain")

@@ -9,6 +9,9 @@ import pytest
 from meta_harness import InputError, MetaHarnessError, Sweep, resume
 from tests.support.lab import asking, colour_of, drafting, harness_source, knows_when_told, with_proposer
 
+QUICK = {"controls": False, "winner": {"finalists": 1}}
+"""For tests that are about neither the controls nor the choice among finalists."""
+
 
 def run(lab, task, drafts, *overrides, model=knows_when_told, start=None, **options):
     sources = {name: harness_source(solve) for name, solve in drafts.items()}
@@ -43,7 +46,9 @@ def test_select_catches_a_candidate_that_only_knows_the_search_items(lab):
         "n = int(problem.split()[-1][:-1])\nreturn ['red', 'green', 'blue'][n % 3] if n < 7000 else 'no'"
     )
 
-    sweep = run(lab, lab.task(select=9), {"honest": asking("carefully"), "overfit": by_number})
+    sweep = run(
+        lab, lab.task(select=9), {"honest": asking("carefully"), "overfit": by_number}, controls=False
+    )
 
     assert sweep.candidates.score.tolist()[1:] == [1, 1]
     assert sweep.result.winner == "0001-honest"
@@ -60,7 +65,13 @@ def test_without_select_a_lucky_finalist_is_found_out_by_fresh_trials(lab):
             colour_of(seen.prompt[-5:-1]) if "luck" in seen.prompt and first_time else knows_when_told(seen)
         )
 
-    sweep = run(lab, lab.task(), {"lucky": asking("luck"), "sound": asking("carefully")}, model=model)
+    sweep = run(
+        lab,
+        lab.task(heldout=0),
+        {"lucky": asking("luck"), "sound": asking("carefully")},
+        model=model,
+        controls=False,
+    )
 
     assert sweep.candidates.score.tolist()[1:] == [1, 1]
     assert sweep.result.winner == "0002-sound"
@@ -77,7 +88,7 @@ def test_a_gain_is_positive_when_minimising(lab):
     files = {"s.py": "def score(answer, item): return float(answer != item.target)"}
     task = lab.task(extra="scorer: s.py:score\ndirection: minimize\nworst: 1", files=files)
 
-    result = run(lab, task, {"careful": asking("carefully")}).result
+    result = run(lab, task, {"careful": asking("carefully")}, controls=False).result
 
     assert (result.winner, result.verdict, result.gain) == ("0001-careful", "better", pytest.approx(2 / 3))
 
@@ -100,18 +111,22 @@ def test_a_candidate_that_memorises_is_flagged_and_cannot_win(lab):
 def test_the_winner_keeps_to_a_ceiling_on_tokens(lab):
     drafts = {"wordy": asking("carefully " * 50)}
 
-    assert run(lab, lab.task(), drafts, "winner.max_tokens=30").result.winner == "0000-relay"
+    assert (
+        run(lab, lab.task(heldout=0), drafts, "winner.max_tokens=30", controls=False).result.winner
+        == "0000-relay"
+    )
 
 
 def test_the_winner_passes_the_rows_that_must_pass(lab):
-    task = lab.task(extra="must_pass: vital")
+    task = lab.task(heldout=0, extra="must_pass: vital")
     for path in task.glob("*.jsonl"):
         rows = [json.loads(line) for line in path.read_text().splitlines()]
         path.write_text(
             "".join(json.dumps({**row, "vital": "yes" * ("6000" in row["text"])}) + "\n" for row in rows)
         )
+    nearly = "if problem[-4:] == '000?': return 'no'\n" + asking("carefully")
 
-    sweep = run(lab, task, {"nearly": "if problem[-4:] == '000?': return 'no'\n" + asking("carefully")})
+    sweep = run(lab, task, {"nearly": nearly}, controls=False)
 
     assert sweep.candidates.score[1] > sweep.candidates.score[0]
     assert sweep.result.winner == "0000-relay"
@@ -151,11 +166,14 @@ def test_a_gain_that_is_only_more_sampling_is_shown_to_be(lab):
 def test_a_winner_that_does_not_need_the_model_is_shown_not_to(lab, prefix, finding):
     rule = prefix + "return ['red', 'green', 'blue'][int(problem.split()[-1][:-1]) % 3]"
 
-    assert finding in controls(run(lab, lab.task(), {"rule": rule}))["model use"].finding
+    assert (
+        finding in controls(run(lab, lab.task(), {"rule": rule}, "winner.finalists=1"))["model use"].finding
+    )
 
 
 def test_compare_lists_what_was_fixed_and_broken_and_says_what_is_exploratory(lab):
-    sweep = run(lab, lab.task(), {"careful": asking("carefully"), "green": "return 'green'"}, race=False)
+    drafts = {"careful": asking("carefully"), "green": "return 'green'"}
+    sweep = run(lab, lab.task(), drafts, race=False, **QUICK)
 
     on_search = lab.json("compare", sweep.path, "green", "relay", "--split", "search")
     assert (len(on_search["fixed"]), len(on_search["broken"]), on_search["exploratory"]) == (3, 3, True)
@@ -166,9 +184,9 @@ def test_compare_lists_what_was_fixed_and_broken_and_says_what_is_exploratory(la
 
 def test_compare_pairs_candidates_of_two_sweeps_task_by_task(lab):
     tasks = [lab.task(), lab.task("more", heldout=6)]
-    ours = run(lab, tasks, {"careful": asking("carefully")})
+    ours = run(lab, tasks, {"careful": asking("carefully")}, **QUICK)
     green = lab.harness("green", "return 'green' if int(problem.split()[-1][:-1]) < 12006 else 'none'")
-    theirs = lab.optimize(tasks, green, iterations=0, trials=2)
+    theirs = lab.optimize(tasks, green, iterations=0, trials=2, **QUICK)
 
     compared = lab.json("compare", ours.path, "best", "--of", theirs.path)
 
@@ -213,7 +231,7 @@ def test_a_scorer_that_always_fails_on_one_row_does_not_cost_the_sweep(lab):
             lab.task(extra="scorer: s.py:score", files=files),
             {"careful": asking("carefully")},
             out="sweep",
-            controls=False,
+            **QUICK,
         )
 
     assert "rests on 11 of the 12" in " ".join(resume("sweep").result.notes)
@@ -226,7 +244,7 @@ def test_a_winner_gains_nothing_by_making_its_misses_unscorable(lab):
         "carefully"
     )
     with pytest.raises(MetaHarnessError, match="scorer's fault"):
-        run(lab, task, {"shy": shy}, out="sweep", controls=False)
+        run(lab, task, {"shy": shy}, out="sweep", **QUICK)
 
     result = resume("sweep").result
 
@@ -234,7 +252,11 @@ def test_a_winner_gains_nothing_by_making_its_misses_unscorable(lab):
 
 
 def test_a_task_without_select_still_has_a_say_in_the_pick(lab):
-    tasks = [lab.task("large", select=3), lab.task("small"), lab.task("other")]
+    tasks = [
+        lab.task("large", select=3, heldout=0),
+        lab.task("small", heldout=0),
+        lab.task("other", heldout=0),
+    ]
     drafts = {
         "narrow": "if self.ctx.task.name != 'large': return 'no'\n" + asking("carefully"),
         "broad": "if '9000' in problem: return 'no'\n" + asking("carefully"),
@@ -245,7 +267,7 @@ def test_a_task_without_select_still_has_a_say_in_the_pick(lab):
 
 def test_the_baseline_is_the_path_that_was_named(lab):
     first, second = lab.harness("v1/agent"), lab.harness("v2/agent", asking("carefully"))
-    task, quick = lab.task(), {"iterations": 0, "controls": False}
+    task, quick = lab.task(heldout=0), QUICK | {"iterations": 0}
 
     assert lab.optimize(task, [first, second], baseline=str(second), **quick).result.baseline == "0001-agent"
     with pytest.raises(InputError, match="names several"):
