@@ -27,6 +27,7 @@ def own(source, targets, **spec):
     return task
 
 
+@pytest.mark.slow
 def test_a_function_of_scikit_learn_works_as_it_is_and_gets_clean_labels():
     task = own("from sklearn.metrics import cohen_kappa_score as f", "AABBC", labels=("A", "B", "C"))
     found = prepared(task).score(graded(task, ["a.", "**b**", "B", "b", "c"]))
@@ -45,6 +46,7 @@ BINARY = [([0, 1, 1, 0], [0, 1, 0, 0]), ([False, True, True, False], [False, Tru
     ("function", "options", "cases"),
     [(cohen_kappa_score, {"weights": "quadratic"}, ORDERED), (f1_score, {}, BINARY)],
 )
+@pytest.mark.slow
 def test_labels_that_are_numbers_or_booleans_are_given_as_such(function, options, cases):
     """The cases of one function share its process, which is slow to import scikit-learn."""
     name = function.__name__

@@ -82,6 +82,7 @@ def test_equal_values_score_and_hedging_does_not(tmp_path):
     assert scores == dict.fromkeys(RIGHT, 1) | dict.fromkeys(WRONG, 0)
 
 
+@pytest.mark.slow
 def test_a_hang_is_a_wrong_answer_unless_the_target_causes_it(tmp_path):
     hung, right, broken = grades(tmp_path, [(ENDLESS, "7"), ("7", "7"), ("7", "\\boxed{}")], seconds=1)
     assert (hung.score, right.score) == (0, 1)

@@ -68,6 +68,7 @@ def test_one_huge_group_does_not_shrink_the_standard_error():
 
 
 @pytest.mark.parametrize("case", intervals.grouped_cases(0))
+@pytest.mark.slow
 def test_grouped_intervals_cover_the_true_gain_and_are_rarely_falsely_better(case):
     covered, _ = intervals.coverage(intervals.grouped_cases(0.1)[case], repeats=100, seed=0)
     assert covered >= 0.93

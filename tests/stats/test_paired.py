@@ -58,6 +58,7 @@ def test_a_small_steady_gain_shows_through_large_differences_between_items() -> 
 
 
 @pytest.mark.parametrize("case", intervals.GRID)
+@pytest.mark.slow
 def test_intervals_cover_the_true_gain(case: str) -> None:
     covered, _ = intervals.coverage(intervals.GRID[case], repeats=300, seed=0)
     assert covered >= 0.93

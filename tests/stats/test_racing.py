@@ -145,12 +145,14 @@ def test_difficulties_are_learned_from_complete_and_stopped_runs() -> None:
     assert np.abs(fit_rasch(scores).expected - chances).mean() < 0.1
 
 
+@pytest.mark.slow
 def test_racing_saves_most_items_of_a_simulated_sweep_and_loses_little() -> None:
     result = racing.measure(racing.SCENARIOS["standard"], racing.METHODS["hard"], range(20))
     assert result.savings[0] > 3.2
     assert result.loss < 1
 
 
+@pytest.mark.slow
 def test_racing_keeps_the_cheap_end_of_a_simulated_frontier() -> None:
     result = racing.measure(racing.SCENARIOS["costs"], racing.METHODS["hard"], range(8))
     assert result.savings[0] > 1.5

@@ -5,6 +5,7 @@ from meta_harness.stats.selection import Standing, cheaper_equal
 from scripts.benchmarks import leads
 
 
+@pytest.mark.slow
 def test_checking_leads_raises_the_true_score_and_lowers_the_cost_against_a_proposer_that_fits():
     before, after = (
         leads.measure(leads.SCENARIOS["fitting"], leads.METHODS[name], range(40))

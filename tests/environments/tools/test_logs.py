@@ -3,6 +3,8 @@ import re
 import threading
 from collections import Counter
 
+import pytest
+
 from meta_harness import Sweep
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.view import visible
@@ -47,6 +49,7 @@ def searcher(seen):
     return "1. Search for errors.\nAnswer: 03"
 
 
+@pytest.mark.slow
 def test_every_answer_follows_from_its_item_s_files_and_the_seed_fixes_both():
     task = load_task("logs")
     assert [len(items) for items in task.splits.values()] == [10, 40, 0, 70]
