@@ -40,41 +40,47 @@ def lead_holds(on_search: Difference, on_select: Difference, *, is_cheaper: bool
     return is_cheaper if abs(gain) < TINY else gain > 0
 
 
-class Standing(NamedTuple):
-    """One finalist's gains over another."""
+def final_gains(on_search: Mapping[str, Difference], on_select: Mapping[str, Difference]) -> dict[str, float]:
+    """Estimate each finalist's gain from both splits. All gains are over the same finalist.
 
-    on_search: Difference
+    The gain on `search` counts only as far as it lies within a standard error of the gain on `select`. It is not
+    dropped past that point, as in `pooled_gain`, and one standard error serves for all finalists. So a higher score
+    on either split never puts a finalist lower.
+    """
+    error = max(math.hypot(on_search[name].error, on_select[name].error) for name in on_select)
+    gains = {}
+    for name, select in on_select.items():
+        counted = min(max(on_search[name].gain, select.gain - error), select.gain + error)
+        gains[name] = (select.gain + SEARCH_WEIGHT * counted) / (1 + SEARCH_WEIGHT)
+    return gains
+
+
+def best_finalist(gains: Mapping[str, float], best_on_select: str) -> str:
+    """Return the finalist with the highest of the `final_gains`. In a tie, `select` decides."""
+    best = max(gains, key=lambda name: gains[name])
+    return best if gains[best] > gains[best_on_select] + TINY else best_on_select
+
+
+class Alternative(NamedTuple):
+    """How a finalist compares with the best one."""
+
     on_select: Difference
-
-    @property
-    def gain(self) -> float:
-        """Estimate the gain from both splits. The one on `search` counts up to a standard error above the other.
-
-        `pooled_gain` drops it altogether past that point, to keep a proposer from building on a fitted harness. In
-        the last choice, that would let a finalist lose by scoring more on `search`.
-        """
-        most = self.on_select.gain + math.hypot(self.on_search.error, self.on_select.error)
-        return (self.on_select.gain + SEARCH_WEIGHT * min(self.on_search.gain, most)) / (1 + SEARCH_WEIGHT)
+    loss: float
+    """How far it is behind in `final_gains`."""
+    cost_share: float
 
 
-def best_finalist(standings: Mapping[str, Standing]) -> str:
-    """Return the finalist that is best on both splits together. `standings` are against the best on `select`."""
-    return max(standings, key=lambda name: standings[name].gain)
-
-
-def cheaper_equal(
-    standings: Mapping[str, Standing], cost_shares: Mapping[str, float], search_gain: float
-) -> str | None:
+def cheaper_equal(alternatives: Mapping[str, Alternative], search_gain: float) -> str | None:
     """Return a finalist that is much cheaper than the best one and nearly as good, if there is one.
 
-    `standings` and `cost_shares` compare each finalist with the best one, and `search_gain` is that one's gain over
-    the baseline. Being close is not enough, because on a small `select` split every finalist is close.
+    `search_gain` is the best one's gain over the baseline. It limits the loss, because on a small `select` split
+    every finalist is within a standard error of the best.
     """
     equals = [
         name
-        for name, standing in standings.items()
-        if cost_shares[name] <= MUCH_CHEAPER
-        and is_close(standing.on_select)
-        and -standing.gain <= MOST_GIVEN_UP * search_gain + TINY
+        for name, other in alternatives.items()
+        if other.cost_share <= MUCH_CHEAPER
+        and other.on_select.gain >= -other.on_select.error
+        and other.loss <= MOST_GIVEN_UP * search_gain + TINY
     ]
-    return max(equals, key=lambda name: standings[name].gain, default=None)
+    return min(equals, key=lambda name: alternatives[name].loss, default=None)

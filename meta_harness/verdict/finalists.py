@@ -11,7 +11,7 @@ from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import CapReached
 from meta_harness.records.stage import SEARCH, Stage
 from meta_harness.stats.goal import Cheaper, Goal
-from meta_harness.stats.selection import Standing, best_finalist, cheaper_equal, is_close
+from meta_harness.stats.selection import Alternative, best_finalist, cheaper_equal, final_gains, is_close
 from meta_harness.verdict import reserve
 from meta_harness.verdict.cheapest import best_prospect
 from meta_harness.verdict.scoring_cost import can_gain_from_trials
@@ -72,10 +72,7 @@ async def choose_winner(session: Session, finalists: Sequence[Candidate], baseli
             scores |= {name: table.score for name, table in tables.items()}
 
     selection = Selection(_best(archive, tables), scores, stage.name)
-    if stage.name != "select":
-        return selection
-    selection = _counting_search(archive, selection, tables)
-    return _preferring_cheaper(archive, selection, tables, baseline)
+    return _counting_search(archive, selection, tables, baseline) if stage.name == "select" else selection
 
 
 async def _choose_cheaper(
@@ -103,47 +100,49 @@ def _best(archive: Archive, tables: Tables) -> str:
     return max(tables, key=lambda name: archive.manifest.direction.oriented(tables[name].score))
 
 
-def _standings(archive: Archive, tables: Tables, against: str) -> dict[str, Standing]:
-    """Compare each finalist with one of them. `tables` has their scores on `select`."""
-    on_search = {name: ScoreTable.on(archive, archive.find(name), "search") for name in tables}
-    return {
-        name: Standing(on_search[name].gain_over(on_search[against]), table.gain_over(tables[against]))
-        for name, table in tables.items()
-    }
-
-
-def _counting_search(archive: Archive, selection: Selection, tables: Tables) -> Selection:
-    """The select items may be few, so the search items count too."""
-    standings = _standings(archive, tables, against=selection.winner)
-    best = best_finalist(standings)
-    if best == selection.winner:
-        return selection
-    note = (
-        f"{best} was preferred to {selection.winner}, because it is ahead on the search and select items together: "
-        f"{standings[best].on_search.gain:+.3f} on search and {standings[best].on_select.gain:+.3f} on select."
-    )
-    return selection._replace(winner=best, notes=(note,))
+def _counting_search(
+    archive: Archive, selection: Selection, tables: Tables, baseline: Candidate
+) -> Selection:
+    """The select items may be few, so the search items count too. `selection` has the best on `select`."""
+    top = selection.winner
+    searched = {name: ScoreTable.on(archive, archive.find(name), "search") for name in tables}
+    on_search = {name: table.gain_over(searched[top]) for name, table in searched.items()}
+    on_select = {name: table.gain_over(tables[top]) for name, table in tables.items()}
+    gains = final_gains(on_search, on_select)
+    if (best := best_finalist(gains, top)) != top:
+        note = (
+            f"{best} was preferred to {top}, because it is ahead on the search and select items together: "
+            f"{on_search[best].gain:+.3f} on search and {on_select[best].gain:+.3f} on select."
+        )
+        selection = selection._replace(winner=best, notes=(note,))
+    return _preferring_cheaper(archive, selection, tables, gains, baseline)
 
 
 def _preferring_cheaper(
-    archive: Archive, selection: Selection, tables: Tables, baseline: Candidate
+    archive: Archive, selection: Selection, tables: Tables, gains: Mapping[str, float], baseline: Candidate
 ) -> Selection:
     """Only a finalist that beat the baseline on the search items is preferred, or there might be no gain to test."""
     best = archive.find(selection.winner)
     if not archive.cost(best):
         return selection
-    direction = archive.manifest.direction
-    search_gains = {
-        name: direction.gain(archive.find(name).score or 0, baseline.score or 0) for name in tables
+
+    def search_gain(candidate: Candidate) -> float:
+        return archive.manifest.direction.gain(candidate.score or 0, baseline.score or 0)
+
+    alternatives = {
+        c.id: Alternative(
+            on_select=tables[c.id].gain_over(tables[best.id]),
+            loss=gains[best.id] - gains[c.id],
+            cost_share=archive.cost(c) / archive.cost(best),
+        )
+        for c in map(archive.find, tables)
+        if search_gain(c) > 0
     }
-    standings = _standings(archive, tables, against=best.id)
-    improved = {name: standing for name, standing in standings.items() if search_gains[name] > 0}
-    shares = {name: archive.cost(archive.find(name)) / archive.cost(best) for name in improved}
-    if not (cheaper := cheaper_equal(improved, shares, search_gains[best.id])):
+    if not (cheaper := cheaper_equal(alternatives, search_gain(best))):
         return selection
     unit = "dollars" if archive.manifest.cost_unit == "usd" else "tokens"
     note = (
-        f"{cheaper} was preferred to {best.id}, because it uses {shares[cheaper]:.0%} of the {unit} and the select "
-        f"items cannot tell them apart: it stood at {standings[cheaper].on_select}."
+        f"{cheaper} was preferred to {best.id}, because it uses {alternatives[cheaper].cost_share:.0%} of the {unit} "
+        f"and the select items cannot tell them apart: it stood at {alternatives[cheaper].on_select}."
     )
     return selection._replace(winner=cheaper, notes=(*selection.notes, note))

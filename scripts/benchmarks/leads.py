@@ -21,7 +21,14 @@ from scipy.special import ndtr
 
 from meta_harness.records.candidate import Difference
 from meta_harness.stats.paired import paired_gain
-from meta_harness.stats.selection import Standing, best_finalist, cheaper_equal, is_close, lead_holds
+from meta_harness.stats.selection import (
+    Alternative,
+    best_finalist,
+    cheaper_equal,
+    final_gains,
+    is_close,
+    lead_holds,
+)
 
 PROPOSALS, FINALISTS, HELDOUT = 30, 3, 100
 DIFFICULTY, NOISE, KEPT_BENT = 1.5, 0.5, 0.9
@@ -151,19 +158,24 @@ class Sweep:
         if self.method.spares_trials:
             scores = {c: c.select.mean(axis=0) for c in scores if is_close(gain(scores[c], scores[top]))}
             top = max(scores, key=lambda c: scores[c].mean())
-        finalists = {str(number): c for number, c in enumerate(scores)}
+        return self.counting_search(scores, top)
 
-        def standing(ours: Harness, theirs: Harness) -> Standing:
-            return Standing(gain(ours.search[0], theirs.search[0]), gain(scores[ours], scores[theirs]))
-
-        best = finalists[best_finalist({name: standing(c, top) for name, c in finalists.items()})]
-        improved = {name: c for name, c in finalists.items() if c.rank[0] > self.baseline.rank[0]}
-        cheaper = cheaper_equal(
-            {name: standing(c, best) for name, c in improved.items()},
-            {name: c.tokens / best.tokens for name, c in improved.items()},
-            best.rank[0] - self.baseline.rank[0],
+    def counting_search(self, on_select: dict[Harness, Scores], top: Harness) -> Harness:
+        finalists = {str(id(c)): c for c in on_select}
+        gains = final_gains(
+            {name: gain(c.search[0], top.search[0]) for name, c in finalists.items()},
+            {name: gain(on_select[c], on_select[top]) for name, c in finalists.items()},
         )
-        return improved[cheaper] if cheaper else best
+        best = finalists[best_finalist(gains, str(id(top)))]
+        alternatives = {
+            name: Alternative(
+                gain(on_select[c], on_select[best]), max(gains.values()) - gains[name], c.tokens / best.tokens
+            )
+            for name, c in finalists.items()
+            if c.rank[0] > self.baseline.rank[0]
+        }
+        cheaper = cheaper_equal(alternatives, best.rank[0] - self.baseline.rank[0])
+        return finalists[cheaper] if cheaper else best
 
 
 class Result(NamedTuple):

@@ -212,6 +212,14 @@ def test_a_lead_on_search_outweighs_only_a_small_loss_on_select(scene, search, s
     assert any(said in note for note in result.notes) == (winner == "steady")
 
 
+@pytest.mark.parametrize("select", [28, 27])
+def test_a_dear_finalist_that_is_only_ahead_on_search_loses_to_a_much_cheaper_one(scene, select):
+    sweep = scene()
+    sweep.add("lean", solving(28), solving(28))
+    sweep.add("fitted", solving(40), solving(select), tokens=600)
+    assert sweep.conclude().winner == "0001-lean"
+
+
 @pytest.mark.parametrize(("search", "select"), [(30, 21), (25, 18)])
 def test_the_baseline_is_not_preferred_for_its_cost(scene, search, select):
     sweep = scene()
