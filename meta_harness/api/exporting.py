@@ -54,7 +54,7 @@ def export(
     if folder.resolve().is_relative_to(archive.root):
         raise InputError(f"{out} is inside the sweep. Choose another --out.")
     found = archive.find(candidate)
-    if any(runs_programs(archive, found, task.name) for task in archive.manifest.tasks):
+    if runs_programs(archive, found):
         raise InputError(
             f"{found.id} runs a program in each item's folder, which a package does not have. Use --branch NAME to "
             "commit it, or its instructions, to your repository."

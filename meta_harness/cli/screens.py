@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from meta_harness.archive.editable import assistant_of
 from meta_harness.archive.grid import is_grid
 from meta_harness.archive.reader import SHARED_COPY_LACKS, Archive
 from meta_harness.archive.source_diff import source_text
@@ -183,14 +182,17 @@ def _verdict(terminal: Terminal, archive: Archive, result: Result) -> None:
 
 
 def _next_steps(terminal: Terminal, sweep: Path, archive: Archive, result: Result) -> None:
+    from meta_harness.export.checks import runs_programs  # It loads NumPy, which `list` does without.
+
     steps: list[tuple[object, ...]] = [("list", sweep)]
     if result.winner:
         steps += [("show", sweep, "best"), ("trace", sweep, "best", "--wrong"), ("reproduce", sweep)]
     if result.winner and result.winner != result.baseline:
-        if assistant_of(archive.harness(archive.find(result.winner))):
-            steps.append(("export", sweep, "--branch", "better-instructions"))
-        else:
+        winner = archive.find(result.winner)
+        if not runs_programs(archive, winner):
             steps.append(("export", sweep, "--out", f"{archive.root.name}-harness"))
+        elif not winner.is_starting and any(task.repository for task in archive.tasks):
+            steps.append(("export", sweep, "--branch", "better-instructions"))
     terminal.show("\nTry next:\n" + "\n".join(f"  {command(*step)}" for step in steps))
 
 

@@ -56,8 +56,9 @@ def _uses_gateway(archive: Archive, candidate: Candidate) -> bool:
     return any(event.request.wire for trace in traces for event in read_events(trace, Asked))
 
 
-def runs_programs(archive: Archive, candidate: Candidate, task: str) -> bool:
-    return any(event.name == RUN_PROGRAM for event in read_events(archive.trace(candidate, task), ToolUsed))
+def runs_programs(archive: Archive, candidate: Candidate) -> bool:
+    traces = (archive.trace(candidate, task.name) for task in archive.manifest.tasks)
+    return any(event.name == RUN_PROGRAM for trace in traces for event in read_events(trace, ToolUsed))
 
 
 def package_notes(archive: Archive, candidate: Candidate) -> list[str]:

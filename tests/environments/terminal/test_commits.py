@@ -62,8 +62,9 @@ def test_three_commands_put_better_instructions_on_a_branch(lab, monkeypatch, sy
     sizes = ("splits.train=1", "splits.search=1", "splits.heldout=1")
     settings = ("iterations=1", "proposals=2", "controls=false", "winner.finalists=1")
 
-    lab.cli("run", "task", "--out", "sweep", *settings, *sizes)
+    said = lab.cli("run", "task", "--out", "sweep", *settings, *sizes).stdout
 
+    assert "meta-harness export sweep --branch" in said
     start, better, broken = lab.json("list", "sweep")
     assert (start["score"], better["score"], broken["status"]) == (0, 1, "invalid")
     assert "changes harness.py, adds instructions/conftest.py" in broken["reason"]
