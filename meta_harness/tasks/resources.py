@@ -32,7 +32,8 @@ def with_resources(task: Task, definition: Definition) -> Task:
         source = folder / os.path.expanduser(given)
         # The second is the link itself, if it is one, so that a snapshot leaves that out.
         sources += [source.resolve(), source.parent.resolve() / source.name]
-        for name, path in _files(_checked(place, [*files, *links], where), source, source, links, where):
+        taken = [*task.spec.resources, *files, *links]
+        for name, path in _files(_checked(place, taken, where), source, source, links, where):
             if path.name in MARKS or any(path.is_relative_to(other) for other in private):
                 raise InputError(f"{where}: {name} is part of a task or a sweep, which no harness may read.")
             files[name] = path

@@ -39,3 +39,9 @@ def test_the_starting_harness_shows_the_model_the_passage(lab):
 def test_a_wrong_column_of_passages_is_refused(column, words):
     with pytest.raises(InputError, match=words):
         Task([{"q": "Who?", "a": "I"}] * 2, description="Answer.", input="q", target="a", passages=column)
+
+
+def test_a_resource_cannot_take_the_name_of_the_passages(lab):
+    extra = "passages: text\nresources: {passages.jsonl: notes.txt}"
+    with pytest.raises(InputError, match="overlaps another resource"):
+        load_task(lab.task(extra=extra, files={"notes.txt": "Mine."}))
