@@ -72,7 +72,7 @@ def main(size):
         task = load_task(folder)
         megabytes = task.resources[0].path.stat().st_size >> 20
         print(f"Cleaning: {time.process_time() - began:.0f} s for {megabytes} MB. {task.notes[-1]}")
-        evaluate([task], [harness], out="sweep")
+        evaluate(folder, [harness], out="sweep")
         logs = events(lab.folder / "sweep/traces/0000-bm25/large.jsonl", "log")
         built, solved = ([e["data"] for e in logs if e["name"] == name] for name in ("built", "solved"))
         print(
@@ -84,4 +84,5 @@ def main(size):
         )
 
 
-main(int(sys.argv[1]) if sys.argv[1:] else 500_000)
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 500_000)
