@@ -208,11 +208,12 @@ WORKED_OUTSIDE = "worked_outside_the_item"
 """An oddity of an item. All others are those of a reply."""
 
 
-def oddity_in_words(kind: str, replies: str = "") -> str:
-    """Return the words that follow an oddity's count. `replies` goes before those that are about replies."""
+def oddity_in_words(kind: str, count: int, replies: str = "") -> str:
+    """Return an oddity with its count. `replies` goes before the words of those that are about replies."""
     if kind == WORKED_OUTSIDE:
-        return "items were never touched (an assistant sees their files only if ctx.run starts it)"
-    return replies + kind.replace("_", " ")
+        items = "item was" if count == 1 else "items were"
+        return f"{count} {items} never touched (an assistant sees an item's files only if ctx.run starts it)"
+    return f"{count} {replies}{kind.replace('_', ' ')}"
 
 
 class Scored(Event):

@@ -42,7 +42,7 @@ def candidate_table(archive: Archive, listed: Sequence[Candidate]) -> ReportTabl
             notes.append("frontier")
         if c.status == "scored":
             notes += goal.remarks(c)
-        notes += [f"{count} {oddity_in_words(what)}" for what, count in c.oddities.items()]
+        notes += [oddity_in_words(what, count) for what, count in c.oddities.items()]
         if c.lost:
             cost = "" if c.lost.cost_share is None else f" at {c.lost.cost_share:.0%} of the cost"
             notes.append(f"{c.lost.difference.gain:+.2f}{cost} against {c.lost.rival} after {c.items} items")

@@ -208,7 +208,8 @@ def _notes_on_candidate(name: str, table: ScoreTable) -> Iterator[str]:
     if count := sum(any(trial.failure == "model" for trial in row.trials) for row in table.rows.values()):
         yield f"For {name}, {count} of them asked for a model that the sweep lacks."
     for kind, count in table.oddities().items():
-        yield f"For {name}, {count} {oddity_in_words(kind, 'reply was ' if count == 1 else 'replies were ')}."
+        replies = "reply was " if count == 1 else "replies were "
+        yield f"For {name}, {oddity_in_words(kind, count, replies)}."
 
 
 def _notes_on_settings(archive: Archive, held: bool) -> Iterator[str]:

@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import atexit
 import gc
 import json
 import sys
@@ -14,7 +13,6 @@ from meta_harness.records.plain import plain
 
 def run(harness_class: type[ExportedHarness], name: str) -> None:
     gc.set_threshold(50_000)  # The default spends much of an SDK's import collecting.
-    atexit.register(gc.freeze)  # Or Python would go through all of the SDK's objects as it exits.
     options = _parser(name).parse_args()
     changes = {
         key: getattr(options, key) for key in ("base_url", "folder", "python") if getattr(options, key)
