@@ -66,11 +66,6 @@ async def run_to_end(root: Path, options: OpenOptions, note: str | None = None) 
         return None
 
 
-async def finish_rescored(root: Path, options: OpenOptions, ended_by: str) -> None:
-    async with _tracked_session(root, options) as session:
-        await search_on(session).finish_rescored(ended_by)
-
-
 async def score_without_searching(root: Path, options: OpenOptions) -> None:
     async with _tracked_session(root, options) as session:
         await _score_unscored(session)

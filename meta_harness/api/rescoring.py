@@ -18,6 +18,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.writer import require_unused
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError
+from meta_harness.records.manifest import EarlierEnding
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.settings.composing import compose
 from meta_harness.settings.overrides import Overrides, flatten
@@ -43,9 +44,10 @@ def rescore(
     if uses_frozen_rows and (data or any(key.startswith("splits.") for key in options.overrides)):
         raise InputError("--data and `splits` need the task's folder. Name it beside --labels.")
     archive = _opened(sweep, None if uses_frozen_rows else tasks, out, options)
-    ending = archive.result() or archive.pick()
-    no_more_search: Overrides = {"iterations": archive.next_iteration() - 1}
-    own = _settings_of(archive, options.overrides) | (no_more_search if ending else {})
+    ending = _ending_of(archive)
+    own = _settings_of(archive, options.overrides)
+    if ending:
+        own["iterations"] = ending.iterations
     launch = ConfigFile(overrides=own).apply_to(
         Launch(tasks, overrides=options.overrides, out=out, data=data)
     )
@@ -65,6 +67,7 @@ def rescore(
         blocks=archive.blocks(),
         command=archive.manifest.command,
         rescored_from=archive.manifest.id,
+        earlier_ending=ending,
         made_from=archive.manifest,
         inherited=inherited_files(archive) | exposure_file([archive], mended),
     )
@@ -78,14 +81,20 @@ def rescore(
             f"The task's own files are unchanged. For later sweeps, mend the rows that {labels} names."
         )
     first_run = options_for_first_run(launch, options.progress)
-    if not ending:
-        block_on(operations.score_without_searching(root, first_run))
-    elif launch.command == "run" and "iterations" not in options.overrides:
-        ended_by = ending.ended_by.removesuffix(BEFORE_RESCORE) + BEFORE_RESCORE
-        block_on(operations.finish_rescored(root, first_run, ended_by))
-    else:
+    if ending:
         block_on(operations.run_to_end(root, first_run))
+    else:
+        block_on(operations.score_without_searching(root, first_run))
     return root
+
+
+def _ending_of(archive: Archive) -> EarlierEnding | None:
+    """Return how the sweep's search ended, or None if it has not."""
+    ending = archive.result() or archive.pick()
+    if not ending:
+        return None
+    ended_by = ending.ended_by.removesuffix(BEFORE_RESCORE) + BEFORE_RESCORE
+    return EarlierEnding(iterations=archive.next_iteration() - 1, ended_by=ended_by)
 
 
 def _opened(sweep: Path, tasks: Sequence[str | Path] | None, out: Path, options: OpenOptions) -> Archive:

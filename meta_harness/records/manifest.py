@@ -31,6 +31,13 @@ class FrozenTask(Record):
     """In a rescored sweep, the task's `inherited_run_hash`."""
 
 
+class EarlierEnding(Record):
+    """How the search of the sweep that was rescored had ended."""
+
+    iterations: int
+    ended_by: str
+
+
 class Manifest(Record):
     format: int = FORMAT
     id: Annotated[str, Field(pattern=r"^[0-9a-f]+$")]
@@ -65,6 +72,7 @@ class Manifest(Record):
     versions: dict[str, str]
     rescored_from: str = ""
     """The id of the sweep whose candidates and replies this one took over."""
+    earlier_ending: EarlierEnding | None = None
     earlier_proposers: tuple[str, ...] = ()
     """The proposers that worked on the sweep before a `resume` chose the one in `settings`, in order."""
     is_shared: bool = Field(default=False, exclude_if=lambda is_shared: not is_shared)

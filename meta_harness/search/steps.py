@@ -26,6 +26,7 @@ from meta_harness.search.leads import LeadChecker
 from meta_harness.search.stopping import (
     cap_before_iteration,
     cost_of_scoring_one,
+    earlier_reason,
     setting_that_stops,
     time_before_iteration,
 )
@@ -114,14 +115,6 @@ class Search:
                 await self._score([candidate for candidate in self._unscored() if candidate.is_starting])
         return await self.finish(ended_by="`finish`")
 
-    async def finish_rescored(self, ended_by: str) -> Result:
-        """Score the candidates of a search that had already ended, and give the verdict without searching on."""
-        try:
-            await self._catch_up()
-        except CapReached as cap:
-            ended_by = str(cap)
-        return await self.finish(ended_by)
-
     async def final_result(self) -> Result | None:
         """The sweep's result, if it has ended and its settings ask for nothing more."""
         return await conclusion.standing_result(self._session)
@@ -129,7 +122,8 @@ class Search:
     def reason_to_stop(self) -> str | None:
         number = self._next_number()
         return (
-            setting_that_stops(self._archive, number)
+            earlier_reason(self._archive)
+            or setting_that_stops(self._archive, number)
             or cap_before_iteration(self._session, number, self.in_flight.iterations)
             or time_before_iteration(self._session, self._proposing_seconds)
         )

@@ -17,6 +17,14 @@ PERFECT = "a baseline that already solves every search item (stop.perfect)"
 FREE = "a baseline that already costs nothing (stop.perfect)"
 
 
+def earlier_reason(archive: Archive) -> str | None:
+    """A rescored sweep first ends for the reason that the earlier one did, unless it is given more iterations."""
+    ending = archive.manifest.earlier_ending
+    if not ending or archive.pick() or archive.result():
+        return None
+    return ending.ended_by if archive.manifest.settings.iterations == ending.iterations else None
+
+
 def setting_that_stops(archive: Archive, number: int) -> str | None:
     """Name the setting that keeps the iteration of this number from beginning, if there is one."""
     settings, candidates = archive.manifest.settings, archive.candidates()

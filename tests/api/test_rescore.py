@@ -9,6 +9,7 @@ import pytest
 import meta_harness
 from meta_harness import InputError, Sweep
 from meta_harness.records.errors import BrokenHarness
+from meta_harness.records.progress import Progress
 from tests.format1 import record
 from tests.support.lab import asking, colour_of, drafting, harness_source, with_proposer
 
@@ -59,7 +60,6 @@ def searched(lab):
     return search(lab, *QUICK)
 
 
-@pytest.mark.quick
 def test_mended_labels_cost_no_call(lab):
     searched = search(lab)
     before = {path: path.read_bytes() for path in searched.path.rglob("*") if path.is_file()}
@@ -141,6 +141,7 @@ def test_a_search_that_had_not_ended_keeps_its_held_out_items_closed(lab):
     assert not lab.json("finish", "new")["exploratory"]
 
 
+@pytest.mark.quick
 def test_a_search_that_had_ended_keeps_its_reason_for_that(lab):
     task = write_task(lab, map(row, range(12)))
     lab.optimize(task, lab.harness("relay"), proposer="external", controls=False, out="old").finish()
@@ -150,6 +151,31 @@ def test_a_search_that_had_ended_keeps_its_reason_for_that(lab):
 
     assert new.result.ended_by == again.result.ended_by == "`finish`, before `rescore`"
     assert meta_harness.resume("new").result == new.result
+
+
+class InterruptAtStart(Progress):
+    def began(self, sweep):
+        raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize(
+    ("more", "ended_by", "iterations"),
+    [({}, "stop.target=1, before `rescore`", 1), ({"iterations": 2}, "iterations=2", 2)],
+)
+def test_an_interrupted_rescore_searches_on_only_when_it_is_told_to(lab, more, ended_by, iterations):
+    lab.provider.script = with_proposer(
+        drafting(lambda n: {"careful": harness_source(asking(f"carefully {n}"))})
+    )
+    task = write_task(lab, map(row, range(12)))
+    lab.optimize(task, lab.harness("relay"), *QUICK, "stop.target=1", iterations=5, out="old")
+    mended = write_task(lab, [row(n, "black") for n in range(12)])
+    with pytest.raises(KeyboardInterrupt):
+        meta_harness.rescore("old", mended, out="new", progress=InterruptAtStart())
+
+    new = meta_harness.resume("new", **more)
+
+    assert new.result.ended_by == ended_by
+    assert new.candidates.iteration.max() == iterations
 
 
 def test_opened_rows_stay_opened_when_other_columns_make_the_input(lab):

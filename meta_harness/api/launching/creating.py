@@ -225,6 +225,7 @@ def _manifest(
         baseline=baseline,
         versions=versions,
         rescored_from=launch.rescored_from,
+        earlier_ending=launch.earlier_ending,
         earlier_proposers=launch.made_from.earlier_proposers
         if launch.made_from and launch.rescored_from
         else (),

@@ -18,7 +18,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Proposal
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.manifest import Command, Manifest
+from meta_harness.records.manifest import Command, EarlierEnding, Manifest
 from meta_harness.records.progress import Progress
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import SPLITS, Task
@@ -64,6 +64,7 @@ class Launch:
     made_from: Manifest | None = None
     """The sweep that this one transfers or rescores."""
     rescored_from: str = ""
+    earlier_ending: EarlierEnding | None = None
     inherited: Files = field(default_factory=dict)
     """Files that the sweep takes over from the one that it rescores, by their path in it."""
 
