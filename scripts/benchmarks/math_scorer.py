@@ -59,4 +59,5 @@ async def main(gsm8k, math500):
         await grader.close()
 
 
-asyncio.run(main(*map(Path, sys.argv[1:3])))
+if __name__ == "__main__":
+    asyncio.run(main(*map(Path, sys.argv[1:3])))
