@@ -25,7 +25,7 @@ NO_CLOUD_LOOKUPS = {
     "AZURE_TOKEN_CREDENTIALS": "EnvironmentCredential",
 }
 """Without these, a cloud's client that finds no credentials asks a metadata address, or reads the user's own."""
-SLOW_FIXTURES = {"lab", "box", "browser", "sweep", "grid", "larger", "sandbox", "bubblewrap"}
+SLOW_FIXTURES = {"lab", "box", "browser", "sweep", "grid", "larger", "made", "sandbox", "bubblewrap"}
 """A test that uses one of these starts sweeps, sandboxes or a browser."""
 
 # Tests run side by side, and a pool of threads that spins while it waits for a core is many times slower.
@@ -101,7 +101,10 @@ def sandbox(request):
 
 
 @pytest.fixture
-def provider():
+def provider(tmp_path, monkeypatch):
+    # The provider speaks plain HTTP. Each client of an SDK would still take 25 ms to load the machine's certificates.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     with Provider(knows_when_told) as running:
         yield running
 
@@ -113,8 +116,5 @@ def lab(tmp_path, provider, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", f"{provider.url}/v1")
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    # The provider speaks plain HTTP. Each client of an SDK would still take 25 ms to load the machine's certificates.
-    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
-    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setattr("meta_harness.models.meter.FIRST_PAUSE", 0.005)
     return Lab(tmp_path, provider)

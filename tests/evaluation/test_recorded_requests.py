@@ -39,7 +39,6 @@ def test_blocks_cannot_replace_the_text_that_the_trace_shows(lab):
     assert [block.get("thinking") or block["text"] for block in edited["content"]] == ["hmm", "edited"]
 
 
-@pytest.mark.quick
 def test_text_that_the_readable_request_leaves_out_is_recorded_once(lab):
     solve = """
         cited = {"type": "text", "text": "innocent", "citations": [{"cited_text": "hidden"}]}

@@ -1,6 +1,5 @@
 """A proposer can be added from outside the project."""
 
-import pytest
 from hydra.core.config_store import ConfigStore
 
 
@@ -20,7 +19,6 @@ class Prefixer:
         (draft / "harness.py").write_text(source.replace("model(problem", f"model('{self._word} ' + problem"))
 
 
-@pytest.mark.quick
 def test_a_plug_in_proposer_needs_one_class_and_one_config_entry(lab):
     ConfigStore.instance().store("prefixer", {"_target_": f"{__name__}.Prefixer"}, group="proposer")
     settings = ["proposer=prefixer", "proposer.options.word=carefully", "iterations=1", "controls=false"]

@@ -41,7 +41,15 @@ def kind_of(case):
     return case["scorer"], json.dumps(case.get("options"))
 
 
-@pytest.mark.parametrize(("scorer", "options"), sorted(set(map(kind_of, CASES))))
+KINDS = sorted(set(map(kind_of, CASES)))
+
+
+def as_parameter(scorer, options):
+    """The hundreds of answers for `math` take seconds, because SymPy compares each."""
+    return pytest.param(scorer, options, marks=[pytest.mark.slow] if scorer == "math" else [])
+
+
+@pytest.mark.parametrize(("scorer", "options"), [as_parameter(*kind) for kind in KINDS])
 def test_each_answer_gets_its_right_score(tmp_path, scorer, options):
     cases = [case for case in CASES if kind_of(case) == (scorer, options)]
     attempts = [(case["answer"], item(case["target"])) for case in cases]

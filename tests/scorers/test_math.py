@@ -77,6 +77,7 @@ def grades(tmp_path, pairs, **options):
     return asyncio.run(grade_all())
 
 
+@pytest.mark.slow
 def test_equal_values_score_and_hedging_does_not(tmp_path):
     scores = dict(zip(RIGHT + WRONG, (grade.score for grade in grades(tmp_path, RIGHT + WRONG)), strict=True))
     assert scores == dict.fromkeys(RIGHT, 1) | dict.fromkeys(WRONG, 0)

@@ -97,6 +97,7 @@ def test_feedback_says_what_was_wrong():
 
 
 @pytest.mark.parametrize("scorer", TEXT_SCORERS)
+@pytest.mark.slow
 def test_huge_answers_score_nothing_with_short_feedback(scorer):
     answers = [
         unit * (1_000_000 // len(unit))

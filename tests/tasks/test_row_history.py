@@ -13,6 +13,7 @@ def reloaded(task, earlier):
     return load_task(task, seed=7, history=RowHistory(tuple(placed_items([earlier])), keeps_ids=True))
 
 
+@pytest.mark.slow
 def test_the_bundled_logs_keep_their_places_under_another_seed():
     before = load_task("logs")
     after = reloaded("logs", before)

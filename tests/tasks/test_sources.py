@@ -71,6 +71,7 @@ def test_validation_is_held_out_when_the_test_labels_are_withheld(write, tmp_pat
     assert any("'test' has no targets" in note for note in task.notes)
 
 
+@pytest.mark.slow
 def test_the_hub_loader_reads_a_repository_and_explains_a_failure(write, tmp_path):
     """The library loads a folder in a repository's layout as it would the repository."""
     labelled(40, "a").to_parquet(tmp_path / "maker/set/data/train-00000-of-00001.parquet")
