@@ -7,6 +7,8 @@ from types import ModuleType
 from typing import Any
 
 _seed = 0
+_generator_seeds = random.Random()
+"""Seeds each `default_rng()`. There is only one, since code may hold a `default_rng` from an earlier job."""
 
 
 def seed_everything(seed: int) -> None:
@@ -20,13 +22,13 @@ def seed_everything(seed: int) -> None:
 
 
 def _seed_numpy(module: Any) -> None:
-    """`default_rng()` draws from the system unless told otherwise, so it is told."""
+    """Seed the global generator, and wrap `default_rng`, which would take its seed from the system."""
     module.seed(_seed)
+    _generator_seeds.seed(_seed)
     unseeded = getattr(module.default_rng, "unseeded", module.default_rng)
-    seeds = random.Random(_seed)
 
     def default_rng(seed: Any = None) -> Any:
-        return unseeded(seeds.getrandbits(64) if seed is None else seed)
+        return unseeded(_generator_seeds.getrandbits(64) if seed is None else seed)
 
     default_rng.unseeded = unseeded  # type: ignore[attr-defined]
     module.default_rng = default_rng
