@@ -28,9 +28,8 @@ class ReadOnly:
         cls, paths: Sequence[Path], hide: Sequence[Path] = (), programs: Sequence[Path] = ()
     ) -> "ReadOnly":
         """Show files of the host where it has them, as an installed program needs."""
-        real = [path.resolve() for path in paths]
-        outermost = [path for path in real if not set(path.parents).intersection(real)]
-        return cls({path: path for path in outermost}, links_on_the_way(paths), tuple(hide), tuple(programs))
+        binds = {path: path for path in _outermost([path.resolve() for path in paths])}
+        return cls(binds, links_on_the_way(paths), tuple(hide), tuple(programs))
 
     def __or__(self, other: "ReadOnly") -> "ReadOnly":
         return ReadOnly(
@@ -94,12 +93,26 @@ class MountedBubblewrap(Bubblewrap):
             is_there = _in_system(link) and (link in runtime_links() or layout.access(link) != "hide")
             if not is_there and not binds.keys() & {link, *link.parents}:
                 yield from ("--symlink", target, str(link))
-        for path in {path.resolve() for path in (*self._read_only.hide, *grants.hide, *private_paths())}:
-            if path.exists() and any(binds.get(parent) == parent for parent in path.parents):
-                yield from ("--tmpfs", str(path)) if path.is_dir() else ("--ro-bind", "/dev/null", str(path))
-                blank += [path] if path.is_dir() else []
+        for path in self._hidden_in_binds(grants):
+            if path.is_dir():
+                yield from ("--tmpfs", str(path))
+                blank.append(path)
+            else:
+                yield from ("--ro-bind", "/dev/null", str(path))
         for place in blank:
             yield from ("--remount-ro", str(place))
+
+    def _hidden_in_binds(self, grants: Grants) -> list[Path]:
+        """Return the paths to cover up, which must stay hidden but lie in a folder that is shown in place."""
+        in_place = {place for place, source in self._read_only.binds.items() if place == source}
+        hidden = {path.resolve() for path in (*self._read_only.hide, *grants.hide, *private_paths())}
+        exposed = [path for path in hidden if path.exists() and in_place.intersection(path.parents)]
+        # A mount that another has covered cannot be made read-only, and bubblewrap would not start.
+        return _outermost(exposed)
+
+
+def _outermost(paths: Sequence[Path]) -> list[Path]:
+    return [path for path in paths if set(path.parents).isdisjoint(paths)]
 
 
 def _in_system(path: Path) -> bool:
