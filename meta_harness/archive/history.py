@@ -14,6 +14,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime
 from io import BytesIO
 from pathlib import Path
+from typing import NamedTuple
 
 from gitdb import IStream, LooseObjectDB  # type: ignore[import-untyped]
 
@@ -59,8 +60,8 @@ class History:
         """Record the repository's state, so that the next writer can tell whether it is intact."""
         with self._warn_on_failure():
             if self._trees is not None:
-                seal = _Checkpoint(stamp=_stamp(self._folder), trees=self._trees)
-                write_atomically(self._folder / CHECKPOINT, record_bytes(seal))
+                checkpoint = _Checkpoint(stamp=_stamp(self._folder), trees=self._trees)
+                write_atomically(self._folder / CHECKPOINT, record_bytes(checkpoint))
 
     @contextmanager
     def _warn_on_failure(self) -> Iterator[None]:
@@ -73,8 +74,12 @@ class History:
 
     def _commit(self, candidates: list[Candidate]) -> None:
         if self._trees is None or not self._folder.is_dir():
-            self._trees, self._committed = _intact_trees(self._folder) or _start_afresh(self._folder), []
-        objects, began = _ObjectStore(self._folder / "objects"), _began(self._archive)
+            trees = _intact_trees(self._folder)
+            if not trees:
+                _make_empty_repository(self._folder)
+            self._trees, self._committed = trees, []
+        objects = _ObjectStore(self._folder / "objects")
+        began = _creation_time(self._archive)
         unchanged = 0
         for now, before in zip(candidates, self._committed, strict=False):
             if now is not before:
@@ -118,19 +123,22 @@ def commit_message(candidate: Candidate) -> str:
     return plain("\n\n".join(filter(None, paragraphs))) + "\n"
 
 
-def _began(archive: Archive) -> int:
+def _creation_time(archive: Archive) -> int:
     with suppress(ValueError):
         return max(0, int(datetime.fromisoformat(archive.manifest.created).timestamp()))
     return 0
 
 
-def _intact_trees(folder: Path) -> dict[str, str] | None:
-    if folder.is_symlink() or (folder / CHECKPOINT).is_symlink() or not (folder / CHECKPOINT).is_file():
-        return None
+def _intact_trees(folder: Path) -> dict[str, str]:
+    """Return the checkpoint's trees. There are none unless the repository is as the last writer left it."""
+    path = folder / CHECKPOINT
+    if folder.is_symlink() or path.is_symlink() or not path.is_file():
+        return {}
     with suppress(InputError):
-        if (seal := read_record(folder / CHECKPOINT, _Checkpoint)).stamp == _stamp(folder):
-            return dict(seal.trees)
-    return None
+        checkpoint = read_record(path, _Checkpoint)
+        if checkpoint.stamp == _stamp(folder):
+            return dict(checkpoint.trees)
+    return {}
 
 
 def _stamp(folder: Path) -> str:
@@ -144,7 +152,7 @@ def _stamp(folder: Path) -> str:
     return digest(sorted(entries))
 
 
-def _start_afresh(folder: Path) -> dict[str, str]:
+def _make_empty_repository(folder: Path) -> None:
     if folder.is_symlink() or not folder.is_dir():
         folder.unlink(missing_ok=True)
     else:
@@ -152,7 +160,11 @@ def _start_afresh(folder: Path) -> dict[str, str]:
     for name in ("objects", "refs"):
         (folder / name).mkdir(parents=True)
     (folder / "config").write_bytes(CONFIG)
-    return {}
+
+
+class _TreeEntry(NamedTuple):
+    mode: bytes
+    object_id: str
 
 
 class _ObjectStore:
@@ -166,7 +178,7 @@ class _ObjectStore:
         return name.hexdigest()
 
     def tree(self, files: Files) -> str:
-        entries: dict[str, tuple[bytes, str]] = {}
+        entries: dict[str, _TreeEntry] = {}
         folders: dict[str, dict[str, bytes]] = {}
         for path, content in files.items():
             first, _, rest = path.partition("/")
@@ -175,13 +187,14 @@ class _ObjectStore:
             if rest:
                 folders.setdefault(first, {})[rest] = content
             else:
-                entries[first] = b"100644", self._put(b"blob", content)
+                entries[first] = _TreeEntry(b"100644", self._put(b"blob", content))
         # Git sorts a folder as if its name ended in a slash.
-        entries |= {f"{name}/": (b"40000", self.tree(inner)) for name, inner in folders.items()}
-        lines = (
-            b"%s %s\0%s" % (entries[name][0], os.fsencode(name.rstrip("/")), bytes.fromhex(entries[name][1]))
-            for name in sorted(entries, key=os.fsencode)
-        )
+        for name, inner in folders.items():
+            entries[f"{name}/"] = _TreeEntry(b"40000", self.tree(inner))
+        lines = []
+        for name in sorted(entries, key=os.fsencode):
+            mode, object_id = entries[name]
+            lines.append(b"%s %s\0%s" % (mode, os.fsencode(name.rstrip("/")), bytes.fromhex(object_id)))
         return self._put(b"tree", b"".join(lines))
 
     def commit(self, tree: str, parents: list[str], time: int, message: str) -> str:

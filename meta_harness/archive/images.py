@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 
 from meta_harness.archive import layout
@@ -21,15 +22,20 @@ def file_name(image_hash: str, data: bytes) -> str:
 
 
 def image_files(tasks: Sequence[Task]) -> dict[str, bytes]:
-    """Return the tasks' images by their path in the sweep. One that two splits share lies with the first."""
+    """Return the tasks' images by their path in the sweep. One that two splits share goes in the first's folder."""
     folders = {"train": layout.TRAIN_IMAGES, "search": layout.SEARCH_IMAGES}
-    placed: dict[str, tuple[str, bytes]] = {}
-    for split in SPLITS:
-        for task in (task for task in tasks if task.images):
-            for found in hashes_of(task.splits[split]):
-                if found in task.images and found not in placed:
-                    placed[found] = folders.get(split, layout.PRIVATE_IMAGES), task.images[found]
-    return {f"{folder}/{file_name(found, data)}": data for found, (folder, data) in placed.items()}
+    files: dict[str, bytes] = {}
+    placed: set[str] = set()
+    for split, task in product(SPLITS, tasks):
+        if not task.images:
+            continue
+        folder = folders.get(split, layout.PRIVATE_IMAGES)
+        for image_hash in hashes_of(task.splits[split]):
+            if image_hash in task.images and image_hash not in placed:
+                placed.add(image_hash)
+                data = task.images[image_hash]
+                files[f"{folder}/{file_name(image_hash, data)}"] = data
+    return files
 
 
 class ImageFolders(Mapping[str, bytes]):

@@ -1,12 +1,13 @@
 """The files that a new sweep takes over from an earlier one, with `rescore` or `run --from`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from meta_harness.archive import layout
 from meta_harness.archive.files import read_folder, record_bytes, under
 from meta_harness.archive.proposals import candidate_files
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.reply_cache import is_reusable
+from meta_harness.archive.reply_cache import Outcome, is_reusable
 from meta_harness.archive.trace import event_line, read_events
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.events import CallFailed, Event, Replied, Sent
@@ -28,10 +29,10 @@ def inherited_files(archive: Archive) -> dict[str, bytes]:
     for number in iterations:
         batch = [c.id for c in candidates if c.iteration == number and not c.tuned]
         files[layout.batch(number)] = record_bytes(batch)
-    for transcript in filter(lambda path: path.exists(), map(archive.transcript, iterations)):
-        events: Iterator[Event] = read_events(transcript)
-        lines = (event_line(_already_paid(event)) for event in events if not isinstance(event, Sent))
-        files[transcript.relative_to(archive.root).as_posix()] = b"".join(lines)
+        if (transcript := archive.transcript(number)).exists():
+            events: Iterator[Event] = read_events(transcript)
+            lines = (event_line(_already_paid(event)) for event in events if not isinstance(event, Sent))
+            files[layout.transcript(number)] = b"".join(lines)
     for candidate in candidates:
         files |= _unscored_candidate(archive, candidate)
     files[layout.INHERITED_REPLIES] = _replies(archive)
@@ -52,13 +53,11 @@ def exposure_files(exposure: Exposure) -> dict[str, bytes]:
     return {layout.EXPOSURE: record_bytes(exposure)}
 
 
-def inherited_private_replies(archive: Archive) -> Iterator[Replied | CallFailed]:
+def inherited_private_replies(archive: Archive) -> Iterator[Outcome]:
     """Yield the inherited replies of the sweep's own judges and user, whose traces omit those that they reused."""
-    outcomes: Iterator[Replied | CallFailed] = read_events(
-        archive.path(layout.INHERITED_REPLIES), Replied, CallFailed
-    )
-    for outcome in outcomes:
-        split, model = outcome.item.partition("-")[0], outcome.call.partition("-")[0]
+    for outcome in _outcomes(archive.path(layout.INHERITED_REPLIES)):
+        split = outcome.item.partition("-")[0]
+        model = outcome.call.partition("-")[0]
         own = (archive.manifest.settings.judge_on(split), archive.manifest.settings.user)
         if any(settings and settings.identity.startswith(model) for settings in own):
             yield outcome
@@ -80,11 +79,13 @@ def _replies(archive: Archive) -> bytes:
     lines: dict[str, bytes] = {}
     for trace in archive.all_traces():
         if not trace.is_relative_to(archive.path(layout.PROPOSER)):
-            outcomes: Iterator[Replied | CallFailed] = read_events(trace, Replied, CallFailed)
-            lines |= {
-                event.call: event_line(_already_paid(event)) for event in outcomes if is_reusable(event)
-            }
+            for outcome in filter(is_reusable, _outcomes(trace)):
+                lines[outcome.call] = event_line(_already_paid(outcome))
     return b"".join(lines.values())
+
+
+def _outcomes(trace: Path) -> Iterator[Outcome]:
+    return read_events(trace, Replied, CallFailed)
 
 
 def _already_paid(event: Event) -> Event:

@@ -15,11 +15,13 @@ def input_form(task: Task) -> str:
     """Only what all the sampled items share is shown, and no hidden item is looked at."""
     items = (*task.splits["search"], *task.splits["train"])[:MOST_ITEMS]
     texts = [TAG.sub("", item.input).strip() for item in items]
-    options = [
-        f"{letter}. <option>" for letter in ascii_uppercase[: max(len(item.choices) for item in items)]
-    ]
-    columns = [f"{name}: <{name}>" for name in _columns(items, texts)]
-    return "\n".join([*(columns or [_json_form(texts) or "<text>"] if any(texts) else []), *options])
+    lines = []
+    if any(texts):
+        columns = [f"{name}: <{name}>" for name in _columns(items, texts)]
+        lines = columns or [_json_form(texts) or "<text>"]
+    most_choices = max(len(item.choices) for item in items)
+    options = [f"{letter}. <option>" for letter in ascii_uppercase[:most_choices]]
+    return "\n".join(lines + options)
 
 
 def _columns(items: Sequence[Item], texts: Sequence[str]) -> list[str]:
@@ -45,4 +47,5 @@ def _object_form(values: Sequence[object]) -> str:
     if len(objects) < len(values):
         return ""
     keys = [key for key in objects[0] if all(key in other for other in objects)]
-    return "{" + (", ".join(f"{json.dumps(key, ensure_ascii=False)}: <{key}>" for key in keys) or "...") + "}"
+    fields = ", ".join(f"{json.dumps(key, ensure_ascii=False)}: <{key}>" for key in keys)
+    return "{" + (fields or "...") + "}"

@@ -25,11 +25,15 @@ class ItemChanges:
 def item_changes(ours: Mapping[int, float], theirs: Mapping[int, float], direction: Direction) -> ItemChanges:
     gains = {number: direction.gain(ours[number], theirs[number]) for number in ours if number in theirs}
     by_size = sorted(gains, key=lambda number: -abs(gains[number]))
-    return ItemChanges([n for n in by_size if gains[n] > 0], [n for n in by_size if gains[n] < 0], len(gains))
+    return ItemChanges(
+        better=[number for number in by_size if gains[number] > 0],
+        worse=[number for number in by_size if gains[number] < 0],
+        compared=len(gains),
+    )
 
 
 class ItemTable:
-    """It has no columns unless a proposer may read traces."""
+    """The candidates' scores on each search item. The table has no columns unless a proposer may read traces."""
 
     def __init__(self, archive: Archive, candidates: Sequence[Candidate]) -> None:
         self._archive = archive
@@ -53,16 +57,18 @@ class ItemTable:
         """Return the others that are better than this candidate on some items, those with the most first."""
         own = item_scores(self._archive, candidate)
         found = [(c, item_changes(self._scores[c.id], own, self._direction)) for c in self.candidates]
-        return sorted((pair for pair in found if pair[1].better), key=lambda pair: -len(pair[1].better))
+        better = [(other, changes) for other, changes in found if changes.better]
+        return sorted(better, key=lambda pair: -len(pair[1].better))
 
     def as_tsv(self) -> str:
         """A cell is empty if the candidate was stopped before it ran the item."""
         rows = [("item", "solved_by", *self._scores, "target", "input")]
         for number, (task, item) in enumerate(search_items(self._archive)):
             cells = (f"{scores[number]:.3g}" if number in scores else "" for scores in self._scores.values())
-            target, text = one_line(item.target or "", LONGEST_TARGET), one_line(item.input, LONGEST_INPUT)
+            name = item_name(self._archive, task, item)
+            target = one_line(item.target or "", LONGEST_TARGET)
             rows.append(
-                (item_name(self._archive, task, item), str(self.solvers(number)), *cells, target, text)
+                (name, str(self.solvers(number)), *cells, target, one_line(item.input, LONGEST_INPUT))
             )
         return "".join("\t".join(row) + "\n" for row in rows)
 

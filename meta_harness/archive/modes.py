@@ -25,7 +25,7 @@ def mode_of(path: Path) -> int:
 
 
 def target_inside(link: Path, folder: Path) -> str | None:
-    """Return where a link points, as a relative path. None if it leaves `folder`, or holds itself."""
+    """Return where a link points, as a relative path. Return None if it leaves `folder` or forms a loop."""
     folder, parent = folder.resolve(), link.parent.resolve()
     real, written = Path(os.path.realpath(link)), os.readlink(link)
     if not real.is_relative_to(folder) or parent.is_relative_to(real) or real.is_symlink():
@@ -83,8 +83,11 @@ def with_modes_of(earlier: Files, files: Files) -> Files:
     taken = {str(path) for name in contents for path in (name, *PurePosixPath(name).parents)}
     kept: dict[str, int | str] = {}
     for name, mode in modes_in(earlier).items():
-        is_free = name not in taken and contents.keys().isdisjoint(map(str, PurePosixPath(name).parents))
-        if is_free if isinstance(mode, str) else name in contents:
+        if isinstance(mode, str):
+            is_under_a_file = any(str(parent) in contents for parent in PurePosixPath(name).parents)
+            if name not in taken and not is_under_a_file:
+                kept[name] = mode
+        elif name in contents:
             kept[name] = mode
     return with_modes(contents, kept)
 

@@ -1,8 +1,10 @@
 """Turns one item's events into text that a person or a model can read."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from os.path import commonprefix
+from typing import NamedTuple
 
 from meta_harness.archive.trace import whole_requests
 from meta_harness.records import events as kinds
@@ -17,8 +19,17 @@ PROMPTS_REMEMBERED = 8
 ENDINGS = {"user": "The user has left.", "limit": "All the turns of limits.user_turns are used."}
 
 
-def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
-    """Yield pairs of a heading and its text. Each turn of a conversation appears only once."""
+class Passage(NamedTuple):
+    heading: str
+    text: str
+
+    @property
+    def is_prompt(self) -> bool:
+        return self.heading.partition(" ")[0] in PROMPT_ROLES
+
+
+def narrate(events: Sequence[Event]) -> Iterator[Passage]:
+    """Yield the passages that describe the events. Each turn of a conversation appears only once."""
     last_reply: Message | None = None
     results = {event.result for event in events if isinstance(event, kinds.ToolAnswered)}
     requests = whole_requests(events)
@@ -29,13 +40,13 @@ def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
             unseen = event.request if event.repeats else _added_to(earlier, requests[event.call])
             yield from _request_passages(event, unseen, last_reply, results, from_user)
         elif isinstance(event, kinds.ModelSwapped):
-            yield "another model", f"The code names {event.named}, and {event.answered_by} answers."
+            yield Passage("another model", f"The code names {event.named}, and {event.answered_by} answers.")
         elif isinstance(event, kinds.Replied):
             last_reply = event.reply.message
-            yield _reply_heading(event), _text(last_reply)
+            yield Passage(_reply_heading(event), _text(last_reply))
         elif isinstance(event, kinds.ToolUsed):
             if not last_reply or [call_text(call) for call in last_reply.tool_calls] != [call_text(event)]:
-                yield "tool call", call_text(event)
+                yield Passage("tool call", call_text(event))
         elif isinstance(event, kinds.Said | kinds.ConversationEnded):
             yield _conversation_passage(event, last_reply)
         elif isinstance(event, kinds.Start) and event.input in from_user:
@@ -44,15 +55,13 @@ def narrate(events: Sequence[Event]) -> Iterator[tuple[str, str]]:
             yield passage
 
 
-def _conversation_passage(
-    event: kinds.Said | kinds.ConversationEnded, last_reply: Message | None
-) -> tuple[str, str]:
+def _conversation_passage(event: kinds.Said | kinds.ConversationEnded, last_reply: Message | None) -> Passage:
     if isinstance(event, kinds.ConversationEnded):
-        return "end of the conversation", ENDINGS[event.by]
+        return Passage("end of the conversation", ENDINGS[event.by])
     if event.role == "user":
-        return "from the user", event.text
+        return Passage("from the user", event.text)
     is_passed_on = event.text and last_reply and event.text == last_reply.content
-    return "to the user", "(the reply above)" if is_passed_on else event.text
+    return Passage("to the user", "(the reply above)" if is_passed_on else event.text)
 
 
 def _reply_heading(event: kinds.Replied) -> str:
@@ -83,45 +92,47 @@ def _request_passages(
     last_reply: Message | None,
     tool_results: set[str],
     from_user: set[str],
-) -> Iterator[tuple[str, str]]:
+) -> Iterator[Passage]:
     """Yield the parts of a request that the narrative has not already shown as a reply, a result or a message."""
     where = f" (branch {event.branch})" if event.branch else ""
     if request.model:
-        yield f"model asked{where}", request.model
+        yield Passage(f"model asked{where}", request.model)
     if request.system:
-        yield f"system{where}", request.system
+        yield Passage(f"system{where}", request.system)
     for message in request.messages:
-        is_echo = last_reply and (message.role, _text(message)) == (last_reply.role, _text(last_reply))
-        is_shown = is_echo or (message.role == "tool" and message.content in tool_results)
-        is_shown = is_shown or (message.role == "user" and message.content in from_user)
+        is_last_reply = last_reply and (message.role, _text(message)) == (last_reply.role, _text(last_reply))
+        is_tool_result = message.role == "tool" and message.content in tool_results
+        is_from_user = message.role == "user" and message.content in from_user
+        is_shown = is_last_reply or is_tool_result or is_from_user
         if not ((event.continues or event.repeats) and is_shown):
-            yield f"{message.role}{where}", _text(message)
+            yield Passage(f"{message.role}{where}", _text(message))
     if event.also_sent:
-        yield f"also sent{where}", "\n".join(event.also_sent)
+        yield Passage(f"also sent{where}", "\n".join(event.also_sent))
 
 
-def _passage(event: Event) -> tuple[str, str] | None:
+def _passage(event: Event) -> Passage | None:
     match event:
         case kinds.Start(input=text) if text:
-            return "input", text
+            return Passage("input", text)
         case kinds.CallFailed(error=text, rejected=False):
-            return "failed call", text
+            return Passage("failed call", text)
         case kinds.Approval():
             who = "a person" if event.asked else "the policy"
-            return "approval", f"{'granted' if event.granted else 'refused'} by {who}"
+            return Passage("approval", f"{'granted' if event.granted else 'refused'} by {who}")
         case kinds.ToolAnswered(result=text):
-            return "tool result", text
+            return Passage("tool result", text)
         case kinds.Logged():
-            return f"log {event.name}", json.dumps(event.data, ensure_ascii=False)
+            return Passage(f"log {event.name}", json.dumps(event.data, ensure_ascii=False))
         case kinds.Printed(text=text):
-            return "printed", text.rstrip("\n")
+            return Passage("printed", text.rstrip("\n"))
         case kinds.Failed():
-            return f"failure ({event.kind})", event.traceback.rstrip() or event.reason
+            return Passage(f"failure ({event.kind})", event.traceback.rstrip() or event.reason)
         case kinds.Unscored():
-            return f"unscored (the {event.fault}'s fault)", event.reason
+            return Passage(f"unscored (the {event.fault}'s fault)", event.reason)
         case kinds.Scored():
             facts = {"answer": event.answer, "target": event.target, "feedback": event.feedback or None}
-            return f"score {event.score:g}", "\n".join(f"{k}: {v}" for k, v in facts.items() if v is not None)
+            lines = [f"{name}: {fact}" for name, fact in facts.items() if fact is not None]
+            return Passage(f"score {event.score:g}", "\n".join(lines))
     return None
 
 
@@ -144,10 +155,10 @@ def gist(failure: kinds.Failed) -> str:
 
 def as_text(events: Sequence[Event], most: int | None = None) -> str:
     """A passage longer than `most` characters is cut in the middle."""
-    return _joined(list(narrate(events)), most)
+    return _joined(narrate(events), most)
 
 
-def _joined(passages: Sequence[tuple[str, str]], most: int | None) -> str:
+def _joined(passages: Iterable[Passage], most: int | None) -> str:
     return "\n".join(f"[{heading}]\n{clipped(text, most)}" for heading, text in passages)
 
 
@@ -160,7 +171,7 @@ def clipped(text: str, most: int | None, start_share: float = 0.5) -> str:
 
 
 class Narrator:
-    """Tells several items in turn. A start that prompts share, such as few-shot examples, is shown only once."""
+    """Turns several items into text, one after another. What their prompts begin with is shown only once."""
 
     def __init__(self) -> None:
         self._prompts: list[str] = []
@@ -168,26 +179,20 @@ class Narrator:
     def as_text(self, events: Sequence[Event], most: int | None = None) -> str:
         """A prompt or any other passage that is longer than `most` characters is cut in the middle."""
         parts: list[str] = []
-        prompt: list[tuple[str, str]] = []
-        for heading, text in [*narrate(events), ("", "")]:
-            if heading.partition(" ")[0] in PROMPT_ROLES:
-                prompt.append((heading, text))
-                continue
-            if prompt:
+        for is_prompt, passages in groupby(narrate(events), lambda passage: passage.is_prompt):
+            if is_prompt:
+                prompt = self._without_shared_start(_joined(passages, None))
                 # A prompt usually begins with examples, and ends with what belongs to this item.
-                parts.append(
-                    clipped(self._without_shared_start(_joined(prompt, None)), most, start_share=0.2)
-                )
-                prompt = []
-            if heading:
-                parts.append(_joined([(heading, text)], most))
+                parts.append(clipped(prompt, most, start_share=0.2))
+            else:
+                parts.append(_joined(passages, most))
         return "\n".join(parts)
 
     def _without_shared_start(self, prompt: str) -> str:
         starts = (commonprefix([prompt, earlier]) for earlier in self._prompts)  # noqa: RUF071
         shared = max(map(len, starts), default=0)
         self._prompts = [*self._prompts, prompt][-PROMPTS_REMEMBERED:]
-        # The line in which the prompts part is shown whole, unless it is long.
+        # The line in which the prompts first differ is shown whole, unless it is long.
         line_start = prompt.rfind("\n", 0, shared) + 1
         start = line_start if shared - line_start < SHORTEST_SHARED else shared
         if start < SHORTEST_SHARED:

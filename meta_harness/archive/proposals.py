@@ -9,6 +9,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
@@ -38,8 +39,15 @@ IGNORE_FILES = (".gitignore", ".harnessignore")
 MARKS_OF_OTHER_FOLDERS = (*MARKS, "pyvenv.cfg")
 PARENTS = re.compile(r"^[\s*_#-]*parents?[*_]*:[*_]*(.*)$", re.I | re.M)
 HYPOTHESIS = re.compile(r"\A[\s*_#-]*hypothesis[*_]*(:[*_]*|\n)", re.I)
-Rules = tuple[tuple[Path, GitIgnoreSpec], ...]
-"""Ignore patterns, each set with the folder that it is relative to."""
+
+
+class IgnoreRule(NamedTuple):
+    folder: Path
+    """The patterns are relative to this folder."""
+    patterns: GitIgnoreSpec
+
+
+Rules = tuple[IgnoreRule, ...]
 
 
 def read_proposal(folder: Path, without: Collection[Path] = ()) -> Proposal:
@@ -47,14 +55,17 @@ def read_proposal(folder: Path, without: Collection[Path] = ()) -> Proposal:
     folder = folder.resolve()
     hypothesis, parents = _read_note(folder / "proposal.md")
     try:
-        files = _snapshot(folder, _walk(folder, ((folder, NEVER), *_excluded_by_git(folder)), without))
+        rules = (IgnoreRule(folder, NEVER), *_excluded_by_git(folder))
+        files = _snapshot(folder, _walk(folder, rules, without))
     except InputError as problem:
         return Proposal(folder.name, {}, hypothesis, parents, str(problem).rstrip("."))
     return Proposal(folder.name, files, hypothesis, parents)
 
 
 def _snapshot(folder: Path, paths: Iterable[Path]) -> Files:
-    files, modes, size = dict[str, bytes](), dict[str, int | str](), 0
+    files: dict[str, bytes] = {}
+    modes: dict[str, int | str] = {}
+    size = 0
     for count, path in enumerate(paths, 1):
         name = path.relative_to(folder).as_posix()
         size += path.lstat().st_size
@@ -88,7 +99,8 @@ def _listed_modes(files: Files, on_disk: Modes) -> dict[str, int | str]:
 
 def _excluded_by_git(folder: Path) -> Rules:
     """Return the rules of the repository's info/exclude. They do not apply if they exclude the whole folder."""
-    if not (root := next((p for p in (folder, *folder.parents) if os.path.exists(p / ".git")), None)):
+    root = next((path for path in (folder, *folder.parents) if os.path.exists(path / ".git")), None)
+    if not root:
         return ()
     git = root / ".git"
     if os.path.isfile(git):  # A worktree or a submodule.
@@ -97,14 +109,16 @@ def _excluded_by_git(folder: Path) -> Rules:
         git /= _text(git / "commondir").strip()
     if not os.path.isfile(git / "info/exclude"):
         return ()
-    spec = GitIgnoreSpec.from_lines(_text(git / "info/exclude").splitlines())
-    return () if folder != root and spec.match_file(f"{folder.relative_to(root)}/") else ((root, spec),)
+    spec = _patterns_in(git / "info/exclude")
+    if folder != root and spec.match_file(f"{folder.relative_to(root)}/"):
+        return ()
+    return (IgnoreRule(root, spec),)
 
 
 def _walk(folder: Path, rules: Rules, without: Collection[Path]) -> Iterator[Path]:
     for name in IGNORE_FILES:
         if (file := folder / name).is_file() and not file.is_symlink():
-            rules += ((folder, GitIgnoreSpec.from_lines(_text(file).splitlines())),)
+            rules += (IgnoreRule(folder, _patterns_in(file)),)
     for path in sorted(folder.iterdir()):
         is_folder = path.is_dir() and not path.is_symlink()
         if path in without or _ignored(path, "/" if is_folder else "", rules):
@@ -118,10 +132,14 @@ def _walk(folder: Path, rules: Rules, without: Collection[Path]) -> Iterator[Pat
 def _ignored(path: Path, ending: str, rules: Rules) -> bool:
     """The first rule is `NEVER`, which no other can override. Among the rest the innermost decides, as in git."""
     never, *others = (
-        spec.check_file(path.relative_to(base).as_posix() + ending).include for base, spec in rules
+        rule.patterns.check_file(path.relative_to(rule.folder).as_posix() + ending).include for rule in rules
     )
     decisions = [is_ignored for is_ignored in others if is_ignored is not None]
     return bool(never or (decisions and decisions[-1]))
+
+
+def _patterns_in(file: Path) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(_text(file).splitlines())
 
 
 def _text(path: Path) -> str:

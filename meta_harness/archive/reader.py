@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import RootModel
+from pydantic import BaseModel, RootModel
 
 from meta_harness.archive import layout
 from meta_harness.archive.files import damaged, inside, list_folder, names_in, read_folder, read_record
@@ -27,6 +28,7 @@ from meta_harness.stats.goal import GOALS, Goal
 from meta_harness.stats.metric import Metric
 from meta_harness.stats.registry import metric_for
 
+R = TypeVar("R", bound=BaseModel)
 SHARED_COPY_LACKS = (
     "This is a shared copy. It has the code, scores, lineage and verdict, but no rows, prompts, replies, images or "
     "scores of single items. Quotes of them read [removed]."
@@ -60,6 +62,10 @@ class Archive:
     def _read_if_present(self, name: str) -> bytes | None:
         path = self.path(name)
         return path.read_bytes() if path.is_file() else None
+
+    def _record_if_present(self, name: str, kind: type[R]) -> R | None:
+        path = self.path(name)
+        return read_record(path, kind) if path.exists() else None
 
     def require_rows(self) -> None:
         if self.manifest.is_shared:
@@ -200,10 +206,9 @@ class Archive:
         candidates = self.candidates()
         if wanted == "best":
             result = self.result()
-            scored = self.ranked(candidates)
-            if not scored:
+            if not (leader := self.leader_or_best(candidates)):
                 raise InputError(f"No candidate in {self.root} has a score yet. `resume` the sweep.")
-            wanted = result.winner if result and result.winner else (self.leader(scored) or scored[0]).id
+            wanted = result.winner if result and result.winner else leader.id
         matches = matching(wanted, candidates)
         if len(matches) > 1:
             raise InputError(f"{wanted!r} names several candidates: {', '.join(c.id for c in matches)}.")
@@ -273,7 +278,7 @@ class Archive:
         return [folder / file for folder in folders for file in list_folder(folder)]
 
     def purpose_of(self, trace: Path) -> str:
-        """Name what the calls in a trace that is no candidate's were for, such as `proposer` or `judge`."""
+        """For a trace that belongs to no candidate, name the purpose of its calls, such as `proposer` or `judge`."""
         parts = trace.relative_to(self.root).with_suffix("").parts
         return parts[2] if parts[0] == layout.PRIVATE else parts[0]
 
@@ -320,8 +325,7 @@ class Archive:
         return next(number for number in count(1) if number not in taken)
 
     def iteration_start(self, iteration: int) -> IterationStart | None:
-        path = self.path(layout.iteration_start(iteration))
-        return read_record(path, IterationStart) if path.exists() else None
+        return self._record_if_present(layout.iteration_start(iteration), IterationStart)
 
     def brief(self, iteration: int) -> str:
         return self.path(layout.brief(iteration)).read_bytes().decode()
@@ -333,14 +337,9 @@ class Archive:
 
     def proposer_notes(self) -> Notes:
         """Return the proposer's notes, and the scripts that it keeps beside them."""
-        scripts = self.path(layout.SCRIPTS)
-        kept = read_record(scripts, RootModel[Notes]).root if scripts.exists() else {}
-        return {NOTES_FILE: (self._read_if_present(layout.NOTES) or b"").decode(errors="replace"), **kept}
-
-    def notes_at(self, iteration: int) -> Notes:
-        """Return the notes as they stood when an iteration began, or as they stand now if it has not."""
-        start = self.iteration_start(iteration)
-        return start.notes if start else self.proposer_notes()
+        notes = self._read_if_present(layout.NOTES) or b""
+        scripts = self._record_if_present(layout.SCRIPTS, RootModel[Notes])
+        return {NOTES_FILE: notes.decode(errors="replace"), **(scripts.root if scripts else {})}
 
     def advice(self) -> list[str]:
         """Return what the user has told the proposer, oldest first."""
@@ -355,8 +354,7 @@ class Archive:
     # The verdict
 
     def exposure(self) -> Exposure:
-        path = self.path(layout.EXPOSURE)
-        return read_record(path, Exposure) if path.exists() else Exposure()
+        return self._record_if_present(layout.EXPOSURE, Exposure) or Exposure()
 
     def confirms(self, pick: Pick) -> bool:
         """Only the first opening of the held-out items confirms a gain. Earlier sweeps' openings count too."""
@@ -372,16 +370,15 @@ class Archive:
         return picks[-1] if picks else None
 
     def result_of(self, pick: Pick) -> Result | None:
-        path = self.path(layout.result(pick.opening))
-        return read_record(path, Result) if path.exists() else None
+        return self._record_if_present(layout.result(pick.opening), Result)
 
     def result(self) -> Result | None:
         """Return None until the sweep has ended, and again while it is being extended."""
-        path = self.path(layout.CURRENT_RESULT)
-        return read_record(path, Result) if path.exists() else None
+        return self._record_if_present(layout.CURRENT_RESULT, Result)
 
 
 def matching(reference: str, candidates: list[Candidate]) -> list[Candidate]:
+    """Return the candidate that has this id or number, or else all those that have this name."""
     number = int(reference) if reference.isdecimal() else None
     exact = [c for c in candidates if reference == c.id or number == c.number]
     return exact or [c for c in candidates if c.name == reference]

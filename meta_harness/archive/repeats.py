@@ -64,7 +64,8 @@ class RequestShortener:
 
     def event_for(self, call: str, new: ComparableRequest) -> Asked:
         best = Asked(call=call, branch=self._branch, request=new.request)
-        least, latest = new.size, next(reversed(self._written), None)
+        least = new.size
+        latest = next(reversed(self._written), None)
         for earlier_call, earlier in self._likeliest_first(new):
             # A reader takes `continues` to mean the latest conversation, unless a gateway client has several.
             shared = new.shared_with(earlier) if earlier_call == latest or new.request.wire else 0
@@ -130,7 +131,7 @@ def _shortened(
             texts += gaps
             messages.append(part.model_copy(update={"content": content}))
         else:
-            messages.append(part)  # Readers know a reply or a tool's result again by its whole text.
+            messages.append(part)  # Readers recognize a reply or a tool's result by its whole text.
     is_shortened = bool(texts or runs)
     same_tools = is_shortened and not shared and bool(new.request.tools) and new.tools == earlier.tools
     tools = () if shared or same_tools else new.request.tools
@@ -151,7 +152,9 @@ def _messages_and_runs(
     new: ComparableRequest, start: int, earlier: ComparableRequest
 ) -> Iterator[Message | _Run]:
     """Yield the messages from `start` on, with one run in place of each long series that came before."""
-    first_places = dict(zip(reversed(earlier.messages), reversed(range(len(earlier.messages))), strict=True))
+    first_places: dict[bytes, int] = {}
+    for place, message in enumerate(earlier.messages):
+        first_places.setdefault(message, place)
     while start < len(new.messages):
         source = first_places.get(new.messages[start], 0)
         count = _common_start(new.messages, start, earlier.messages, source)
@@ -173,13 +176,15 @@ def _without_repeats(
         start, end = _without_outer_lines(text, run.start, run.start + run.length)
         if (length := end - start) >= SHORTEST_REPEAT:
             kept += text[done:start]
-            note, source = _note(f"{length:,} characters"), run.source + start - run.start
+            note = _note(f"{length:,} characters")
+            source = run.source + start - run.start
             gaps.append(
                 RepeatedText(
                     message=message, start=len(kept), end=len(kept) + len(note), source=source, length=length
                 )
             )
-            kept, done = kept + note, end
+            kept += note
+            done = end
     return kept + text[done:], gaps
 
 
@@ -194,13 +199,14 @@ def _runs_of_text(text: str, source: str) -> Iterator[_Run]:
             place += max(ANCHOR, (place - done) // 4)
             continue
         reach = min(place - done, found)
-        before = _common_start(text[place - reach : place][::-1], 0, source[found - reach : found][::-1], 0)
+        before = _common_end(text[place - reach : place], source[found - reach : found])
         after = _common_start(text, place, source, found)
         yield _Run(place - before, found - before, before + after)
         done = place = place + after
 
 
 def _without_outer_lines(text: str, start: int, end: int) -> tuple[int, int]:
+    """Return the start and the end of a repeat without its first and last line. See `CONTEXT`."""
     first_break = text.find("\n", start + 1, start + CONTEXT)
     last_break = text.rfind("\n", max(end - CONTEXT, 0), end - 1)
     return (
@@ -219,6 +225,10 @@ def _common_start(ours: Sequence[object], start: int, theirs: Sequence[object], 
         else:
             high = middle - 1
     return low
+
+
+def _common_end(ours: str, theirs: str) -> int:
+    return _common_start(ours[::-1], 0, theirs[::-1], 0)
 
 
 def _note(amount: str) -> str:

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import TypeGuard
 
 from meta_harness.archive.trace import parse, read_located
 from meta_harness.records.base import Record
@@ -13,6 +14,8 @@ from meta_harness.records.calls import Role, Spend
 from meta_harness.records.events import CallFailed, Event, Paused, Replied, Scored, Sent
 
 Outcome = Replied | CallFailed
+TEMPORARY_DATABASE = ""
+"""For this name, SQLite makes a file that it deletes when the connection is closed."""
 SCHEMA = """
     pragma synchronous = off;
     create table if not exists traces (path blob primary key, stamp text, account text);
@@ -38,11 +41,11 @@ class ReplyCache:
 
     def __init__(self, traces: Iterable[Path], cache: Path | None = None) -> None:
         stamps = {bytes(path): _stamp(path) for path in traces}
-        self._index = _cached_index(stamps, cache) or _index(stamps, "")
+        self._index = _cached_index(stamps, cache) or _index(stamps, TEMPORARY_DATABASE)
         rows = self._index.execute("select account from traces")
-        accounts = [TraceTotals.model_validate(json.loads(account)) for (account,) in rows]
-        self.elapsed = max((account.elapsed for account in accounts), default=0.0)
-        self.spent = _by_role(charge for account in accounts for charge in account.spent.items())
+        totals = [TraceTotals.model_validate(json.loads(text)) for (text,) in rows]
+        self.elapsed = max((trace.elapsed for trace in totals), default=0.0)
+        self.spent = _by_role(charge for trace in totals for charge in trace.spent.items())
 
     def remember(self, key: str, path: Path, offset: int) -> None:
         self._index.execute("insert or replace into fresh values (?, ?, ?)", (key, bytes(path), offset))
@@ -50,8 +53,9 @@ class ReplyCache:
     def recall(self, key: str) -> Outcome | None:
         if not (found := self._index.execute(RECALL, (key,)).fetchone()):
             return None
-        with open(found[0], "rb") as file:
-            file.seek(found[1])
+        path, offset = found
+        with open(path, "rb") as file:
+            file.seek(offset)
             event = parse(file.readline())
         assert isinstance(event, Replied | CallFailed) and event.call == key
         return event
@@ -64,10 +68,7 @@ class Recording:
     """A fixed set of replies, for a replay or an export. It ignores which model gave them."""
 
     def __init__(self, events: Iterable[Event] = ()) -> None:
-        outcomes = (
-            event for event in events if isinstance(event, Replied | CallFailed) and is_reusable(event)
-        )
-        self._outcomes = {key_without_model(event.call): event for event in outcomes}
+        self._outcomes = {key_without_model(event.call): event for event in events if is_reusable(event)}
 
     def recall(self, key: str) -> Outcome | None:
         return self._outcomes.get(key_without_model(key))
@@ -106,13 +107,12 @@ def _index(stamps: dict[bytes, str], file: Path | str) -> sqlite3.Connection:
         index.execute("delete from calls where trace not in (select rowid from traces)")
     for path, stamp in stamps.items():
         if known.get(path) != stamp:
-            account, places = _scan(Path(os.fsdecode(path)))
+            totals, offsets = _scan(Path(os.fsdecode(path)))
             row = index.execute(
-                "insert into traces values (?, ?, ?)", (path, stamp, account.model_dump_json())
+                "insert into traces values (?, ?, ?)", (path, stamp, totals.model_dump_json())
             )
-            index.executemany(
-                "insert into calls values (?, ?, ?)", ((k, row.lastrowid, n) for k, n in places.items())
-            )
+            calls = ((key, row.lastrowid, offset) for key, offset in offsets.items())
+            index.executemany("insert into calls values (?, ?, ?)", calls)
     index.commit()
     return index
 
@@ -120,7 +120,7 @@ def _index(stamps: dict[bytes, str], file: Path | str) -> sqlite3.Connection:
 def _scan(path: Path) -> tuple[TraceTotals, dict[str, int]]:
     """Return a trace's totals and the offset of each reply. A call with no outcome costs what it reserved."""
     unsettled: dict[str, Sent] = {}
-    places: dict[str, int] = {}
+    offsets: dict[str, int] = {}
     elapsed = 0.0
     charges: list[tuple[Role, Spend]] = []
     events: Iterator[tuple[int, Event]] = read_located(path, Sent, Replied, CallFailed, Scored, Paused)
@@ -135,9 +135,9 @@ def _scan(path: Path) -> tuple[TraceTotals, dict[str, int]]:
             if not is_reused and (sent := unsettled.pop(event.call, None)):
                 charges.append((sent.role, event.cost))
             if is_reusable(event):
-                places[event.call] = offset
+                offsets[event.call] = offset
     charges += [(lost.role, lost.reserved) for lost in unsettled.values()]
-    return TraceTotals(spent=_by_role(charges), elapsed=elapsed), places
+    return TraceTotals(spent=_by_role(charges), elapsed=elapsed), offsets
 
 
 def _by_role(charges: Iterable[tuple[Role, Spend]]) -> dict[Role, Spend]:
@@ -147,7 +147,7 @@ def _by_role(charges: Iterable[tuple[Role, Spend]]) -> dict[Role, Spend]:
     return totals
 
 
-def is_reusable(event: Event) -> bool:
+def is_reusable(event: Event) -> TypeGuard[Outcome]:
     """Whether this event answers the same call from now on. A rejection does, but an outage is tried again."""
     return isinstance(event, Replied) or (isinstance(event, CallFailed) and event.rejected)
 

@@ -54,6 +54,9 @@ class ScoreTable:
     def complete(self) -> bool:
         return len(self.rows) == self.size
 
+    def all_trials(self) -> list[Scored]:
+        return [trial for row in self.rows.values() for trial in row.trials]
+
     @property
     def task_names(self) -> list[str]:
         return list(by_task(self.rows.values()))
@@ -80,7 +83,7 @@ class ScoreTable:
     def item_gains(self, other: "ScoreTable") -> dict[int, float]:
         """For each item that both have, return a number that is positive if it went better here."""
         numbers = [number for number in self.rows if number in other.rows]
-        gains = self.metric.item_gains(*([table.rows[n] for n in numbers] for table in (self, other)))
+        gains = self.metric.item_gains([self.rows[n] for n in numbers], [other.rows[n] for n in numbers])
         return dict(zip(numbers, gains, strict=True))
 
     def trial_scores(self) -> list[float]:
@@ -103,14 +106,14 @@ class ScoreTable:
             used: float = getattr(trial.used, unit)
             return round(used + trial.cache_discount, 12) if unit == "usd" and not as_billed else used
 
-        highest = max((cost(trial) for row in self.rows.values() for trial in row.trials), default=0)
+        highest = max(map(cost, self.all_trials()), default=0)
         return {
             number: fmean(highest if raise_failed and trial.failure else cost(trial) for trial in row.trials)
             for number, row in self.rows.items()
         }
 
     def oddities(self) -> dict[str, int]:
-        counts = (Counter(trial.oddities) for row in self.rows.values() for trial in row.trials)
+        counts = (Counter(trial.oddities) for trial in self.all_trials())
         return dict(sorted(sum(counts, Counter[str]()).items()))
 
     def measured(self) -> Measured:
@@ -127,7 +130,7 @@ class ScoreTable:
         )
 
     def _by_model(self) -> dict[str, ModelUse]:
-        trials = [trial for row in self.rows.values() for trial in row.trials]
+        trials = self.all_trials()
         if any(trial.used.calls and not trial.used_by_model for trial in trials):
             return {}  # They ran while the sweep had only one model.
         totals: dict[str, Spend] = {}
@@ -190,7 +193,7 @@ def with_totals(archive: Archive, candidate: Candidate, table: ScoreTable) -> Ca
 
 
 def tool_use_figures(table: ScoreTable) -> dict[str, float]:
-    if not (attempts := [t for row in table.rows.values() for t in row.trials if t.steps is not None]):
+    if not (attempts := [trial for trial in table.all_trials() if trial.steps is not None]):
         return {}
     return {
         "success": fmean(table.metric.item_direction.passes(attempt.score) for attempt in attempts),
@@ -221,11 +224,15 @@ def _count_missed_required(table: ScoreTable) -> int:
 def describe(archive: Archive, candidate: Candidate) -> str:
     if candidate.score is None:
         return f"{candidate.id} is {candidate.status}: {candidate.reason}"
-    counts = {"failed items": candidate.failed, **{f"{k} replies": n for k, n in candidate.oddities.items()}}
-    remarks = "".join(f"; {what.replace('_', ' ')}: {count}" for what, count in counts.items() if count)
     cost = f"{candidate.tokens_per_item:.0f} tokens"
     if archive.goal.saves and archive.manifest.cost_unit == "usd":
         cost += f" ({dollars(candidate.usd_per_item)})"
+    text = f"{candidate.id} scored {candidate.score:.3f} with {cost} per item"
     if candidate.iteration:  # While the starting harnesses are being scored, the baseline is not settled.
-        remarks = "".join(f", {remark}" for remark in archive.goal.remarks(candidate)) + remarks
-    return f"{candidate.id} scored {candidate.score:.3f} with {cost} per item{remarks}"
+        text += "".join(f", {remark}" for remark in archive.goal.remarks(candidate))
+    if candidate.failed:
+        text += f"; failed items: {candidate.failed}"
+    for oddity, count in candidate.oddities.items():
+        if count:
+            text += f"; {oddity.replace('_', ' ')} replies: {count}"
+    return text

@@ -5,16 +5,15 @@ The digest in the brief, the table of items and the proposer's commands read tra
 
 from collections.abc import Callable, Collection, Mapping
 from functools import wraps
-from pathlib import Path
 from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 from meta_harness.archive.reader import Archive
 from meta_harness.archive.score_table import ScoreTable, numbered_items
-from meta_harness.archive.trace import read_events
+from meta_harness.archive.trace import Slot, read_attempts
 from meta_harness.archive.view import shows_traces
 from meta_harness.records.candidate import Candidate
-from meta_harness.records.events import Event, Start
+from meta_harness.records.events import Event
 from meta_harness.records.stage import SEARCH, Stage
 from meta_harness.records.task import Item
 
@@ -23,7 +22,7 @@ MOST_REMEMBERED = 256
 
 
 def remembered(function: Callable[[Archive, Candidate], T]) -> Callable[[Archive, Candidate], T]:
-    """Compute something from a candidate's traces once. They change only together with its figures."""
+    """Cache a function of a candidate's traces. The key has its figures, which change whenever the traces do."""
     by_archive: WeakKeyDictionary[Archive, dict[object, T]] = WeakKeyDictionary()
 
     @wraps(function)
@@ -68,21 +67,10 @@ def item_scores(archive: Archive, candidate: Candidate) -> Mapping[int, float]:
     return dict(zip(rows, archive.metric.item_scores(list(rows.values())), strict=True))
 
 
-def search_trace(archive: Archive, candidate: Candidate, task: str) -> Path | None:
-    is_readable = shows_traces(archive) and SEARCH in archive.stages(candidate)
-    return archive.trace(candidate, task, SEARCH) if is_readable else None
-
-
 def attempts_at(
     archive: Archive, candidate: Candidate, task: str, items: Collection[str]
-) -> dict[tuple[str, int], list[Event]]:
+) -> dict[Slot, list[Event]]:
     """Return the events of some items, by item and trial. The rest of a large trace is not held in memory."""
-    attempts: dict[tuple[str, int], list[Event]] = {}
-    if trace := search_trace(archive, candidate, task):
-        event: Event
-        for event in read_events(trace):
-            if event.item in items:
-                if isinstance(event, Start):
-                    attempts[event.item, event.trial] = []
-                attempts.setdefault((event.item, event.trial), []).append(event)
-    return attempts
+    if not shows_traces(archive) or SEARCH not in archive.stages(candidate):
+        return {}
+    return read_attempts(archive.trace(candidate, task, SEARCH), items)

@@ -123,26 +123,33 @@ def skim_spans(path: Path) -> list[Span]:
     return _skim(path, kinds, _spans)
 
 
+@dataclass
+class _GrowingSpan:
+    start: float
+    end: float
+
+
 def _spans(events: list[Json]) -> list[Span]:
     """An attempt that a kill interrupted ends with its last event, and not with the attempt that replaces it."""
-    spans: list[list[float]] = []
-    attempts: dict[Slot, list[float]] = {}
-    calls: dict[str, list[float]] = {}
+    spans: list[_GrowingSpan] = []
+    attempts: dict[Slot, _GrowingSpan] = {}
+    calls: dict[str, _GrowingSpan] = {}
     for event in events:
-        kind, slot, at = event["event"], (event["item"], event["trial"]), float(event["at"])
+        kind, at = event["event"], float(event["at"])
+        slot = (event["item"], event["trial"])
         if kind == "start":
-            spans.append([at, at])
-            attempts[slot] = spans[-1]
+            attempts[slot] = _GrowingSpan(at, at)
+            spans.append(attempts[slot])
         elif slot in attempts:
-            attempts[slot][1] = at
+            attempts[slot].end = at
             if kind in ("learned", "score", "unscored"):
                 del attempts[slot]
         elif kind == "sent":
-            spans.append([at, at])
-            calls[event["call"]] = spans[-1]
+            calls[event["call"]] = _GrowingSpan(at, at)
+            spans.append(calls[event["call"]])
         elif span := calls.pop(event.get("call", ""), None):
-            span[1] = at
-    return merged((start, end) for start, end in spans)
+            span.end = at
+    return merged((span.start, span.end) for span in spans)
 
 
 def merged(spans: Iterable[Span], gap: float = 0) -> list[Span]:
@@ -150,7 +157,8 @@ def merged(spans: Iterable[Span], gap: float = 0) -> list[Span]:
     joined: list[Span] = []
     for start, end in sorted(spans):
         if joined and start <= joined[-1][1] + gap:
-            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+            earlier_start, earlier_end = joined.pop()
+            joined.append((earlier_start, max(earlier_end, end)))
         else:
             joined.append((start, end))
     return joined

@@ -98,6 +98,8 @@ def _read_items(root: Path, task: str, split: Split) -> tuple[Item, ...]:
         paths.append(inside(root, layout.examples(task)))
     try:
         files = [map(from_json, path.read_bytes().splitlines()) for path in paths]
-        return tuple(Item.model_validate(dict(ChainMap(*parts))) for parts in zip(*files, strict=True))
+        # A train row is stored in two parts, on the same line of two files.
+        rows = (dict(ChainMap(*parts)) for parts in zip(*files, strict=True))
+        return tuple(map(Item.model_validate, rows))
     except (ValueError, TypeError, FileNotFoundError):
         raise damaged(paths[-1], "it is missing, or its lines are not the items") from None

@@ -2,7 +2,7 @@
 
 import mmap
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
@@ -32,9 +32,8 @@ def parse(line: bytes) -> Event:
 
 def event_line(event: Event) -> bytes:
     head = {"event": event.event, "item": event.item, "trial": event.trial}
-    return (
-        to_json({**head, **event.model_dump(exclude_defaults=True, exclude={"at"}), "at": event.at}) + b"\n"
-    )
+    fields = event.model_dump(exclude_defaults=True, exclude={"at"})
+    return to_json({**head, **fields, "at": event.at}) + b"\n"
 
 
 class TraceWriter:
@@ -111,11 +110,13 @@ def read_scores(path: Path, scorer_version: int | None = None) -> dict[Slot, Sco
     }
 
 
-def read_attempts(path: Path) -> dict[Slot, list[Event]]:
-    """Return the events of each item and trial, from its latest start on."""
+def read_attempts(path: Path, items: Collection[str] | None = None) -> dict[Slot, list[Event]]:
+    """Return the events of each item and trial, from its latest start on. With `items`, only theirs are kept."""
     attempts: dict[Slot, list[Event]] = {}
     events: Iterable[Event] = read_events(path)
     for event in events:
+        if items is not None and event.item not in items:
+            continue
         if isinstance(event, Start):
             attempts[event.item, event.trial] = []
         attempts.setdefault((event.item, event.trial), []).append(event)

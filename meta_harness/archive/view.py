@@ -151,18 +151,26 @@ def tables(archive: Archive, candidates: list[Candidate]) -> dict[str, str]:
     # That module imports this one, to ask what is visible.
     from meta_harness.archive.item_table import ItemTable, one_line
 
-    rows: list[tuple[str, ...]] = [
-        ("id", "status", "score", "tokens_per_item", "failed", "lead", "parents", "hypothesis", "reason")
-    ]
-    for c in candidates:
-        score = "" if c.score is None else f"{c.score:.4g}"
-        tokens = "" if c.tokens_per_item is None else f"{c.tokens_per_item:.0f}"
-        texts = (one_line(text, LONGEST_CELL) for text in (c.hypothesis, c.reason))
-        rows.append((c.id, c.status, score, tokens, str(c.failed), c.lead or "", ",".join(c.parents), *texts))
-    if archive.goal.saves and archive.manifest.cost_unit == "usd":
-        costs = ["" if c.usd_per_item is None else f"{c.usd_per_item:.3g}" for c in candidates]
-        rows = [(*row[:4], cost, *row[4:]) for row, cost in zip(rows, ["usd_per_item", *costs], strict=True)]
+    columns: dict[str, list[str]] = {
+        "id": [c.id for c in candidates],
+        "status": [c.status for c in candidates],
+        "score": [_cell(c.score, ".4g") for c in candidates],
+        "tokens_per_item": [_cell(c.tokens_per_item, ".0f") for c in candidates],
+        "usd_per_item": [_cell(c.usd_per_item, ".3g") for c in candidates],
+        "failed": [str(c.failed) for c in candidates],
+        "lead": [c.lead or "" for c in candidates],
+        "parents": [",".join(c.parents) for c in candidates],
+        "hypothesis": [one_line(c.hypothesis, LONGEST_CELL) for c in candidates],
+        "reason": [one_line(c.reason, LONGEST_CELL) for c in candidates],
+    }
+    if not (archive.goal.saves and archive.manifest.cost_unit == "usd"):
+        del columns["usd_per_item"]
+    rows = [tuple(columns), *zip(*columns.values(), strict=True)]
     found = {"candidates.tsv": "".join("\t".join(row) + "\n" for row in rows)}
     if shows_traces(archive):
         found["items.tsv"] = ItemTable(archive, candidates).as_tsv()
     return found
+
+
+def _cell(number: float | None, number_format: str) -> str:
+    return "" if number is None else format(number, number_format)

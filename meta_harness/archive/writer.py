@@ -38,9 +38,10 @@ from meta_harness.records.task import Task
 
 
 def require_unused(root: Path) -> None:
+    if is_sweep(root):
+        raise already_exists(root, f"Continue it with `meta-harness resume {root}`, or choose another --out.")
     if is_in_use(root):
-        advice = f"Continue it with `meta-harness resume {root}`, or choose" if is_sweep(root) else "Choose"
-        raise already_exists(root, f"{advice} another --out.")
+        raise already_exists(root)
 
 
 def create_sweep(
@@ -78,6 +79,8 @@ def create_sweep(
 
 
 class Writer(Archive):
+    """A sweep that is open for writing. It holds the sweep's lock until it is closed."""
+
     def __init__(self, root: Path | str) -> None:
         super().__init__(root)
         self.require_rows()
