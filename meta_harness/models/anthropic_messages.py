@@ -1,11 +1,10 @@
 """Translates our requests into Anthropic's Messages format, and replies and streams back."""
 
 import json
-from typing import Any
 
 from meta_harness.models.base import Bill, stated_cost, tool_arguments
 from meta_harness.models.images import content_with_images
-from meta_harness.models.prompt_cache import SHORTEST_CACHED, PrefixCache, text_blocks
+from meta_harness.models.prompt_cache import SHORTEST_CACHED, PrefixCache, text_blocks, text_if_plain
 from meta_harness.records.base import Json
 from meta_harness.records.calls import THINKING, Message, Reply, Request, ToolCall, Usage
 from meta_harness.records.settings import ModelSettings
@@ -26,9 +25,8 @@ def messages_body(request: Request, settings: ModelSettings, cache: PrefixCache,
         role = "assistant" if message.role == "assistant" else "user"
         if not messages or messages[-1]["role"] != role:
             messages.append({"role": role, "content": []})
-        messages[-1]["content"] += content_with_images(message, request, "messages") or _content_blocks(
-            message
-        )
+        with_images = content_with_images(message, request, "messages")
+        messages[-1]["content"] += with_images or _content_blocks(message)
     tools = [
         {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
         for tool in request.tools
@@ -43,18 +41,17 @@ def messages_body(request: Request, settings: ModelSettings, cache: PrefixCache,
         marked.append(system[-1])
     for block in marked:
         block["cache_control"] = {"type": "ephemeral"}
-    effort = settings.effort
     optional = {
-        "system": _text_if_plain(system),
+        "system": text_if_plain(system),
         "tools": tools,
         # The API refuses a stop sequence that is only white space, so the reply is cut there afterwards.
         "stop_sequences": [sequence for sequence in request.stop if sequence.strip()],
-        "output_config": effort and {"effort": effort},
+        "output_config": {"effort": settings.effort} if settings.effort else None,
     }
     return {
         "model": settings.name,
         "max_tokens": request.max_tokens,
-        "messages": [{**message, "content": _text_if_plain(message["content"])} for message in messages],
+        "messages": [{**message, "content": text_if_plain(message["content"])} for message in messages],
         **{name: value for name, value in optional.items() if value},
         **settings.extra,
     }
@@ -77,11 +74,6 @@ def _content_blocks(message: Message) -> list[Json]:
         return blocks
     thinking = [block for block in blocks if block["type"] in THINKING]
     return thinking + text_blocks(message.content) + uses
-
-
-def _text_if_plain(blocks: list[Json]) -> Any:
-    is_plain = len(blocks) == 1 and blocks[0].keys() == {"type", "text"}
-    return blocks[0]["text"] if is_plain else blocks
 
 
 class StreamedMessage:
@@ -134,13 +126,11 @@ def _extend(block: Json, delta: Json) -> None:
 def messages_bill(message: Json) -> Bill | None:
     if not (usage := message.get("usage")):
         return None
-    plain, output, read, written = (
-        usage.get(f"{kind}_tokens") or 0
-        for kind in ("input", "output", "cache_read_input", "cache_creation_input")
-    )
+    read = usage.get("cache_read_input_tokens") or 0
+    written = usage.get("cache_creation_input_tokens") or 0
     counted = Usage(
-        input_tokens=plain + read + written,
-        output_tokens=output,
+        input_tokens=(usage.get("input_tokens") or 0) + read + written,
+        output_tokens=usage.get("output_tokens") or 0,
         cache_read_tokens=read,
         cache_write_tokens=written,
     )
@@ -148,7 +138,8 @@ def messages_bill(message: Json) -> Bill | None:
 
 
 def messages_reply(message: Json) -> Reply:
-    stop_reason, details = message.get("stop_reason") or "end_turn", message.get("stop_details") or {}
+    stop_reason = message.get("stop_reason") or "end_turn"
+    details = message.get("stop_details") or {}
     # The API says to discard output that broke its schema, and not to run its tool calls.
     blocks = [] if stop_reason == "schema_enforcement_failed" else list(message["content"])
     return Reply(

@@ -94,11 +94,9 @@ def cut_at_stop(text: str, stop: tuple[str, ...]) -> str:
 def stopped(reply: Reply, stop: tuple[str, ...]) -> Reply:
     """Return the reply as it would be if the provider had applied every stop sequence."""
     text = cut_at_stop(reply.text, stop)
-    return (
-        reply
-        if text == reply.text
-        else reply.model_copy(update={"text": text, "stop_reason": "stop_sequence"})
-    )
+    if text == reply.text:
+        return reply
+    return reply.model_copy(update={"text": text, "stop_reason": "stop_sequence"})
 
 
 def tool_arguments(text: str | dict[str, Any] | None) -> dict[str, Any]:

@@ -99,7 +99,9 @@ class ModelClients(Generic[Client]):
         """Return the key of the model that `ctx.model` asks for, by its short name or its full one."""
         if not name:
             return "model"
-        return FURTHER + name if FURTHER + name in self._by_key else self._key_with(name, self.harness_keys())
+        if FURTHER + name in self._by_key:
+            return FURTHER + name
+        return self._key_with(name, self.harness_keys())
 
     def key_for_sdk(self, named: NamedModel) -> str | None:
         """Return the key of the model that answers a request through a provider's SDK.
@@ -113,7 +115,8 @@ class ModelClients(Generic[Client]):
         if known not in self._by_key:
             return None
         # Code may give one name both for its prompts and for its embeddings.
-        return known if (known == "embedding") == (named.format == "embeddings") else keys[0]
+        is_right_kind = (known == "embedding") == (named.format == "embeddings")
+        return known if is_right_kind else keys[0]
 
     def _key_with(self, name: str, keys: Sequence[str]) -> str | None:
         return next((key for key in keys if self._by_key[key].settings.name == name), None)

@@ -45,14 +45,16 @@ def is_loopback(url: str) -> bool:
 
 def endpoint(settings: ModelSettings) -> Endpoint:
     """For a cloud, an empty address or key is left to the cloud's own client to find."""
-    service, url, key_env = SERVICES.get(settings.kind), address(settings) or "", settings.key_variable
+    service = SERVICES.get(settings.kind)
+    url = address(settings) or ""
+    key_env = settings.key_variable
     is_cloud = bool(service and service.sign_in)
-    if (url or not is_cloud) and (
-        urlsplit(url).scheme not in ("http", "https") or not urlsplit(url).hostname
-    ):
+    is_web_address = urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname
+    if not is_web_address and (url or not is_cloud):
         raise InputError(f"{url!r} is not a web address. Write it like http://127.0.0.1:8000/v1.")
     names = service.secrets if service and not is_cloud and not settings.key_env else (key_env,)
-    key = next(filter(None, ((variable(name) or "").strip() for name in names)), "")
+    keys = ((variable(name) or "").strip() for name in names)
+    key = next(filter(None, keys), "")
     if is_cloud:
         return Endpoint(url, key)
     if not key and not is_loopback(url):

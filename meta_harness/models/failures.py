@@ -1,4 +1,4 @@
-"""Reads a provider's error by its fields, and says whether it passes, refuses one request, or ends the run.
+"""Reads a provider's error by its fields, and says whether it is temporary, refuses one request, or ends the run.
 
 The wording is looked at only where some provider has no field for the case.
 """
@@ -101,26 +101,28 @@ class ProviderError:
     def as_failure(self, host: str, bill: Bill | None = None) -> Exception:
         """Return the Transient, Rejected or ProviderDown that the error means."""
         status, summary = self.status, self.summary
-        if self._is_spent():
+        if self._is_out_of_credit():
             return ProviderDown(f"The account at {host} has no credit or quota left. Add some. {summary}")
-        if status == 401 or self._is(BAD_KEY, BAD_KEY_WORDS) or FORBIDDEN.search(self.codes):
+        if status == 401 or self._matches(BAD_KEY, BAD_KEY_WORDS) or FORBIDDEN.search(self.codes):
             return ProviderDown(f"{host} refused the key. Check it, and what it may use. {summary}")
         if status in (402, 429) or STATUS_BY_CODE[429].search(self.codes):
             return self._over_a_limit(bill)
         if status in (408, 409, 424, 499) or status >= 500:
             return Transient(summary, bill=bill, overloaded=status in (503, 529), retry_after=self.wait)
         # A 403 that does not blame the key comes from moderation or a firewall. The meter checks that others pass.
-        if status not in (400, 403, 413, 422, 451) or self._is(NO_MODEL, NO_MODEL_WORDS):
+        if status not in (400, 403, 413, 422, 451) or self._matches(NO_MODEL, NO_MODEL_WORDS):
             return NotFound(
                 f"{host} does not know that model. Check its name and base_url. {summary}", summary
             )
-        return BilledRejection(summary, bill, too_long=status == 413 or self._is(TOO_LONG, TOO_LONG_WORDS))
+        return BilledRejection(
+            summary, bill, too_long=status == 413 or self._matches(TOO_LONG, TOO_LONG_WORDS)
+        )
 
-    def _is(self, code: re.Pattern[str], words: re.Pattern[str]) -> bool:
+    def _matches(self, code: re.Pattern[str], words: re.Pattern[str]) -> bool:
         return bool(code.search(self.codes) or (self.status < 500 and words.search(self.message[:500])))
 
-    def _is_spent(self) -> bool:
-        if self._is(SPENT, SPENT_WORDS):
+    def _is_out_of_credit(self) -> bool:
+        if self._matches(SPENT, SPENT_WORDS):
             return True
         if self.status == 402:
             return not self.wait and "in_flight" not in self.codes

@@ -1,4 +1,4 @@
-"""Reads image files, and makes of each one that every provider takes."""
+"""Reads image files, and converts them to files that every provider takes."""
 
 import io
 import math
@@ -30,7 +30,7 @@ JPEG_QUALITY = 92
 
 
 class UnreadableImage(ValueError):
-    """The message goes on from the image's name, as in "is not an image"."""
+    """The message completes a sentence that begins with the image's name, as in "is not an image"."""
 
 
 @contextmanager

@@ -109,7 +109,7 @@ def ready_to_send(request: Request) -> Request:
 
 
 _fitted = lru_cache(64)(fitted)
-"""Examples come again with each item."""
+"""The results are cached, since a harness sends the same examples with each item."""
 
 
 def _in_user_messages(request: Request) -> Request:
@@ -124,7 +124,8 @@ def _in_user_messages(request: Request) -> Request:
         waiting.append(f"{label} {tag[0]}")
         return label
 
-    system, messages = TAG.sub(numbered, request.system), list[Message]()
+    system = TAG.sub(numbered, request.system)
+    messages: list[Message] = []
     for message in request.messages:
         if message.role == "tool":
             message = message.model_copy(update={"content": TAG.sub(numbered, message.content)})
@@ -168,7 +169,9 @@ def filled(reference: Json, images: Mapping[str, bytes]) -> Json:
 
 def text_and_references(text: str, hashes: Iterable[str], kind: WireFormat) -> list[Json]:
     """Cut a text at the tags of these images. Claude refuses a text part that is only white space."""
-    known, parts, start = set(hashes), list[Json](), 0
+    known = set(hashes)
+    parts: list[Json] = []
+    start = 0
     text_kind = "input_text" if kind == "responses" else "text"
     for tag in TAG.finditer(text):
         if tag[1] in known:

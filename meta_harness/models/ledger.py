@@ -10,7 +10,7 @@ from meta_harness.records.settings import Budget
 
 OUTSIZED_FACTOR = 10
 USUAL_TOKENS = 5000
-"""A harness's call is outsized if it reserves that factor more than both this and the largest call so far."""
+"""A harness's call is outsized if it reserves over `OUTSIZED_FACTOR` times both this and the largest so far."""
 
 
 class Ledger:

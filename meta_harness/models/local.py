@@ -7,7 +7,7 @@ import queue
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from meta_harness.records.calls import Reply, Request
 from meta_harness.records.errors import InputError, ProviderDown, Rejected
@@ -44,13 +44,21 @@ class ModelThread:
 MODEL_THREAD = ModelThread()
 
 
+class _Arrival(NamedTuple):
+    """A request that the model's thread has not yet turned into a prompt."""
+
+    request: Request
+    seed: int
+    future: Future[Reply]
+
+
 class Local:
     def __init__(self, settings: ModelSettings) -> None:
         if not all(map(importlib.util.find_spec, ("torch", "transformers"))):
             raise InputError('model=local needs torch and transformers: pip install ".[local]" in a clone.')
         self._settings = settings
         self._lock = threading.Lock()
-        self._arrived: list[tuple[Request, int, Future[Reply]]] = []
+        self._arrived: list[_Arrival] = []
         self._has_turn = False
         """Whether a turn of this model is queued or running. The lock guards this and `_arrived`."""
         self._closed = threading.Event()
@@ -64,7 +72,7 @@ class Local:
         future: Future[Reply] = Future()
         future.set_running_or_notify_cancel()
         with self._lock:
-            self._arrived.append((request, seed, future))
+            self._arrived.append(_Arrival(request, seed, future))
             if not self._has_turn:
                 self._has_turn = True
                 MODEL_THREAD.submit(self._take_turn)
@@ -87,14 +95,14 @@ class Local:
                 self._generator.answer_some(list(self._waiting), self._deliver)
         except Exception as error:
             arrived += self._take_arrived()
-            self._fail([*self._waiting.values(), *(future for *_, future in arrived)], error)
+            self._fail([*self._waiting.values(), *(arrival.future for arrival in arrived)], error)
             self._waiting.clear()
         with self._lock:
             self._has_turn = bool(self._arrived or self._waiting)
             if self._has_turn:
                 MODEL_THREAD.submit(self._take_turn)
 
-    def _take_arrived(self) -> list[tuple[Request, int, Future[Reply]]]:
+    def _take_arrived(self) -> list[_Arrival]:
         with self._lock:
             arrived, self._arrived = self._arrived, []
         return arrived

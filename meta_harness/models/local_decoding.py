@@ -46,7 +46,8 @@ class Decoder:
     def usable_prefix(self, tokens: list[int], shared: int) -> int:
         """Return how much of a prompt to treat as its prefix, given what it shares with others that are waiting."""
         known = max((len(kept) for kept, _ in self._kept if tokens[: len(kept)] == kept), default=0)
-        length = min(known if shared < known + SHORTEST_PREFIX and known else shared, len(tokens) - 1)
+        is_known_enough = known > 0 and shared < known + SHORTEST_PREFIX
+        length = min(known if is_known_enough else shared, len(tokens) - 1)
         return length if self.shares_prefixes and length >= SHORTEST_PREFIX else 0
 
     def decode(self, prompts: Sequence[list[int]], prefix: int, choose: Choose) -> None:
@@ -66,7 +67,8 @@ class Decoder:
         Without padding, the first pass reads as far as the shortest prompt goes. The longer ones then read their
         remaining tokens one at a time, while the shorter ones already write.
         """
-        width = (max if padded else min)(map(len, prompts))
+        lengths = [len(prompt) for prompt in prompts]
+        width = max(lengths) if padded else min(lengths)
         gaps = [([0] * (width - len(prompt)), prompt[prefix:width]) for prompt in prompts]
         tokens = self._tensor([gap + rest for gap, rest in gaps])
         mask = self._tensor([[1] * prefix + gap + [1] * len(rest) for gap, rest in gaps])

@@ -95,17 +95,19 @@ class Generator:
         return batch, prefix
 
     def _finished(self, prompt: Prompt) -> Reply | None:
+        """Return the reply, or None if the model has more to write."""
         request, written = prompt.request, prompt.written
         whole = self._tokenizer.decode(written, skip_special_tokens=True)
         text = cut_at_stop(whole, request.stop)
-        endings = {
-            "stop_sequence": text != whole,
-            "end_turn": written[-1] in self._ends,
-            "max_tokens": len(written) == request.max_tokens,
-            "model_context_window_exceeded": len(prompt.tokens) + len(written) >= self._window,
-        }
-        stop_reason = next((reason for reason, applies in endings.items() if applies), None)
-        if stop_reason is None:
+        if text != whole:
+            stop_reason = "stop_sequence"
+        elif written[-1] in self._ends:
+            stop_reason = "end_turn"
+        elif len(written) == request.max_tokens:
+            stop_reason = "max_tokens"
+        elif len(prompt.tokens) + len(written) >= self._window:
+            stop_reason = "model_context_window_exceeded"
+        else:
             return None
         usage = Usage(input_tokens=len(prompt.tokens), output_tokens=len(written))
         # A reply that was cut short may end in half a call, which must not be run.

@@ -22,10 +22,9 @@ from meta_harness.models.images import (
     typical_tokens,
 )
 from meta_harness.models.ledger import Ledger
-from meta_harness.models.pace import Account
+from meta_harness.models.pace import Account, Throttle
 from meta_harness.models.prices import Prices
 from meta_harness.models.reservation import most_usage
-from meta_harness.models.throttle import Throttle
 from meta_harness.records.calls import Message, Reply, Request, Role, Spend, Usage, Wire
 from meta_harness.records.errors import Outage, ProviderDown, Rejected
 from meta_harness.records.events import CallFailed, Replied, Sent
@@ -88,10 +87,9 @@ class MeteredClient:
             try:
                 return await self._attempt(call, reservation)
             except Rejected as rejection:
-                is_certain = isinstance(rejection, ModelRefused) or (
-                    rejection.too_long and self._latest_success
-                )
-                if rejected_before or is_certain:
+                # A request that is called too long is itself at fault if the model has answered others.
+                is_too_long = rejection.too_long and self._latest_success > 0
+                if rejected_before or is_too_long or isinstance(rejection, ModelRefused):
                     _record_rejection(call, rejection)
                     raise
                 # A refusal becomes a score, so first rule out a bad setting, a bad key and a passing fault.
@@ -111,7 +109,8 @@ class MeteredClient:
 
     def at_most(self, request: Request, prefix: CountedPrefix = NO_PREFIX) -> Spend:
         """Return the most that a request can cost."""
-        return self.prices.at_most(*most_usage(request, prefix, self.settings))
+        most = most_usage(request, prefix, self.settings)
+        return self.prices.at_most(most.input_tokens, most.output_tokens)
 
     def _with_defaults(self, request: Request) -> Request:
         """Fill in the model's length and temperature, and replace what UTF-8 cannot carry."""
@@ -189,7 +188,8 @@ class MeteredClient:
             self._ledger.settle(self._role, reservation, cost)
 
     async def _complete(self, call: ModelCall) -> Reply:
-        reply = _with_usage(await self._provider.complete(call.request, int(call.key[-8:], 16)), call.request)
+        seed = int(call.key[-8:], 16)
+        reply = _with_usage(await self._provider.complete(call.request, seed), call.request)
         if self._role == "proposer" and reply.stop_reason == "refusal":
             why = reply.stop_detail or reply.text or "It gave no reason."
             message = f"{self.settings.name} answered with a refusal. {why[:500]}"

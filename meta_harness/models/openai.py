@@ -8,11 +8,10 @@ from urllib.parse import urlsplit
 from meta_harness.models.base import stopped
 from meta_harness.models.failures import NotFound
 from meta_harness.models.hosted import HostedProvider, gateway_body, with_cache_marks
-from meta_harness.models.openai_cache import add_breakpoints, takes_breakpoints
 from meta_harness.models.openai_chat import chat_bill, chat_body, chat_reply, without_think_tags
 from meta_harness.models.openai_embeddings import embeddings_reply
 from meta_harness.models.openai_responses import responses_bill, responses_body, responses_reply
-from meta_harness.models.prompt_cache import PrefixCache
+from meta_harness.models.prompt_cache import PrefixCache, add_breakpoints, takes_breakpoints
 from meta_harness.models.truncation import require_whole_prompt
 from meta_harness.records.base import Json
 from meta_harness.records.calls import Reply, Request, WireFormat
@@ -21,11 +20,8 @@ from meta_harness.records.settings import ModelSettings
 
 PATHS = {"chat": "/chat/completions", "responses": "/responses", "embeddings": "/embeddings"}
 BODY_BUILDERS = {"chat": chat_body, "responses": responses_body}
-READERS = {
-    "chat": (chat_reply, chat_bill),
-    "responses": (responses_reply, responses_bill),
-    "embeddings": (embeddings_reply, chat_bill),
-}
+REPLY_READERS = {"chat": chat_reply, "responses": responses_reply, "embeddings": embeddings_reply}
+BILL_READERS = {"chat": chat_bill, "responses": responses_bill, "embeddings": chat_bill}
 HOSTS_WITH_RESPONSES = re.compile(r"(^|\.)(api\.openai\.com|azure\.com|azure\.us|azure-api\.net)$")
 UNSUPPORTED = re.compile(r"unsupported (?:parameter|value):?\W+(temperature|top_p|stop|max_tokens)\b", re.I)
 CACHE_FIELD = re.compile(r"prompt_cache_(?:options|breakpoint|retention|key)")
@@ -108,7 +104,7 @@ class OpenAI(HostedProvider):
                 raise
             self._unsupported |= named
             return await self._complete_in(api, request, seed)
-        reply = self._read(response, headers, *READERS[api])
+        reply = self._read(response, headers, REPLY_READERS[api], BILL_READERS[api])
         # The makers' own APIs refuse a prompt that is too long, and embeddings are counted otherwise.
         if not self._has_responses and self._settings.kind == "openai" and api != "embeddings":
             require_whole_prompt(request, reply)
@@ -120,7 +116,8 @@ class OpenAI(HostedProvider):
         can_mark = not omitted & {"prompt_cache_options", "prompt_cache_breakpoint"}
         if request.wire:
             body = gateway_body(request, request.wire, self._settings)
-            body = body if can_mark else with_cache_marks(body, lambda mark: None)
+            if not can_mark:
+                body = with_cache_marks(body, lambda mark: None)
         else:
             fields = BODY_BUILDERS[api](request, self._settings)
             body = {name: value for name, value in fields.items() if value not in (None, [])}
@@ -140,6 +137,5 @@ class OpenAI(HostedProvider):
             dropped = sorted(omitted & request.wire.body.keys())
             kept = {name: value for name, value in response.items() if name not in ECHOED}
             return reply.model_copy(update={"ignored": (*ignored, *dropped), "wire": reply.wire or kept})
-        return stopped(without_think_tags(reply, request), request.stop).model_copy(
-            update={"ignored": ignored}
-        )
+        reply = stopped(without_think_tags(reply, request), request.stop)
+        return reply.model_copy(update={"ignored": ignored})

@@ -59,8 +59,8 @@ class Prices:
 def _listing(settings: ModelSettings) -> dict[str, Any] | None:
     """Return the arguments under which genai-prices finds the model, or None if it does not.
 
-    Another host sets its own prices. A proxy on this machine, or in front of any provider but OpenAI, whose
-    format every server speaks, passes on the provider's.
+    The price goes by the address, since another host sets its own prices. A proxy is taken to pass on the
+    provider's prices if it is on this machine, or if the provider is not `openai`, whose format any server may speak.
     """
     url, service = address(settings) or "", SERVICES.get(settings.kind)
     lookups: list[dict[str, Any]] = [{"provider_api_url": url}]

@@ -11,10 +11,10 @@ from math import isfinite
 from meta_harness.records.calls import RateLimit
 
 HEADERS = (
-    *(
-        (unit, f"anthropic-ratelimit-{unit.replace(' ', '-')}-{{}}")
-        for unit in ("requests", "tokens", "input tokens", "output tokens")
-    ),
+    ("requests", "anthropic-ratelimit-requests-{}"),
+    ("tokens", "anthropic-ratelimit-tokens-{}"),
+    ("input tokens", "anthropic-ratelimit-input-tokens-{}"),
+    ("output tokens", "anthropic-ratelimit-output-tokens-{}"),
     ("requests", "x-ratelimit-{}-requests"),
     ("tokens", "x-ratelimit-{}-tokens"),
     ("requests", "x-ratelimit-{}"),
@@ -37,9 +37,8 @@ def rate_limits(headers: Mapping[str, str]) -> tuple[RateLimit, ...]:
 
 def retry_after(headers: Mapping[str, str]) -> float:
     """Return the seconds that the provider asks us to wait, or 0."""
-    return seconds_until(f"{headers.get('retry-after-ms')}ms") or seconds_until(
-        headers.get("retry-after", "")
-    )
+    milliseconds = headers.get("retry-after-ms", "0")
+    return seconds_until(f"{milliseconds}ms") or seconds_until(headers.get("retry-after", ""))
 
 
 def seconds_until(text: str) -> float:

@@ -122,7 +122,7 @@ class CallRecorder:
         """Write an event to the trace, even if this recorder is quiet."""
         stamp = {"item": self.item, "trial": self.trial, "at": round(self._calls.clock(), 3)}
         offset = self._trace.write(event.model_copy(update=stamp))
-        if isinstance(event, Replied | CallFailed) and is_reusable(event):
+        if is_reusable(event):
             self._calls.replies.remember(event.call, self._trace.path, offset)
 
     async def call(self, client: ModelClient, request: Request, branch: str = "") -> Reply:
@@ -175,9 +175,11 @@ class CallRecorder:
 
     def _counted_prefix(self, new: ComparableRequest, conversation: object) -> CountedPrefix:
         earlier = self._latest_by_conversation.get(conversation)
-        if earlier and 0 < (shared := new.shared_with(earlier.request)) == len(earlier.request.messages):
-            return CountedPrefix(shared, earlier.usage.tokens)
-        return NO_PREFIX
+        if not earlier:
+            return NO_PREFIX
+        shared = new.shared_with(earlier.request)
+        continues_earlier = shared > 0 and shared == len(earlier.request.messages)
+        return CountedPrefix(shared, earlier.usage.tokens) if continues_earlier else NO_PREFIX
 
     def _next_key(self, client: ModelClient, new: ComparableRequest, branch: str) -> str:
         place = (self._namespace, self.item, self.trial)

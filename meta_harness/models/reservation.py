@@ -1,6 +1,7 @@
 """Bounds the tokens of a request before it is sent, so that the meter can reserve their cost."""
 
 import json
+from typing import NamedTuple
 
 from meta_harness.models.clients import CountedPrefix
 from meta_harness.models.images import images_in, most_tokens
@@ -13,7 +14,12 @@ TOKENS_PER_DOCUMENT = 5000
 """Reserved on top of a text document's bytes, for what the provider writes around it."""
 
 
-def most_usage(request: Request, prefix: CountedPrefix, settings: ModelSettings) -> tuple[int, int]:
+class TokenBound(NamedTuple):
+    input_tokens: int
+    output_tokens: int
+
+
+def most_usage(request: Request, prefix: CountedPrefix, settings: ModelSettings) -> TokenBound:
     """Return the most input tokens and the most output tokens that a request can use.
 
     No tokenizer makes more tokens than there are bytes. A chat template adds some, and more for tools.
@@ -31,8 +37,8 @@ def most_usage(request: Request, prefix: CountedPrefix, settings: ModelSettings)
         input_tokens += max(unlisted, len(to_json(wire.options)))
         documents = sum(_count_documents(list(message.blocks)) for message in new_messages)
         input_tokens += TOKENS_PER_DOCUMENT * documents
-        output_tokens *= 0 if wire.format == "embeddings" else int(wire.body.get("n", 1))
-    return input_tokens, output_tokens
+        output_tokens = 0 if wire.format == "embeddings" else output_tokens * int(wire.body.get("n", 1))
+    return TokenBound(input_tokens, output_tokens)
 
 
 def _prefix_bytes(request: Request, messages: int) -> int:

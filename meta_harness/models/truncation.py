@@ -21,9 +21,11 @@ def require_whole_prompt(request: Request, reply: Reply) -> None:
         return  # The client asked for it.
     # A chat template may leave the reasoning of earlier turns out.
     texts = [request.system, *(message.content.rpartition("</think>")[2] for message in request.messages)]
-    if not SMALLEST_CUT <= counted < MARGIN * sum(map(len, texts)) / 2:  # Counting words is slower than this.
+    most_words = sum(map(len, texts)) / 2  # This bound is quicker to find than the number of words.
+    if counted < SMALLEST_CUT or counted >= MARGIN * most_words:
         return
-    if counted < MARGIN * (words := sum(len(WORD.findall(text)) for text in texts)):
+    words = sum(len(WORD.findall(text)) for text in texts)
+    if counted < MARGIN * words:
         raise BilledRejection(
             f"The prompt is too long for the server, which cut it: it has at least {words:,} tokens, and the "
             f"server read {counted:,}. Shorten it, or raise the server's context length (for Ollama, with "
