@@ -31,6 +31,7 @@ FIELDS = (
 )
 SHOWN = ("role", "content", "tool_calls", "tool_call_id")
 MOST_CHOICES = 128
+FINISH_REASONS = {ours: theirs for theirs, ours in CHAT_STOP_REASONS.items()}
 
 
 def screen(given: Json) -> Json:
@@ -69,13 +70,14 @@ def read(body: Json) -> Request:
 
 def _turn(message: Json) -> Message:
     role, parts = message["role"], parts_of(message.get("content"))
+    calls = message.get("tool_calls") or ()
     rest = {name: value for name, value in message.items() if name not in SHOWN and value}
     return Message(
         role=role if role in ("assistant", "tool") else "user",
         content=labelled_text(role, parts),
-        tool_calls=tuple(itertools.starmap(chat_tool_call, enumerate(message.get("tool_calls") or ()))),
+        tool_calls=tuple(chat_tool_call(number, call) for number, call in enumerate(calls)),
         tool_call_id=message.get("tool_call_id") or "",
-        blocks=(*other_than_text(parts), *([rest] if rest else ())),
+        blocks=(*other_than_text(parts), rest) if rest else other_than_text(parts),
     )
 
 
@@ -84,8 +86,10 @@ def write(reply: Reply, asked: Json) -> Json:
         {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": json.dumps(c.arguments)}}
         for c in reply.tool_calls
     ]
-    message = {"role": "assistant", "content": reply.text, **({"tool_calls": calls} if calls else {})}
-    reason = next((theirs for theirs, ours in CHAT_STOP_REASONS.items() if ours == reply.stop_reason), "stop")
+    message: Json = {"role": "assistant", "content": reply.text}
+    if calls:
+        message["tool_calls"] = calls
+    reason = FINISH_REASONS.get(reply.stop_reason, "stop")
     usage = reply.usage
     counts = {"prompt_tokens": usage.input_tokens, "completion_tokens": usage.output_tokens}
     return {

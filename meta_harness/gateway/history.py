@@ -1,4 +1,4 @@
-"""Keeps a conversation as the provider has seen it, though the program remembers it a little differently."""
+"""Makes a repeated request the same as the recorded one, if they differ only in dates, timings or ids."""
 
 import copy
 from collections import Counter, defaultdict
@@ -18,10 +18,11 @@ from meta_harness.records.events import Asked, Start
 
 
 class SentHistory:
-    """After an interruption, and in a replay, a program starts again and runs its tools again.
+    """The requests that a program sent in an earlier run.
 
-    But their results hold times and process numbers, and its prompt holds the date. Sending what was sent
-    the first time makes each request the same as before, so its reply is reused.
+    After an interruption, and in a replay, a program starts again and runs its tools again. But their results hold
+    times and process numbers, and its prompt holds the date. Sending what was sent the first time makes each
+    request the same as before, so its reply is reused.
     """
 
     def __init__(self, sent: Iterable[Request], tolerance: Tolerance = variation.RESUMED_PROPOSER) -> None:
@@ -42,7 +43,7 @@ class SentHistory:
         return any(request.messages == sent.messages for sent in self._sent)
 
     def restored(self, request: Request) -> Request:
-        """The request, beginning with the longest earlier one that it repeats or continues."""
+        """Return the request with its start replaced by the longest earlier one that it repeats or continues."""
         assert request.wire
         in_order = sorted(self._sent, key=partial(self._rank, wire_hash=request.wire.hash))
         if not (earlier := next((sent for sent in in_order if self._continues(request, sent)), None)):
@@ -54,9 +55,8 @@ class SentHistory:
             return request
         self._repeats[id(earlier)] += 1
         assert request.wire and earlier.wire
-        return request.model_copy(
-            update={"wire": request.wire.model_copy(update={"hash": earlier.wire.hash})}
-        )
+        wire = request.wire.model_copy(update={"hash": earlier.wire.hash})
+        return request.model_copy(update={"wire": wire})
 
     def _rank(self, sent: Request, wire_hash: str) -> tuple[int, int, bool]:
         """Of several that fit, take the longest, then one that has not been made again, then the very same."""
@@ -79,9 +79,9 @@ class SentHistory:
         if now.role == "assistant":
             return (earlier.content, earlier.tool_calls) == (now.content, now.tool_calls)
         is_same = self._tolerance.same_result if now.role == "tool" else self._tolerance.same_prompt
-        return is_same(earlier.content, now.content) and _blocks_without_ids(earlier) == _blocks_without_ids(
-            now
-        )
+        if not is_same(earlier.content, now.content):
+            return False
+        return _blocks_without_ids(earlier) == _blocks_without_ids(now)
 
 
 class EarlierRequests:
@@ -149,7 +149,7 @@ def _redated(text: str, prompt: str, dates: dict[str, str]) -> str:
 
 
 def _results(body: Json) -> Iterator[tuple[Json, str]]:
-    """Where each tool result is, in any of the formats."""
+    """Yield the object and the field that hold each tool result, in any of the formats."""
     for entry in parts_of(body.get("messages") or body.get("input")):
         if entry.get("role") == "tool":
             yield entry, "content"
@@ -161,7 +161,7 @@ def _results(body: Json) -> Iterator[tuple[Json, str]]:
 
 
 def _with_text(content: Any, text: str) -> Any:
-    """Content of the same shape: a provider may bind its model's thinking to exactly what it was sent."""
+    """Return content of the same shape with this text. A provider may tie its thinking to exactly what it got."""
     if not isinstance(content, list) or not (parts := list(filter(is_text, content))):
         return text
     lines = text.split("\n")

@@ -5,7 +5,7 @@ from meta_harness.models.image_access import ImageAccess
 from meta_harness.models.images import text_and_references, with_content, with_image_parts
 from meta_harness.records.base import Json
 from meta_harness.records.calls import WireFormat
-from meta_harness.runtime.images import data_in, hashes_in, tag_of, without_tags
+from meta_harness.runtime.images import data_in, tag_of, without_tags
 
 
 def with_image_references(body: Json, kind: WireFormat, access: ImageAccess) -> Json:
@@ -37,12 +37,15 @@ def with_image_references(body: Json, kind: WireFormat, access: ImageAccess) -> 
 def _with_parts_for_tags(turn: Json, kind: WireFormat, access: ImageAccess, replaced: set[str]) -> Json:
     if turn.get("role") != "user":
         return turn
-    given, parts = parts_of(turn.get("content")), []
+    given = parts_of(turn.get("content"))
+    parts: list[Json] = []
     for part in given:
-        if is_text(part) and (known := [found for found in hashes_in(part["text"]) if found in access]):
+        if is_text(part) and (known := access.hashes_in(part["text"])):
             pieces = text_and_references(without_tags(part["text"], replaced), known, kind)
             options = {name: value for name, value in part.items() if name not in ("type", "text")}
-            parts += [*pieces[:-1], *({**last, **options} for last in pieces[-1:])]
+            if pieces:  # An option such as a cache mark belongs at the end of the text.
+                pieces[-1] |= options
+            parts += pieces
         else:
             parts.append(part)
     return turn if parts == given else {**turn, "content": parts}

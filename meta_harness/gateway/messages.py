@@ -34,12 +34,12 @@ def screen(given: Json) -> Json:
     body = only_fields(given, FIELDS)
     for tool in body.get("tools", ()):
         require_kind("provider-side tool", _undated(tool.get("type") or "custom"), CLIENT_TOOLS)
-        _shorten_cache(tool)
+        _drop_cache_ttl(tool)
     for edit in body.get("context_management", {}).get("edits") or ():
         require_kind("context edit", _undated(edit["type"]), FREE_EDITS)
     for content in (body.get("system"), *(message["content"] for message in body["messages"])):
         _screen_blocks(content)
-    _shorten_cache(body)
+    _drop_cache_ttl(body)
     return body
 
 
@@ -50,7 +50,7 @@ def _undated(kind: str) -> str:
 def _screen_blocks(content: object) -> None:
     for block in parts_of(content):
         require_kind("content block", block["type"], BLOCKS)
-        _shorten_cache(block)
+        _drop_cache_ttl(block)
         if block["type"] in ("image", "document"):
             if block["source"]["type"] not in ("base64", "text", "content"):
                 require_inline(None, block)
@@ -60,7 +60,7 @@ def _screen_blocks(content: object) -> None:
         _screen_blocks(block.get("content"))
 
 
-def _shorten_cache(marked: Json) -> None:
+def _drop_cache_ttl(marked: Json) -> None:
     """Drop a mark's `ttl`, since the one-hour cache costs more than the meter reserves or counts."""
     if mark := marked.get("cache_control"):
         mark.pop("ttl", None)

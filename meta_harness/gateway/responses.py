@@ -29,6 +29,7 @@ FIELDS = (
 )
 CLIENT_TOOLS = ("function", "custom", "namespace", "local_shell", "apply_patch")
 OTHER_CALLS = ("local_shell_call", "apply_patch_call", "shell_call", "tool_search_call")
+MODEL_ITEMS = ("reasoning", *RESPONSES_TOOL_CALLS, *OTHER_CALLS)
 RESULTS = tuple(f"{call}_output" for call in (*RESPONSES_TOOL_CALLS, "local_shell_call", "apply_patch_call"))
 ITEMS = (
     *("message", "reasoning", "additional_tools", "tool_search_output", "shell_call_output"),
@@ -88,9 +89,7 @@ def _kind(item: Json) -> str:
 
 def read(body: Json) -> Request:
     items = _items(body)
-    opening = list(
-        itertools.takewhile(lambda i: _kind(i) == "message" and i["role"] in INSTRUCTING_ROLES, items)
-    )
+    opening = list(itertools.takewhile(_is_instruction, items))
     instructions = [body.get("instructions"), *(text_of(parts_of(item["content"])) for item in opening)]
     messages: list[Message] = []
     for from_model, run in itertools.groupby(items[len(opening) :], _is_from_model):
@@ -105,12 +104,12 @@ def read(body: Json) -> Request:
     )
 
 
+def _is_instruction(item: Json) -> bool:
+    return _kind(item) == "message" and item["role"] in INSTRUCTING_ROLES
+
+
 def _is_from_model(item: Json) -> bool:
-    return item.get("role") == "assistant" or _kind(item) in (
-        "reasoning",
-        *RESPONSES_TOOL_CALLS,
-        *OTHER_CALLS,
-    )
+    return item.get("role") == "assistant" or _kind(item) in MODEL_ITEMS
 
 
 def _assistant_turn(items: list[Json]) -> Message:
@@ -163,7 +162,8 @@ def stream(response: Json, asked: Json) -> Iterator[Json]:
 
 def _events(response: Json) -> Iterator[tuple[str, Json]]:
     begun: Json = {"response": {**response, "status": "in_progress", "output": [], "usage": None}}
-    yield from (("created", begun), ("in_progress", begun))
+    yield "created", begun
+    yield "in_progress", begun
     for index, item in enumerate(response["output"]):
         place = {"output_index": index, "item_id": item.get("id", "")}
         if item["type"] == "message":
@@ -178,7 +178,8 @@ def _events(response: Json) -> Iterator[tuple[str, Json]]:
         else:
             yield "output_item.added", {"output_index": index, "item": item}
         yield "output_item.done", {"output_index": index, "item": item}
-    yield "incomplete" if response["status"] == "incomplete" else "completed", {"response": response}
+    ending = "incomplete" if response["status"] == "incomplete" else "completed"
+    yield ending, {"response": response}
 
 
 def _part_events(part: Json, place: Json) -> Iterator[tuple[str, Json]]:

@@ -1,4 +1,4 @@
-"""Accepts the HTTP connections of sandboxed processes, and finds who answers each request.
+"""Accepts the HTTP connections of sandboxed processes, and passes each request to its handler.
 
 A worker's requests go through a `JobRouter` to the job that made them. Any other program is served like this:
 
@@ -90,9 +90,11 @@ class GatewayServer:
 
     def _listen_if_room(self) -> None:
         """Make further clients wait at the limit, so that they cannot use up the host's descriptors."""
-        if self._open and len(self._connections) < MOST_CONNECTIONS:
+        if not self._open:
+            return
+        if len(self._connections) < MOST_CONNECTIONS:
             self._loop.add_reader(self.gateway_socket.fileno(), self._accept)
-        elif self._open:
+        else:
             self._loop.remove_reader(self.gateway_socket.fileno())
 
     def _accept(self) -> None:

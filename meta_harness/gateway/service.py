@@ -95,9 +95,8 @@ class Gateway:
             return error_response(refusal.status, str(refusal))
         except Rejected as rejection:
             self.refusals.append(str(rejection))
-            return error_response(
-                400, str(rejection), "context_length_exceeded" if rejection.too_long else None
-            )
+            code = "context_length_exceeded" if rejection.too_long else None
+            return error_response(400, str(rejection), code)
 
     async def ask(self, client: ModelClient, request: Request) -> Reply:
         """Make the model call. A subclass can override this to add limits of its own."""
@@ -147,13 +146,14 @@ class Gateway:
             raise SettingsMismatch("This sweep has no embedding model. Start it with embedding.name=MODEL.")
         model = client.settings
         # A provider with no wire format gets the readable form of a plain request in any format.
-        if kind not in (wire_formats(model) or FORMATS):
+        served = wire_formats(model)
+        if served and kind not in served:
             other = "anthropic" if kind == "messages" else "openai"
             setting = "proposer.model" if self._policy == "proposer" else "model"
             setting = FURTHER + short_name if short_name else setting
             raise SettingsMismatch(
                 f"This client speaks {FORMAT_NAMES[kind]}, which the provider of the frozen model ({model.kind}, "
-                f"{model.name}) does not. Use {FORMAT_NAMES[wire_formats(model)[0]]}, or start the sweep "
+                f"{model.name}) does not. Use {FORMAT_NAMES[served[0]]}, or start the sweep "
                 f"with {setting}={other}."
             )
         return short_name, client

@@ -61,13 +61,13 @@ def _same_but_for_timings_and_ids(earlier: str, now: str) -> bool:
     return earlier == now or _ID.sub("", _without_timings(earlier)) == _ID.sub("", _without_timings(now))
 
 
-def _whatever(earlier: str, now: str) -> bool:
+def _always_same(earlier: str, now: str) -> bool:
     return True
 
 
-RESUMED_PROPOSER = Tolerance(_same_but_for_dates, _whatever)
+RESUMED_PROPOSER = Tolerance(_same_but_for_dates, _always_same)
 RESUMED_ITEM = Tolerance(_same_but_for_today, _same_but_for_timings)
 """Ids have to be the same, since a recorded reply that names an old one would now fail, and be scored for that."""
 REPLAYED_ITEM = Tolerance(_same_on_any_machine, _same_but_for_timings_and_ids)
-REPLAYED_PROGRAM = Tolerance(_same_on_any_machine, _whatever)
+REPLAYED_PROGRAM = Tolerance(_same_on_any_machine, _always_same)
 """As with an item's shell, what commands print is not compared. The tests check the files that they leave."""
