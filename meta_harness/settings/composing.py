@@ -14,7 +14,7 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import CostUnit
 from meta_harness.records.settings import FURTHER, ModelSettings, Settings
 from meta_harness.settings import groups
-from meta_harness.settings.overrides import Overrides, as_main_model, further_model_of
+from meta_harness.settings.overrides import Overrides, as_main_model, further_model_of, is_within
 
 PATH_KEYS = ("python", *(f"{model}.folder" for model in groups.MODELS))
 RESERVED_REQUEST_FIELDS = {
@@ -32,17 +32,20 @@ def compose(
     gets a proposer that needs nothing.
     """
     _check_unused_roles(overrides)
-    roles = (*(_judges_wanted(overrides) if judged else ()), *(["user"] if with_user else ()))
+    roles = list(_judges_wanted(overrides)) if judged else []
+    if with_user:
+        roles.append("user")
     overrides = {key: value for key, value in overrides.items() if on_demand_role_of(key) in (None, *roles)}
     choices = _choices(overrides, proposing)
     values = {key: value for key, value in overrides.items() if key not in choices}
-    of_further = {key: values.pop(key) for key in list(values) if f"{key}.".startswith(FURTHER)}
-    settings = _with_further_models(validated(default_tree(choices, roles), values), of_further)
+    of_further = {key: value for key, value in values.items() if is_within(key, "models")}
+    of_others = {key: value for key, value in values.items() if key not in of_further}
+    settings = _with_further_models(validated(default_tree(choices, roles), of_others), of_further)
     return with_checked_proposer(settings, proposing)
 
 
 def _with_further_models(settings: Settings, overrides: Overrides) -> Settings:
-    """One whose kind is not given is another model of the main one's provider, and is reached in the same way."""
+    """Add the models under `models`. One whose kind is not given has the main model's provider and address."""
     if "models" in overrides:
         raise InputError("Give each further model a short name, as in models.cheap.name=claude-haiku-5-5.")
     further = {}
@@ -72,9 +75,8 @@ def cost_unit(settings: Settings) -> CostUnit:
     saves = settings.goal == "cheaper"
     models = [*settings.harness_models().values(), settings.embedding if saves else None]
     prices = [Prices(model) for model in models if model]
-    are_priced = all(price.known for price in prices) and any(
-        price.at_most(1000, 1000).usd for price in prices
-    )
+    are_known = all(price.known for price in prices)
+    are_priced = are_known and any(price.at_most(1000, 1000).usd for price in prices)
     return "usd" if (settings.models or saves) and are_priced else "tokens"
 
 
@@ -93,11 +95,8 @@ def with_checked_proposer(settings: Settings, proposing: bool) -> Settings:
 
 def _judges_wanted(overrides: Overrides) -> tuple[str, ...]:
     """A second judge is used as soon as any override names it."""
-    if any(
-        on_demand_role_of(key) == "heldout_judge" and value is not None for key, value in overrides.items()
-    ):
-        return groups.JUDGES
-    return ("judge",)
+    given = {on_demand_role_of(key) for key, value in overrides.items() if value is not None}
+    return groups.JUDGES if "heldout_judge" in given else ("judge",)
 
 
 def _choices(overrides: Overrides, proposing: bool) -> dict[str, str]:
@@ -120,7 +119,7 @@ def default_tree(choices: dict[str, str], on_demand: Sequence[str]) -> dict[str,
     return {
         "model": section("model"),
         "proposer": {**section("proposer"), "model": section("proposer.model", "_as_proposer_")},
-        # A user who strays from the part spoils a score as a judge does, so both get the same capable default.
+        # A simulated user that ignores its instructions spoils a score, so it gets the judge's capable default.
         **{role: section(role, "_as_judge_") for role in on_demand},
         "sandbox": choices["sandbox"],
         "executor": choices["executor"],
@@ -139,15 +138,14 @@ def _check_unused_roles(overrides: Overrides) -> None:
     groups.chosen(groups.DEFAULTS | named)
     of_roles = {key: value for key, value in overrides.items() if on_demand_role_of(key) and key not in named}
     if of_roles:
-        any_model = {"kind": "any", "name": "any"}
-        tree = {role: dict(any_model) for role in ("model", *groups.ON_DEMAND)} | {
-            "proposer": {"kind": "any"}
-        }
-        validated(tree, of_roles)
+        models = {role: {"kind": "any", "name": "any"} for role in ("model", *groups.ON_DEMAND)}
+        validated({**models, "proposer": {"kind": "any"}}, of_roles)
 
 
 def on_demand_role_of(key: str) -> str | None:
-    return group if (group := key.partition(".")[0]) in groups.ON_DEMAND else None
+    """Return the judge or the simulated user that a setting belongs to, if any."""
+    group = key.partition(".")[0]
+    return group if group in groups.ON_DEMAND else None
 
 
 def validated(defaults: dict[str, Any], values: Overrides) -> Settings:
@@ -181,7 +179,7 @@ def validated(defaults: dict[str, Any], values: Overrides) -> Settings:
 
 
 def local_paths(settings: Settings) -> dict[str, str]:
-    """The settings that are paths. This machine remembers them, because a sweep must not hold any."""
+    """Return the settings that are paths. This machine remembers them, because a sweep must not hold any."""
     paths = {f"{key}.folder": model.folder for key, model in settings.all_models().items()}
     return {key: path for key, path in {**paths, "python": settings.python}.items() if path}
 

@@ -57,7 +57,7 @@ def proposer_traits(kind: str) -> ProposerTraits:
 
 
 def chosen(choices: dict[str, str]) -> dict[str, dict[str, Any]]:
-    """The config entry of each choice, by the setting that made it."""
+    """Return the config entry of each choice, by the setting that made it."""
     names = {setting: f"{_group_of(setting)}/{choice}" for setting, choice in choices.items()}
     if new := {setting: choices[setting] for setting, name in names.items() if name not in _entries}:
         _entries.update({names[setting]: entry for setting, entry in _compose(new).items()})
@@ -65,7 +65,7 @@ def chosen(choices: dict[str, str]) -> dict[str, dict[str, Any]]:
 
 
 def implementation(setting: str, choice: str) -> Any:
-    """The class behind a choice. It comes from what is installed here, so a sweep can never name one."""
+    """Return the class behind a choice. It comes from what is installed here, so a sweep can never name one."""
     return get_object(chosen({setting: choice})[setting]["_target_"])
 
 

@@ -23,7 +23,7 @@ OPEN_ENDED = (*(f"{model}.extra" for model in MODEL_ROLES), "proposer.options")
 
 @cache
 def known_keys() -> dict[str, Any]:
-    """Every dotted key, with its type."""
+    """Return every dotted key, with its type."""
 
     def walk(record: type[BaseModel], prefix: str) -> Iterator[tuple[str, Any]]:
         for name, field in record.model_fields.items():
@@ -46,11 +46,18 @@ def further_model_of(key: str) -> str | None:
     return ".".join(key.split(".")[:2]) if as_main_model(key) != key else None
 
 
+def is_within(key: str, section: str) -> bool:
+    """Whether a key names this section, or a setting inside it."""
+    return key == section or key.startswith(f"{section}.")
+
+
 def is_open_ended(key: str) -> bool:
-    return any(f"{as_main_model(key)}.".startswith(f"{prefix}.") for prefix in OPEN_ENDED)
+    """Whether the key lies in a section whose names the user chooses."""
+    return any(is_within(as_main_model(key), section) for section in OPEN_ENDED)
 
 
 def checked(key: str) -> str:
+    """Return the key without Hydra's `+` and a group's `.kind`. Raises InputError if there is no such setting."""
     key = key.lstrip("+")
     if as_main_model(key).removesuffix(".kind") in DEFAULTS:
         return key.removesuffix(".kind")
@@ -71,7 +78,7 @@ def is_text(key: str) -> bool:
 
 
 def parse(texts: Iterable[str]) -> Overrides:
-    """`key=value` in Hydra's syntax, except that a text setting takes its value just as it is typed."""
+    """Read `key=value` in Hydra's syntax, except that a text setting takes its value just as it is typed."""
     overrides: Overrides = {}
     for text in texts:
         key, equals, value = text.partition("=")

@@ -3,10 +3,10 @@
 from typing import Any
 
 from meta_harness.records.errors import InputError
-from meta_harness.records.settings import ACCESS, FURTHER, MODEL_ROLES, Settings
+from meta_harness.records.settings import ACCESS, MODEL_ROLES, Settings
 from meta_harness.settings import groups
 from meta_harness.settings.composing import default_tree, on_demand_role_of, validated, with_checked_proposer
-from meta_harness.settings.overrides import Overrides, as_main_model, further_model_of
+from meta_harness.settings.overrides import Overrides, as_main_model, further_model_of, is_within
 
 MAY_CHANGE = (
     *("iterations", "budget", "stop", "race", "tune", "proposer", "track"),
@@ -30,10 +30,10 @@ def reopened(stored: Settings, overrides: Overrides, *, proposing: bool) -> Sett
             model["price"] = None  # It was stated for the model that is being replaced.
     else:
         _require_same("proposer", stored.proposer.kind, overrides.get("proposer", stored.proposer.kind))
-        overrides = {key: value for key, value in overrides.items() if not f"{key}.".startswith("proposer.")}
+        overrides = {key: value for key, value in overrides.items() if not is_within(key, "proposer")}
     fixed_choices = _fixed_choices(stored)
     for key in overrides:
-        if f"{key}.".startswith(FURTHER) and further_model_of(key) not in fixed_choices:
+        if is_within(key, "models") and further_model_of(key) not in fixed_choices:
             raise InputError(
                 f"This sweep has no {further_model_of(key) or key}. Start a new sweep to add a model."
             )
@@ -46,7 +46,7 @@ def reopened(stored: Settings, overrides: Overrides, *, proposing: bool) -> Sett
     for key, value in overrides.items():
         if key in fixed_choices:
             _require_same(key, fixed_choices[key], value)
-        elif not any(f"{as_main_model(key)}.".startswith(f"{name}.") for name in MAY_CHANGE):
+        elif not any(is_within(as_main_model(key), name) for name in MAY_CHANGE):
             _require_same(key, _value_at(before, key), _value_at(after, key))
     return with_checked_proposer(settings, proposing)
 
@@ -61,9 +61,8 @@ def _proposer_tree(stored: Settings, overrides: Overrides) -> dict[str, Any]:
     keeps_model = old.model and old.model.kind == model_kind
     if kind == old.kind and keeps_model:
         return old.model_dump()
-    tree: dict[str, Any] = default_tree(
-        groups.DEFAULTS | {"proposer": kind, "proposer.model": model_kind}, ()
-    )["proposer"]
+    choices = groups.DEFAULTS | {"proposer": kind, "proposer.model": model_kind}
+    tree: dict[str, Any] = default_tree(choices, on_demand=())["proposer"]
     if kind == old.kind:
         return old.model_dump() | {"model": tree["model"]}
     # A limit on cost that the user has set must not lapse unnoticed.
@@ -71,7 +70,7 @@ def _proposer_tree(stored: Settings, overrides: Overrides) -> dict[str, Any]:
 
 
 def _fixed_choices(stored: Settings) -> dict[str, str]:
-    """The kinds of model that scores depend on. A role that the sweep lacks counts as having the default kind."""
+    """Return the kinds of model that scores depend on. A role that the sweep lacks has the default kind."""
     models = stored.all_models()
     roles = (key for key in (*groups.MODELS, *stored.harness_models()) if key not in PROPOSER_CHOICES)
     return {key: models[key].kind if key in models else groups.DEFAULTS[key] for key in roles}
