@@ -94,8 +94,14 @@ class Targets:
         if self._declared is not None or not self.are_labels:
             return tuple(self._known.values())
         spellings = Counter(pair for item in train for pair in self._labels[item.target].items())
-        # The most common spelling comes last, and so replaces the others under its key.
-        by_key = dict(sorted(spellings, key=lambda pair: (spellings[pair], pair)))
+
+        def preference(pair: tuple[str, str]) -> tuple[int, int, str]:
+            """Of equally common spellings, the one with the fewest bytes has no stray stop or full-width letter."""
+            _, spelling = pair
+            return spellings[pair], -len(spelling.encode(errors="replace")), spelling
+
+        # The preferred spelling comes last, and so replaces the others under its key.
+        by_key = dict(sorted(spellings, key=preference))
         return tuple(sorted(by_key.values()))
 
     def differ(self, first: AnyItem, second: AnyItem) -> bool:

@@ -48,6 +48,26 @@ def first_answers(folder):
     return items(load_task(folder))[0].right_answers
 
 
+@pytest.mark.parametrize(
+    ("spellings", "told"),
+    [
+        (["Billing.", "Billing"], "Billing"),
+        (["billing", "\uff42illing"], "billing"),
+        (["BILLING", "Billing"], "Billing"),
+        (["Billing", "Billing.", "Billing."], "Billing."),
+    ],
+)
+def test_a_label_is_told_in_its_most_common_spelling_or_else_its_plainest(tmp_path, spellings, told):
+    for split, targets in {"train": [*spellings, "tech", "tech"], "search": ["tech"]}.items():
+        rows = [json.dumps({"q": f"{split} {n}", "a": target}) for n, target in enumerate(targets)]
+        (tmp_path / f"{split}.jsonl").write_text("\n".join(rows))
+    (tmp_path / "task.yaml").write_text(
+        "description: Route it.\ndata: {train: train.jsonl, search: search.jsonl}\ninput: q\ntarget: a\n"
+    )
+
+    assert load_task(tmp_path).spec.labels == (told, "tech")
+
+
 def test_any_entry_of_a_list_of_spellings_is_right(load):
     task = load("accepted.jsonl", "question", "answer", "exact")
     air = items(task)[1]
