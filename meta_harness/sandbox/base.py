@@ -19,7 +19,6 @@ from meta_harness.sandbox.gateway_socket import GatewaySocket
 from meta_harness.sandbox.guarding import Guarded
 from meta_harness.sandbox.keeper.plan import KeeperPlan
 
-Moved = tuple[tuple[Path, Path], ...]
 Stream = int | IO[Any] | None
 
 # The keeper is imported as a package of its own, so that it starts without the optimizer or site-packages.
@@ -46,8 +45,8 @@ class Grants:
     network: bool = False
     gateway_socket: GatewaySocket | None = None
     guarded: Guarded | None = None
-    moved: Moved = ()
-    """Folders of the host's, each with the path at which what is granted in it appears. See `can_move_paths`."""
+    moved: Mapping[Path, Path] = field(default_factory=dict)
+    """Maps a folder of the host's to the path at which the sandbox sees it. See `can_move_paths`."""
 
 
 class Process:
@@ -97,11 +96,12 @@ def can_move_paths(sandbox: Sandbox) -> bool:
     return sandbox.name == "bubblewrap"
 
 
-def seen_at(path: Path, moved: Moved) -> Path:
+def seen_at(path: Path, moved: Mapping[Path, Path]) -> Path:
     """Return the path at which a sandbox sees one of the host's."""
-    return next(
-        (place / path.relative_to(folder) for folder, place in moved if path.is_relative_to(folder)), path
-    )
+    for folder, place in moved.items():
+        if path.is_relative_to(folder):
+            return place / path.relative_to(folder)
+    return path
 
 
 class Launcher(ABC):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from meta_harness.records.errors import MetaHarnessError
 from meta_harness.sandbox import syscalls
-from meta_harness.sandbox.base import Grants, Launcher, Moved, seen_at
+from meta_harness.sandbox.base import Grants, Launcher, seen_at
 from meta_harness.sandbox.keeper.plan import KeeperPlan
 from meta_harness.sandbox.layout import Layout, environment, readable, runtime_paths
 from meta_harness.sandbox.seccomp import Rule, assemble, call_names
@@ -49,7 +49,9 @@ class Bubblewrap(Launcher):
                 "the bwrap program is not installed (`apt install bubblewrap`, `dnf install bubblewrap`)"
             )
         layout = Layout(grants)
-        options = [*_ISOLATION, "--share-net"] if grants.network and self.shares_network else [*_ISOLATION]
+        options = list(_ISOLATION)
+        if grants.network and self.shares_network:
+            options.append("--share-net")
         options += self.file_system(layout, grants)
         for name, value in environment(grants).items():
             options += ["--setenv", name, value]
@@ -64,6 +66,8 @@ class Bubblewrap(Launcher):
         if has_gateway:
             allowed += syscalls.LEFT_TO_GATEWAY
         forbidden = syscalls.FORBIDDEN + (syscalls.UNGUARDABLE if guard else ())
+        writable = layout.paths("write")
+        mounts = [str(seen_at(Path(path), grants.moved)) for path in writable] if grants.moved else []
         return KeeperPlan(
             argv=(os.path.abspath(program), "--", *argv),
             env={},
@@ -71,9 +75,9 @@ class Bubblewrap(Launcher):
                 ("--args", b"".join(os.fsencode(option) + b"\0" for option in options)),
                 ("--seccomp", assemble(allowed + forbidden)),
             ),
-            write=layout.paths("write"),
-            mounts=tuple(str(seen_at(Path(p), grants.moved)) for p in layout.paths("write") if grants.moved),
-            # Root owns /dev/null and its kin, which cannot be mounted read-only and still work.
+            write=writable,
+            mounts=tuple(mounts),
+            # Root owns /dev/null and the other devices, which cannot be mounted read-only and still work.
             seccomp=assemble(gateway + syscalls.ATTRIBUTES + guard) if os.geteuid() == 0 else b"",
             optional_filter=assemble(gateway + guard) if gateway or guard else b"",
             network=grants.network,
@@ -84,7 +88,7 @@ class Bubblewrap(Launcher):
         links = runtime_links() | links_on_the_way([grants.cwd, *readable(grants), *grants.write])
         cwd = grants.cwd.resolve()
         more = ["--dir", str(cwd)] if layout.access(cwd) == "hide" else []
-        yield from mount_options(layout, links, more, moved=grants.moved)
+        yield from mount_options(layout, links, more, grants.moved)
         yield from ("--chdir", str(seen_at(cwd, grants.moved)))
 
 
@@ -99,8 +103,8 @@ def mount_options(
     layout: Layout,
     links: Mapping[Path, str],
     more: Iterable[str],
+    moved: Mapping[Path, Path],
     wanted: Callable[[Path], bool] = lambda path: True,
-    moved: Moved = (),
 ) -> Iterator[str]:
     """Yield the options that mount the `wanted` paths and links, then `more`, and make the rest read-only."""
     yield from ("--proc", "/proc", "--dev", "/dev")

@@ -1,4 +1,4 @@
-"""Finds a program on this machine, and the least of its install that lets it run in a sandbox."""
+"""Finds a program on this machine, and the parts of its installation that it needs to run in a sandbox."""
 
 import os
 import shutil
@@ -21,6 +21,7 @@ def which(name: str) -> Path | None:
 
 
 def interpreter_of(program: Path) -> Path | None:
+    """Return the program that a script's `#!` line names, or None if it is not a script."""
     with program.open("rb") as file:
         first = file.readline(500)
     if not first.startswith(b"#!") or not (words := os.fsdecode(first[2:]).split()):
@@ -36,7 +37,8 @@ def installed_files(program: Path) -> Iterator[Path]:
     """The paths that a program needs. Its whole prefix is never granted, as that may be the home folder."""
     real = program.resolve()
     yield program
-    yield from [folder for folder in real.parents if folder.name == "node_modules"][-1:]
+    if node_modules := [folder for folder in real.parents if folder.name == "node_modules"]:
+        yield node_modules[-1]  # The outermost one also holds the program's dependencies.
     if real.name == "node":
         # Where conda and Debian keep the rest of it.
         yield from (library.parent for library in real.parent.parent.glob("lib/libnode*"))

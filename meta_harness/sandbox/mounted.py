@@ -72,11 +72,11 @@ class MountedBubblewrap(Bubblewrap):
         return plan._replace(mounts=tuple(f"/{name}" for name in self._mounts))
 
     def file_system(self, layout: Layout, grants: Grants) -> Iterator[str]:
-        binds = [
-            word for name, folder in self._mounts.items() for word in ("--bind", str(folder), f"/{name}")
-        ]
-        more = [*binds, *self._read_only_options(layout, grants)]
-        yield from mount_options(layout, runtime_links(), more, _in_system)
+        more = []
+        for name, folder in self._mounts.items():
+            more += ["--bind", str(folder), f"/{name}"]
+        more += self._read_only_options(layout, grants)
+        yield from mount_options(layout, runtime_links(), more, moved={}, wanted=_in_system)
         yield from ("--hostname", "sandbox", "--chdir", "/")
 
     def _read_only_options(self, layout: Layout, grants: Grants) -> Iterator[str]:

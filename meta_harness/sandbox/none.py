@@ -21,6 +21,6 @@ class NoSandbox(Launcher):
         if grants.gateway_socket:
             with suppress(MetaHarnessError):  # Not Linux, so there is no gateway.
                 return plan._replace(
-                    optional_filter=assemble(syscalls.gateway_socket(True)), call_names=call_names()
+                    optional_filter=assemble(syscalls.gateway_socket(network=True)), call_names=call_names()
                 )
         return plan

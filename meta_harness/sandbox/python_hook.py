@@ -26,6 +26,7 @@ MESSAGES = "/.verifier-guard/"
 EVENTS_THAT_ACT = ("open", "os.", "subprocess.", "shutil.", "ctypes.dl", "sqlite3.connect")
 IMPORT_MACHINERY = ("runpy", "importlib", "_frozen_importlib", "_frozen_importlib_external", "zipimport")
 FILES_REMEMBERED = 3
+CO_VARARGS, CO_VARKEYWORDS = 0x04, 0x08
 EXITS_OF_C = ("exit", "_exit", "_Exit", "quick_exit")
 LOADED_UNASKED = ("sitecustomize", "usercustomize")
 EARLY_EXIT = (
@@ -34,7 +35,7 @@ EARLY_EXIT = (
 
 
 def tell_guard(message: str, path: str = "") -> bool:
-    """Returns whether the answer is yes."""
+    """Send the guard a message, and return whether it answers yes."""
     try:
         posix.close(posix.open(f"{MESSAGES}{message}:{path}", posix.O_RDONLY))
     except (OSError, ValueError) as answer:
@@ -73,6 +74,7 @@ class Hook:
         self.is_program = False
         """Whether the attempt is this Python's main program, so that there are no tests in it."""
         self.is_lent = False
+        """Whether the guard has been told that the attempt's code is running in this process."""
         self.attempts_code: dict[int, CodeType] = {}
         self.files_read: list[str] = []
         self.compiled_attempts_text = False
@@ -142,9 +144,8 @@ class Hook:
             for given in self.paths_given(entry):
                 tell_guard("hand-over", given)
         elif event == "open" and isinstance(path, str) and self.is_attempts_file(path):
-            self.files_read = [path, *(other for other in self.files_read if other != path)][
-                :FILES_REMEMBERED
-            ]
+            others = [other for other in self.files_read if other != path]
+            self.files_read = [path, *others][:FILES_REMEMBERED]
         if self.is_lent != bool(entry):
             self.is_lent = bool(entry)
             tell_guard("lend" if entry else "take-back")
@@ -153,9 +154,9 @@ class Hook:
         return any(frame.f_globals.get("__name__") == "linecache" for frame in frames(caller))
 
     def paths_given(self, entry: FrameType) -> Iterator[str]:
-        """Those in the call's arguments, or one level inside them, and those that the tests put in `sys.argv`."""
+        """Yield the paths in the call's arguments, one level inside them, or added to `sys.argv` by the tests."""
         code = entry.f_code
-        starred = bool(code.co_flags & 0x04) + bool(code.co_flags & 0x08)
+        starred = len([flag for flag in (CO_VARARGS, CO_VARKEYWORDS) if code.co_flags & flag])
         names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount + starred]
         values: list[Any] = [entry.f_locals.get(name) for name in names]
         values.append([word for word in sys.argv[1:] if word not in getattr(sys, "orig_argv", ())])
@@ -204,7 +205,7 @@ class Hook:
 
 
 def fail_early_exits(hook: Hook) -> None:
-    """The tests can still catch the attempt's SystemExit, and see its real code."""
+    """Make a successful exit by the attempt's code a failure. Tests can still catch it and see its real code."""
     real_exit, real_exception = posix._exit, builtins.SystemExit
 
     def as_failure(status: Any) -> Any:
@@ -239,7 +240,9 @@ def fail_early_exits(hook: Hook) -> None:
         if is_exit and hook.is_attempts_exit():
             real_exit(as_failure(0))
 
-    vars(builtins)["SystemExit"], vars(sys)["exit"], vars(posix)["_exit"] = SystemExit, exit, _exit
+    vars(builtins)["SystemExit"] = SystemExit
+    vars(sys)["exit"] = exit
+    vars(posix)["_exit"] = _exit
     sys.addaudithook(before_other_exits)
 
 

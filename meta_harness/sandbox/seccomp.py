@@ -38,14 +38,22 @@ _NUMBERS = """
 # Later calls keep adding ways to do the same things (fchmodat2, setxattrat), so they are reported as
 # missing, and programs fall back. That also shuts out the x32 calls, which are numbered above it.
 _LAST_REVIEWED = 450
-_ARCHITECTURES = {"x86_64": (1, 0xC000003E), "aarch64": (2, 0xC00000B7)}
 _LOAD, _AND, _IF_EQUAL, _IF_ABOVE, _RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
 _NUMBER_AT, _ARCHITECTURE_AT, _ARGUMENTS_AT = 0, 4, 16
 _ALL_BITS = 0xFFFFFFFF
 
 
+class _Architecture(NamedTuple):
+    column: int
+    """Where an entry of `_NUMBERS` has this processor's number."""
+    kernel_code: int
+
+
+_ARCHITECTURES = {"x86_64": _Architecture(1, 0xC000003E), "aarch64": _Architecture(2, 0xC00000B7)}
+
+
 class Argument(NamedTuple):
-    """True of a call whose argument at this position, cut to the mask, has this value."""
+    """Matches a call whose argument at this position has this value in the bits of the mask."""
 
     position: int
     value: int
@@ -65,7 +73,7 @@ def fail(errno: int) -> int:
 @cache
 def call_names() -> dict[int, str]:
     """The names of the calls that rules may mention, by their numbers on this processor."""
-    column, _ = _architecture()
+    column = _architecture().column
     rows = [entry.split(":") for entry in _NUMBERS.split()]
     return {int(row[column]): row[0] for row in rows if row[column] != "-"}
 
@@ -76,7 +84,7 @@ def assemble(rules: tuple[Rule, ...]) -> bytes:
     numbers = {name: number for number, name in call_names().items()}
     program = [
         _instruction(_LOAD, _ARCHITECTURE_AT),
-        _instruction(_IF_EQUAL, _architecture()[1], skip_if_true=1),
+        _instruction(_IF_EQUAL, _architecture().kernel_code, skip_if_true=1),
         _instruction(_RETURN, fail(ENOSYS)),
         _instruction(_LOAD, _NUMBER_AT),
         _instruction(_IF_ABOVE, _LAST_REVIEWED, skip_if_false=1),
@@ -92,13 +100,13 @@ def assemble(rules: tuple[Rule, ...]) -> bytes:
 
 
 def _block(number: int, rule: Rule) -> list[bytes]:
-    """Built from the end, so that each test knows how far to jump when it fails."""
+    """Compile one rule for one call. It is built from the end, so that each test knows how far to jump."""
     tests = [(_ARGUMENTS_AT + 8 * position, value, mask) for position, value, mask in rule.when]
     block = [_instruction(_RETURN, rule.action)]
     for offset, value, mask in [*tests, (_NUMBER_AT, number, _ALL_BITS)]:
-        cut = [] if mask == _ALL_BITS else [_instruction(_AND, mask)]
+        masking = [] if mask == _ALL_BITS else [_instruction(_AND, mask)]
         test = _instruction(_IF_EQUAL, value, skip_if_false=len(block))
-        block = [_instruction(_LOAD, offset), *cut, test, *block]
+        block = [_instruction(_LOAD, offset), *masking, test, *block]
     return block
 
 
@@ -106,8 +114,7 @@ def _instruction(code: int, operand: int, skip_if_true: int = 0, skip_if_false: 
     return struct.pack("=HBBI", code, skip_if_true, skip_if_false, operand)
 
 
-def _architecture() -> tuple[int, int]:
-    """This processor's column in the table, and the kernel's code for it."""
+def _architecture() -> _Architecture:
     if sys.platform != "linux" or sys.maxsize < 2**32 or platform.machine() not in _ARCHITECTURES:
         raise MetaHarnessError("it needs 64-bit Linux on x86_64 or aarch64")
     return _ARCHITECTURES[platform.machine()]

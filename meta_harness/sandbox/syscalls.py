@@ -34,14 +34,14 @@ _STAY_READABLE = Rule("prctl", fail(0), (Argument(0, _PR_SET_DUMPABLE), Argument
 
 def gateway_socket(network: bool) -> tuple[Rule, ...]:
     """Return the rules that go first where the gateway is granted. Without the network, the keeper makes sockets."""
-    return (
-        *(() if network else (Rule("socket", ASK_KEEPER, _TCP_SOCKET),)),
-        Rule("connect getpeername", ASK_KEEPER),
-        # What stands in for the connection is not TCP, and clients give up if they cannot tune it.
-        Rule("setsockopt", fail(0), (Argument(1, _IPPROTO_TCP),)),
-        *(() if network else (Rule("setsockopt", fail(0), (Argument(1, _IPPROTO_IP),)),)),
-        _STAY_READABLE,
-    )
+    make_socket = Rule("socket", ASK_KEEPER, _TCP_SOCKET)
+    connect = Rule("connect getpeername", ASK_KEEPER)
+    # What stands in for the connection is not TCP, and clients give up if they cannot tune it.
+    ignore_tcp_options = Rule("setsockopt", fail(0), (Argument(1, _IPPROTO_TCP),))
+    ignore_ip_options = Rule("setsockopt", fail(0), (Argument(1, _IPPROTO_IP),))
+    if network:
+        return (connect, ignore_tcp_options, _STAY_READABLE)
+    return (make_socket, connect, ignore_tcp_options, ignore_ip_options, _STAY_READABLE)
 
 
 # For a second filter, whose refusal would overrule the one that refers these calls to the keeper.
@@ -61,7 +61,7 @@ FORBIDDEN = (
     # Keyrings and System V objects belong to the user, and have no path by which to withhold them.
     Rule("add_key request_key keyctl mq_open mq_unlink", fail(EPERM)),
     Rule("shmget shmat shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl", fail(EPERM)),
-    # Typing into a terminal is out. So are the file systems' own requests, which need no write access.
+    # These refuse typing into a terminal, and the file systems' own requests, which need no write access.
     Rule("ioctl", fail(EPERM), (Argument(1, _TIOCSTI),)),
     Rule("ioctl", fail(EPERM), (Argument(1, _TIOCLINUX),)),
     Rule("ioctl", ALLOW, (Argument(1, _TERMINAL_IOCTL, _IOCTL_FAMILY),)),

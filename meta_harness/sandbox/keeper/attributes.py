@@ -4,16 +4,15 @@ The keeper opens the file, checks what it opened, and changes that. Letting the 
 check would not do: another thread could swap the path in between.
 """
 
-import ctypes
 import errno
 import os
 import re
 
 from . import kernel
 from .plan import KeeperPlan
-from .procfs import memory, text_at
+from .procfs import AT_FDCWD, descriptor_link, memory, text_at
 
-_AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
+_AT_SYMLINK_NOFOLLOW = 0x100
 _PERMISSIONS = 0o1777  # Never set-user-ID: the file outlives the sandbox.
 
 CALLS = {
@@ -36,8 +35,11 @@ def change(name: str, caller: int, arguments: list[int], plan: KeeperPlan) -> No
     try:
         opened = f"/proc/self/fd/{fd}"
         real = os.readlink(opened)
-        in_write = any(f"{real}/".startswith(f"{folder}/") for folder in plan.write)
-        if not (_mount_point(caller, fd) in plan.mounts if plan.mounts else in_write):
+        if plan.mounts:
+            is_writable = _mount_point(caller, fd) in plan.mounts
+        else:
+            is_writable = any(f"{real}/".startswith(f"{folder}/") for folder in plan.write)
+        if not is_writable:
             raise OSError(errno.EPERM, real)
         if "mode" in given:
             os.chmod(opened, given["mode"] & _PERMISSIONS)
@@ -45,7 +47,7 @@ def change(name: str, caller: int, arguments: list[int], plan: KeeperPlan) -> No
             kernel.call("chown", opened.encode(), given["user"], given["group"])
         else:
             times = memory(caller, given["times"], 32).ljust(32, b"\xff") if given["times"] else None
-            kernel.call("utimensat", _AT_FDCWD, opened.encode(), times, 0)
+            kernel.call("utimensat", AT_FDCWD, opened.encode(), times, 0)
     finally:
         os.close(fd)
 
@@ -60,10 +62,9 @@ def _mount_point(caller: int, fd: int) -> str | None:
 
 def _path(caller: int, given: dict[str, int], root: str) -> str:
     """The file that the caller means, as the keeper can name it."""
-    fd = ctypes.c_int(given.get("fd", _AT_FDCWD)).value
-    start = f"/proc/{caller}/cwd" if fd == _AT_FDCWD else f"/proc/{caller}/fd/{fd}"
+    start = descriptor_link(caller, given.get("fd", AT_FDCWD))
     text = text_at(caller, given["path"]) if given.get("path") else ""
-    if not text and fd == _AT_FDCWD:
+    if not text and start == descriptor_link(caller, AT_FDCWD):
         raise OSError(errno.ENOENT, "")
     # The C library names an open file through /proc/self, which here would be the keeper.
     path = re.sub(r"^/proc/self/", f"/proc/{caller}/", text)

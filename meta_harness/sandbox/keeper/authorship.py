@@ -20,11 +20,15 @@ def _limits(process: int, new: tuple[int, int] | None = None) -> tuple[int, int]
 
 
 def acts_for_attempt(process: int) -> bool:
-    return _limits(process)[0] == _MARKED
+    """Whether the process is the attempt's, or is lent to it for now."""
+    soft, _ = _limits(process)
+    return soft == _MARKED
 
 
 def belongs_to_attempt(process: int) -> bool:
-    return _limits(process)[1] == _MARKED
+    """Whether the process is the attempt's for good."""
+    _, hard = _limits(process)
+    return hard == _MARKED
 
 
 def give_to_attempt(process: int) -> None:
@@ -34,7 +38,7 @@ def give_to_attempt(process: int) -> None:
 
 def lend_to_attempt(process: int, lent: bool) -> None:
     """Mark one of the tests' Pythons as the attempt's, while it runs code that it imported from the attempt."""
-    hard = _limits(process)[1]
+    _, hard = _limits(process)
     _limits(process, (_MARKED if lent else hard, hard))
 
 

@@ -27,7 +27,8 @@ def confine(plan: KeeperPlan) -> None:
     allowed = nono_py.CapabilitySet()
     for paths, mode in ((read, nono_py.AccessMode.READ), (write, nono_py.AccessMode.READ_WRITE)):
         for path in paths:
-            (allowed.allow_path if os.path.isdir(path) else allowed.allow_file)(path, mode)
+            allow = allowed.allow_path if os.path.isdir(path) else allowed.allow_file
+            allow(path, mode)
     if sys.platform == "linux":
         if plan.hide:
             _withhold_contents([*read, *write], plan.hide)
@@ -42,7 +43,7 @@ def confine(plan: KeeperPlan) -> None:
 
 
 def _import_nono(path: tuple[str, ...]) -> ModuleType:
-    """Only its native part if we can: the package also imports pydantic, which triples a command's start."""
+    """Import only nono's native part if we can. The package imports pydantic, which triples a command's start."""
     sys.path += path
     package = PathFinder.find_spec("nono_py", path)
     folders = package.submodule_search_locations if package else None

@@ -18,7 +18,7 @@ def reap() -> dict[int, int]:
 
 
 def end_all(command: int) -> None:
-    """Kill generation after generation: the death of each hands the next one to the keeper."""
+    """Kill the keeper's children until none is left. As each dies, its own children become the keeper's."""
     if sys.platform != "linux":  # There are no subreapers, so the process group is all we can find.
         with suppress(OSError):
             os.killpg(command, signal.SIGKILL)
@@ -64,7 +64,7 @@ def includes_group(group: int) -> bool:
 
 
 def _kill_with_group(child: int) -> None:
-    # A group dies at one stroke, which a process that keeps forking cannot outrun.
+    # A group is killed all at once, so a process that keeps forking cannot escape.
     with suppress(OSError):
         if (group := os.getpgid(child)) != os.getpgrp():
             os.killpg(group, signal.SIGKILL)

@@ -9,27 +9,34 @@ import os
 import re
 import struct
 from contextlib import suppress
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from . import authorship, command_lines
-from .paths import AT_FDCWD, OWN_ENTRIES, Resolved, from_outside, is_under, resolve
+from .paths import OWN_ENTRIES, Resolved, from_outside, is_under, resolve
 from .plan import GuardPlan
-from .procfs import memory, text_at
+from .procfs import AT_FDCWD, memory, text_at
 
 MESSAGES = "/.verifier-guard/"
 """`python_hook.py` speaks to the guard by opening paths that begin with this."""
 
-# Where each call has its paths: the positions of the starting descriptor, if any, and of the path.
-_PATHS: dict[str, tuple[tuple[int | None, int], ...]] = {
-    **dict.fromkeys(("open", "creat", "execve", "truncate", "chmod"), ((None, 0),)),
-    **dict.fromkeys(("unlink", "rmdir", "mkdir", "mknod"), ((None, 0),)),
-    **dict.fromkeys(("openat", "execveat", "fchmodat", "unlinkat", "mkdirat", "mknodat"), ((0, 1),)),
-    **dict.fromkeys(("rename", "link"), ((None, 0), (None, 1))),
-    **dict.fromkeys(("renameat", "renameat2", "linkat"), ((0, 1), (2, 3))),
-    "stat": ((None, 0),),
-    **dict.fromkeys(("newfstatat", "statx"), ((0, 1),)),
-    "symlink": ((None, 1),),
-    "symlinkat": ((1, 2),),
+
+class _PathAt(NamedTuple):
+    """Where a call has a path among its arguments."""
+
+    position: int
+    start: int | None = None
+    """The position of the descriptor at which a relative path begins, if the call takes one."""
+
+
+_PATHS: dict[str, list[_PathAt]] = {
+    **{call: [_PathAt(0)] for call in ("open", "creat", "execve", "truncate", "chmod", "stat")},
+    **{call: [_PathAt(0)] for call in ("unlink", "rmdir", "mkdir", "mknod")},
+    **{call: [_PathAt(1, start=0)] for call in ("openat", "execveat", "fchmodat", "newfstatat", "statx")},
+    **{call: [_PathAt(1, start=0)] for call in ("unlinkat", "mkdirat", "mknodat")},
+    **{call: [_PathAt(0), _PathAt(1)] for call in ("rename", "link")},
+    **{call: [_PathAt(1, start=0), _PathAt(3, start=2)] for call in ("renameat", "renameat2", "linkat")},
+    "symlink": [_PathAt(1)],
+    "symlinkat": [_PathAt(2, start=1)],
 }
 _LOOK_UP = ("stat", "newfstatat", "statx")
 _FOLLOW_LINKS = ("open", "openat", "creat", "execve", "execveat", "truncate", "chmod", "fchmodat", *_LOOK_UP)
@@ -62,17 +69,17 @@ class Guard:
         if name in _INTO_OTHER_PROCESSES or (name in _LOOK_UP and authorship.belongs_to_attempt(caller)):
             return None
         try:
-            texts = [text_at(caller, arguments[position]) for _, position in _PATHS[name]]
+            texts = [text_at(caller, arguments[at.position]) for at in _PATHS[name]]
         except PermissionError:
             if is_attempt:
                 raise
             return None  # It is bubblewrap, which still has privileges while it builds the sandbox.
         if texts[0].startswith(MESSAGES):
             self._answer(caller, *texts[0].removeprefix(MESSAGES).split(":", 1))
-        files = [
-            resolve(caller, text, AT_FDCWD if at is None else arguments[at], follow=name in _FOLLOW_LINKS)
-            for text, (at, _) in zip(texts, _PATHS[name], strict=True)
-        ]
+        files = []
+        for text, at in zip(texts, _PATHS[name], strict=True):
+            start = AT_FDCWD if at.start is None else arguments[at.start]
+            files.append(resolve(caller, text, start, follow=name in _FOLLOW_LINKS))
         return self._inspect_files(name, caller, files, arguments, is_attempt)
 
     def _inspect_files(
@@ -83,11 +90,12 @@ class Guard:
             return None
         if is_attempt:
             self._files.note_influence(caller)
+        after_path = arguments[_PATHS[name][0].position + 1 :]
         if name in ("open", "openat", "creat"):
-            flags = os.O_WRONLY | os.O_TRUNC if name == "creat" else arguments[_PATHS[name][0][1] + 1]
+            flags = os.O_WRONLY | os.O_TRUNC if name == "creat" else after_path[0]
             return self._open(caller, files[0], flags, is_attempt)
         if name in ("execve", "execveat"):
-            self._execute(caller, files[0], arguments[_PATHS[name][0][1] + 1 :], is_attempt)
+            self._execute(caller, files[0], after_path, is_attempt)
         else:
             self._change(name, caller, files, arguments, is_attempt)
         return None

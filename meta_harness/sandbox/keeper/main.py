@@ -41,7 +41,7 @@ def main(plan_fd: str, host: str, *passed_fds: str) -> NoReturn:
         status = _wait(child, int(host), signals, SyscallHandler(listeners[0], plan) if listeners else None)
     finally:
         descendants.end_all(child)
-    _exit_like(status)
+    _exit_with(status)
 
 
 def _catch_signals() -> int:
@@ -112,7 +112,8 @@ def _wait(child: int, host: int, signals: int, handler: SyscallHandler | None) -
     return -signal.SIGKILL
 
 
-def _exit_like(status: int) -> NoReturn:
+def _exit_with(status: int) -> NoReturn:
+    """End as the command did: with its exit code, or by its signal if `status` is negative."""
     if status < 0:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         if status != -signal.SIGKILL:

@@ -1,11 +1,11 @@
 """Finds the file that a sandboxed process means by a path, as the kernel will."""
 
-import ctypes
 import errno
 import os
 from typing import NamedTuple
 
-AT_FDCWD = -100
+from .procfs import AT_FDCWD, descriptor_link
+
 OWN_ENTRIES = "/proc/self"
 _MOST_LINKS = 40
 _NOT_A_LINK = (errno.EINVAL, errno.ENOENT, errno.ENOTDIR)
@@ -13,9 +13,9 @@ _NOT_A_LINK = (errno.EINVAL, errno.ENOENT, errno.ENOTDIR)
 
 class Resolved(NamedTuple):
     path: str
-    """As the process sees it, with no link in it."""
+    """The path as the process sees it, with no link in it."""
     links: tuple[str, ...]
-    """Those that were followed on the way."""
+    """The links that were followed on the way."""
 
 
 def is_under(path: str, folders: tuple[str, ...] | set[str]) -> bool:
@@ -32,8 +32,7 @@ def from_outside(caller: int, path: str) -> str:
 def resolve(caller: int, path: str, start: int = AT_FDCWD, *, follow: bool = True) -> Resolved:
     """`start` is the descriptor at which a relative path begins. `follow` is about a link at the path's end."""
     if not path.startswith("/"):
-        start = ctypes.c_int(start).value
-        folder = os.readlink(f"/proc/{caller}/cwd" if start == AT_FDCWD else f"/proc/{caller}/fd/{start}")
+        folder = os.readlink(descriptor_link(caller, start))
         path = f"{folder}/{path}"
     reached = ""
     links: list[str] = []

@@ -17,6 +17,9 @@ _REQUEST = struct.Struct("=QIIiIQ6Q")
 _RESPONSE = struct.Struct("=QqiI")
 _NEW_FD = struct.Struct("=QIIII")
 _LET_IT_RUN = _WAKE_ON_SAME_CORE = _AT_THIS_NUMBER = 1
+_SA_RESTART = 0x10000000
+_HANDLER_AND_FLAGS = struct.Struct("QQ")
+_DEFAULT_OR_IGNORED = (0, 1)
 
 
 class SyscallHandler:
@@ -40,15 +43,18 @@ class SyscallHandler:
             call_id, caller, _, number, _, _, *arguments = _REQUEST.unpack(request)
             try:
                 result = self._decide(self._names[number], call_id, caller, arguments)
-                outcome = (0, 0, _LET_IT_RUN) if result is None else (result, 0, 0)
             except OSError as error:
-                outcome = (0, -(error.errno or errno.EPERM), 0)
+                self._respond(call_id, error=error.errno or errno.EPERM)
             except (ValueError, OverflowError):
-                outcome = (0, -errno.EINVAL, 0)
-            while True:
-                with suppress(InterruptedError):  # Left unanswered, the caller would wait for ever.
-                    fcntl.ioctl(self.listener, _SEND, _RESPONSE.pack(call_id, *outcome))
-                    return
+                self._respond(call_id, error=errno.EINVAL)
+            else:
+                self._respond(call_id, value=result or 0, flags=_LET_IT_RUN if result is None else 0)
+
+    def _respond(self, call_id: int, *, value: int = 0, error: int = 0, flags: int = 0) -> None:
+        while True:
+            with suppress(InterruptedError):  # Left unanswered, the caller would wait for ever.
+                fcntl.ioctl(self.listener, _SEND, _RESPONSE.pack(call_id, value, -error, flags))
+                return
 
     def _decide(self, name: str, call_id: int, caller: int, arguments: list[int]) -> int | None:
         """Return the call's result, or None if the kernel may run it. An OSError becomes the caller's."""
@@ -58,7 +64,7 @@ class SyscallHandler:
         if self._guard and self._guard.inspects(name):
             if (content := self._guard.inspect(name, caller, arguments)) is not None:
                 return self._give_content(call_id, content)
-            if not self._is_also_ours(name):
+            if not self._is_referred_without_guard(name):
                 return None
         return self._confine(name, call_id, caller, arguments)
 
@@ -80,7 +86,7 @@ class SyscallHandler:
             raise OSError(errno.EPERM, name)
         return None
 
-    def _is_also_ours(self, name: str) -> bool:
+    def _is_referred_without_guard(self, name: str) -> bool:
         """Whether the call would have come to the keeper without a guard too."""
         if name in procfs.CALLS:
             return bool(self._plan.nono_path)
@@ -125,11 +131,6 @@ def _targets_descendant(name: str, target: int) -> bool:
     if name != "kill" or target == -1:
         return False
     return target == 0 or descendants.includes_group(-target)
-
-
-_SA_RESTART = 0x10000000
-_HANDLER_AND_FLAGS = struct.Struct("QQ")
-_DEFAULT_OR_IGNORED = (0, 1)
 
 
 def _add_restart_flag(caller: int, action: int) -> None:
