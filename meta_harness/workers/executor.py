@@ -22,7 +22,7 @@ MOST_LOSSES = 5
 
 
 class Fault(Exception):
-    """The untrusted code is to blame."""
+    """A failure for which the untrusted code is to blame."""
 
     def __init__(self, kind: FaultKind, reason: str, traceback: str = "") -> None:
         super().__init__(reason)

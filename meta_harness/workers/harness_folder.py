@@ -16,7 +16,7 @@ MOST_SINGLE_LINKS = 2000
 
 
 def write_harness(folder: Path, files: Files, resources: Sequence[Resource]) -> tuple[Path, ...]:
-    """Return the paths outside the folder that its reader must be granted.
+    """Write the folder, and return the paths outside it that its reader must be granted.
 
     A sweep's folder of resources is granted whole, because each grant slows a sandbox's start.
     """
@@ -38,6 +38,7 @@ def write_harness(folder: Path, files: Files, resources: Sequence[Resource]) -> 
 
 
 def _granted_for(resource: Resource) -> Path:
+    """Return the folder directly under a sweep's `resources/` that holds the resource, or else its own path."""
     parts = resource.name.split("/")
     in_sweep = len(parts) > 1 and resource.path.parts[-len(parts) - 1 :] == ("resources", *parts)
     return resource.path.parents[len(parts) - 2] if in_sweep else resource.path

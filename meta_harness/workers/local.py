@@ -1,7 +1,6 @@
 """Runs workers on this machine, each in its own sandbox."""
 
 import asyncio
-import itertools
 import os
 import shutil
 import signal
@@ -49,17 +48,13 @@ COMMAND_SECONDS = 30
 """How long a worker may take to accept a command, or to end one of its children."""
 
 
-def install_library(folder: Path, blocks: Files) -> None:
-    """Write what a harness can import from us: the runtime, and the sweep's own copy of the blocks."""
-    shutil.copytree(runtime.__path__[0], folder / RUNTIME)
-    write_folder(folder / "blocks", blocks)
-
-
 class LocalExecutor:
     def __init__(self, sandbox_config: SandboxConfig) -> None:
         self._sandbox_config = sandbox_config
         self._library = Path(tempfile.mkdtemp(prefix="library-", dir=sandbox_config.scratch))
-        install_library(self._library, sandbox_config.blocks)
+        """Holds what a harness can import from us: the runtime, and the sweep's own copy of the blocks."""
+        shutil.copytree(runtime.__path__[0], self._library / RUNTIME)
+        write_folder(self._library / "blocks", sandbox_config.blocks)
         self.host = self
         self.cores = os.cpu_count() or 1
 
@@ -99,31 +94,36 @@ class LocalWorker:
         for name in (f"learn/{WORK}", f"learn/{HOME}", "items"):
             (scratch / name).mkdir(parents=True)
         library = library.resolve()
-        places = ((self._home, FIXED_FOLDER), (library, FIXED_FOLDER / "library"))
-        moved = places if can_move_paths(self._sandbox) else ()
-        self.folder, self.forkable = str(seen_at(code, moved)), True
+        places = {self._home: FIXED_FOLDER, library: FIXED_FOLDER / "library"}
+        moved = places if can_move_paths(self._sandbox) else {}
+        own_variables = {
+            "PYTHONPATH": str(seen_at(library, moved)),
+            "PYTHONHASHSEED": str(hash_seed),
+            "HOME": str(seen_at(scratch / "learn" / HOME, moved)),
+            "TMPDIR": str(seen_at(scratch / "learn" / WORK, moved)),
+        }
+        hide = sandbox_config.hide
+        if access.read:  # A granted folder such as /tmp may hold the files of other workers.
+            hide += (sandbox_config.scratch,)
+        self._grants = Grants(
+            cwd=scratch / "learn" / WORK,
+            read=(library, code, *access.read, *resource_paths),
+            write=(scratch,),
+            hide=hide,
+            env={**access.env, **ENVIRONMENT, **own_variables},
+            network=access.network,
+            moved=moved,
+        )
+
+        self.folder = str(seen_at(code, moved))
         self.resources: Mapping[str, str] = {resource.name: str(resource.path) for resource in resources}
+        self.forkable = True
         self._running: set[int] = set()
         self._exits: dict[int, asyncio.Future[int]] = {}
         self._commanding = asyncio.Lock()
         self._control, self._far_control = socket.socketpair()
         self._control.setblocking(False)
         self._channel = WorkerChannel()
-        work, home = (str(seen_at(scratch / "learn" / name, moved)) for name in (WORK, HOME))
-        env = {
-            "PYTHONPATH": str(seen_at(library, moved)),
-            "PYTHONHASHSEED": str(hash_seed),
-            "HOME": home,
-            "TMPDIR": work,
-        }
-        env = {**access.env, **ENVIRONMENT, **env}
-        read = (library, code, *access.read, *resource_paths)
-        hide = sandbox_config.hide
-        if access.read:  # A granted folder such as /tmp may hold the files of other workers.
-            hide += (sandbox_config.scratch,)
-        self._grants = Grants(
-            scratch / "learn" / WORK, read, (scratch,), hide, env, access.network, moved=moved
-        )
         self._router = JobRouter()
         self._process: Process | None = None
         self._listening = asyncio.create_task(self._listen())
@@ -161,7 +161,9 @@ class LocalWorker:
             )
 
     async def run(self, job: Job) -> Any:
-        process = self._process = self._process or self._spawn(job)
+        if not self._process:
+            self._process = self._spawn(job)
+        process = self._process
         if self._over_quota:
             raise self._over_quota
         if self._measuring:
@@ -199,10 +201,10 @@ class LocalWorker:
 
     def _number_for(self, job: Job) -> int:
         """The number names the item's folder. It comes from the seed, so that it is the same in every run."""
-        numbers = (number % 2**32 for number in itertools.count(job.seed))
-        return next(
-            n for n in numbers if n not in self._running and not os.path.lexists(self._items_folder / str(n))
-        )
+        number = job.seed % 2**32
+        while number in self._running or os.path.lexists(self._items_folder / str(number)):
+            number = (number + 1) % 2**32
+        return number
 
     async def _run_item(self, job: Job, number: int, quota: Quota) -> Any:
         channel = WorkerChannel()

@@ -25,8 +25,11 @@ DISK_PAUSE_FACTOR = 10
 QUICK_BYTES = 1 << 18
 """Up to this much (at most 64 files) is measured in the event loop, since a thread would take longer."""
 MOST_FROZEN = 100_000
+"""`Quota.freeze` stops looking for processes once it has found this many."""
 SANDBOX_PROCESSES = 3
 """The most that a sandbox needs for itself: the keeper, and two of bubblewrap."""
+MOST_EXTENSION = 30
+"""However busy the machine, a job gets at most this many times its limit."""
 
 
 class OverQuota(Fault):
@@ -107,12 +110,12 @@ class Quota:
         apart = {part.process for part in self._parts.values() if part.process}
         return process_tree(self.process, most, apart)
 
-    def _unnamed_parts(self) -> int:
+    def _parts_without_process(self) -> int:
         """Count the items that have been forked, but have not yet told the host which process they are."""
         return sum(part.process is None for part in self._parts.values())
 
     def _process_fault(self) -> OverQuota | None:
-        most = self._most_processes + self._unnamed_parts()
+        most = self._most_processes + self._parts_without_process()
         if len(self._processes(most)) > most:
             return OverQuota("processes", "it ran too many processes at once", "processes", self._limits)
         return None
@@ -132,10 +135,6 @@ async def _sleep_in_step(period: float) -> None:
     await asyncio.sleep(period - time.monotonic() % period)
 
 
-MOST_EXTENSION = 30
-"""However busy the machine, a job gets at most this many times its limit."""
-
-
 class Stopwatch:
     """Times a job without its waits for the host or for a free core, so that neither can fail it."""
 
@@ -147,11 +146,12 @@ class Stopwatch:
         self._left = seconds
         self._pauses = 1
         self._pid = 0
-        self._waited_before = self._forgiven = 0.0
+        self._waited_before = 0.0
+        self._extended_by = 0.0
 
     @property
     def seconds_left(self) -> float:
-        """As of the last pause."""
+        """The time that was left at the last pause."""
         return self._left
 
     def start(self, pid: int) -> None:
@@ -174,10 +174,10 @@ class Stopwatch:
     def _on_timer(self) -> None:
         """Give the job back the time that it has waited for a core, or else end it."""
         waited = min(self._waited_for_a_core() - self._waited_before, MOST_EXTENSION * self._seconds)
-        owed = waited - self._forgiven
-        self._forgiven = waited
-        if owed > self._seconds / 20:
-            self._timer = self._loop.call_later(owed, self._on_timer)
+        extension = waited - self._extended_by
+        self._extended_by = waited
+        if extension > self._seconds / 20:
+            self._timer = self._loop.call_later(extension, self._on_timer)
         else:
             self._expire()
 

@@ -286,11 +286,11 @@ class Supervisor:
         """Get the answer. Raises GaveUp if a model was slow, and a job that is scored went on without it."""
         began = self._loop.time()
         answer = await self._job.answer(request)
-        model_was_slow = self._loop.time() - began > SLOW_SECONDS and isinstance(
-            request, ModelRequest | UserRequest | HttpRequest
-        )
-        matters = self._job.is_scored and not self._overriding_error
-        if model_was_slow and matters and (self._stopped_waiting_at >= began or has_hung_up()):
+        if not self._job.is_scored or self._overriding_error:
+            return answer
+        asked_a_model = isinstance(request, ModelRequest | UserRequest | HttpRequest)
+        was_slow = self._loop.time() - began > SLOW_SECONDS
+        if asked_a_model and was_slow and (self._stopped_waiting_at >= began or has_hung_up()):
             raise GaveUp
         return answer
 

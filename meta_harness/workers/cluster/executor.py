@@ -24,7 +24,7 @@ from meta_harness.workers.local import LocalExecutor
 
 DRIVER = ("-m", "meta_harness.workers.cluster.ray_driver")
 PASSED_ON = ("PATH", "HOME", "TMPDIR", "LANG", "LD_LIBRARY_PATH", "PYTHONPATH")
-"""With Ray's own variables, the driver's whole environment."""
+"""These and Ray's own variables are the driver's whole environment."""
 CONNECT_SECONDS = 120
 REPLACEMENT_SECONDS = 60.0
 """How long work waits for a new node when none is left."""
@@ -56,6 +56,7 @@ class RayExecutor:
         self._say: Callable[[str], None] = self._held_messages.append
         """Messages are held back until it is known whether any node can be used."""
         self._expected: int | None = None
+        """How many nodes the cluster had at first. It is None until the driver has offered them all."""
         self._why_no_more_nodes = ""
 
     @staticmethod
@@ -87,14 +88,14 @@ class RayExecutor:
         if not self._alive():
             reasons = self._held_messages or ["None offers a CPU."]
             raise MetaHarnessError("\n".join(["No node of the Ray cluster can be used.", *reasons]))
-        self._say, nodes = say, len(self._alive())
+        self._say = say
         for line in self._held_messages:
             say(line)
-        say(f"Ray: {counted(nodes, 'node')}, {counted(self.cores, 'core')}.")
+        say(f"Ray: {counted(len(self._alive()), 'node')}, {counted(self.cores, 'core')}.")
 
     def _start_driver(self) -> None:
         """Ray gets a process of its own: it prints to stdout, and exits outright when the head is lost."""
-        env = {name: text for name, text in os.environ.items() if name in PASSED_ON or name[:4] == "RAY_"}
+        env = {name: os.environ[name] for name in os.environ if name in PASSED_ON or name.startswith("RAY_")}
         env |= {"RAY_ADDRESS": cluster_address(), "RAY_USAGE_STATS_ENABLED": "0"}
         env["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"  # It would upload the working directory.
         with self._far_control, self._log.open("wb") as log:
@@ -110,9 +111,10 @@ class RayExecutor:
 
     def _read_from_driver(self) -> None:
         """The driver offers a node with its stream, or says that it has offered all that there are so far."""
-        data, descriptors = b"", list[int]()
-        with suppress(ConnectionError):
+        try:
             data, descriptors, _, _ = socket.recv_fds(self._control, 1 << 16, 1)
+        except ConnectionError:
+            data, descriptors = b"", []
         if not data:
             asyncio.get_running_loop().remove_reader(self._control)
             said = self._log.read_text(errors="replace").strip().rpartition("\n")[2]

@@ -16,7 +16,7 @@ INSTALLERS = ("pip", "uv", "wheel")
 
 
 def installed(python: str | None) -> dict[str, str]:
-    """`python` is the environment that the user has named for harnesses, if any."""
+    """Return the version of everything that must match. `python` is the user's own for harnesses, if any."""
     sources = (path for part in RUN_ON_NODES for path in (PACKAGE / part).rglob("*.py"))
     code = digest_files({path.relative_to(PACKAGE).as_posix(): path.read_bytes() for path in sources})
     versions = {"Python": platform.python_version(), "the optimizer's source": code[:12]}
@@ -29,8 +29,10 @@ def installed(python: str | None) -> dict[str, str]:
 
 
 def difference(host: Mapping[str, str], node: Mapping[str, str]) -> str | None:
-    if not (names := [name for name in {**host, **node} if host.get(name) != node.get(name)]):
+    """Describe how a node's installation differs from the host's, or return None if it does not."""
+    names = [name for name in {**host, **node} if host.get(name) != node.get(name)]
+    if not names:
         return None
     shown = (f"{n} is {node.get(n, 'missing')} there and {host.get(n, 'missing')} here" for n in names[:3])
-    more = f"; {len(names) - 3} more differ" if names[3:] else ""
+    more = f"; {len(names) - 3} more differ" if len(names) > 3 else ""
     return f"{'; '.join(shown)}{more}. Install the same packages on every node."

@@ -80,7 +80,7 @@ class NodeLink:
             if different := difference(installed, await self.order("describe", python)):
                 raise NodeError(self.name, different)
             await self.order(
-                "open", type(sandbox_config.sandbox), _fields(sandbox_config, "sandbox", "scratch")
+                "open", type(sandbox_config.sandbox), _fields_without(sandbox_config, "sandbox", "scratch")
             )
         except NodeLost:
             raise NodeError(self.name, self._why_gone) from None
@@ -104,13 +104,14 @@ class NodeLink:
 
     async def run(self, worker: int, job: Job, *, forked: bool) -> tuple[Any, bool]:
         """Return the job's value, and whether the worker is safe to fork."""
-        fields = _fields(job, "answer", "note", "again")
+        fields = _fields_without(job, "answer", "note", "again")
         value, forkable = await self.order("run", worker, forked, fields, job=job)
         return value, forkable
 
     async def order(self, op: str, *arguments: object, job: Job | None = None) -> Any:
-        number, order = next(self.numbers), _Order(job)
-        self._orders[number] = order
+        """Have the node run the method of `NodeService` that `op` names, and return its result."""
+        number = next(self.numbers)
+        order = self._orders[number] = _Order(job)
         if self.lost:
             order.end("lost")
         try:
@@ -188,5 +189,5 @@ class NodeLink:
         await asyncio.gather(self.listening, *self._resources.values(), return_exceptions=True)
 
 
-def _fields(record: SandboxConfig | Job, *without: str) -> Json:
-    return {f.name: getattr(record, f.name) for f in dataclasses.fields(record) if f.name not in without}
+def _fields_without(record: SandboxConfig | Job, *names: str) -> Json:
+    return {name: value for name, value in vars(record).items() if name not in names}

@@ -83,12 +83,12 @@ class NodeService:
         return replace(sent, path=inside(self._scratch, sent.path.as_posix()))
 
     async def start(
-        self, number: int, worker: int, files: Files, hash_seed: int, resources: Sequence[Resource]
+        self, number: int, worker_number: int, files: Files, hash_seed: int, resources: Sequence[Resource]
     ) -> None:
         here = [self._here(sent) for sent in resources]
-        self._workers[worker] = await self._executor.start(files, hash_seed, resources=here)
+        self._workers[worker_number] = await self._executor.start(files, hash_seed, resources=here)
 
-    async def run(self, number: int, name: int, forked: bool, fields: Json) -> tuple[Any, bool]:
+    async def run(self, number: int, worker_number: int, forked: bool, fields: Json) -> tuple[Any, bool]:
         async def answer(request: JobRequest) -> JobAnswer:
             request_id = next(self._numbers)
             self._answers[request_id] = asyncio.Future()
@@ -104,17 +104,18 @@ class NodeService:
         def note(event: Event) -> None:
             self._report("note", number, event.model_dump())
 
-        if not (worker := self._workers.get(name)):
+        if not (worker := self._workers.get(worker_number)):
             raise WorkerLost
         job = Job(**fields, answer=answer, note=note)
         try:
-            return await (worker.run_forked(job) if forked else run_in(worker, job)), worker.forkable
+            value = await (worker.run_forked(job) if forked else run_in(worker, job))
         except (Fault, WorkerLost, MetaHarnessError):
             await asyncio.sleep(LINGER_SECONDS)
             raise
+        return value, worker.forkable
 
-    async def close(self, number: int, name: int) -> None:
-        if worker := self._workers.pop(name, None):
+    async def close(self, number: int, worker_number: int) -> None:
+        if worker := self._workers.pop(worker_number, None):
             await worker.close()
 
     async def serve(self, reader: asyncio.StreamReader) -> None:

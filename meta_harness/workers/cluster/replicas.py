@@ -40,7 +40,8 @@ class ReplicatedWorker:
         self.resources: Mapping[str, str] = {}
         self.forkable = True
         self._links = links
-        self._program = (dict(files), hash_seed)
+        self._files = dict(files)
+        self._hash_seed = hash_seed
         self._resources = resources
         self._replicas: dict[NodeLink, _Replica] = {}
         self._leader: _Replica | None = None
@@ -92,23 +93,18 @@ class ReplicatedWorker:
                 resources = await link.provide(self._resources) if self._resources else []
                 self._require_open()
                 replica.started = True
-                await link.order("start", replica.number, *self._program, resources)
+                await link.order("start", replica.number, self._files, self._hash_seed, resources)
             while link not in self._unfit and replica.steps < len(self._steps):
                 try:
                     await link.run(replica.number, self._steps[replica.steps](), forked=False)
                 except Fault as fault:
                     self._unfit[link] = str(fault)
                 except BaseException:
-                    replica.number, replica.started, replica.steps = await self._replaced(replica), False, 0
+                    await _reset(replica)
                     raise
                 replica.steps += 1
         self._require_open()
         return link not in self._unfit
-
-    async def _replaced(self, replica: _Replica) -> int:
-        """Close a replica and return a number for a new one, since a step that was cut short may be half done."""
-        await _close(replica)
-        return next(replica.link.numbers)
 
     def _require_open(self) -> None:
         if self._closed:
@@ -120,6 +116,14 @@ class ReplicatedWorker:
         for link in replicas:
             link.workers -= 1
         await asyncio.gather(*map(_close, replicas.values()))
+
+
+async def _reset(replica: _Replica) -> None:
+    """Close a replica so that it starts anew, since a step that was cut short may be half done."""
+    await _close(replica)
+    replica.number = next(replica.link.numbers)
+    replica.started = False
+    replica.steps = 0
 
 
 async def _close(replica: _Replica) -> None:
