@@ -42,14 +42,18 @@ def end_all_but(spared: Collection[int]) -> None:
             end(pid)
 
 
-def any_running() -> bool:
-    """Whether a child still runs, apart from the helpers that `multiprocessing` keeps until exit."""
+def end_multiprocessing_helpers() -> None:
+    """End the daemons and the resource tracker, which `multiprocessing` keeps until exit."""
     if multiprocessing := sys.modules.get("multiprocessing"):
         for child in multiprocessing.active_children():
             if child.daemon:
                 end(child.pid)
     if (tracker := sys.modules.get("multiprocessing.resource_tracker")) and tracker._resource_tracker._pid:
         end(tracker._resource_tracker._pid)
+
+
+def any_running() -> bool:
+    """Collect the children that have ended, and return whether any still runs."""
     try:
         while os.waitpid(-1, os.WNOHANG)[0]:
             pass

@@ -81,20 +81,22 @@ class Reply:
 class Branch:
     """A name for a line of work that is the same on every run, whichever thread happens to go first."""
 
-    name: str = ""
+    name: str
+    thread: int = field(default_factory=threading.get_ident)
     forks: Iterator[int] = field(default_factory=itertools.count)
 
 
-_branch: contextvars.ContextVar[tuple[int, Branch]] = contextvars.ContextVar("branch")
+_branch: contextvars.ContextVar[Branch] = contextvars.ContextVar("branch")
 
 
 def enter_branch(name: str = "") -> None:
-    _branch.set((threading.get_ident(), Branch(name)))
+    _branch.set(Branch(name))
 
 
 def current_branch() -> Branch:
-    thread, branch = _branch.get((0, Branch()))
-    return branch if thread == threading.get_ident() else Branch(RAW_THREAD)
+    """Return this thread's branch. All threads that `ctx.parallel` did not start share the name RAW_THREAD."""
+    branch = _branch.get(None)
+    return branch if branch and branch.thread == threading.get_ident() else Branch(RAW_THREAD)
 
 
 @dataclass(frozen=True)
@@ -156,12 +158,11 @@ class Context:
         except ValueError as error:
             raise ModelError(f"ctx.model: {error}.") from None
         instructions = [m["content"] for m in messages if m["role"] == "system"]
+        offered = tools.values() if isinstance(tools, Mapping) else tools or ()
         request = {
             "messages": [m for m in messages if m["role"] != "system"],
             "system": "\n\n".join(filter(None, instructions)),
-            "tools": [
-                _declared(tool) for tool in (tools.values() if isinstance(tools, Mapping) else tools or ())
-            ],
+            "tools": [_declared(tool) for tool in offered],
             "max_tokens": max_tokens,
             "temperature": temperature,
             "stop": [stop] if isinstance(stop, str) else list(stop or ()),
@@ -189,7 +190,9 @@ class Context:
 
     def parallel(self, *functions: Callable[[], T] | Iterable[Callable[[], T]]) -> list[T]:
         """Run functions at once, given one by one or as a list, and return their results in order."""
-        work = [f for given in functions for f in ([given] if callable(given) else given)]
+        work: list[Callable[[], T]] = []
+        for given in functions:
+            work += [given] if callable(given) else given
         parent = current_branch()
         prefix = f"{parent.name}/{next(parent.forks)}"
 

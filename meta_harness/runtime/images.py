@@ -6,7 +6,6 @@ model the images of its problem and of its examples.
 """
 
 import base64
-import hashlib
 import io
 import os
 import re
@@ -31,6 +30,8 @@ TEXT_PARTS = ("text", "input_text", "output_text")
 
 
 def hash_of(data: bytes) -> str:
+    import hashlib  # It loads OpenSSL, which would slow the start of every worker, and few need it.
+
     return hashlib.sha256(data).hexdigest()[:HASH_DIGITS]
 
 
@@ -165,11 +166,13 @@ class ImageTagger:
         tagged = {found for message in texts for found in hashes_in(message["content"])}
         wants_none = images is not None and not wanted
         unwanted = tagged if wants_none else {image.hash for image in own}.difference(wanted)
-        for message in texts if unwanted else ():
-            message["content"] = without_tags(message["content"], unwanted)
+        if unwanted:
+            for message in texts:
+                message["content"] = without_tags(message["content"], unwanted)
         if tagged.issuperset(wanted):
             return
-        if not (last := next((message for message in reversed(texts) if message["role"] == "user"), None)):
+        last = next((message for message in reversed(texts) if message["role"] == "user"), None)
+        if not last:
             raise ValueError("images need a user message to go in")
         # Those that this message has already move too, so that all come in the order of the list.
         last["content"] = without_tags(last["content"], wanted)
@@ -190,5 +193,6 @@ class ImageTagger:
         if isinstance(image, Image):
             return image.hash
         data = data_in(image) if isinstance(image, Mapping) else file_of(image)
-        self.uploads[hash_of(data)] = as_base64(data)
-        return hash_of(data)
+        image_hash = hash_of(data)
+        self.uploads[image_hash] = as_base64(data)
+        return image_hash

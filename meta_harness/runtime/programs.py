@@ -2,17 +2,20 @@
 
 import importlib
 import json
+import math
 import numbers
 import os
 import sys
+from base64 import b64decode
 from collections.abc import Mapping, Sequence
-from typing import Any
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Any, ClassVar
 
 from .context import Context, Example, TaskInfo, Tool
 from .corpus import CORPUS, Corpus
 from .images import Image
-from .messages import Host, Json
-from .scored_item import ScoredItem
+from .messages import FilesRequest, Host, Json
 
 
 class WrongAnswer(TypeError):
@@ -72,7 +75,8 @@ def _run_as_from_root(folder: str) -> None:
 
     The working directory has to be writable, so it gets links to what the read-only folder holds.
     """
-    roots = [folder, *filter(os.path.isdir, [os.path.join(folder, "src")])]
+    src = os.path.join(folder, "src")
+    roots = [folder, src] if os.path.isdir(src) else [folder]
     sys.path[:0] = roots
     # These are for child programs. PYTHONSAFEPATH was meant only for the worker's own start.
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [*roots, os.environ.get("PYTHONPATH")]))
@@ -80,6 +84,19 @@ def _run_as_from_root(folder: str) -> None:
     for name in os.listdir(folder):
         if name != "harness.py":
             os.symlink(os.path.join(folder, name), name)
+
+
+class ScoredItem(SimpleNamespace):
+    """The `item` that a task's own scorer is given."""
+
+    host: ClassVar[Host]
+    """It is kept on the class, so that a scorer can copy or pickle an item."""
+
+    @cached_property
+    def files(self) -> dict[str, bytes]:
+        """The item's files as the tools have left them. They may be large, so they are fetched on first use."""
+        encoded = self.host.ask(FilesRequest())["files"]
+        return {name: b64decode(content) for name, content in encoded.items()}
 
 
 class ScorerProgram:
@@ -108,7 +125,7 @@ class ScorerProgram:
 
 
 def _number(what: str, value: Any) -> float:
-    if not hasattr(value, "__float__") or not abs(float(value)) < float("inf"):
+    if not hasattr(value, "__float__") or not math.isfinite(float(value)):
         raise WrongAnswer(f"{what} is {value!r}, not a finite number")
     return float(value)
 

@@ -54,6 +54,7 @@ class WorkerProcess:
         self._working: int | None = None
         """The process that is in the middle of a job."""
         self._items: dict[int, int] = {}
+        """The process of each running item, by the item's number."""
         self._started_by_learning: set[int] = set()
 
     # The harness keeps this object as its host, so after a fork its calls go down the item's own channel.
@@ -101,7 +102,7 @@ class WorkerProcess:
             self._channel = HostChannel(channel)
             self._move_into(self._folder(number))
             children.adopt_orphans()
-            self._do_job(leaves_nothing=True)
+            self._do_job(is_forked=True)
         finally:
             os._exit(0)
 
@@ -133,14 +134,15 @@ class WorkerProcess:
     def _end(self, number: int) -> None:
         code = children.end(self._items.pop(number))
         children.end_all_but({*self._items.values(), *self._started_by_learning})
-        try:
-            for name in (WORK, HOME, ""):  # Most items write nothing.
-                os.rmdir(os.path.join(self._folder(number), name))
+        folder = self._folder(number)
+        try:  # Most items write nothing, and this is quicker.
+            for path in (os.path.join(folder, WORK), os.path.join(folder, HOME), folder):
+                os.rmdir(path)
         except OSError:
-            shutil.rmtree(self._folder(number), ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
         self._control.sendall(EXIT.pack(number, code))
 
-    def _do_job(self, *, leaves_nothing: bool = False) -> None:
+    def _do_job(self, *, is_forked: bool = False) -> None:
         job = self._channel.receive()
         pid = os.getpid()
         self.tell(JobStarted())
@@ -155,8 +157,10 @@ class WorkerProcess:
         self._working = None
         if os.getpid() != pid:
             os._exit(0)  # A copy that the code forked has come back here too.
-        if leaves_nothing and not failure and children.any_running():
-            failure = JobFailed("processes", "it left a child process running")
+        if is_forked and not failure:
+            children.end_multiprocessing_helpers()
+            if children.any_running():
+                failure = JobFailed("processes", "it left a child process running")
         for stream in (sys.stdout, sys.stderr):
             with contextlib.suppress(Exception):
                 stream.flush()
