@@ -58,8 +58,8 @@ class ProposingTools:
         async def work() -> str:
             brief = await operations.ask(self._root, self._options)
             notes = self._workspace.merged_notes()["notes.md"].strip()
-            unquoted = "" if notes in brief.text else f"\nYour notes in full:\n\n{notes}"
-            return brief.text + AFTER_BRIEF + unquoted
+            full_notes = "" if notes in brief.text else f"\nYour notes in full:\n\n{notes}"
+            return brief.text + AFTER_BRIEF + full_notes
 
         return await self._one_at_a_time(work)
 
@@ -73,7 +73,7 @@ class ProposingTools:
             if not self._workspace.root.is_dir():
                 raise InputError("Call `ask` first.")
             with tempfile.TemporaryDirectory(dir=self._workspace.root) as scratch:
-                folder = _written(harness, Path(scratch))
+                folder = _write_draft(harness, Path(scratch))
                 return await workspace_commands.try_draft(folder, items, self._options)
 
         return await self._one_at_a_time(work)
@@ -87,7 +87,7 @@ class ProposingTools:
 
         async def work() -> str:
             with tempfile.TemporaryDirectory() as scratch:
-                given = [_written(draft, Path(scratch, str(n))) for n, draft in enumerate(harnesses)]
+                given = [_write_draft(draft, Path(scratch, str(n))) for n, draft in enumerate(harnesses)]
                 folders = given or self._drafts()
                 if notes:
                     file = inside(self._workspace.root, "notes") / "notes.md"
@@ -102,7 +102,7 @@ class ProposingTools:
         raise InputError("There are no drafts. Give `harnesses`, or write them where `ask` says.")
 
     async def _one_at_a_time(self, work: Callable[[], Awaitable[T]]) -> T:
-        """A sweep has one writer. Work that is being paid for outlasts a client that stops waiting."""
+        """Run `work` alone, since a sweep has one writer. It is paid for, so it goes on if the client gives up."""
 
         async def alone() -> T:
             async with self._lock:
@@ -114,7 +114,7 @@ class ProposingTools:
         return await asyncio.shield(task)
 
 
-def _written(draft: Draft, parent: Path) -> Path:
+def _write_draft(draft: Draft, parent: Path) -> Path:
     if not re.fullmatch(r"\w[\w.-]{0,63}", draft.name):
         raise InputError(f"{draft.name!r} cannot be a name. Use up to 64 letters, digits and hyphens.")
     files = {"proposal.md": proposal_text(draft.hypothesis, draft.parents)}

@@ -14,10 +14,12 @@ from meta_harness.records.stage import SEARCH
 from meta_harness.report import inspection
 
 PAGE = 20_000
+"""The most characters that one call returns."""
 LISTED = {
     *("id", "status", "score", "stderr", "tokens_per_item", "usd_per_item", "failed", "lead"),
     *("parents", "hypothesis", "reason"),
 }
+"""The fields of a candidate that a listing shows."""
 
 
 class ReadingTools:

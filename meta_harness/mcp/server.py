@@ -50,9 +50,10 @@ def build_server(sweep: Path | None, options: OpenOptions) -> MCPServer[None]:
 
 
 def _guarded(tool: Tool, sweeps: Sweeps) -> Callable[..., Awaitable[str]]:
-    """An assistant with a shell could open `private/` if it knew where the sweep is, so it is never told.
+    """Wrap a tool so that neither its results nor its errors give the sweep's path.
 
-    The SDK itself withholds the text of any exception that is not handled here.
+    An assistant with a shell could open `private/` if it knew where the sweep is. The SDK itself withholds the
+    text of any exception that is not handled here.
     """
 
     @wraps(tool)

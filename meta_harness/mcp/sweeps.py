@@ -18,8 +18,12 @@ from meta_harness.records.errors import InputError
 
 Tool = Callable[..., Any]
 READING: tuple[Tool, ...] = (
-    *(ReadingTools.list_candidates, ReadingTools.show_candidate, ReadingTools.diff_candidates),
-    *(ReadingTools.compare_candidates, ReadingTools.list_files, ReadingTools.read_file),
+    ReadingTools.list_candidates,
+    ReadingTools.show_candidate,
+    ReadingTools.diff_candidates,
+    ReadingTools.compare_candidates,
+    ReadingTools.list_files,
+    ReadingTools.read_file,
 )
 READING_TRACES: tuple[Tool, ...] = (ReadingTools.read_trace, ReadingTools.list_items)
 PROPOSING: tuple[Tool, ...] = (ProposingTools.ask, ProposingTools.try_draft, ProposingTools.tell)
@@ -46,7 +50,8 @@ class Sweeps:
         root = self._current = archive.root
         # A folder may have been removed and used for another sweep.
         if self._ids.get(root) != archive.manifest.id:
-            self._ids[root], self.opened[root] = archive.manifest.id, _tools_for(archive, self._options)
+            self.opened[root] = _tools_for(archive, self._options)
+            self._ids[root] = archive.manifest.id
         return archive
 
     def tools(self) -> dict[str, Tool]:
@@ -95,10 +100,9 @@ async def call_tool(tool: Tool, arguments: dict[str, Any]) -> str:
 
 def _tools_for(archive: Archive, options: OpenOptions) -> dict[str, Tool]:
     reading = ReadingTools(archive.root)
-    tools = [
-        MethodType(method, reading)
-        for method in (READING + READING_TRACES if shows_traces(archive) else READING)
-    ]
+    tools = [MethodType(method, reading) for method in READING]
+    if shows_traces(archive):
+        tools += [MethodType(method, reading) for method in READING_TRACES]
     if archive.manifest.takes_proposals:
         proposing = ProposingTools(archive.root, options)
         tools += [MethodType(method, proposing) for method in PROPOSING]
