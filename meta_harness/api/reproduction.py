@@ -26,7 +26,7 @@ from meta_harness.scorers.judge import Judges
 from meta_harness.settings import groups
 from meta_harness.verdict.regrading import current_table
 from meta_harness.verdict.replay import Replayed, misreported_verdict, replay
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 Calls = TypeVar("Calls", bound=PrivateCalls)
 AT_ONCE = 3
@@ -82,7 +82,7 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
             progress.say,
             _recorded(PrivateCalls, archive, archive.user_trace, scratch / "user"),
         ) as evaluator:
-            replayed = await all_of(map(check, candidates))
+            replayed = await gather_all(map(check, candidates))
     progress.finished("replaying")
     for task in archive.tasks:
         if needs_live_environment(task) and not (task.tools or task.spec.has_user):

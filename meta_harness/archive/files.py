@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from meta_harness.records.base import Files, from_json, to_json
 from meta_harness.records.errors import InputError
-from meta_harness.records.file_names import DROPPINGS
+from meta_harness.records.file_names import CACHE_FILES
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -117,11 +117,11 @@ def list_folder(folder: Path) -> list[str]:
     """Return the files' relative paths, without Python's and Finder's cache files. A link is refused."""
     found = []
     for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if name not in DROPPINGS]
+        folders[:] = [name for name in folders if name not in CACHE_FILES]
         for name in (*folders, *names):
             inside(Path(parent), name)
         found += [
-            Path(parent, name).relative_to(folder).as_posix() for name in names if name not in DROPPINGS
+            Path(parent, name).relative_to(folder).as_posix() for name in names if name not in CACHE_FILES
         ]
     return sorted(found)
 

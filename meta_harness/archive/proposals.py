@@ -29,12 +29,12 @@ from meta_harness.archive.reader import matching
 from meta_harness.records.base import Files, digest_files
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import InputError
-from meta_harness.records.file_names import DROPPINGS, KEY_FILES, MARKS, MODES
+from meta_harness.records.file_names import CACHE_FILES, KEY_FILES, MARKS, MODES
 
 MOST_BYTES = 50 << 20
 MOST_FILES = 5000
 MOST_NOTE_BYTES = 20_000
-NEVER = GitIgnoreSpec.from_lines([".git", *KEY_FILES, *DROPPINGS, "*.pyc", ".*_cache/", "/proposal.md"])
+NEVER = GitIgnoreSpec.from_lines([".git", *KEY_FILES, *CACHE_FILES, "*.pyc", ".*_cache/", "/proposal.md"])
 IGNORE_FILES = (".gitignore", ".harnessignore")
 MARKS_OF_OTHER_FOLDERS = (*MARKS, "pyvenv.cfg")
 PARENTS = re.compile(r"^[\s*_#-]*parents?[*_]*:[*_]*(.*)$", re.I | re.M)

@@ -28,7 +28,7 @@ from meta_harness.workers.executor import (
     JobMethod,
     SandboxConfig,
     Worker,
-    despite_losses,
+    retry_on_node_loss,
 )
 from meta_harness.workers.quota import OverQuota
 
@@ -99,7 +99,7 @@ class ToolEnvironment(Environment):
 
     async def tools(self) -> list[ToolSpec]:
         async with self._listing:
-            self._tools = self._tools or await despite_losses(self._list)
+            self._tools = self._tools or await retry_on_node_loss(self._list)
         return self._tools
 
     async def _list(self) -> list[ToolSpec]:

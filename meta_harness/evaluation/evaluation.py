@@ -40,7 +40,7 @@ from meta_harness.runtime.messages import RUN_PROGRAM
 from meta_harness.scorers.base import ScorerFault
 from meta_harness.scorers.grading import AnswerGrader
 from meta_harness.scorers.registry import current_version, scorer_for
-from meta_harness.workers.executor import Fault, NodeLost, all_of, despite_losses
+from meta_harness.workers.executor import Fault, NodeLost, gather_all, retry_on_node_loss
 
 T = TypeVar("T")
 BLAMED: dict[type[Exception], str] = {
@@ -169,7 +169,7 @@ class Evaluation:
                     raise Fault(
                         learning_fault.event.kind, f"the harness could not load and learn: {learning_fault}"
                     )
-                await despite_losses(solve_and_grade)
+                await retry_on_node_loss(solve_and_grade)
             except Fault as fault:
                 if not attempts:
                     begin_attempt()
@@ -180,7 +180,7 @@ class Evaluation:
                 self._evaluator.halt(error)
                 raise
             finally:
-                await all_of(self._episodes.pop(recorder).close() for recorder in attempts if self._tools)
+                await gather_all(self._episodes.pop(recorder).close() for recorder in attempts if self._tools)
 
     async def _grade(self, item: Item, recorder: CallRecorder, answer: str) -> None:
         episode = self._episodes.get(recorder)
@@ -253,7 +253,7 @@ class Evaluation:
             if not can_learn:
                 return None
             for name, rows in lessons(spec, self._train):
-                found = await all_of(self._example(item, trial) for item in rows)
+                found = await gather_all(self._example(item, trial) for item in rows)
                 examples = [row for row in found if row]
                 if len(examples) < len(rows):
                     return self.unscored[-1]
@@ -289,7 +289,7 @@ class Evaluation:
             recorder.write(Learned(used=recorder.used))
             return value
 
-        return await despite_losses(attempt)
+        return await retry_on_node_loss(attempt)
 
     def _recorder(self, name: str, trial: int) -> CallRecorder:
         kind = UncachedRecorder if self._evaluator.settings.goal == "cheaper" else CallRecorder

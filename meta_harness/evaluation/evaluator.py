@@ -11,7 +11,7 @@ from meta_harness.models.clients import ModelClient, ModelClients
 from meta_harness.models.image_access import TaskImages
 from meta_harness.models.private_calls import PrivateCalls
 from meta_harness.models.recorder import CallStore
-from meta_harness.records.errors import TooDear
+from meta_harness.records.errors import TooExpensive
 from meta_harness.records.settings import Settings
 from meta_harness.records.task import Task
 from meta_harness.scorers.grading import Grader
@@ -69,7 +69,7 @@ class Evaluator:
 
     def halt(self, error: Exception) -> None:
         """Start no further items, unless the error concerns only one outsized call."""
-        if not self.halted and not isinstance(error, TooDear):
+        if not self.halted and not isinstance(error, TooExpensive):
             self.halted = error
 
     def with_calls(self, calls: CallStore) -> "Evaluator":

@@ -14,7 +14,7 @@ BYTES_PER_TOKEN = 5
 
 
 class JudgingCosts:
-    """Goes by the dearest calls so far, one for each search item: no candidate has cost more than those."""
+    """Goes by the costliest calls so far, one for each search item: no candidate has cost more than those."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
@@ -43,12 +43,12 @@ class JudgingCosts:
         # Read again only once it has grown by a tenth, or a long sweep would spend its time here.
         if name not in self._measured or size > 1.1 * self._measured[name][0]:
             usages = sorted((e.reply.usage for e in read_events(trace, Replied)), key=lambda u: -u.tokens)
-            dearest = usages[: len(task.splits["search"])] or [typical_grading(task)]
+            costliest = usages[: len(task.splits["search"])] or [typical_grading(task)]
             self._measured[name] = (
                 size,
                 Usage(
-                    input_tokens=round(fmean(usage.input_tokens for usage in dearest)),
-                    output_tokens=round(fmean(usage.output_tokens for usage in dearest)),
+                    input_tokens=round(fmean(usage.input_tokens for usage in costliest)),
+                    output_tokens=round(fmean(usage.output_tokens for usage in costliest)),
                 ),
             )
         return self._measured[name][1]

@@ -18,7 +18,7 @@ from meta_harness.records.stage import SEARCH, Stage
 from meta_harness.records.task import Task
 from meta_harness.scorers.registry import uses_judge
 from meta_harness.stats.metric import GradedItem
-from meta_harness.workers.executor import Fault, all_of
+from meta_harness.workers.executor import Fault, gather_all
 
 
 def time_or_memory_failures(scores: dict[Slot, Scored]) -> dict[Slot, Scored]:
@@ -116,19 +116,19 @@ class CandidateRun:
     async def learn(self) -> Fault | None:
         """Load the harness and let it learn. Return the first fault, if there is one."""
         names = {task.spec.name: None for task, _ in self._items}
-        ends = await all_of(
+        ends = await gather_all(
             self._evaluations[n].learned(trial) for n in names for trial in self._stage.trials
         )
         return next((end for end in ends if isinstance(end, Fault)), None)
 
     async def score(self, number: int) -> None:
         task, item = self._items[number]
-        await all_of(self._evaluations[task.spec.name].score(item, trial) for trial in self._stage.trials)
+        await gather_all(self._evaluations[task.spec.name].score(item, trial) for trial in self._stage.trials)
         self._update(number)
         self._progress.working(self._label, len(self._rows), self.size)
 
     async def score_all(self, numbers: Iterable[int] | None = None) -> None:
-        await all_of(map(self.score, range(self.size) if numbers is None else numbers))
+        await gather_all(map(self.score, range(self.size) if numbers is None else numbers))
 
     def worst(self, number: int) -> float:
         """Return what this item scores if it fails."""

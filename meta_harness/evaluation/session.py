@@ -24,7 +24,7 @@ from meta_harness.records.progress import Progress
 from meta_harness.records.settings import Settings
 from meta_harness.records.stage import Stage
 from meta_harness.stats.racing import item_order
-from meta_harness.workers.executor import SandboxConfig, all_of
+from meta_harness.workers.executor import SandboxConfig, gather_all
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,8 @@ async def run_stage(
             await stack.enter_async_context(session.run(candidate, stage, stand_in))
             for candidate in candidates
         ]
-        await all_of(run.learn() for run in runs if not run.table.complete)
-        await all_of(run.score(number) for number in order for run in runs)
+        await gather_all(run.learn() for run in runs if not run.table.complete)
+        await gather_all(run.score(number) for number in order for run in runs)
     for run in runs:
         # A user's scorer may never have met an empty answer. That costs the control, and not the verdict.
         is_excused = stage.name == "blank" and all(event.fault == "scorer" for event in run.unscored)

@@ -55,7 +55,7 @@ def only_fields(body: Json, allowed: Collection[str]) -> Json:
         if value is None or name in DROPPED or value in HARMLESS.get(name, ()):
             continue
         if name == "prompt_cache_options":
-            # Its other fields ask for a dearer cache, for no reply at all, or about a stored response.
+            # Its other fields ask for a costlier cache, for no reply at all, or about a stored response.
             kept[name] = {"mode": value.get("mode") or "implicit"}
         elif name in allowed or name in VOLATILE:
             kept[name] = value

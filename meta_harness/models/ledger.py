@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping
 
 from meta_harness.records.calls import Role, Spend
-from meta_harness.records.errors import CapReached, TooDear
+from meta_harness.records.errors import CapReached, TooExpensive
 from meta_harness.records.settings import Budget
 
 OUTSIZED_FACTOR = 10
@@ -63,7 +63,7 @@ class Ledger:
             if not self._in_flight:
                 usual = max(self.largest.tokens, USUAL_TOKENS)
                 outsized = role == "harness" and most.tokens > OUTSIZED_FACTOR * usual
-                raise TooDear(cap) if outsized else CapReached(cap)
+                raise TooExpensive(cap) if outsized else CapReached(cap)
             self._settled.clear()
             await self._settled.wait()
         self._in_flight.append(most)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from meta_harness.archive.files import inside
-from meta_harness.records.file_names import DROPPINGS
+from meta_harness.records.file_names import CACHE_FILES
 from meta_harness.records.iteration import NOTES_FILE, Notes
 
 LONGEST_FILE = 200_000
@@ -19,7 +19,7 @@ def read_notes(folder: Path) -> Notes:
     if folder.is_symlink():
         return notes
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in DROPPINGS)
+        folders[:] = sorted(name for name in folders if name not in CACHE_FILES)
         for name in sorted(names, key=lambda name: (name != NOTES_FILE, name)):
             path = Path(parent, name)
             if len(notes) == MOST_FILES or path.is_symlink() or not path.is_file():

@@ -8,7 +8,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.archive.view import View
 from meta_harness.proposers.notes import merge_notes, read_notes, write_notes
 from meta_harness.records.candidate import Proposal
-from meta_harness.records.file_names import DROPPINGS
+from meta_harness.records.file_names import CACHE_FILES
 from meta_harness.records.iteration import IterationStart, Notes
 
 
@@ -49,7 +49,10 @@ class Workspace:
         return [
             path
             for path in sorted(self.drafts.glob("*"))
-            if not path.is_symlink() and path.is_dir() and path.name not in DROPPINGS and any(path.iterdir())
+            if not path.is_symlink()
+            and path.is_dir()
+            and path.name not in CACHE_FILES
+            and any(path.iterdir())
         ]
 
     def proposals(self, most: int) -> list[Proposal]:

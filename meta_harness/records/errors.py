@@ -49,7 +49,7 @@ class CapReached(MetaHarnessError):
     """The next piece of work does not fit the budget."""
 
 
-class TooDear(CapReached):
+class TooExpensive(CapReached):
     """One candidate costs too much for the budget. The others can go on without it."""
 
 

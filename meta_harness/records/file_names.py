@@ -7,7 +7,7 @@ MARKS = ("task.yaml", "sweep.json", "grid.json")
 """A folder with one of these holds rows that may be hidden."""
 MODES = ".modes.json"
 """A sweep stores only the contents of a folder's files, so this file lists their modes and the folder's links."""
-DROPPINGS = ("__pycache__", ".DS_Store")
+CACHE_FILES = ("__pycache__", ".DS_Store")
 """Cache files that Python and Finder leave behind."""
 
 

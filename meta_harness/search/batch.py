@@ -12,7 +12,7 @@ from meta_harness.evaluation.run import CandidateRun
 from meta_harness.evaluation.session import Session
 from meta_harness.records.calls import Spend
 from meta_harness.records.candidate import Candidate, Lost, Status
-from meta_harness.records.errors import BrokenHarness, Outage, TooDear
+from meta_harness.records.errors import BrokenHarness, Outage, TooExpensive
 from meta_harness.records.events import Failed
 from meta_harness.records.stage import Stage
 from meta_harness.search.racing import RacePlan, RacePlanner, Racer
@@ -20,7 +20,7 @@ from meta_harness.search.screening import forbidden_change, screen
 from meta_harness.stats.racing import FIRST_ITEMS
 from meta_harness.stats.saving import share_saved
 from meta_harness.verdict import reserve
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 MOST_WORKERS = 24
 
@@ -54,7 +54,7 @@ class BatchScorer:
         self._session.clients["model"].warm_up()
         self._keep_back_for_verdict(iteration)
         plans = [self._planner.plan(candidate) for candidate in batch]
-        stuck = await all_of(map(self._score, batch, plans))
+        stuck = await gather_all(map(self._score, batch, plans))
         if not iteration:
             self._require_baseline_despite([outage for outage in stuck if outage])
 
@@ -99,7 +99,7 @@ class BatchScorer:
             try:
                 concluded = await self._conclude(run, plan)
             except BaseException as interruption:
-                if isinstance(interruption, TooDear) and candidate.iteration:
+                if isinstance(interruption, TooExpensive) and candidate.iteration:
                     reason = f"it costs too much to be scored and verified within {interruption}"
                     self._save(candidate, "incomplete", reason, run.table)
                     return None
@@ -168,7 +168,7 @@ class BatchScorer:
         return failed.feedback if is_shown else "it asks for a model that the sweep does not have"
 
     def _require_affordable(self, run: CandidateRun) -> None:
-        """Raise TooDear if, going by its first items, the budget cannot both score and verify the candidate."""
+        """Raise TooExpensive if, going by its first items, the budget cannot both score and verify the candidate."""
         session, table = self._session, run.table
         if not run.candidate.iteration or not table.rows or table.complete:
             return
@@ -183,7 +183,7 @@ class BatchScorer:
         rest = reserve.cost_on(session, "search", projected) * (1 - len(table.rows) / table.size)
         verdict = reserve.for_heldout(session, projected, self._archive.require_baseline())
         if cap := session.ledger.broken_cap(rest + verdict, kept_back=Spend()):
-            raise TooDear(cap)
+            raise TooExpensive(cap)
 
     def _stop(self, candidate: Candidate, rival: str, table: ScoreTable) -> None:
         theirs = ScoreTable.read(self._archive, self._archive.find(rival), self._stage).only(table.rows)

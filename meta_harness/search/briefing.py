@@ -19,7 +19,7 @@ from meta_harness.records.events import Event, Failed, Scored
 from meta_harness.records.iteration import NOTES_FILE, IterationStart
 from meta_harness.records.plain import listed
 from meta_harness.records.task import TaskSpec
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 WORST, BEST, PASSAGE, MOST_CHARACTERS = 12, 3, 800, 40_000
 NOTES, SUMMARY, MOST_SCRIPTS = 6000, 3000, 12
@@ -71,7 +71,7 @@ def _purpose(script: str) -> str:
 async def write_summaries(session: Session) -> None:
     """With `feedback=summaries`, the proposer's model reads each trace, and the proposer only what it wrote."""
     done = (c for c in session.archive.candidates() if c.status != "incomplete" and session.archive.stages(c))
-    await all_of(_summarise(session, c) for c in done if session.archive.summary(c) is None)
+    await gather_all(_summarise(session, c) for c in done if session.archive.summary(c) is None)
 
 
 async def _summarise(session: Session, candidate: Candidate) -> None:

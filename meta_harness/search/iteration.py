@@ -19,7 +19,7 @@ from meta_harness.records.events import Event, Logged
 from meta_harness.records.iteration import IterationStart
 from meta_harness.records.plain import counted
 from meta_harness.search.trying import check_draft, try_draft
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 Score = Callable[[Sequence[Candidate]], Coroutine[None, None, object]]
 NEW_PROPOSER = "new proposer"
@@ -98,7 +98,7 @@ class Iteration:
 
     async def scored(self) -> None:
         """Wait until all that it has handed in is scored, and raise what the scoring raised."""
-        await all_of(self._scoring)
+        await gather_all(self._scoring)
 
     async def cancel_scoring(self) -> None:
         for task in self._scoring:

@@ -87,7 +87,7 @@ class LeadChecker:
         are_siblings = (candidate.iteration, candidate.tuned) == (leader.iteration, leader.tuned)
         return (
             bool(candidate.iteration and not candidate.lead)
-            and not self._archive.goal.saves  # One that ranks lower is dearer, or outside the margin.
+            and not self._archive.goal.saves  # One that ranks lower is costlier, or outside the margin.
             and (candidate.number > leader.number or are_siblings)
             and can_spare_trials(self._session, leader, candidate.iteration)
             and is_close(self._gain_on_search(candidate, leader))

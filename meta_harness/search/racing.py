@@ -18,7 +18,7 @@ from meta_harness.stats.mean import Mean
 from meta_harness.stats.metric_racing import MetricRace
 from meta_harness.stats.racing import CHECK_EVERY, Race, RaceToSave, Run, item_order
 from meta_harness.verdict.scoring_cost import can_spare_trials
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 HISTORY = 60
 """How many of the latest candidates tell a race which items are hard, and which tell candidates apart."""
@@ -120,7 +120,7 @@ class Racer:
         """Race the candidate. If it loses, return the rival and the scores that decided it."""
         try:
             loss = await self._decide()
-            await all_of(self._started)
+            await gather_all(self._started)
             return loss
         finally:
             for task in self._started:

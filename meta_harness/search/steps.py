@@ -160,12 +160,12 @@ class Search:
         self._has_caught_up = True
 
     def _plan(self) -> None:
-        """Plan the search by what the dearest starting harness has cost, which is the same on every resume."""
+        """Plan the search by what the costliest starting harness has cost, which is the same on every resume."""
         settings, archive = self._session.settings, self._archive
         starting = [candidate for candidate in archive.candidates() if candidate.is_starting]
-        dearest = reserve.dearest_of(starting)
+        costliest = reserve.costliest_of(starting)
         costs = MeasuredCosts(
-            lambda split: reserve.cost_on(self._session, split, dearest), f"what {dearest.id} has cost"
+            lambda split: reserve.cost_on(self._session, split, costliest), f"what {costliest.id} has cost"
         )
         revised = make_plan(settings, archive.tasks, len(starting), measured=costs)
         self.in_flight.parallel = revised.parallel

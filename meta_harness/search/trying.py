@@ -26,7 +26,7 @@ from meta_harness.scorers.registry import uses_judge
 from meta_harness.search.screening import forbidden_change, syntax_problem
 from meta_harness.search.try_report import TryOutcome, TryReport
 from meta_harness.stats.metric import GradedItem
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 ONLINE_BATCHES = 2
 ON_TRAIN_ROWS = "Try it on train rows instead."
@@ -48,9 +48,11 @@ async def try_draft(session: Session, draft: Proposal, count: int) -> str:
         return problem
     parent = parent_of(archive, archive.candidates(), draft)
     if count != REPLAY:
-        reports = await all_of(_on_train_rows(session, task, draft, parent, count) for task in archive.tasks)
+        reports = await gather_all(
+            _on_train_rows(session, task, draft, parent, count) for task in archive.tasks
+        )
     elif parent and shows_traces(archive):
-        reports = await all_of(_replayed(session, task, draft, parent) for task in archive.tasks)
+        reports = await gather_all(_replayed(session, task, draft, parent) for task in archive.tasks)
     else:
         return f"There are no recorded replies that you may use. {ON_TRAIN_ROWS}"
     figures, details = zip(*reports, strict=True)
@@ -73,7 +75,7 @@ async def _on_train_rows(
         async with session.evaluator.calls.lock(str(trace)):
             return await _run(session.evaluator, task, files, trace, items, taught)
 
-    ours, *theirs = await all_of(
+    ours, *theirs = await gather_all(
         map(run, [draft.files, archive.harness(parent)] if parent else [draft.files])
     )
     report = TryReport(archive, ours, parent, theirs[0].rows if theirs else {})
@@ -128,7 +130,7 @@ async def _run(
     try:
         is_known = bool(items) and all((item.id, 0) in evaluation.scores for item in items)
         fault = None if is_known else await evaluation.learned(0)
-        scores = [] if fault else await all_of(_score(evaluation, item) for item in items)
+        scores = [] if fault else await gather_all(_score(evaluation, item) for item in items)
     finally:
         await evaluation.close()
     if outages := [event for event in evaluation.unscored if event.fault == "provider"]:

@@ -17,7 +17,7 @@ def paired_saving(
 ) -> Difference:
     """Given both costs of each item, and each task's groups, return the share saved as a `gain`.
 
-    A few dear items can decide a cost, and a sample that holds too few of them also understates its own spread. So
+    A few costly items can decide a cost, and a sample that holds too few of them also understates its own spread. So
     the interval's low end is what it would be if the group that saves least had come twice.
     """
 
@@ -28,12 +28,12 @@ def paired_saving(
 
     differing = {n for n, cost in enumerate(ours) if cost != theirs[n]}
     measured = bootstrap.paired_gain(saved_on, groups, differing)
-    dearest = max(chain(*groups), key=lambda group: sum(ours[n] - theirs[n] for n in group))
-    places = [*range(len(ours)), *dearest]
+    costliest = max(chain(*groups), key=lambda group: sum(ours[n] - theirs[n] for n in group))
+    places = [*range(len(ours)), *costliest]
     again = list(range(len(ours), len(places)))
     low = bootstrap.paired_gain(
         lambda sample, swapped: saved_on([places[n] for n in sample], [places[n] for n in swapped]),
-        [[*task, again] if dearest in task else task for task in groups],
+        [[*task, again] if costliest in task else task for task in groups],
         {n for n, place in enumerate(places) if place in differing},
     ).low
     return measured.model_copy(update={"interval": (min(low, measured.low), measured.high)})

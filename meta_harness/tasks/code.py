@@ -10,7 +10,7 @@ from pathlib import Path
 
 from meta_harness.records.base import Files
 from meta_harness.records.errors import InputError, suggestion
-from meta_harness.records.file_names import DROPPINGS, MARKS, holds_keys
+from meta_harness.records.file_names import CACHE_FILES, MARKS, holds_keys
 from meta_harness.records.task import Task, ToolGrants, Tooling, ToolSettings
 from meta_harness.tasks.definition import Definition, Tools
 
@@ -78,7 +78,7 @@ def _listed_files(folder: Path, entry: str) -> list[Path]:
             f"`files:` lists {keys[0]}, but a task's files are copied into every sweep. Remove it."
         )
     names = (Path(os.path.relpath(file, folder)) for file in files)
-    return [_inside(folder, str(name)) for name in names if not set(name.parts) & set(DROPPINGS)]
+    return [_inside(folder, str(name)) for name in names if not set(name.parts) & set(CACHE_FILES)]
 
 
 def _check_function(source: bytes, file: str, function: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from meta_harness.archive.modes import EXECUTABLE, mode_of, target_inside, with_modes
 from meta_harness.records.base import Files, digest, digest_files
 from meta_harness.records.errors import InputError
-from meta_harness.records.file_names import DROPPINGS, MODES, holds_keys
+from meta_harness.records.file_names import CACHE_FILES, MODES, holds_keys
 from meta_harness.records.task import Item, Task
 from meta_harness.tasks.definition import Definition
 from meta_harness.tasks.unplaced import AnyItem, with_id
@@ -111,7 +111,7 @@ class ItemFiles:
                 )
             if target:
                 modes[name.as_posix()] = target
-            elif file.is_file() and not set(name.parts) & set(DROPPINGS):
+            elif file.is_file() and not set(name.parts) & set(CACHE_FILES):
                 self._require_within_limit(os.path.getsize(file), where)
                 if mode_of(file) == EXECUTABLE:
                     modes[name.as_posix()] = EXECUTABLE
@@ -140,7 +140,7 @@ def _inline(texts: Mapping[str, object], where: str) -> Iterator[tuple[str, byte
             not isinstance(text, str)
             or in_a_file
             or "\0" in name
-            or {"", ".", "..", MODES, *DROPPINGS} & set(parts)
+            or {"", ".", "..", MODES, *CACHE_FILES} & set(parts)
         ):
             raise InputError(f"{where}: {name!r} must be a plain relative file name, with text as its value.")
         yield name, text.encode(errors="replace")

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from meta_harness.archive.modes import EXECUTABLE, mode_of, target_inside
 from meta_harness.records.base import Json, to_json
 from meta_harness.records.errors import InputError
-from meta_harness.records.file_names import DROPPINGS, MARKS, holds_keys
+from meta_harness.records.file_names import CACHE_FILES, MARKS, holds_keys
 from meta_harness.records.resource import PASSAGES, Resource, digest_file
 from meta_harness.records.task import Task
 from meta_harness.runtime.corpus import CORPUS
@@ -19,7 +19,7 @@ from meta_harness.tasks.formats.table import cell_text
 from meta_harness.tasks.unplaced import AnyItem
 
 MOST_FILES = 50_000
-SKIPPED = (".git", *DROPPINGS)
+SKIPPED = (".git", *CACHE_FILES)
 
 
 def with_resources(task: Task, definition: Definition) -> Task:

@@ -10,7 +10,7 @@ from meta_harness.archive.modes import mode_of, target_inside
 from meta_harness.environments.terminal.task_config import read_task_config
 from meta_harness.records.base import Files, Json, to_json
 from meta_harness.records.errors import InputError
-from meta_harness.records.file_names import DROPPINGS, MODES
+from meta_harness.records.file_names import CACHE_FILES, MODES
 from meta_harness.records.repository import TREES_FILE, Repository, RepositorySettings
 from meta_harness.records.task import Task
 from meta_harness.tasks.formats.table import DataRow, DataTable
@@ -87,8 +87,10 @@ def _freeze(folder: Path, bytes_left: int) -> Files:
     """Return a folder's files, together with one that lists their modes."""
     files, modes = dict[str, bytes](), dict[str, int | str]()
     for parent, inner, names in os.walk(folder, onerror=_fail):
-        inner[:] = [name for name in inner if name not in DROPPINGS and Path(parent, name) != folder / ".git"]
-        for path in (Path(parent, name) for name in (*inner, *names) if name not in DROPPINGS):
+        inner[:] = [
+            name for name in inner if name not in CACHE_FILES and Path(parent, name) != folder / ".git"
+        ]
+        for path in (Path(parent, name) for name in (*inner, *names) if name not in CACHE_FILES):
             name, status = path.relative_to(folder).as_posix(), path.lstat()
             if stat.S_ISDIR(status.st_mode):
                 modes[f"{name}/"] = 0o755

@@ -53,7 +53,7 @@ async def choose_winner(session: Session, finalists: Sequence[Candidate], baseli
     if len(finalists) == 1:
         return on_search
     stage = Stage.selection(archive.tasks, session.settings.trials)
-    keep_back = reserve.for_heldout(session, baseline, reserve.dearest_of(finalists))
+    keep_back = reserve.for_heldout(session, baseline, reserve.costliest_of(finalists))
     try:
         async with session.spending(keep_back, SELECTION_TIME):
             tables = await tables_on(session, finalists, stage)
@@ -87,7 +87,7 @@ async def _choose_cheaper(
     picked_on, notes = SEARCH, []
     try:
         if finalists:
-            keep_back = reserve.for_heldout(session, baseline, reserve.dearest_of(finalists))
+            keep_back = reserve.for_heldout(session, baseline, reserve.costliest_of(finalists))
             async with session.spending(keep_back, SELECTION_TIME):
                 tables, picked_on = await tables_on(session, compared, stage), stage.name
     except CapReached as cap:

@@ -43,7 +43,7 @@ from meta_harness.scorers.rereading import READING_VERSION
 from meta_harness.verdict.controls import recorded_control
 from meta_harness.verdict.differences import NOT_REPRODUCIBLE, differences
 from meta_harness.verdict.result import result_for
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 FIGURE = re.compile(r"\d\.\d{3}\b")
 
@@ -177,7 +177,9 @@ async def _replay_trace(
     )
     unrecorded = None
     try:
-        await all_of(evaluation.score(items[name], trial) for name, trial in sorted(scores) if name in items)
+        await gather_all(
+            evaluation.score(items[name], trial) for name, trial in sorted(scores) if name in items
+        )
     except NotRecorded as request:
         unrecorded = key_without_model(str(request))
     finally:

@@ -33,7 +33,7 @@ def for_heldout(session: Session, *candidates: Candidate) -> Spend:
     return cost * MARGIN + session.ledger.largest + reservations if cost.calls else cost
 
 
-def dearest_of(candidates: Sequence[Candidate]) -> Candidate:
+def costliest_of(candidates: Sequence[Candidate]) -> Candidate:
     return max(candidates, key=lambda candidate: (candidate.usd or 0, candidate.tokens))
 
 
@@ -46,15 +46,15 @@ def finalists(archive: Archive) -> list[Candidate]:
 
 
 def for_verdict(session: Session) -> Spend:
-    """Any finalist may win, so the held-out items are kept back at the price of the dearest."""
+    """Any finalist may win, so the held-out items are kept back at the price of the costliest."""
     candidates, manifest = session.archive.candidates(), session.archive.manifest
     if not (baseline := session.archive.baseline()):
         return Spend()
     contenders = finalists(session.archive)
-    dearest = dearest_of([baseline, *contenders])
+    costliest = costliest_of([baseline, *contenders])
     unchecked = [c for c in contenders[: session.settings.winner.finalists] if not c.lead]
     extras = cost_on(session, "select" if manifest.size("select") else "search", *unchecked)
     extras += cost_on(session, "heldout", *session.archive.frontier(candidates)[1:])
     if session.settings.controls:
-        extras += cost_on(session, "search", dearest)
-    return kept_back(for_heldout(session, dearest, baseline), extras, session.settings.budget)
+        extras += cost_on(session, "search", costliest)
+    return kept_back(for_heldout(session, costliest, baseline), extras, session.settings.budget)

@@ -105,7 +105,7 @@ def _gain_for_goal(archive: Archive, ours: ScoreTable, theirs: ScoreTable) -> Di
 
 
 def _verdict_on_saving(archive: Archive, pick: Pick, measured: Difference, saving: Saving) -> Verdict:
-    """`cheaper` has to hold however every missing item would have gone, since a cap cuts off dear items first."""
+    """`cheaper` has to hold however every missing item would have gone, since a cap cuts off costly items first."""
     goal = archive.goal
     on_score = goal.with_margin(measured).verdict
     is_complete = measured.items == archive.manifest.size("heldout")
@@ -271,7 +271,7 @@ def _is_lower_at_worst(unit: CostUnit, items: ScoreTable, ours: ScoreTable, thei
 def _costs(
     ours: ScoreTable, theirs: ScoreTable, unit: CostUnit, *, as_billed: bool
 ) -> tuple[dict[int, float], dict[int, float]]:
-    """No crash adds to a saving: the winner's counts as its dearest item, and the baseline's at what it cost."""
+    """No crash adds to a saving: the winner's counts as its costliest item, and the baseline's at what it cost."""
     return ours.costs(unit, as_billed=as_billed), theirs.costs(unit, as_billed=as_billed, raise_failed=False)
 
 

@@ -37,7 +37,7 @@ class NodeLost(Outage):
     """The machine that ran a job is gone. That is never the code's fault."""
 
 
-async def despite_losses(attempt: Callable[[], Awaitable[T]]) -> T:
+async def retry_on_node_loss(attempt: Callable[[], Awaitable[T]]) -> T:
     """Run `attempt`, and run it again whenever its node is lost, up to `MOST_LOSSES` times in all."""
     for _ in range(MOST_LOSSES - 1):
         with suppress(NodeLost):
@@ -160,7 +160,7 @@ class Executor(Protocol):
         """Start a worker that may read `resources`. They are large, so never copy them for each worker."""
 
 
-async def all_of(work: Iterable[Awaitable[T]]) -> list[T]:
+async def gather_all(work: Iterable[Awaitable[T]]) -> list[T]:
     """Like gather, but a failure is raised only once the others have finished."""
     tasks = list(map(asyncio.ensure_future, work))
     await asyncio.gather(*tasks, return_exceptions=True)

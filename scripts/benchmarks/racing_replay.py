@@ -4,7 +4,7 @@
 
 Each CSV file in FOLDER has a header, and then a row for each system in the order of proposal: its name, and its
 score on each item. For each random split, half the items are searched, and the other half judge the pick. The loss
-is the judged score of the pick without racing minus that of the method's pick. All systems count as equally dear,
+is the judged score of the pick without racing minus that of the method's pick. All systems count as equally costly,
 and later ones do not react to a stop, so a replay cannot show losses that compound.
 """
 

@@ -6,7 +6,7 @@ import pytest
 
 from meta_harness.models.ledger import Ledger
 from meta_harness.records.calls import Spend
-from meta_harness.records.errors import CapReached, TooDear
+from meta_harness.records.errors import CapReached, TooExpensive
 from meta_harness.records.settings import Budget
 
 
@@ -74,7 +74,7 @@ def test_the_largest_reservation_is_that_of_a_harness():
 
 @pytest.mark.parametrize(
     ("role", "tokens", "error"),
-    [("harness", 50_001, TooDear), ("harness", 50_000, CapReached), ("proposer", 50_001, CapReached)],
+    [("harness", 50_001, TooExpensive), ("harness", 50_000, CapReached), ("proposer", 50_001, CapReached)],
 )
 def test_only_an_outsized_call_of_a_harness_lets_the_others_go_on(role, tokens, error):
     with pytest.raises(CapReached) as raised:

@@ -70,7 +70,7 @@ async def try_model(session: Session) -> str:
 def measured_item_costs(session: Session) -> dict[str, Spend]:
     """Return what the item of `try_model` cost, by its task's name, if that says more than the guess does.
 
-    A bare prompt says little about the prompts with examples that will follow it, so there the dearer figure counts.
+    A bare prompt says little about the prompts with examples that will follow it, so there the costlier figure counts.
     """
     task, candidate = session.archive.tasks[0], session.archive.candidates()[0]
     trace, item = session.archive.trace(candidate, task.spec.name), task.splits["search"][0]

@@ -12,7 +12,7 @@ from meta_harness.archive.reader import Archive
 from meta_harness.models.services import credentials_in_words
 from meta_harness.records.base import Record, digest
 from meta_harness.records.errors import InputError
-from meta_harness.records.file_names import DROPPINGS
+from meta_harness.records.file_names import CACHE_FILES
 from meta_harness.records.manifest import Manifest
 from meta_harness.records.resource import digest_file
 from meta_harness.records.task import Task
@@ -125,7 +125,7 @@ def changed_sources(manifest: Manifest) -> list[str]:
 def _hash(path: Path) -> str:
     if path.is_file():
         return digest_file(path)
-    files = (file for file in path.rglob("*") if file.is_file() and set(file.parts).isdisjoint(DROPPINGS))
+    files = (file for file in path.rglob("*") if file.is_file() and set(file.parts).isdisjoint(CACHE_FILES))
     return digest({file.relative_to(path).as_posix(): digest_file(file) for file in files})
 
 

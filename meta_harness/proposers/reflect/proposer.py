@@ -26,7 +26,7 @@ from meta_harness.records.calls import Message, Reply, Request
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import InputError, Rejected
 from meta_harness.records.settings import Settings
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 LONGEST_SOURCE, SHORT_EVIDENCE, MOST_GROUPS = 60_000, 1500, 4
 
@@ -72,7 +72,7 @@ class Reflect:
 
         assignment.progress.working(assignment.label, 0, len(targets))
         with until_limit(assignment):
-            await all_of(propose_one(place, target) for place, target in enumerate(targets, 1))
+            await gather_all(propose_one(place, target) for place, target in enumerate(targets, 1))
 
     def _targets(self, archive: Archive, seen: Sequence[Candidate], iteration: int) -> list[Target]:
         """Successive proposals take a parent's largest groups of failures in turn, so that they differ."""

@@ -12,7 +12,7 @@ from meta_harness.environments.rewards import Disqualified, NoReward
 from meta_harness.records.errors import InputError, MetaHarnessError
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.cheats.known import RUN_SEPARATELY, Cheat, Submission
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 MOST_VERIFIERS = 12
 MOST_SECONDS = 60
@@ -63,14 +63,16 @@ class CheatCheck(ABC):
         idle = await self._score(Submission())
         time_limit = LEAST_SECONDS + SLOWER_THAN_IDLE * (time.monotonic() - began)
         cheats = self.cheats()
-        scores = await all_of(self._score(cheat.attempt, time_limit) for cheat in cheats)
+        scores = await gather_all(self._score(cheat.attempt, time_limit) for cheat in cheats)
         for cheat, score in zip(cheats, scores, strict=True):
             if self._beats(score, idle) and self._beats(score, await self._score(cheat.control, time_limit)):
                 raise InputError(
                     f"{self._where} can be cheated. An attempt that solves nothing, but {cheat.does}, scores "
                     f"{score:g}, and doing nothing scores {idle:g}.\n{cheat.advice}"
                 )
-        await all_of(self._require_fair(name, attempt) for name, attempt in self.honest_attempts().items())
+        await gather_all(
+            self._require_fair(name, attempt) for name, attempt in self.honest_attempts().items()
+        )
 
     async def _require_fair(self, name: str, attempt: Submission) -> None:
         try:

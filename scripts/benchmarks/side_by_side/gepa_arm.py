@@ -19,7 +19,7 @@ from meta_harness.records.base import Files, digest
 from meta_harness.records.calls import Message, Request
 from meta_harness.records.errors import Outage
 from meta_harness.records.task import Item
-from meta_harness.workers.executor import all_of
+from meta_harness.workers.executor import gather_all
 
 OBJECTIVE = (
     "Improve this harness, the Python code around a fixed language model ({model}), so that its mean score on "
@@ -101,7 +101,7 @@ class GepaArm:
         trace = self._archive.tryout_trace(digest(source)[:16])
         evaluation = Evaluation(self._session.evaluator, self._task, _files(source), trace)
         try:
-            scores = await all_of(evaluation.score(item, 0) for item in items)
+            scores = await gather_all(evaluation.score(item, 0) for item in items)
         finally:
             await evaluation.close()
         if evaluation.unscored:
