@@ -64,3 +64,9 @@ def test_the_detectable_gain_counts_groups(lab, size, said):
     assert said in power_of(
         [load_task(str(in_passages(lab.task(heldout=300, extra="group: passage"), size)))]
     )
+
+
+def test_a_split_without_groups_may_also_be_too_small_to_show_a_gain(lab):
+    assert power_of([load_task(lab.task(heldout=1))]).startswith(
+        "With 1 held-out item, no gain can be detected"
+    )

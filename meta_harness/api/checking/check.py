@@ -228,6 +228,8 @@ def power_of(tasks: Sequence[Task]) -> str:
     power = f"can detect a gain of about {gain:.2f} in a right-or-wrong score, four times in five"
     if tasks[0].spec.metric != "mean":
         power += f" (that is for a mean; {tasks[0].spec.metric} may need more items)"
+    if count == items and gain == 1:
+        return f"With {counted(items, 'held-out item')}, no gain can be detected reliably. Add rows."
     if count == items:
         return f"{counted(items, 'held-out item')} {power}."
     held = f"{items} held-out items in {counted(count, 'group')}"
