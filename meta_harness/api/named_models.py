@@ -15,7 +15,7 @@ from meta_harness.records.manifest import Manifest
 from meta_harness.records.settings import FURTHER, ModelSettings, Settings
 from meta_harness.search.model_names import is_in_starting_code
 from meta_harness.settings.composing import cost_unit, model_of_kind, require_caps_that_hold
-from meta_harness.settings.overrides import Overrides
+from meta_harness.settings.overrides import Overrides, is_within
 
 SDK_KINDS = ("anthropic", "openai")
 """The providers whose models have the names that code for their SDKs gives."""
@@ -43,7 +43,7 @@ def replaced_models(manifest: Manifest, given: Collection[str]) -> set[str]:
     """Return the keys of the models from the code that a newly `given` main model is to answer for."""
     if {"model", "model.name"}.isdisjoint(given):
         return set()
-    return {key for key in manifest.adopted.values() if not any(f"{k}.".startswith(f"{key}.") for k in given)}
+    return {key for key in manifest.adopted.values() if not any(is_within(k, key) for k in given)}
 
 
 class NamedModels:

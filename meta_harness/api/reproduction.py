@@ -10,9 +10,8 @@ from meta_harness.api import wiring
 from meta_harness.api.this_machine import own_python
 from meta_harness.archive.inheritance import inherited_private_replies
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.reply_cache import Recording
+from meta_harness.archive.reply_cache import Recording, read_outcomes
 from meta_harness.archive.score_table import ScoreTable
-from meta_harness.archive.trace import read_events
 from meta_harness.evaluation.evaluation import needs_live_environment
 from meta_harness.models.clients import ModelClients
 from meta_harness.models.private_calls import PrivateCalls
@@ -20,7 +19,6 @@ from meta_harness.models.recorder import CallStore
 from meta_harness.records.base import Record
 from meta_harness.records.candidate import Candidate, Difference
 from meta_harness.records.errors import InputError
-from meta_harness.records.events import CallFailed, Event, Replied
 from meta_harness.records.stage import Stage
 from meta_harness.scorers.judge import Judges
 from meta_harness.settings import groups
@@ -99,8 +97,8 @@ async def reproduce(root: Path, reference: str | None, options: wiring.OpenOptio
 
 def _recorded(kind: type[Calls], archive: Archive, trace_of: Callable[[str], Path], scratch: Path) -> Calls:
     traces = [trace_of(task.spec.name) for task in archive.tasks]
-    events: list[Event] = [event for trace in traces for event in read_events(trace, Replied, CallFailed)]
-    calls = CallStore(Recording([*inherited_private_replies(archive), *events]))
+    outcomes = [outcome for trace in traces for outcome in read_outcomes(trace)]
+    calls = CallStore(Recording([*inherited_private_replies(archive), *outcomes]))
     clients = ModelClients.offline(archive.manifest.settings.all_models())
     return kind(calls, clients, lambda task: scratch / f"{task}.jsonl")
 

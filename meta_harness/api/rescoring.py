@@ -21,7 +21,7 @@ from meta_harness.records.errors import InputError
 from meta_harness.records.manifest import EarlierEnding
 from meta_harness.records.task import SPLITS, Task
 from meta_harness.settings.composing import compose
-from meta_harness.settings.overrides import Overrides, flatten
+from meta_harness.settings.overrides import Overrides, flatten, is_within
 from meta_harness.tasks.mended_labels import with_mended_labels
 from meta_harness.tasks.row_history import placed_items
 
@@ -121,12 +121,16 @@ def _settings_of(archive: Archive, given: Overrides) -> Overrides:
     stored = {
         key: value for key, value in flatten(tree).items() if not (key in absent_roles and value is None)
     }
-    outdated = [f"{key}." for key in replaced_models(archive.manifest, given)]
+    outdated = list(replaced_models(archive.manifest, given))
     for key, model in archive.manifest.settings.all_models().items():
         if given.get(f"{key}.name", model.name) != model.name:
-            outdated += [f"{key}.folder."] if model.is_local else [f"{key}.price."]
+            outdated.append(f"{key}.folder" if model.is_local else f"{key}.price")
     stored |= state.state_of(archive.manifest).folders
-    return {key: value for key, value in stored.items() if not f"{key}.".startswith(tuple(outdated))}
+    return {
+        key: value
+        for key, value in stored.items()
+        if not any(is_within(key, section) for section in outdated)
+    }
 
 
 def _loaded_again(archive: Archive, launch: Launch) -> list[Task]:

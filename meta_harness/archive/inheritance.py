@@ -1,16 +1,15 @@
 """The files that a new sweep takes over from an earlier one, with `rescore` or `run --from`."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from meta_harness.archive import layout
 from meta_harness.archive.files import read_folder, record_bytes, under
 from meta_harness.archive.proposals import candidate_files
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.reply_cache import Outcome, is_reusable
+from meta_harness.archive.reply_cache import Outcome, is_reusable, read_outcomes
 from meta_harness.archive.trace import event_line, read_events
 from meta_harness.records.candidate import Candidate
-from meta_harness.records.events import CallFailed, Event, Replied, Sent
+from meta_harness.records.events import Event, Replied, Sent
 from meta_harness.records.manifest import Exposure
 
 KEPT_FIELDS = {"id", "name", "iteration", "parents", "hypothesis", "tuned", "source", "fingerprint"}
@@ -55,7 +54,7 @@ def exposure_files(exposure: Exposure) -> dict[str, bytes]:
 
 def inherited_private_replies(archive: Archive) -> Iterator[Outcome]:
     """Yield the inherited replies of the sweep's own judges and user, whose traces omit those that they reused."""
-    for outcome in _outcomes(archive.path(layout.INHERITED_REPLIES)):
+    for outcome in read_outcomes(archive.path(layout.INHERITED_REPLIES)):
         split = outcome.item.partition("-")[0]
         model = outcome.call.partition("-")[0]
         own = (archive.manifest.settings.judge_on(split), archive.manifest.settings.user)
@@ -79,13 +78,9 @@ def _replies(archive: Archive) -> bytes:
     lines: dict[str, bytes] = {}
     for trace in archive.all_traces():
         if not trace.is_relative_to(archive.path(layout.PROPOSER)):
-            for outcome in filter(is_reusable, _outcomes(trace)):
+            for outcome in filter(is_reusable, read_outcomes(trace)):
                 lines[outcome.call] = event_line(_already_paid(outcome))
     return b"".join(lines.values())
-
-
-def _outcomes(trace: Path) -> Iterator[Outcome]:
-    return read_events(trace, Replied, CallFailed)
 
 
 def _already_paid(event: Event) -> Event:

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeGuard
 
-from meta_harness.archive.trace import parse, read_located
+from meta_harness.archive.trace import parse, read_events, read_located
 from meta_harness.records.base import Record
 from meta_harness.records.calls import Role, Spend
 from meta_harness.records.events import CallFailed, Event, Paused, Replied, Scored, Sent
@@ -145,6 +145,11 @@ def _by_role(charges: Iterable[tuple[Role, Spend]]) -> dict[Role, Spend]:
     for role, cost in charges:
         totals[role] = totals.get(role, Spend()) + cost
     return totals
+
+
+def read_outcomes(trace: Path) -> Iterator[Outcome]:
+    """Yield the reply or the failure of each call in a trace."""
+    return read_events(trace, Replied, CallFailed)
 
 
 def is_reusable(event: Event) -> TypeGuard[Outcome]:

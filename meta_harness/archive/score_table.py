@@ -225,7 +225,7 @@ def describe(archive: Archive, candidate: Candidate) -> str:
     if candidate.score is None:
         return f"{candidate.id} is {candidate.status}: {candidate.reason}"
     cost = f"{candidate.tokens_per_item:.0f} tokens"
-    if archive.goal.saves and archive.manifest.cost_unit == "usd":
+    if archive.goal.saves_dollars:
         cost += f" ({dollars(candidate.usd_per_item)})"
     text = f"{candidate.id} scored {candidate.score:.3f} with {cost} per item"
     if candidate.iteration:  # While the starting harnesses are being scored, the baseline is not settled.

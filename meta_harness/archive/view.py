@@ -163,7 +163,7 @@ def tables(archive: Archive, candidates: list[Candidate]) -> dict[str, str]:
         "hypothesis": [one_line(c.hypothesis, LONGEST_CELL) for c in candidates],
         "reason": [one_line(c.reason, LONGEST_CELL) for c in candidates],
     }
-    if not (archive.goal.saves and archive.manifest.cost_unit == "usd"):
+    if not archive.goal.saves_dollars:
         del columns["usd_per_item"]
     rows = [tuple(columns), *zip(*columns.values(), strict=True)]
     found = {"candidates.tsv": "".join("\t".join(row) + "\n" for row in rows)}

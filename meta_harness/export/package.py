@@ -24,7 +24,7 @@ from meta_harness.archive.images import file_name, hashes_of
 from meta_harness.archive.input_form import input_form
 from meta_harness.archive.modes import with_modes
 from meta_harness.archive.reader import Archive
-from meta_harness.archive.reply_cache import Outcome, is_reusable, key_without_model
+from meta_harness.archive.reply_cache import is_reusable, key_without_model, read_outcomes
 from meta_harness.archive.trace import read_events, read_scores
 from meta_harness.export.checks import caveats, checked_harness, package_notes
 from meta_harness.export.dependencies import (
@@ -42,7 +42,7 @@ from meta_harness.models.services import credentials_in_words
 from meta_harness.records.base import Files
 from meta_harness.records.candidate import Candidate
 from meta_harness.records.errors import InputError, MetaHarnessError
-from meta_harness.records.events import CallFailed, Learned, Replied, ToolsOffered
+from meta_harness.records.events import Learned, ToolsOffered
 from meta_harness.records.plain import counted, plain
 from meta_harness.records.stage import example, lessons
 from meta_harness.records.task import Task
@@ -206,7 +206,7 @@ def _task_recipe(archive: Archive, candidate: Candidate, task: Task) -> TaskReci
     taken = tuple(_lessons(archive, candidate, task)) if steps != {"load"} else ()
     if steps != {"load", *(lesson.name for lesson in taken)}:
         raise _incomplete(candidate, task)
-    outcomes: Iterator[Outcome] = read_events(trace, Replied, CallFailed)
+    outcomes = read_outcomes(trace)
     return TaskRecipe(
         hash=task.run_hash,
         task=scorer_for(task.spec).task_info(),

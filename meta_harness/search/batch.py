@@ -161,8 +161,7 @@ class BatchScorer:
 
     def _asks_for_missing_model(self, table: ScoreTable) -> str | None:
         """The name may quote an item, which only `feedback=traces` lets a proposer see."""
-        trials = (trial for row in table.rows.values() for trial in row.trials)
-        if not (failed := next((trial for trial in trials if trial.failure == "model"), None)):
+        if not (failed := next((trial for trial in table.all_trials() if trial.failure == "model"), None)):
             return None
         is_shown = self._session.settings.feedback == "traces"
         return failed.feedback if is_shown else "it asks for a model that the sweep does not have"

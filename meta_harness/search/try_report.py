@@ -56,7 +56,7 @@ class TryReport:
         self._gains = dict(zip(self._theirs, gains, strict=True))
         self._is_raw = shows_traces(archive)
         self._is_open_book = is_open_book(archive.task_spec(outcome.task))
-        self._shows_dollars = archive.goal.saves and archive.manifest.cost_unit == "usd"
+        self._shows_dollars = archive.goal.saves_dollars
 
     def score(self, rows: str) -> str:
         if not self._rows:

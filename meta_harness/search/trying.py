@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from meta_harness.archive.reply_cache import Recording
+from meta_harness.archive.reply_cache import Recording, read_outcomes
 from meta_harness.archive.search_results import search_table
 from meta_harness.archive.trace import read_attempts, read_events
 from meta_harness.archive.view import shows_traces
@@ -19,7 +19,7 @@ from meta_harness.records.base import Files
 from meta_harness.records.calls import Spend, in_words
 from meta_harness.records.candidate import Candidate, Proposal
 from meta_harness.records.errors import Outage
-from meta_harness.records.events import CallFailed, Replied, Scored
+from meta_harness.records.events import Replied, Scored
 from meta_harness.records.plain import counted
 from meta_harness.records.task import Item, Task
 from meta_harness.scorers.registry import uses_judge
@@ -95,9 +95,7 @@ async def _replayed(session: Session, task: Task, draft: Proposal, parent: Candi
         return f"{refusal} {ON_TRAIN_ROWS}", ""
     rows = (row for row in search_table(archive, parent).rows.values() if row.task == name)
     theirs = {row.item.id: GradedItem(name, row.item, row.trials[:1]) for row in rows}
-    recording = await asyncio.to_thread(
-        Recording, read_events(archive.trace(parent, name), Replied, CallFailed)
-    )
+    recording = await asyncio.to_thread(Recording, read_outcomes(archive.trace(parent, name)))
     evaluator = session.evaluator.with_calls(CallStore(recording))
     evaluator.clients = ModelClients.offline(session.settings.all_models(), archive.manifest.named_models)
     trace, items = try_trace(archive, draft.files, REPLAY, name, parent), [r.item for r in theirs.values()]

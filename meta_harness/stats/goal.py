@@ -33,6 +33,11 @@ class Goal:
         """How much of a score may be given up."""
         return 0.0
 
+    @property
+    def saves_dollars(self) -> bool:
+        """Whether candidates compete on a cost that is counted in dollars."""
+        return self.saves and self._manifest.cost_unit == "usd"
+
     @cached_property
     def baseline(self) -> Candidate | None:
         return min(self._scored_baselines(), key=self._by_score, default=None)
